@@ -1,0 +1,3 @@
+//! The diff hot path.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The relevancy hot path.
+
+fn main() {}

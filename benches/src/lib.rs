@@ -1,0 +1,1 @@
+//! Benchmarks of repnet's hot paths.

@@ -1,0 +1,3 @@
+//! The repnet program.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! A connection over datagrams: acks, reliable lanes and a byte budget.

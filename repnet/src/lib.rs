@@ -1,0 +1,1 @@
+//! Server-authoritative replication for any game engine.

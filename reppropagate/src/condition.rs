@@ -1,0 +1,66 @@
+use std::ops::BitOr;
+
+/// Who receives a field. Join several with `|`: any one of them is enough.
+///
+/// Each bit is one fact about an actor and a connection, so a field is sent when its condition
+/// and the facts that hold share a bit.
+#[doc(alias = "ELifetimeCondition")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Condition(pub(crate) u32);
+
+// Named as they are written in `#[net(when = …)]`.
+#[allow(non_upper_case_globals)]
+impl Condition {
+    /// No connection.
+    pub const Never: Self = Self(0);
+    /// Every connection.
+    pub const Always: Self = Self(1);
+    /// In the actor's first update on a connection since it became relevant there.
+    pub const InitialOnly: Self = Self(1 << 1);
+    /// The owning connection.
+    pub const OwnerOnly: Self = Self(1 << 2);
+    /// All but the owning connection.
+    pub const SkipOwner: Self = Self(1 << 3);
+    /// Connections where the actor is simulated.
+    pub const SimulatedOnly: Self = Self(1 << 4);
+    /// The connection where the actor is autonomous.
+    pub const AutonomousOnly: Self = Self(1 << 5);
+    pub(crate) const Physics: Self = Self(1 << 6);
+    /// Replay recorders.
+    pub const ReplayOnly: Self = Self(1 << 7);
+    /// All but replay recorders.
+    pub const SkipReplay: Self = Self(1 << 8);
+    /// Connections with a player in one of the groups set for the actor's fields.
+    pub const Group: Self = Self(1 << 9);
+    /// Connections with a view target that is the actor or owns it.
+    pub const Viewed: Self = Self(1 << 10);
+    /// While the game has the actor's switch 0 on.
+    pub const Custom: Self = Self::custom(0);
+    /// Connections where the actor is simulated, and all if it replicates physics.
+    pub const SimulatedOrPhysics: Self = Self::SimulatedOnly.or(Self::Physics);
+    /// In the first update, and always to the owning connection.
+    pub const InitialOrOwner: Self = Self::InitialOnly.or(Self::OwnerOnly);
+    /// Replay recorders and the owning connection.
+    pub const ReplayOrOwner: Self = Self::ReplayOnly.or(Self::OwnerOnly);
+
+    /// How many switches an actor has for [`custom`](Self::custom).
+    pub const SWITCHES: u8 = 16;
+
+    /// While the game has this switch of the actor on. One that does not exist is never on.
+    pub const fn custom(switch: u8) -> Self {
+        if switch < Self::SWITCHES { Self(1 << (16 + switch)) } else { Self::Never }
+    }
+
+    /// `self | other`, for constants.
+    pub const fn or(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl BitOr for Condition {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        self.or(other)
+    }
+}

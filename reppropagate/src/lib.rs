@@ -1,0 +1,1 @@
+//! Replicates state as deltas against acknowledged baselines.

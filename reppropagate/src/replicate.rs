@@ -1,0 +1,106 @@
+//! The seam between a game's typed components and the untyped state that travels.
+//!
+//! A component's state has two parts. Fields of fixed size are quantized into *lanes*: 32-bit
+//! words, in field order, that travel as deltas. Every other field is a table of *entries*, each
+//! a key and a value in bytes, that travel whole when they change. A string is one entry with an
+//! empty key; a list has one for each item.
+
+use crate::{Change, Condition};
+use repnet_netcore::value::{Lane, Schema};
+use repnet_netcore::{ActorId, DecodeError, Location};
+
+/// A component whose fields replicate. Derive it.
+pub trait Replicate: Default + Send + 'static {
+    /// The name that both ends know the type by.
+    const NAME: &'static str;
+    /// How many lanes its fields take together.
+    #[doc(hidden)]
+    const LANES: usize;
+    /// Whether any field is made of entries.
+    #[doc(hidden)]
+    const HAS_ENTRIES: bool;
+    /// Whether a field is marked `location`.
+    #[doc(hidden)]
+    const HAS_LOCATION: bool;
+
+    /// Its replicated fields. Every `field` argument below is an index into this list.
+    #[doc(hidden)]
+    fn fields() -> Vec<Field>;
+
+    /// The field marked `location`, unquantized.
+    #[doc(hidden)]
+    fn location(&self) -> Option<Location>;
+
+    /// Quantizes into `LANES` lanes, and calls `clamped` with each field that was out of range.
+    #[doc(hidden)]
+    fn pack(&self, lanes: &mut [u32], clamped: &mut impl FnMut(usize));
+
+    /// Reports the entries that may have changed since the last call, or all of them if `whole`.
+    #[doc(hidden)]
+    fn write_entries(&mut self, whole: bool, sink: &mut dyn EntrySink);
+
+    /// Writes each field whose lanes in `new` differ from those in `old`. With no `old` the
+    /// component is new here, and every field is written. Fields that `granted` refuses are not.
+    #[doc(hidden)]
+    fn apply_lanes(
+        &mut self,
+        old: Option<&[u32]>,
+        new: &[u32],
+        granted: &impl Fn(usize) -> bool,
+        changes: &mut dyn FnMut(Change),
+    ) -> Result<(), DecodeError>;
+
+    /// Applies all that one update changed in `field`. Entries that were only sent again are left
+    /// out.
+    #[doc(hidden)]
+    fn apply_entries(
+        &mut self,
+        field: usize,
+        edits: &[EntryEdit<'_>],
+        changes: &mut dyn FnMut(Change),
+    ) -> Result<(), DecodeError>;
+
+    /// Visits every actor that its replicated fields refer to, with the field.
+    #[doc(hidden)]
+    fn references(&self, visit: &mut dyn FnMut(usize, ActorId));
+}
+
+/// One replicated field.
+#[derive(Clone, Debug)]
+pub struct Field {
+    /// Its wire name.
+    pub name: &'static str,
+    /// Its type and quantization, which both ends must agree on.
+    pub schema: Schema,
+    /// Who receives it.
+    pub condition: Condition,
+    /// Whether applying it can report a [`Change`].
+    pub notifies: bool,
+    /// Whether it can refer to an actor.
+    pub has_references: bool,
+    /// Its lanes. Empty if it is made of entries.
+    pub lanes: Vec<Lane>,
+}
+
+/// Takes the entries of a component on the authority, and works out which really changed.
+pub trait EntrySink {
+    /// Says that all of `field` follows, so that any entry of it that is not put again is removed.
+    fn replace(&mut self, field: usize);
+    /// Sets an entry. It goes to connections that both its field's condition and `only` admit.
+    fn put(&mut self, field: usize, key: &[u8], value: &[u8], only: Condition);
+    /// Removes an entry, if there is one.
+    fn remove(&mut self, field: usize, key: &[u8]);
+    /// Reports that a value in `field` was out of range.
+    fn clamped(&mut self, field: usize);
+}
+
+/// One entry that an update changed. A batch of them is sorted by key.
+#[derive(Clone, Copy, Debug)]
+pub struct EntryEdit<'a> {
+    /// The entry's key.
+    pub key: &'a [u8],
+    /// The value last received, unless the entry is new.
+    pub old: Option<&'a [u8]>,
+    /// The value now, unless the entry was removed.
+    pub new: Option<&'a [u8]>,
+}

@@ -1,0 +1,1 @@
+//! Routes, queues and orders remote calls.

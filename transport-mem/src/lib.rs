@@ -1,0 +1,1 @@
+//! An in-memory transport, and a seeded bad network for any transport.
