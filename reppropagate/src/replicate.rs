@@ -1,27 +1,29 @@
 //! The seam between a game's typed components and the untyped state that travels.
 //!
-//! A component's state has two parts. Fields of fixed size are quantized into *lanes*: 32-bit
-//! words, in field order, that travel as deltas. Every other field is a table of *entries*, each
+//! A component's state has two parts. Fields of fixed size are quantized into 32-bit *words*, in
+//! field order, that travel as deltas. Every other field is a table of *entries*, each
 //! a key and a value in bytes, that travel whole when they change. A string is one entry with an
 //! empty key; a list has one for each item.
 
 use crate::{Change, Condition};
-use repnet_netcore::value::{Lane, Schema};
+use repnet_netcore::value::{Word, Schema};
 use repnet_netcore::{ActorId, DecodeError, Location};
+use std::borrow::Cow;
 
 /// A component whose fields replicate. Derive it.
 pub trait Replicate: Default + Send + 'static {
-    /// The name that both ends know the type by.
-    const NAME: &'static str;
-    /// How many lanes its fields take together.
+    /// How many words its fields take together.
     #[doc(hidden)]
-    const LANES: usize;
+    const WORDS: usize;
     /// Whether any field is made of entries.
     #[doc(hidden)]
     const HAS_ENTRIES: bool;
     /// Whether a field is marked `location`.
     #[doc(hidden)]
     const HAS_LOCATION: bool;
+
+    /// The name that both ends know the type by.
+    fn wire_name() -> Cow<'static, str>;
 
     /// Its replicated fields. Every `field` argument below is an index into this list.
     #[doc(hidden)]
@@ -31,18 +33,18 @@ pub trait Replicate: Default + Send + 'static {
     #[doc(hidden)]
     fn location(&self) -> Option<Location>;
 
-    /// Quantizes into `LANES` lanes, and calls `clamped` with each field that was out of range.
+    /// Quantizes into `WORDS` words, and calls `clamped` with each field that was out of range.
     #[doc(hidden)]
-    fn pack(&self, lanes: &mut [u32], clamped: &mut impl FnMut(usize));
+    fn pack(&self, words: &mut [u32], clamped: &mut impl FnMut(usize));
 
     /// Reports the entries that may have changed since the last call, or all of them if `whole`.
     #[doc(hidden)]
     fn write_entries(&mut self, whole: bool, sink: &mut dyn EntrySink);
 
-    /// Writes each field whose lanes in `new` differ from those in `old`. With no `old` the
+    /// Writes each field whose words in `new` differ from those in `old`. With no `old` the
     /// component is new here, and every field is written. Fields that `granted` refuses are not.
     #[doc(hidden)]
-    fn apply_lanes(
+    fn apply_words(
         &mut self,
         old: Option<&[u32]>,
         new: &[u32],
@@ -78,16 +80,16 @@ pub struct Field {
     pub notifies: bool,
     /// Whether it can refer to an actor.
     pub has_references: bool,
-    /// Its lanes. Empty if it is made of entries.
-    pub lanes: Vec<Lane>,
+    /// Its words. Empty if it is made of entries.
+    pub words: Vec<Word>,
 }
 
 /// Takes the entries of a component on the authority, and works out which really changed.
 pub trait EntrySink {
     /// Says that all of `field` follows, so that any entry of it that is not put again is removed.
     fn replace(&mut self, field: usize);
-    /// Sets an entry. It goes to connections that both its field's condition and `only` admit.
-    fn put(&mut self, field: usize, key: &[u8], value: &[u8], only: Condition);
+    /// Sets an entry.
+    fn put(&mut self, field: usize, key: &[u8], value: &[u8]);
     /// Removes an entry, if there is one.
     fn remove(&mut self, field: usize, key: &[u8]);
     /// Reports that a value in `field` was out of range.
