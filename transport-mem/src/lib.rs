@@ -1,1 +1,24 @@
-//! An in-memory transport, and a seeded bad network for any transport.
+#![doc = include_str!("../README.md")]
+
+mod address_book;
+mod bad_network;
+mod builder;
+mod client;
+mod conditions;
+mod control;
+mod error;
+mod in_flight;
+mod mem_transport;
+mod path;
+mod pipe;
+mod server;
+mod traffic;
+
+pub use bad_network::BadNetwork;
+pub use builder::MemBuilder;
+pub use client::Rebinder;
+pub use conditions::NetworkConditions;
+pub use control::{Direction, NetworkControl};
+pub use error::InvalidSetting;
+pub use mem_transport::{MemConnector, MemTransport};
+pub use traffic::Traffic;
