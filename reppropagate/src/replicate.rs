@@ -6,9 +6,10 @@
 //! empty key; a list has one for each item.
 
 use crate::{Change, Condition};
-use repnet_netcore::value::{Word, Schema};
+use repnet_netcore::value::{Schema, Word};
 use repnet_netcore::{ActorId, DecodeError, Location};
 use std::borrow::Cow;
+use std::sync::Arc;
 
 /// A component whose fields replicate. Derive it.
 pub trait Replicate: Default + Send + 'static {
@@ -94,6 +95,37 @@ pub trait EntrySink {
     fn remove(&mut self, field: usize, key: &[u8]);
     /// Reports that a value in `field` was out of range.
     fn clamped(&mut self, field: usize);
+    /// Reports that a value in `field` has no encoding. Its entry keeps what it had.
+    fn failed(&mut self, field: usize) {
+        self.clamped(field);
+    }
+    /// A place that lasts as long as the entries of `field` do, and starts as `Mark::default()`.
+    /// Without one, a collection cannot tell that it was moved, so it reports every item each time.
+    fn mark(&mut self, field: usize) -> Option<&mut Mark> {
+        let _ = field;
+        None
+    }
+}
+
+/// Pairs a collection with the table that it last reported to. Each holds one half.
+#[derive(Debug, Default)]
+pub struct Mark(Option<Arc<()>>);
+
+impl Mark {
+    /// Whether the two were already a pair. They are one afterwards, and any earlier pair is over.
+    pub(crate) fn pair(&mut self, table: Option<&mut Mark>) -> bool {
+        if let (Some(ours), Some(Mark(Some(theirs)))) = (&self.0, &table)
+            && Arc::ptr_eq(ours, theirs)
+        {
+            return true;
+        }
+        self.0 = table.map(|table| table.0.insert(Arc::new(())).clone());
+        false
+    }
+
+    pub(crate) fn is_paired(&self) -> bool {
+        self.0.is_some()
+    }
 }
 
 /// One entry that an update changed. A batch of them is sorted by key.

@@ -1,0 +1,96 @@
+use super::layout::{Kinds, Layout};
+use super::schema::Ancestors;
+use super::{Fit, Format, Schema, Word};
+use crate::{ActorId, BitReader, BitWriter, DecodeError};
+
+/// A type that can be a replicated field or an argument of a call. Derive it.
+///
+/// Every value can be written to a bit stream. One of fixed size can also be packed into
+/// [`Word`]s, which travel as deltas.
+#[doc(alias = "NetSerialize")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be sent over the network",
+    label = "this type does not implement `Value`",
+    note = "add `#[derive(Value)]` to it, or mark the field `#[net(serde)]`, `#[net(codec = MyCodec)]` or `#[net(skip)]`"
+)]
+pub trait Value: Sized {
+    /// False if [`references`](Self::references) never visits anything.
+    const HAS_REFERENCES: bool = false;
+
+    /// How many words it takes in [`Format::EXACT`], or 0 if it travels as bytes.
+    const WORDS: usize = Self::LAYOUT.words(&Format::EXACT);
+
+    /// Appends the value. After [`Fit::Failed`], what was appended must be discarded.
+    fn write(&self, format: &Format, out: &mut BitWriter) -> Fit;
+
+    /// Reads what [`write`](Self::write) wrote in the same format.
+    fn read(format: &Format, input: &mut BitReader<'_>) -> Result<Self, DecodeError>;
+
+    /// Describes the encoding, which both ends must agree on.
+    fn schema(format: &Format) -> Schema;
+
+    /// Visits every actor that the value refers to.
+    #[inline]
+    fn references(&self, visit: &mut dyn FnMut(ActorId)) {
+        let _ = visit;
+    }
+
+    #[doc(hidden)]
+    const LAYOUT: Layout = Layout::bytes(Kinds::REFERENCE.only_if(Self::HAS_REFERENCES));
+
+    /// What a container on the heap may assume of it. A derived type answers without looking at
+    /// its fields, or a recursive type's constants would depend on themselves.
+    #[doc(hidden)]
+    const KINDS_ON_HEAP: Kinds = Self::LAYOUT.kinds();
+
+    /// [`schema`](Self::schema), inside other types.
+    #[doc(hidden)]
+    fn describe(format: &Format, _: &mut Ancestors) -> Schema {
+        Self::schema(format)
+    }
+
+    /// Appends the words that [`pack`](Self::pack) fills.
+    #[doc(hidden)]
+    fn words(_: &Format, _: &mut Vec<Word>) {}
+
+    /// Fills the first `LAYOUT.words(format)` words.
+    #[doc(hidden)]
+    fn pack(&self, _: &Format, _: &mut [u32]) -> Fit {
+        Fit::Failed
+    }
+
+    /// The inverse of [`pack`](Self::pack).
+    #[doc(hidden)]
+    fn unpack(_: &Format, _: &[u32]) -> Result<Self, DecodeError> {
+        Err(DecodeError::Invalid("words of a value that has none"))
+    }
+
+    /// A float's value, so that an array of them can be a direction.
+    #[doc(hidden)]
+    fn to_coordinate(&self) -> f64 {
+        0.0
+    }
+
+    /// The inverse of [`to_coordinate`](Self::to_coordinate).
+    #[doc(hidden)]
+    fn from_coordinate(_: f64) -> Result<Self, DecodeError> {
+        Err(DecodeError::Invalid("coordinate"))
+    }
+
+    /// Writes a run of at least one bit for each item. Bytes do it in bulk.
+    #[doc(hidden)]
+    fn write_run(items: &[Self], format: &Format, out: &mut BitWriter) -> Fit {
+        let write = |item: &Self| out.item(size_of::<Self>(), |out| item.write(format, out));
+        Fit::worst(items.iter().map(write))
+    }
+
+    /// The inverse of [`write_run`](Self::write_run).
+    #[doc(hidden)]
+    fn read_run(
+        len: usize,
+        format: &Format,
+        input: &mut BitReader<'_>,
+    ) -> Result<Vec<Self>, DecodeError> {
+        (0..len).map(|_| input.item(|input| Self::read(format, input))).collect()
+    }
+}
