@@ -3,6 +3,8 @@
 mod address;
 mod datagrams;
 
+pub mod conformance;
+
 pub use address::Address;
 pub use datagrams::Datagrams;
 

@@ -1,0 +1,8 @@
+//! The UDP transport, between sockets of this process on loopback.
+
+mod addresses;
+mod batches;
+mod conformance;
+mod opening;
+mod support;
+mod unwanted_traffic;
