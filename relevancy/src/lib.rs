@@ -1,1 +1,34 @@
-//! Who sees what, and how urgently.
+#![doc = include_str!("../README.md")]
+
+mod actor;
+mod chains;
+mod config;
+mod connection;
+mod error;
+mod explain;
+mod facts;
+mod forest;
+mod grid;
+mod player;
+mod relevancy;
+mod rules;
+mod scene;
+mod seat;
+mod standing;
+mod viewer;
+mod weight;
+
+pub use actor::{Group, Scope};
+pub use config::Config;
+pub use error::{RelevancyError, Warning};
+pub use explain::Explanation;
+pub use relevancy::Relevancy;
+pub use repnet_netcore::{ActorIndex, ConnectionSlot, Location, PlayerId, Tick};
+pub use rules::{Rule, Ruling};
+pub use standing::Status;
+pub use viewer::{Sight, Viewer};
+pub use weight::{ViewFactors, ViewFacts};
+
+// A fixed hasher, so that the same calls give the same order of results in every run.
+type Map<K, V> = std::collections::HashMap<K, V, foldhash::fast::FixedState>;
+type Set<K> = std::collections::HashSet<K, foldhash::fast::FixedState>;

@@ -1,0 +1,139 @@
+use crate::player::Player;
+use crate::scene::Scene;
+use crate::seat::{Agenda, Scratch, Seat};
+use crate::viewer::Test;
+use crate::{ActorIndex, ConnectionSlot, PlayerId, Status};
+
+/// What one connection holds: all that any of its players has.
+#[derive(Debug, Default)]
+pub(crate) struct Connection {
+    seats: Vec<Seat>,
+    pub(crate) entered: Vec<ActorIndex>,
+    pub(crate) left: Vec<ActorIndex>,
+}
+
+impl Connection {
+    #[inline]
+    pub(crate) fn status(&self, actor: ActorIndex) -> Status {
+        let mut best = Status::NotRelevant;
+        for seat in &self.seats {
+            match seat.standings.status(actor) {
+                Status::Relevant => return Status::Relevant,
+                Status::Lingering => best = Status::Lingering,
+                Status::NotRelevant => {}
+            }
+        }
+        best
+    }
+
+    pub(crate) fn held(&self) -> impl Iterator<Item = ActorIndex> {
+        self.seats.iter().enumerate().flat_map(move |(place, seat)| {
+            seat.standings.held().filter(move |&actor| holders(&self.seats[..place], actor) == 0)
+        })
+    }
+
+    fn update(
+        &mut self,
+        scene: &Scene,
+        agenda: &Agenda,
+        is_turn: bool,
+        scratch: &mut Scratch,
+        test: &mut Test<'_>,
+    ) {
+        self.entered.clear();
+        self.left.clear();
+        for seat in &mut self.seats {
+            seat.update(scene, agenda, is_turn, scratch, test);
+        }
+        self.seats.retain(|seat| seat.player.is_some());
+        scratch.moves.sort_unstable_by_key(|&(actor, _)| actor);
+        for moves in scratch.moves.chunk_by(|a, b| a.0 == b.0) {
+            let actor = moves[0].0;
+            let now = holders(&self.seats, actor);
+            let before = now - moves.iter().map(|&(_, step)| step).sum::<i32>();
+            match (before, now) {
+                (0, 1..) => self.entered.push(actor),
+                (1.., 0) => self.left.push(actor),
+                _ => {}
+            }
+        }
+        scratch.moves.clear();
+    }
+}
+
+fn holders(seats: &[Seat], actor: ActorIndex) -> i32 {
+    seats.iter().map(|seat| i32::from(seat.standings.status(actor).is_held())).sum()
+}
+
+/// Every connection, by slot. One that is not in use has no seats.
+#[derive(Debug, Default)]
+pub(crate) struct Connections {
+    slots: Vec<Connection>,
+    scratch: Scratch,
+}
+
+impl Connections {
+    #[inline]
+    pub(crate) fn get(&self, slot: ConnectionSlot) -> Option<&Connection> {
+        self.slots.get(slot.row())
+    }
+
+    #[inline]
+    pub(crate) fn players(&self, slot: ConnectionSlot) -> impl Iterator<Item = PlayerId> {
+        let seats = self.get(slot).map_or(&[][..], |connection| &connection.seats);
+        seats.iter().filter_map(|seat| seat.player)
+    }
+
+    pub(crate) fn seat_of(&mut self, player: &Player) -> Option<&mut Seat> {
+        let connection = &mut self.slots[player.connection?.row()];
+        connection.seats.iter_mut().find(|seat| seat.player == Some(player.id))
+    }
+
+    pub(crate) fn seat(&mut self, slot: ConnectionSlot, player: PlayerId) {
+        if self.slots.len() <= slot.row() {
+            self.slots.resize_with(slot.row() + 1, Connection::default);
+        }
+        let seats = &mut self.slots[slot.row()].seats;
+        seats.reserve_exact(1);
+        seats.push(Seat::new(player));
+    }
+
+    pub(crate) fn unseat(&mut self, slot: ConnectionSlot, player: PlayerId) {
+        let connection = &mut self.slots[slot.row()];
+        for seat in &mut connection.seats {
+            seat.player.take_if(|seated| *seated == player);
+        }
+        if connection.seats.iter().all(|seat| seat.player.is_none()) {
+            *connection = Connection::default();
+        }
+    }
+
+    /// Drops the actor from every connection without a leave.
+    pub(crate) fn forget(&mut self, actor: ActorIndex) {
+        for seat in self.slots.iter_mut().flat_map(|connection| &mut connection.seats) {
+            seat.standings.remove(actor);
+        }
+    }
+
+    pub(crate) fn update(&mut self, scene: &Scene, agenda: &Agenda, test: &mut Test<'_>) {
+        let config = &scene.config;
+        let period = if config.distance_relevancy { config.check_distance_every_ticks } else { 1 };
+        for (turn, connection) in (scene.grid.epoch()..).zip(&mut self.slots) {
+            let is_turn = period <= 1 || turn.is_multiple_of(period.into());
+            connection.update(scene, agenda, is_turn, &mut self.scratch, test);
+        }
+    }
+
+    fn seats(&self) -> impl Iterator<Item = &Seat> {
+        self.slots.iter().flat_map(|connection| &connection.seats)
+    }
+
+    /// The last epoch of the grid that every seat has seen.
+    pub(crate) fn seen_by_all(&self) -> u64 {
+        self.seats().map(|seat| seat.lookout.epoch()).min().unwrap_or(u64::MAX)
+    }
+
+    pub(crate) fn entries(&self) -> usize {
+        self.seats().map(Seat::entries).sum()
+    }
+}

@@ -1,0 +1,190 @@
+//! What the game says about each actor by itself.
+
+use crate::actor::{Actor, Basis, Flags, is_finite};
+use crate::{ActorIndex, Group, Location, Relevancy, RelevancyError, Scope};
+
+impl Relevancy {
+    /// Adds an actor with [`Scope::Distance`], the default cull distance, priority 1, collision
+    /// and no location.
+    pub fn insert(&mut self, actor: ActorIndex) -> Result<(), RelevancyError> {
+        let scene = &mut self.scene;
+        let limit = scene.config.max_actors;
+        if actor.get() >= limit {
+            return Err(RelevancyError::TooManyActors { actor, limit });
+        }
+        if scene.actor(actor).is_ok() {
+            return Err(RelevancyError::ActorExists(actor));
+        }
+        if scene.actors.len() <= actor.row() {
+            scene.actors.resize(actor.row() + 1, Actor::default());
+        }
+        let row = &mut scene.actors[actor.row()];
+        row.flags |= Flags::ALIVE | Flags::COLLIDES | Flags::NEW;
+        row.cull_distance_squared = scene.config.default_cull_distance.max(0.0).powi(2);
+        row.priority = 1.0;
+        row.basis = Basis::Nowhere;
+        scene.mark_changed(actor);
+        Ok(())
+    }
+
+    /// Removes an actor, so that its index can be used again and inherits nothing.
+    ///
+    /// It leaves every connection at once, and no update lists it in [`left`](Self::left). What it
+    /// owned or carried becomes unowned and detached. Instigators, view targets and overrides that
+    /// name it are cleared, and a player whose controller it was goes on without one.
+    pub fn remove(&mut self, actor: ActorIndex) -> Result<(), RelevancyError> {
+        let was_held = !self.scene.actor(actor)?.is(Flags::NEW);
+        self.remove_from_players(actor);
+        self.remove_from_chains(actor);
+        if was_held {
+            self.connections.forget(actor);
+        }
+        let scene = &mut self.scene;
+        scene.reindex(actor, None);
+        scene.groups.remove(&actor);
+        scene.everywhere.remove(&actor);
+        let row = &mut scene.actors[actor.row()];
+        *row = Actor { flags: row.flags & Flags::IN_QUEUES, ..Actor::default() };
+        Ok(())
+    }
+
+    /// Whether the actor has been inserted and not removed.
+    pub fn contains(&self, actor: ActorIndex) -> bool {
+        self.scene.actor(actor).is_ok()
+    }
+
+    /// Sets where the actor is, in world space whether it is attached or not. A location that is
+    /// not finite counts as none.
+    #[inline]
+    pub fn set_location(
+        &mut self,
+        actor: ActorIndex,
+        location: Option<Location>,
+    ) -> Result<(), RelevancyError> {
+        if let Some(row) = self.scene.actors.get_mut(actor.row())
+            && let (Some(slot), Some(location)) = (row.slot, location)
+            && self.scene.grid.move_within_cell(slot, location)
+        {
+            row.point = location;
+            return Ok(());
+        }
+        self.relocate(actor, location)
+    }
+
+    #[cold]
+    fn relocate(&mut self, actor: ActorIndex, to: Option<Location>) -> Result<(), RelevancyError> {
+        self.scene.actor(actor)?;
+        self.scene.reindex(actor, to.filter(is_finite));
+        self.scene.resolve_basis(actor);
+        Ok(())
+    }
+
+    /// Where the actor is.
+    #[inline]
+    pub fn location(&self, actor: ActorIndex) -> Option<Location> {
+        self.scene.actors.get(actor.row())?.location()
+    }
+
+    /// Sets whom the actor can be relevant to.
+    pub fn set_scope(&mut self, actor: ActorIndex, scope: Scope) -> Result<(), RelevancyError> {
+        if std::mem::replace(&mut self.scene.actor_mut(actor)?.scope, scope) != scope {
+            self.scene.mark_changed(actor);
+            self.scene.resolve_deferrals(actor);
+        }
+        Ok(())
+    }
+
+    /// Whom the actor can be relevant to.
+    pub fn scope(&self, actor: ActorIndex) -> Option<Scope> {
+        self.scene.actor(actor).ok().map(|row| row.scope)
+    }
+
+    /// Makes the actor take its relevancy and its priority from its owner, while it has one.
+    #[doc(alias = "bNetUseOwnerRelevancy")]
+    pub fn set_uses_owner_relevancy(
+        &mut self,
+        actor: ActorIndex,
+        uses: bool,
+    ) -> Result<(), RelevancyError> {
+        self.scene.actor_mut(actor)?.flags.set(Flags::USES_OWNER, uses);
+        self.scene.resolve_deferrals(actor);
+        Ok(())
+    }
+
+    /// Sets the distance that a viewer must be strictly within. It can be 0 or infinite.
+    pub fn set_cull_distance(
+        &mut self,
+        actor: ActorIndex,
+        distance: f64,
+    ) -> Result<(), RelevancyError> {
+        if distance < 0.0 {
+            return Err(RelevancyError::InvalidCullDistance);
+        }
+        self.set_cull_distance_squared(actor, distance * distance)
+    }
+
+    /// Sets the cull distance by its square.
+    #[doc(alias = "NetCullDistanceSquared")]
+    pub fn set_cull_distance_squared(
+        &mut self,
+        actor: ActorIndex,
+        squared: f64,
+    ) -> Result<(), RelevancyError> {
+        if squared.is_nan() || squared < 0.0 {
+            return Err(RelevancyError::InvalidCullDistance);
+        }
+        let row = self.scene.actor_mut(actor)?;
+        if std::mem::replace(&mut row.cull_distance_squared, squared) != squared {
+            self.scene.reindex(actor, self.location(actor));
+        }
+        Ok(())
+    }
+
+    /// The actor's cull distance.
+    pub fn cull_distance(&self, actor: ActorIndex) -> Option<f64> {
+        self.scene.actor(actor).ok().map(|row| row.cull_distance_squared.sqrt())
+    }
+
+    /// Hides or shows the actor. A hidden one stays relevant if it has a location and collision.
+    #[doc(alias = "bHidden")]
+    pub fn set_hidden(&mut self, actor: ActorIndex, hidden: bool) -> Result<(), RelevancyError> {
+        self.scene.actor_mut(actor)?.flags.set(Flags::HIDDEN, hidden);
+        self.scene.resolve_basis(actor);
+        Ok(())
+    }
+
+    /// Says whether the actor has collision, which matters only while it is hidden.
+    pub fn set_collision(
+        &mut self,
+        actor: ActorIndex,
+        collides: bool,
+    ) -> Result<(), RelevancyError> {
+        self.scene.actor_mut(actor)?.flags.set(Flags::COLLIDES, collides);
+        self.scene.resolve_basis(actor);
+        Ok(())
+    }
+
+    /// Hides the actor from players who are in none of these groups, apart from its owning player.
+    /// An empty list lifts the limit.
+    pub fn set_groups(
+        &mut self,
+        actor: ActorIndex,
+        groups: &[Group],
+    ) -> Result<(), RelevancyError> {
+        self.scene.actor_mut(actor)?.flags.set(Flags::GROUPED, !groups.is_empty());
+        if self.groups(actor) == groups {
+            return Ok(());
+        }
+        match groups {
+            [] => self.scene.groups.remove(&actor),
+            _ => self.scene.groups.insert(actor, groups.into()),
+        };
+        self.scene.mark_changed(actor);
+        Ok(())
+    }
+
+    /// The groups that the actor is limited to.
+    pub fn groups(&self, actor: ActorIndex) -> &[Group] {
+        self.scene.groups.get(&actor).map_or(&[], |groups| groups)
+    }
+}

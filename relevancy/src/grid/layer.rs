@@ -1,0 +1,117 @@
+use std::ops::RangeInclusive;
+
+use crate::{Location, Map};
+
+/// A cell's coordinates. They saturate, so the outermost cells reach to infinity.
+pub(super) type Cell = [i64; 3];
+
+/// Each class of ranges is four times as long as the one before. These are the powers of four where
+/// the first and the last begin; shorter and longer ranges join them.
+const CLASSES: RangeInclusive<i32> = -6..=20;
+
+/// The layer of the actors that no viewer looks for.
+pub(super) const UNWATCHED: usize = 0;
+
+/// The cells of the actors whose ranges are in one class.
+#[derive(Debug)]
+pub(super) struct Layer {
+    /// A power of two, so that dividing by it is exact.
+    pub(super) cell_size: f64,
+    /// The first chunk of each cell that has any.
+    pub(super) cells: Map<Cell, u32>,
+    /// No actor here has had a longer range since the layer was last empty.
+    pub(super) range_squared: f64,
+    /// The corners of a box around the cells, which spares a flat world the look-ups above and below.
+    bounds: [Cell; 2],
+}
+
+const NO_BOUNDS: [Cell; 2] = [[i64::MAX; 3], [i64::MIN; 3]];
+
+impl Layer {
+    /// The unwatched layer, with cells that suit `typical_range`, then one for each class.
+    pub(super) fn all(typical_range: f64) -> Vec<Layer> {
+        let typical = class_of(typical_range * typical_range).clamp(0, 6);
+        let layer = |class: i32| Layer {
+            cell_size: f64::from_bits(((1023 + 2 * class + 1) as u64) << 52),
+            cells: Map::default(),
+            range_squared: 0.0,
+            bounds: NO_BOUNDS,
+        };
+        [typical].into_iter().chain(CLASSES).map(layer).collect()
+    }
+
+    /// The layer whose cells are between half and twice the range across.
+    pub(super) fn index_for(range_squared: f64) -> usize {
+        if range_squared > 0.0 {
+            (class_of(range_squared) - CLASSES.start()) as usize + 1
+        } else {
+            UNWATCHED
+        }
+    }
+
+    /// Cells are centred on multiples of their size, so that ground near height 0 lies in one tier.
+    pub(super) fn cell_of(&self, point: [f64; 3]) -> Cell {
+        let per_unit = self.cell_size.recip();
+        point.map(|coordinate| (coordinate * per_unit).round() as i64)
+    }
+
+    pub(super) fn origin_of(&self, cell: Cell) -> [f64; 3] {
+        cell.map(|coordinate| coordinate as f64 * self.cell_size)
+    }
+
+    pub(super) fn set_first_chunk(&mut self, cell: Cell, chunk: u32) {
+        self.cells.insert(cell, chunk);
+        let [low, high] = &mut self.bounds;
+        for axis in 0..3 {
+            low[axis] = low[axis].min(cell[axis]);
+            high[axis] = high[axis].max(cell[axis]);
+        }
+    }
+
+    pub(super) fn remove_cell(&mut self, cell: Cell) {
+        self.cells.remove(&cell);
+        if self.cells.is_empty() {
+            (self.range_squared, self.bounds) = (0.0, NO_BOUNDS);
+        }
+    }
+
+    /// Visits the first chunk of each cell that reaches within `radius` of `center`, and of some
+    /// that do not. It never takes more steps than there are cells.
+    #[inline]
+    pub(super) fn for_each_cell(&self, center: Location, radius: f64, mut visit: impl FnMut(u32)) {
+        let radius = radius * (1.0 + 1e-9);
+        let low = self.cell_of(center.to_array().map(|coordinate| coordinate - radius));
+        let high = self.cell_of(center.to_array().map(|coordinate| coordinate + radius));
+        let spans = [0, 1, 2].map(|axis| {
+            (low[axis].max(self.bounds[0][axis]), high[axis].min(self.bounds[1][axis]))
+        });
+        if spans.iter().any(|(low, high)| low > high) {
+            return;
+        }
+        let widths = spans.map(|(low, high)| high.abs_diff(low).saturating_add(1));
+        if widths.into_iter().fold(1, u64::saturating_mul) > self.cells.len() as u64 {
+            for (cell, &first) in &self.cells {
+                if cell.iter().zip(spans).all(|(at, (low, high))| (low..=high).contains(at)) {
+                    visit(first);
+                }
+            }
+            return;
+        }
+        let [xs, ys, zs] = spans.map(|(low, high)| low..=high);
+        for z in zs {
+            for y in ys.clone() {
+                for x in xs.clone() {
+                    if let Some(&first) = self.cells.get(&[x, y, z]) {
+                        visit(first);
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// The greatest power of four that is no more than the range, from the float's exponent.
+fn class_of(range_squared: f64) -> i32 {
+    let exponent = (range_squared.abs().to_bits() >> 52) as i32 - 1023;
+    exponent.div_euclid(4).clamp(*CLASSES.start(), *CLASSES.end())
+}

@@ -1,0 +1,209 @@
+//! The spatial index: a hashed grid for each class of cull distances.
+//!
+//! An actor keeps its lane for as long as it stays in its cell, and a lane that it has left is not
+//! used again until every lookout has seen it empty. So a lookout finds who came and went by
+//! comparing one bit mask for each chunk with the one that it had before.
+
+mod chunk;
+mod layer;
+mod lookout;
+mod search;
+
+use std::collections::VecDeque;
+use std::num::NonZeroU32;
+
+use fearless_simd::Level;
+
+use self::chunk::{Chunk, Header, LANES, Mask, narrow};
+use self::layer::{Layer, UNWATCHED};
+pub(crate) use self::lookout::{Lookout, Overlay};
+use crate::{ActorIndex, Location};
+
+/// A lane of a chunk.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Slot(NonZeroU32);
+
+impl Slot {
+    fn new(chunk: u32, lane: usize) -> Self {
+        let number =
+            u32::try_from(chunk as usize * LANES + lane + 1).ok().and_then(NonZeroU32::new);
+        Self(number.expect("2²⁸ chunks would take 100 GB"))
+    }
+
+    #[inline(always)]
+    fn chunk_and_lane(self) -> (usize, usize) {
+        let number = self.0.get() as usize - 1;
+        (number / LANES, number % LANES)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Grid {
+    layers: Vec<Layer>,
+    /// A bit for each layer that has cells.
+    layers_in_use: u32,
+    headers: Vec<Header>,
+    chunks: Vec<Chunk>,
+    spare_chunks: Vec<u32>,
+    /// Lanes that were left and may still be remembered, each with the epoch of that, oldest first.
+    vacated: VecDeque<(u64, Slot)>,
+    /// Counts updates, from 1.
+    epoch: u64,
+    changed_epoch: u64,
+    level: Level,
+}
+
+impl Grid {
+    pub(crate) fn new(typical_range: f64) -> Self {
+        Self {
+            layers: Layer::all(typical_range),
+            layers_in_use: 0,
+            headers: Vec::new(),
+            chunks: Vec::new(),
+            spare_chunks: Vec::new(),
+            vacated: VecDeque::new(),
+            epoch: 1,
+            changed_epoch: 0,
+            level: Level::new(),
+        }
+    }
+
+    pub(crate) fn epoch(&self) -> u64 {
+        self.epoch
+    }
+
+    /// Moves an actor, unless that would take it out of its cell or `to` is not finite.
+    #[inline(always)]
+    pub(crate) fn move_within_cell(&mut self, slot: Slot, to: Location) -> bool {
+        let (chunk, lane) = slot.chunk_and_lane();
+        let header = &mut self.headers[chunk];
+        let offset = header.offset_of(to);
+        let stays = offset.iter().all(|along| along.abs() < header.half_cell);
+        if stays {
+            (header.changed_epoch, self.changed_epoch) = (self.epoch, self.epoch);
+            self.chunks[chunk].set_offset(lane, offset);
+        }
+        stays
+    }
+
+    /// Adds an actor at a finite location. With a range of 0, no lookout spends time on it.
+    pub(crate) fn place(&mut self, actor: ActorIndex, at: Location, range_squared: f64) -> Slot {
+        let layer = Layer::index_for(range_squared);
+        let cell = self.layers[layer].cell_of(at.to_array());
+        let number = match self.layers[layer].cells.get(&cell) {
+            Some(&first) if self.headers[first as usize].taken != Mask::MAX => first,
+            _ => self.add_chunk(layer, cell),
+        };
+        let header = &mut self.headers[number as usize];
+        let lane = header.taken.trailing_ones() as usize;
+        if header.placed_epoch != self.epoch {
+            (header.placed_epoch, header.unseen) = (self.epoch, 0);
+        }
+        for mask in [&mut header.live, &mut header.taken, &mut header.unseen] {
+            *mask |= 1 << lane;
+        }
+        (header.changed_epoch, self.changed_epoch) = (self.epoch, self.epoch);
+
+        // Only the outermost cells hold actors beyond their size.
+        let in_cell = |along: f64| if along.abs() <= header.half_cell { along } else { f64::NAN };
+        let chunk = &mut self.chunks[number as usize];
+        chunk.set_offset(lane, header.offset_of(at).map(in_cell));
+        (chunk.actors[lane], chunk.range_squared[lane]) = (actor, narrow(range_squared));
+
+        let layer = &mut self.layers[layer];
+        layer.range_squared = layer.range_squared.max(range_squared);
+        if header.taken == Mask::MAX {
+            layer.set_first_chunk(cell, header.next);
+        }
+        Slot::new(number, lane)
+    }
+
+    pub(crate) fn vacate(&mut self, slot: Slot) {
+        let (chunk, lane) = slot.chunk_and_lane();
+        let header = &mut self.headers[chunk];
+        header.live &= !(1 << lane);
+        (header.changed_epoch, self.changed_epoch) = (self.epoch, self.epoch);
+        let is_unseen = header.placed_epoch == self.epoch && header.unseen & 1 << lane != 0;
+        if is_unseen || usize::from(header.layer) == UNWATCHED {
+            self.free(slot);
+        } else {
+            self.vacated.push_back((self.epoch, slot));
+        }
+    }
+
+    /// Ends an update, and frees the lanes that were left in or before the epoch `seen_by_all`.
+    pub(crate) fn end_epoch(&mut self, seen_by_all: u64) {
+        while let Some((_, slot)) = self.vacated.pop_front_if(|(left, _)| *left <= seen_by_all) {
+            self.free(slot);
+        }
+        self.epoch += 1;
+    }
+
+    fn free(&mut self, slot: Slot) {
+        let (chunk, lane) = slot.chunk_and_lane();
+        let header = &mut self.headers[chunk];
+        let was_full = header.taken == Mask::MAX;
+        header.taken &= !(1 << lane);
+        if header.taken == 0 {
+            self.unlink(chunk as u32);
+            self.spare_chunks.push(chunk as u32);
+        } else if was_full && header.next != chunk as u32 {
+            self.unlink(chunk as u32);
+            self.link_first(chunk as u32);
+        }
+    }
+
+    fn add_chunk(&mut self, layer: usize, cell: layer::Cell) -> u32 {
+        let number = self.spare_chunks.pop().unwrap_or_else(|| {
+            self.headers.push(Header::default());
+            self.chunks.push(Chunk::default());
+            self.chunks.len() as u32 - 1
+        });
+        self.headers[number as usize] = Header {
+            origin: self.layers[layer].origin_of(cell),
+            half_cell: self.layers[layer].cell_size / 2.0,
+            layer: layer as u8,
+            ..Header::default()
+        };
+        self.link_first(number);
+        number
+    }
+
+    /// Makes a chunk that is in no ring the first of its cell's.
+    fn link_first(&mut self, chunk: u32) {
+        let Header { layer, origin, .. } = self.headers[chunk as usize];
+        self.layers_in_use |= 1 << layer;
+        let layer = &mut self.layers[usize::from(layer)];
+        let cell = layer.cell_of(origin);
+        let (previous, next) = match layer.cells.get(&cell) {
+            Some(&first) => (self.headers[first as usize].previous, first),
+            None => (chunk, chunk),
+        };
+        layer.set_first_chunk(cell, chunk);
+        self.join(previous, chunk);
+        self.join(chunk, next);
+    }
+
+    fn unlink(&mut self, chunk: u32) {
+        let Header { layer: index, origin, next, previous, .. } = self.headers[chunk as usize];
+        self.join(previous, next);
+        let layer = &mut self.layers[usize::from(index)];
+        let cell = layer.cell_of(origin);
+        if next == chunk {
+            layer.remove_cell(cell);
+            self.layers_in_use &= !(u32::from(layer.cells.is_empty()) << index);
+        } else if layer.cells.get(&cell) == Some(&chunk) {
+            layer.set_first_chunk(cell, next);
+        }
+    }
+
+    fn join(&mut self, previous: u32, next: u32) {
+        self.headers[previous as usize].next = next;
+        self.headers[next as usize].previous = previous;
+    }
+
+    pub(crate) fn entries(&self) -> usize {
+        let cells: usize = self.layers.iter().map(|layer| layer.cells.len()).sum();
+        cells + self.chunks.len() - self.spare_chunks.len() + self.vacated.len()
+    }
+}

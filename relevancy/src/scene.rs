@@ -1,0 +1,207 @@
+use crate::actor::{Actor, Basis, Flags};
+use crate::forest::Forest;
+use crate::grid::Grid;
+use crate::player::Player;
+use crate::{
+    ActorIndex, Config, Group, Location, Map, PlayerId, RelevancyError, Scope, Set, Sight, Viewer,
+};
+
+/// All that the game has said, and what follows from it for every connection alike.
+///
+/// An update only reads this, so connections can be updated in any order.
+#[derive(Debug)]
+pub(crate) struct Scene {
+    pub(crate) config: Config,
+    pub(crate) actors: Vec<Actor>,
+    pub(crate) owners: Forest,
+    pub(crate) attachments: Forest,
+    pub(crate) instigators: Forest,
+    pub(crate) groups: Map<ActorIndex, Box<[Group]>>,
+    pub(crate) players: Map<PlayerId, Player>,
+    /// For each view target, a player for each viewer that has it.
+    pub(crate) watchers: Map<ActorIndex, Vec<PlayerId>>,
+    /// Every actor with a location.
+    pub(crate) grid: Grid,
+    /// The actors whose basis reaches everyone.
+    pub(crate) everywhere: Set<ActorIndex>,
+    /// Rows to judge again in the next update, for a reason other than movement.
+    pub(crate) changed: Vec<ActorIndex>,
+    pub(crate) rewired: Vec<ActorIndex>,
+    unresolved: Vec<ActorIndex>,
+}
+
+impl Scene {
+    pub(crate) fn new(config: Config) -> Self {
+        Self {
+            grid: Grid::new(config.default_cull_distance),
+            config,
+            actors: Vec::new(),
+            owners: Forest::default(),
+            attachments: Forest::default(),
+            instigators: Forest::default(),
+            groups: Map::default(),
+            players: Map::default(),
+            watchers: Map::default(),
+            everywhere: Set::default(),
+            changed: Vec::new(),
+            rewired: Vec::new(),
+            unresolved: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn actor(&self, actor: ActorIndex) -> Result<&Actor, RelevancyError> {
+        let row = self.actors.get(actor.row());
+        row.filter(|row| row.is(Flags::ALIVE)).ok_or(RelevancyError::NoSuchActor(actor))
+    }
+
+    #[inline]
+    pub(crate) fn actor_mut(&mut self, actor: ActorIndex) -> Result<&mut Actor, RelevancyError> {
+        let row = self.actors.get_mut(actor.row());
+        row.filter(|row| row.is(Flags::ALIVE)).ok_or(RelevancyError::NoSuchActor(actor))
+    }
+
+    #[inline]
+    pub(crate) fn player(&self, player: PlayerId) -> Result<&Player, RelevancyError> {
+        self.players.get(&player).ok_or(RelevancyError::NoSuchPlayer(player))
+    }
+
+    pub(crate) fn player_mut(&mut self, player: PlayerId) -> Result<&mut Player, RelevancyError> {
+        self.players.get_mut(&player).ok_or(RelevancyError::NoSuchPlayer(player))
+    }
+
+    /// Where a viewer measures distances from.
+    #[inline]
+    pub(crate) fn eye(&self, viewer: &Viewer) -> Option<Location> {
+        viewer.location.or_else(|| self.actors[viewer.target?.row()].location())
+    }
+
+    pub(crate) fn sight(&self, player: &Player, viewer: &Viewer, actor: ActorIndex) -> Sight {
+        Sight {
+            player: player.id,
+            viewer_location: self.eye(viewer),
+            view_target: viewer.target,
+            actor,
+            actor_location: self.actors[actor.row()].point,
+        }
+    }
+
+    /// The actors that `actor` owns or carries directly, once each, for which `defers` holds.
+    pub(crate) fn followers(
+        &self,
+        actor: ActorIndex,
+        defers: impl Fn(ActorIndex) -> bool,
+    ) -> impl Iterator<Item = ActorIndex> {
+        let not_owned = move |&carried: &_| self.owners.parent(carried) != Some(actor);
+        let carried = self.attachments.children(actor).filter(not_owned);
+        self.owners.children(actor).chain(carried).filter(move |&other| defers(other))
+    }
+
+    pub(crate) fn mark_changed(&mut self, actor: ActorIndex) {
+        if self.actors[actor.row()].raise(Flags::IN_CHANGED) {
+            self.changed.push(actor);
+        }
+    }
+
+    /// Queues `root` and all that it owns for `drain_rewired`.
+    pub(crate) fn mark_rewired(&mut self, root: ActorIndex) {
+        for actor in self.owners.subtree(root) {
+            if self.actors[actor.row()].raise(Flags::IN_REWIRED) {
+                self.rewired.push(actor);
+            }
+        }
+    }
+
+    /// Passes the owning player down from `root`, whose owner or player has changed.
+    pub(crate) fn resolve_owners(&mut self, root: ActorIndex) {
+        self.mark_rewired(root);
+        let mut next = Some(root);
+        while let Some(actor) = next {
+            let owner = self.owners.parent(actor);
+            let player = owner.and_then(|owner| self.actors[owner.row()].owning_player());
+            let row = &mut self.actors[actor.row()];
+            if !row.is(Flags::CONTROLLER) {
+                row.flags.set(Flags::HAS_PLAYER, player.is_some());
+                row.player = player.unwrap_or_default();
+            }
+            self.mark_changed(actor);
+            next = self.owners.after(actor, root);
+        }
+    }
+
+    /// Works out again whom `root` defers to, and likewise for every chain that passes through it.
+    pub(crate) fn resolve_deferrals(&mut self, root: ActorIndex) {
+        let mut unresolved = std::mem::take(&mut self.unresolved);
+        unresolved.push(root);
+        while let Some(actor) = unresolved.pop() {
+            let decider = self.decider(actor);
+            let leader = self.deferral(actor).filter(|_| decider != actor);
+            let private =
+                [actor, decider].iter().any(|a| self.actors[a.row()].scope == Scope::OwnerOnly);
+            let row = &mut self.actors[actor.row()];
+            if row.is(Flags::PRIVATE) != private {
+                row.flags.set(Flags::PRIVATE, private);
+                self.mark_changed(actor);
+            }
+            self.set_basis(actor, leader);
+            let defers = |other| other != root && self.deferral(other) == Some(actor);
+            unresolved.extend(self.followers(actor, defers));
+        }
+        self.unresolved = unresolved;
+    }
+
+    /// Works out the basis again after a change that cannot bear on any chain.
+    pub(crate) fn resolve_basis(&mut self, actor: ActorIndex) {
+        self.set_basis(actor, self.actors[actor.row()].follows());
+    }
+
+    fn set_basis(&mut self, actor: ActorIndex, leader: Option<ActorIndex>) {
+        let row = &mut self.actors[actor.row()];
+        let basis = match row.scope {
+            Scope::Always => Basis::Always,
+            _ if leader.is_some() => Basis::Follows,
+            Scope::OwnerOnly => Basis::Withheld,
+            _ if row.is_concealed() => Basis::Withheld,
+            _ if row.slot.is_none() => Basis::Nowhere,
+            _ if self.config.distance_relevancy => Basis::Ranged,
+            _ => Basis::Unranged,
+        };
+        if (row.basis, row.follows()) == (basis, leader) {
+            return;
+        }
+        let old = std::mem::replace(&mut row.basis, basis);
+        row.leader = leader.unwrap_or_default();
+        if basis.reaches_everyone() {
+            self.everywhere.insert(actor);
+        } else if old.reaches_everyone() {
+            self.everywhere.remove(&actor);
+        }
+        if old == Basis::Ranged || basis == Basis::Ranged {
+            self.reindex(actor, self.actors[actor.row()].location());
+        }
+        self.mark_changed(actor);
+    }
+
+    /// Gives the actor the slot in the grid that fits its basis, its cull distance and `location`.
+    pub(crate) fn reindex(&mut self, actor: ActorIndex, location: Option<Location>) {
+        let row = &mut self.actors[actor.row()];
+        if let Some(slot) = row.slot {
+            self.grid.vacate(slot);
+        }
+        let range_squared =
+            if row.basis == Basis::Ranged { row.cull_distance_squared } else { 0.0 };
+        row.slot = location.map(|location| self.grid.place(actor, location, range_squared));
+        row.point = location.unwrap_or_default();
+    }
+
+    pub(crate) fn entries(&self) -> usize {
+        let forests = [&self.owners, &self.attachments, &self.instigators];
+        self.actors.iter().filter(|row| row.is(Flags::ALIVE)).count()
+            + forests.map(Forest::entries).iter().sum::<usize>()
+            + self.groups.len()
+            + self.players.values().map(Player::entries).sum::<usize>()
+            + self.watchers.len()
+            + self.grid.entries()
+            + self.everywhere.len()
+    }
+}
