@@ -197,7 +197,12 @@ impl<'a> BitReader<'a> {
     #[inline]
     pub fn read_bits(&mut self, count: u32) -> Result<u64, DecodeError> {
         if count > 56 {
-            return Ok(self.read_short(32)? | self.read_short(count.min(64) - 32)? << 32);
+            let count = count.min(64);
+            // Checked first, so that a failed read consumes neither half.
+            if count as usize > self.remaining_bits() {
+                return Err(DecodeError::Truncated);
+            }
+            return Ok(self.read_short(32)? | self.read_short(count - 32)? << 32);
         }
         self.read_short(count)
     }

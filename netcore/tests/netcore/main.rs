@@ -1,0 +1,3 @@
+//! netcore, through its public API.
+
+mod bit_streams;
