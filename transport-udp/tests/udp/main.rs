@@ -3,6 +3,7 @@
 mod addresses;
 mod batches;
 mod conformance;
+mod memory;
 mod opening;
 mod support;
 mod unwanted_traffic;

@@ -1,0 +1,13 @@
+//! The in-memory transport, the bad network, and the conformance suite that they are held to.
+
+mod bottleneck;
+mod coming_and_going;
+mod conformance;
+mod impairments;
+mod memory;
+mod overload;
+mod scripted_faults;
+mod settings;
+mod support;
+mod threads;
+mod wrong_transports;
