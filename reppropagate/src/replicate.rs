@@ -7,7 +7,7 @@
 
 use crate::{Change, Condition};
 use repnet_netcore::value::{Schema, Word};
-use repnet_netcore::{ActorId, DecodeError, Location};
+use repnet_netcore::{ActorId, BitWriter, DecodeError, Location};
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -98,6 +98,10 @@ pub trait EntrySink {
     /// Reports that a value in `field` has no encoding. Its entry keeps what it had.
     fn failed(&mut self, field: usize) {
         self.clamped(field);
+    }
+    /// Memory that encoding may reuse from call to call.
+    fn scratch(&mut self) -> Option<&mut BitWriter> {
+        None
     }
     /// A place that lasts as long as the entries of `field` do, and starts as `Mark::default()`.
     /// Without one, a collection cannot tell that it was moved, so it reports every item each time.

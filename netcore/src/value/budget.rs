@@ -6,8 +6,8 @@ use crate::{BitReader, BitWriter, DecodeError};
 
 const DEFAULT_MAX_NESTING: u32 = 32;
 /// A box or a collection may decode into this much memory, and `BYTES_PER_BIT` for each of its bits.
-const FREE_BYTES: usize = 256 << 10;
-const BYTES_PER_BIT: usize = 32;
+pub(super) const FREE_BYTES: usize = 256 << 10;
+pub(super) const BYTES_PER_BIT: usize = 32;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Budget {
@@ -21,6 +21,10 @@ pub(crate) struct Budget {
 impl Budget {
     pub(crate) const DEFAULT: Self =
         Self { max_depth: DEFAULT_MAX_NESTING, depth: 0, start_bits: 0, spent_bytes: 0 };
+
+    pub(super) fn levels_left(&self) -> u32 {
+        self.max_depth.saturating_sub(self.depth)
+    }
 
     fn enter(&mut self, position_bits: usize) -> bool {
         if self.depth == 0 {

@@ -86,7 +86,9 @@ impl Format {
         self.with_bounds((min as f64, max as f64), (min, max))
     }
 
-    const fn with_bounds(self, floats: (f64, f64), integers: (i128, i128)) -> Self {
+    /// A range for floats, and the same for integers.
+    #[doc(hidden)]
+    pub const fn with_bounds(self, floats: (f64, f64), integers: (i128, i128)) -> Self {
         if !(floats.0 <= floats.1 && floats.0.is_finite() && floats.1.is_finite()) {
             return self.refusing("`range` must be finite and go from low to high");
         }
@@ -120,6 +122,11 @@ impl Format {
                 .refusing("`range` holds too many steps: narrow it, or use a larger `step`");
         }
         self
+    }
+
+    /// The format of a collection's items.
+    pub(super) const fn of_items(&self) -> Self {
+        Self { max_len: None, ..*self }
     }
 
     /// Whether a 64-bit integer takes one word.

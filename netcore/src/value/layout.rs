@@ -27,6 +27,11 @@ impl Kinds {
         if condition { self } else { Self::NONE }
     }
 
+    /// What an array of `len` floats can be.
+    pub(super) const fn of_floats(len: usize) -> Self {
+        Self::VECTOR.only_if(len == 2 || len == 3).or(Self::QUATERNION.only_if(len == 4))
+    }
+
     pub const fn has(self, any_of: Self) -> bool {
         self.0 & any_of.0 != 0
     }
@@ -101,13 +106,10 @@ impl Layout {
             array = array.then(self);
             index += 1;
         }
-        let (kind, reason) = match len {
-            2 | 3 if self.is_float => (Kinds::VECTOR, VECTOR),
-            4 if self.is_float => (Kinds::QUATERNION, QUATERNION),
-            _ => return array,
-        };
-        array.kinds = array.kinds.or(kind);
-        array.spare[reason] = array.spare[STEPPED];
+        if self.is_float && matches!(len, 2..=4) {
+            array.kinds = array.kinds.or(Kinds::of_floats(len));
+            array.spare[if len == 4 { QUATERNION } else { VECTOR }] = array.spare[STEPPED];
+        }
         array
     }
 
@@ -128,6 +130,22 @@ impl Layout {
         };
         let of_integers = if format.narrows_integers() { self.spare[RANGED] } else { 0 };
         if self.is_flat { self.exact_words - of_floats - of_integers } else { 0 }
+    }
+
+    /// Splits its words off the front of `words`.
+    #[inline(always)]
+    pub fn take<'a>(&self, format: &Format, words: &mut &'a [u32]) -> &'a [u32] {
+        let (own, rest) = words.split_at(self.words(format));
+        *words = rest;
+        own
+    }
+
+    /// [`take`](Self::take), for writing.
+    #[inline(always)]
+    pub fn take_mut<'a>(&self, format: &Format, words: &mut &'a mut [u32]) -> &'a mut [u32] {
+        let (own, rest) = std::mem::take(words).split_at_mut(self.words(format));
+        *words = rest;
+        own
     }
 
     /// What it may contain.

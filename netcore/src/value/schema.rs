@@ -14,7 +14,7 @@ use std::fmt;
 pub struct Schema(Box<Node>);
 
 /// The fields of a struct or a variant.
-pub type Members = Vec<(&'static str, Schema)>;
+type Members = Vec<(&'static str, Schema)>;
 
 /// One level of a [`Schema`].
 #[derive(Clone, Debug, PartialEq)]

@@ -94,3 +94,15 @@ pub trait Value: Sized {
         (0..len).map(|_| input.item(|input| Self::read(format, input))).collect()
     }
 }
+
+/// The items of [`Value`] that follow from `LAYOUT` and `describe`.
+macro_rules! composite_items {
+    () => {
+        const HAS_REFERENCES: bool = Self::LAYOUT.has_references();
+
+        fn schema(format: &Format) -> Schema {
+            Self::describe(format, &mut Ancestors::default())
+        }
+    };
+}
+pub(super) use composite_items;

@@ -1,0 +1,202 @@
+//! A field and what its `#[net(…)]` attribute says.
+
+use crate::attributes::{Setting, for_each_setting, require_distinct};
+use crate::condition;
+use crate::format::FormatAttributes;
+use crate::tokens::{mentions, naming_self, require, short_name};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{DeriveInput, Error, Fields, Member, Result, Type};
+
+/// What a field belongs to.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Holder {
+    Value,
+    Component,
+}
+
+pub(crate) struct Field<'a> {
+    pub(crate) member: Member,
+    pub(crate) ty: &'a Type,
+    pub(crate) wire_name: String,
+    pub(crate) skip: bool,
+    pub(crate) location: Option<Span>,
+    pub(crate) condition: Option<TokenStream>,
+    /// A variant of `Notify`.
+    pub(crate) notify: Option<Ident>,
+    /// Its number among all the fields of its type, which names its generated items.
+    serial: usize,
+    format: FormatAttributes,
+    serde: Option<Span>,
+    codec: Option<Type>,
+}
+
+impl<'a> Field<'a> {
+    pub(crate) fn parse_all(
+        fields: &'a Fields,
+        holder: Holder,
+        first_serial: usize,
+    ) -> Result<Vec<Self>> {
+        let parse =
+            |(index, (field, member))| Self::parse(field, member, holder, first_serial + index);
+        let fields = fields
+            .iter()
+            .zip(fields.members())
+            .enumerate()
+            .map(parse)
+            .collect::<Result<Vec<_>>>()?;
+        let sent = fields.iter().filter(|field| !field.skip);
+        require_distinct(sent.map(|field| (field.wire_name.as_str(), field.member.span())))?;
+        Ok(fields)
+    }
+
+    fn parse(
+        source: &'a syn::Field,
+        member: Member,
+        holder: Holder,
+        serial: usize,
+    ) -> Result<Self> {
+        let mut field = Self {
+            wire_name: match &member {
+                Member::Named(name) => name.unraw().to_string(),
+                Member::Unnamed(position) => position.index.to_string(),
+            },
+            member,
+            ty: &source.ty,
+            skip: false,
+            location: None,
+            condition: None,
+            notify: None,
+            serial,
+            format: FormatAttributes::default(),
+            serde: None,
+            codec: None,
+        };
+        let mut about_sending = None;
+        for_each_setting(&source.attrs, "net", |setting| {
+            if !matches!(setting.key.as_str(), "skip" | "location") {
+                about_sending = Some(setting.span());
+            }
+            field.take(setting, holder)
+        })?;
+        field.format.check()?;
+        let conflict = match (about_sending, field.serde, field.format.span) {
+            (Some(span), ..) if field.skip => {
+                (span, "a field marked `skip` is not sent: remove this, or `skip`")
+            }
+            (_, Some(span), _) if field.codec.is_some() => {
+                (span, "a field has `serde` or a `codec`: remove one")
+            }
+            (.., Some(span)) if field.is_coded() => {
+                (span, "`serde` and `codec` decide the whole encoding: remove this")
+            }
+            _ => return Ok(field),
+        };
+        Err(Error::new(conflict.0, conflict.1))
+    }
+
+    fn take(&mut self, setting: &Setting<'_>, holder: Holder) -> Result<()> {
+        match setting.key.as_str() {
+            _ if self.format.take(setting)? => {}
+            "name" => self.wire_name = setting.name()?,
+            "skip" => self.skip = setting.flag()?.is_some(),
+            "serde" => self.serde = setting.flag()?,
+            "codec" => self.codec = Some(setting.value("MyCodec")?),
+            key @ ("location" | "when" | "notify") if holder == Holder::Value => {
+                setting.error(format!(
+                    "a value is sent whole, so `{key}` cannot apply to a part of it: \
+                 put it on a field of a `#[derive(Replicate)]` struct"
+                ))?
+            }
+            "location" => self.location = setting.flag()?,
+            "when" => self.condition = Some(condition::parse(setting)?),
+            "notify" => {
+                let kinds = ["OnChanged", "Always"];
+                let kind = if setting.has_value() { setting.choice(kinds)? } else { 0 };
+                self.notify = Some(format_ident!("{}", kinds[kind]));
+            }
+            "server" | "client" | "multicast" | "reliable" => setting.error(
+                "state flows only from the server to clients, and always arrives: to tell the \
+                 server something, make a call with `#[derive(Rpc)]` and `#[rpc(server)]`",
+            )?,
+            key => setting.error(format!(
+                "unknown attribute `{key}`: a field takes step, range, angle, unit_vector, \
+                 quaternion, bits, max_len, serde, codec, name{}",
+                if holder == Holder::Value {
+                    " and skip"
+                } else {
+                    ", skip, location, when and notify"
+                }
+            ))?,
+        }
+        Ok(())
+    }
+
+    /// The variable that holds it in a pattern.
+    pub(crate) fn binding(&self) -> Ident {
+        format_ident!("__field{}", self.serial)
+    }
+
+    /// The constant that [`items`](Self::items) defines for its format.
+    pub(crate) fn format(&self) -> Ident {
+        format_ident!("__FORMAT{}", self.serial)
+    }
+
+    pub(crate) fn has_own_format(&self) -> bool {
+        self.format.span.is_some()
+    }
+
+    pub(crate) fn is_coded(&self) -> bool {
+        self.serde.is_some() || self.codec.is_some()
+    }
+
+    /// The type that implements `Encoding` for it.
+    pub(crate) fn encoding(&self) -> TokenStream {
+        let name = self.serde_name();
+        match (&self.codec, self.serde) {
+            (Some(codec), _) => quote!(__support::Coded<#codec>),
+            (_, Some(_)) => quote!(__support::Coded<__support::Serde<#name>>),
+            _ => quote!(__support::Own),
+        }
+    }
+
+    fn serde_name(&self) -> Ident {
+        format_ident!("__Serde{}", self.serial)
+    }
+
+    /// Whether its type depends on a parameter of `holder`.
+    pub(crate) fn is_generic(&self, holder: &DeriveInput) -> bool {
+        let generics = &holder.generics;
+        let is_parameter = |ident: &Ident| {
+            generics.type_params().any(|parameter| parameter.ident == *ident)
+                || generics.const_params().any(|parameter| parameter.ident == *ident)
+                || generics.lifetimes().any(|parameter| parameter.lifetime.ident == *ident)
+                || (ident == "Self" && !generics.params.is_empty())
+        };
+        mentions(self.ty, &is_parameter) || mentions(self.codec.to_token_stream(), &is_parameter)
+    }
+
+    /// Its format, and the checks that need the compiler's knowledge of its type.
+    pub(crate) fn items(&self, holder: &DeriveInput, layout: TokenStream) -> TokenStream {
+        let (format, expression) = (self.format(), self.format.expression());
+        let mut items = quote! {
+            #[allow(dead_code, clippy::unnecessary_cast)]
+            const #format: __value::Format = #expression;
+        };
+        items.extend(self.format.checks(&format, (!self.is_generic(holder)).then_some(layout)));
+        if let Some(span) = self.serde {
+            let (name, text) = (self.serde_name(), format!("serde {}", short_name(self.ty)));
+            let advice = "`#[net(serde)]` needs repnet's `serde` feature: turn it on in Cargo.toml";
+            items.extend(require(span, quote!(__support::HAS_SERDE), advice));
+            items.extend(quote! {
+                pub enum #name {}
+                impl __support::SerdeName for #name {
+                    const NAME: &'static str = #text;
+                }
+            });
+        }
+        naming_self(items, &holder.ident)
+    }
+}

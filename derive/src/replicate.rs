@@ -1,0 +1,174 @@
+//! `#[derive(Replicate)]`. Each method hands every field to its `Property` in turn.
+
+use crate::attributes::TypeAttributes;
+use crate::field::{Field, Holder};
+use crate::root::Exporter;
+use crate::tokens::naming_self;
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Data, DeriveInput, Error, Generics, Result, parse_quote};
+
+fn property(field: &Field<'_>) -> TokenStream {
+    let (ty, encoding) = (field.ty, field.encoding());
+    quote_spanned!(ty.span()=> <#ty as __state::__private::Property<#encoding>>)
+}
+
+pub(crate) fn derive(input: &DeriveInput, exporter: Exporter) -> Result<TokenStream> {
+    let TypeAttributes { wire_name, root } = TypeAttributes::parse(input, exporter)?;
+    let ident = &input.ident;
+    let Data::Struct(data) = &input.data else {
+        let message =
+            "a component is a struct: derive `Value` for this, and make it a field of one";
+        return Err(Error::new(ident.span(), message));
+    };
+    let mut fields = Field::parse_all(&data.fields, Holder::Component, 0)?;
+    let location = location(&fields)?;
+    fields.retain(|field| !field.skip);
+
+    let members: Vec<_> = fields.iter().map(|field| &field.member).collect();
+    let properties: Vec<_> = fields.iter().map(property).collect();
+    let indices: Vec<_> = (0..fields.len()).collect();
+    let specs: Vec<_> = indices.iter().map(|index| format_ident!("__SPEC{index}")).collect();
+    let items = fields.iter().enumerate().map(|(index, field)| {
+        let (name, format, spec) = (&field.wire_name, field.format(), &specs[index]);
+        let condition = field.condition.clone().unwrap_or(quote!(__state::Condition::Always));
+        let notify = field.notify.clone().unwrap_or(format_ident!("Never"));
+        let (property, condition) = (&properties[index], naming_self(condition, ident));
+        let checks = field.items(input, quote!(#property::LAYOUT));
+        quote! {
+            #checks
+            const #spec: __state::__private::Spec = __state::__private::Spec {
+                index: #index,
+                name: #name,
+                format: #format,
+                condition: #condition,
+                notify: __state::__private::Notify::#notify,
+            };
+        }
+    });
+    let (imports, state) = (root.imports(), root.reppropagate());
+    let wire_name = with_arguments(&wire_name, &input.generics);
+    let generics = with_bounds(input, &fields);
+    let (parameters, arguments, bounds) = generics.split_for_impl();
+    let result = quote!(::core::result::Result<(), __netcore::DecodeError>);
+    let changes = quote!(&mut dyn ::core::ops::FnMut(__state::Change));
+    Ok(quote! {
+        #imports
+        use #state as __state;
+        #(#items)*
+        #[automatically_derived]
+        impl #parameters __state::Replicate for #ident #arguments #bounds {
+            const WORDS: usize = 0 #(+ #properties::LAYOUT.words(&#specs.format))*;
+            const HAS_ENTRIES: bool = false #(|| #properties::LAYOUT.words(&#specs.format) == 0)*;
+            #location
+
+            fn wire_name() -> ::std::borrow::Cow<'static, str> {
+                #wire_name
+            }
+
+            fn fields() -> ::std::vec::Vec<__state::__private::Field> {
+                ::std::vec![#(#properties::field(&#specs)),*]
+            }
+
+            #[inline]
+            fn pack(&self, __words: &mut [u32], __clamped: &mut impl ::core::ops::FnMut(usize)) {
+                let mut __words = &mut __words[..<Self as __state::Replicate>::WORDS];
+                #(if #properties::pack(&self.#members, &#specs, &mut __words).is_clamped() {
+                    __clamped(#indices);
+                })*
+            }
+
+            fn write_entries(&mut self, __whole: bool, __sink: &mut dyn __state::__private::EntrySink) {
+                #(#properties::write_entries(&mut self.#members, &#specs, __whole, __sink);)*
+            }
+
+            #[inline]
+            fn apply_words(
+                &mut self,
+                __old: ::core::option::Option<&[u32]>,
+                __new: &[u32],
+                __granted: &impl ::core::ops::Fn(usize) -> bool,
+                __changes: #changes,
+            ) -> #result {
+                let mut __words = __state::__private::Received::new::<Self>(__old, __new)?;
+                #(#properties::apply_words::<Self>(
+                    &mut self.#members, &#specs, &mut __words, __granted, __changes,
+                )?;)*
+                ::core::result::Result::Ok(())
+            }
+
+            fn apply_entries(
+                &mut self,
+                __field: usize,
+                __edits: &[__state::__private::EntryEdit<'_>],
+                __changes: #changes,
+            ) -> #result {
+                match __field {
+                    #(#indices => #properties::apply_entries::<Self>(
+                        &mut self.#members, &#specs, __edits, __changes,
+                    ),)*
+                    _ => ::core::result::Result::Err(__netcore::DecodeError::Invalid("field")),
+                }
+            }
+
+            #[inline]
+            fn references(&self, __visit: &mut dyn ::core::ops::FnMut(usize, __netcore::ActorId)) {
+                #(#properties::references(&self.#members, &mut |__actor| __visit(#indices, __actor));)*
+            }
+        }
+    })
+}
+
+/// `HAS_LOCATION` and `location`.
+fn location(fields: &[Field<'_>]) -> Result<TokenStream> {
+    let mut marked = fields.iter().filter_map(|field| Some((field.location?, &field.member)));
+    let (first, second) = (marked.next(), marked.next());
+    if let Some((span, _)) = second {
+        return Err(Error::new(
+            span,
+            "an actor has one location: remove `location` from one field",
+        ));
+    }
+    let has_location = first.is_some();
+    let location = first.map_or(quote!(None), |(span, member)| {
+        let field = quote!(&self.#member);
+        quote_spanned!(span=> Some(__state::__private::locate(#field)))
+    });
+    Ok(quote! {
+        const HAS_LOCATION: bool = #has_location;
+
+        #[inline]
+        fn location(&self) -> ::core::option::Option<__netcore::Location> {
+            ::core::option::Option::#location
+        }
+    })
+}
+
+/// The wire name, followed by the generic arguments that tell one instance from another.
+fn with_arguments(name: &str, generics: &Generics) -> TokenStream {
+    let types = generics.type_params().map(|parameter| &parameter.ident);
+    let constants = generics.const_params().map(|parameter| &parameter.ident);
+    let arguments: Vec<_> = types
+        .map(|ty| quote!(__support::short_type_name::<#ty>()))
+        .chain(constants.map(|constant| quote!(::std::format!("{}", #constant))))
+        .collect();
+    if arguments.is_empty() {
+        return quote!(::std::borrow::Cow::Borrowed(#name));
+    }
+    quote!(::std::borrow::Cow::Owned(::std::format!("{}<{}>", #name, [#(#arguments),*].join(", "))))
+}
+
+fn with_bounds(input: &DeriveInput, fields: &[Field<'_>]) -> Generics {
+    let mut generics = input.generics.clone();
+    if generics.params.is_empty() {
+        return generics;
+    }
+    let bounds = &mut generics.make_where_clause().predicates;
+    bounds.push(parse_quote!(Self: ::core::default::Default + ::core::marker::Send + 'static));
+    for field in fields.iter().filter(|field| field.is_generic(input)) {
+        let (ty, encoding) = (field.ty, field.encoding());
+        bounds.push(parse_quote!(#ty: __state::__private::Property<#encoding>));
+    }
+    generics
+}

@@ -1,0 +1,94 @@
+use super::direction::Direction;
+use super::layout::{Kinds, Layout};
+use super::schema::{Ancestors, Node};
+use super::traits::composite_items;
+use super::{Fit, Format, Schema, Value, Word};
+use crate::{ActorId, BitReader, BitWriter, DecodeError};
+use std::array;
+
+#[inline(always)]
+fn direction<T: Value, const N: usize>(format: &Format) -> Option<Direction<N>> {
+    if const { T::LAYOUT.is_float() } { Direction::of(format) } else { None }
+}
+
+/// `array::from_fn`, stopping at the first error.
+#[inline(always)]
+fn try_array<T, const N: usize>(
+    mut item: impl FnMut(usize) -> Result<T, DecodeError>,
+) -> Result<[T; N], DecodeError> {
+    let mut items = [const { None }; N];
+    for (index, slot) in items.iter_mut().enumerate() {
+        *slot = Some(item(index)?);
+    }
+    Ok(array::from_fn(|index| items[index].take().expect("the loop filled every slot")))
+}
+
+impl<T: Value, const N: usize> Value for [T; N] {
+    const LAYOUT: Layout = T::LAYOUT.repeated(N);
+    const KINDS_ON_HEAP: Kinds = T::KINDS_ON_HEAP.or(Kinds::of_floats(N));
+
+    composite_items!();
+
+    #[inline]
+    fn write(&self, format: &Format, out: &mut BitWriter) -> Fit {
+        let Some(direction) = direction::<T, N>(format) else {
+            return Fit::worst(self.iter().map(|item| item.write(format, out)));
+        };
+        let mut words = [0; N];
+        let fit = self.pack(format, &mut words);
+        words.iter().enumerate().for_each(|(index, &word)| direction.word(index).write(word, out));
+        fit
+    }
+
+    #[inline]
+    fn read(format: &Format, input: &mut BitReader<'_>) -> Result<Self, DecodeError> {
+        let Some(direction) = direction::<T, N>(format) else {
+            return try_array(|_| T::read(format, input));
+        };
+        Self::unpack(format, &try_array::<_, N>(|index| direction.word(index).read(input))?)
+    }
+
+    fn describe(format: &Format, ancestors: &mut Ancestors) -> Schema {
+        match direction::<T, N>(format) {
+            Some(direction) => direction.node().into(),
+            None => Node::Array(T::describe(format, ancestors), N).into(),
+        }
+    }
+
+    #[inline]
+    fn references(&self, visit: &mut dyn FnMut(ActorId)) {
+        self.iter().for_each(|item| item.references(visit));
+    }
+
+    fn words(format: &Format, words: &mut Vec<Word>) {
+        match direction::<T, N>(format) {
+            Some(direction) => words.extend((0..N).map(|index| direction.word(index))),
+            None => (0..N).for_each(|_| T::words(format, words)),
+        }
+    }
+
+    #[inline(always)]
+    fn pack(&self, format: &Format, words: &mut [u32]) -> Fit {
+        if let Some(direction) = direction::<T, N>(format) {
+            return direction.pack(array::from_fn(|axis| self[axis].to_coordinate()), words);
+        }
+        let (each, mut fit) = (T::LAYOUT.words(format), Fit::Exact);
+        for (index, item) in self.iter().enumerate() {
+            fit = fit.and(item.pack(format, &mut words[index * each..]));
+        }
+        fit
+    }
+
+    #[inline(always)]
+    fn unpack(format: &Format, words: &[u32]) -> Result<Self, DecodeError> {
+        if let Some(direction) = direction::<T, N>(format) {
+            let vector = direction.unpack(words)?;
+            return try_array(|axis| T::from_coordinate(vector[axis]));
+        }
+        let each = T::LAYOUT.words(format);
+        try_array(
+            #[inline(always)]
+            |index| T::unpack(format, &words[index * each..]),
+        )
+    }
+}

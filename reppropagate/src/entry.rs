@@ -1,0 +1,70 @@
+//! Turning typed keys and values into entries, and back.
+
+use crate::EntrySink;
+use repnet_netcore::value::Fit;
+use repnet_netcore::{BitReader, BitWriter, DecodeError};
+use std::mem;
+
+/// Encodes the entries of one field into a sink.
+pub(crate) struct Encoder<'a> {
+    pub(crate) sink: &'a mut dyn EntrySink,
+    field: usize,
+    out: BitWriter,
+}
+
+/// Lends an encoder that uses the sink's spare memory.
+pub(crate) fn with_encoder(
+    sink: &mut dyn EntrySink,
+    field: usize,
+    encode: impl FnOnce(&mut Encoder<'_>),
+) {
+    let out = sink.scratch().map(mem::take).unwrap_or_default();
+    let mut encoder = Encoder { sink, field, out };
+    encode(&mut encoder);
+    if let Some(scratch) = encoder.sink.scratch() {
+        *scratch = encoder.out;
+    }
+}
+
+impl Encoder<'_> {
+    pub(crate) fn put(
+        &mut self,
+        key: impl FnOnce(&mut BitWriter) -> Fit,
+        value: impl FnOnce(&mut BitWriter) -> Fit,
+    ) {
+        self.out.clear();
+        let key_fit = key(&mut self.out);
+        self.out.align();
+        let key_len = self.out.as_bytes().len();
+        let fit = key_fit.and(value(&mut self.out));
+        if fit.is_failed() {
+            return self.sink.failed(self.field);
+        }
+        if fit.is_clamped() {
+            self.sink.clamped(self.field);
+        }
+        let (key, value) = self.out.as_bytes().split_at(key_len);
+        self.sink.put(self.field, key, value);
+    }
+
+    pub(crate) fn remove(&mut self, key: impl FnOnce(&mut BitWriter) -> Fit) {
+        self.out.clear();
+        if !key(&mut self.out).is_failed() {
+            self.sink.remove(self.field, self.out.as_bytes());
+        }
+    }
+}
+
+/// Reads a key or a value, which must take all of `bytes`.
+pub(crate) fn decode<T>(
+    bytes: &[u8],
+    read: impl FnOnce(&mut BitReader<'_>) -> Result<T, DecodeError>,
+) -> Result<T, DecodeError> {
+    let mut input = BitReader::new(bytes);
+    let value = read(&mut input)?;
+    if input.rest().is_empty() {
+        Ok(value)
+    } else {
+        Err(DecodeError::Invalid("bytes after an entry"))
+    }
+}
