@@ -7,6 +7,8 @@ mod role;
 mod tick;
 
 pub mod link;
+#[cfg(feature = "secure")]
+pub mod secure;
 pub mod transport;
 pub mod value;
 

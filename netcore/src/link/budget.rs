@@ -1,0 +1,43 @@
+use super::LinkConfig;
+use super::clock::{Micros, SECOND, micros};
+use super::congestion::Congestion;
+
+/// The balance is kept in millionths of a byte, so that no refill is rounded.
+const BYTE: i64 = SECOND as i64;
+
+/// A token bucket, filled at the rate that congestion control allows.
+#[derive(Debug)]
+pub(super) struct Budget {
+    pub(super) congestion: Congestion,
+    balance: i64,
+    refilled_at: Micros,
+    max_burst: Micros,
+}
+
+impl Budget {
+    pub(super) fn new(config: &LinkConfig) -> Option<Self> {
+        Some(Self {
+            congestion: Congestion::new(config.budget_bytes_per_second?, config.datagram_bytes),
+            // Enough for one datagram to go in the instant that the link opens.
+            balance: BYTE,
+            refilled_at: 0,
+            max_burst: micros(config.max_burst),
+        })
+    }
+
+    /// Returns the balance in bytes. Debt carries over, and what was left unused does not.
+    #[inline]
+    pub(super) fn refill(&mut self, now: Micros, is_unanswered: bool) -> i64 {
+        let elapsed = now - std::mem::replace(&mut self.refilled_at, now);
+        if elapsed > 0 {
+            let income = self.congestion.rate(is_unanswered) * elapsed.min(self.max_burst);
+            self.balance = self.balance.min(0) + income.cast_signed();
+        }
+        self.balance / BYTE
+    }
+
+    #[inline]
+    pub(super) fn charge(&mut self, bytes: usize) {
+        self.balance = self.balance.saturating_sub(bytes as i64 * BYTE);
+    }
+}

@@ -1,0 +1,178 @@
+use super::clock::{MILLISECOND, Micros, NEVER, SECOND};
+use crate::Verdict;
+
+/// The rate is reviewed this often, on the least round trip seen meanwhile, which hides jitter.
+const REVIEW_PERIOD: Micros = 150 * MILLISECOND;
+/// Queueing that is put up with. Ticks alone move a round trip by tens of milliseconds.
+const TOLERATED_DELAY: Micros = 50 * MILLISECOND;
+/// Loss is judged over this many packets, and is congestion when it passes this share of them.
+/// Less than that is taken for a noisy radio, which sending less does not mend.
+const LOSS_WINDOW: u32 = 64;
+const SUSTAINED_LOSS_PERCENT: u32 = 30;
+const MIN_BYTES_PER_SECOND: u64 = 4_000;
+const MAX_GROWTH_PERCENT: u64 = 10;
+
+/// One measurement of the path.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Sample {
+    pub(super) sent_at: Micros,
+    pub(super) round_trip: Micros,
+    /// How much the delay is known to vary for reasons other than a queue.
+    pub(super) jitter: Micros,
+}
+
+/// What has been seen since the last review.
+#[derive(Clone, Copy, Debug)]
+struct Period {
+    started_at: Micros,
+    least_round_trip: Micros,
+    samples: u32,
+    delivered_bytes: u64,
+}
+
+impl Period {
+    fn starting(now: Micros) -> Self {
+        Self { started_at: now, least_round_trip: NEVER, samples: 0, delivered_bytes: 0 }
+    }
+}
+
+/// A spell of sending less than the path delivers, to empty its queue.
+#[derive(Clone, Copy, Debug)]
+struct Drain {
+    started_at: Micros,
+    rate_before: u64,
+    /// What the path last delivered while it had a queue, in bytes per second.
+    capacity: u64,
+    /// A send time during the drain and its round trip, to tell whether the drain is working.
+    checkpoint: Option<(Micros, Micros)>,
+}
+
+/// Finds the rate that the path bears, up to the configured one.
+///
+/// When the round trip rises above its base, a queue is building, and what is being delivered is
+/// the path's capacity. The rate drops below that until the queue is gone, then creeps back, faster
+/// the longer all stays well. Sustained loss cuts it too, for paths that drop instead of queueing.
+#[derive(Debug)]
+pub(super) struct Congestion {
+    rate: u64,
+    ceiling: u64,
+    datagram_bytes: u64,
+    base_round_trip: Micros,
+    period: Period,
+    drain: Option<Drain>,
+    calm_reviews: u64,
+    /// Verdicts count towards loss only for packets sent since the last cut for loss.
+    loss_counted_from: Micros,
+    judged: u32,
+    lost: u32,
+}
+
+impl Congestion {
+    pub(super) fn new(bytes_per_second: u32, datagram_bytes: usize) -> Self {
+        Self {
+            rate: bytes_per_second.into(),
+            ceiling: bytes_per_second.into(),
+            datagram_bytes: datagram_bytes as u64,
+            base_round_trip: NEVER,
+            period: Period::starting(0),
+            drain: None,
+            calm_reviews: 0,
+            loss_counted_from: 0,
+            judged: 0,
+            lost: 0,
+        }
+    }
+
+    /// Bytes per second. While no ack comes at all there is nothing to steer by, so it is low.
+    #[inline]
+    pub(super) fn rate(&self, is_unanswered: bool) -> u64 {
+        if is_unanswered { self.bounded(self.rate / 8) } else { self.rate }
+    }
+
+    /// The peer is now at the end of another path.
+    pub(super) fn forget_path(&mut self, now: Micros) {
+        (self.base_round_trip, self.period, self.drain) = (NEVER, Period::starting(now), None);
+    }
+
+    #[inline]
+    pub(super) fn on_verdict(&mut self, sent_at: Micros, bytes: u64, verdict: Verdict) {
+        if verdict == Verdict::Delivered {
+            self.period.delivered_bytes += bytes;
+        }
+        if sent_at >= self.loss_counted_from {
+            self.judged = self.judged.saturating_add(1);
+            self.lost = self.lost.saturating_add((verdict == Verdict::Lost).into());
+        }
+    }
+
+    pub(super) fn on_late_arrival(&mut self) {
+        self.lost = self.lost.saturating_sub(1);
+    }
+
+    #[inline]
+    pub(super) fn on_sample(&mut self, now: Micros, sample: Sample) {
+        self.base_round_trip = self.base_round_trip.min(sample.round_trip);
+        self.period.least_round_trip = self.period.least_round_trip.min(sample.round_trip);
+        self.period.samples += 1;
+        if now - self.period.started_at >= REVIEW_PERIOD && self.period.samples >= 2 {
+            self.review_delay(now, sample);
+            self.review_loss(now);
+            self.period = Period::starting(now);
+        }
+    }
+
+    fn review_delay(&mut self, now: Micros, latest: Sample) {
+        let delivery_rate = self.period.delivered_bytes * SECOND / (now - self.period.started_at);
+        let queueing = self.period.least_round_trip - self.base_round_trip;
+        // A delay in which hardly a datagram of ours is delivered is not a queue of our making.
+        let datagram_time = self.datagram_bytes * SECOND / delivery_rate.max(1);
+        let tolerated = (TOLERATED_DELAY + latest.jitter).max(datagram_time * 3 / 2);
+
+        if queueing > tolerated {
+            self.drain_queue(now, latest.sent_at, queueing, delivery_rate);
+        } else if let Some(drain) = self.drain.take() {
+            self.rate =
+                self.bounded(self.rate.max(drain.capacity.min(drain.rate_before) * 85 / 100));
+        } else {
+            self.calm_reviews += 1;
+            let percent = (1 + self.calm_reviews / 6).min(MAX_GROWTH_PERCENT);
+            self.rate = self.bounded(self.rate + self.rate * percent / 100);
+        }
+    }
+
+    fn drain_queue(&mut self, now: Micros, sent_at: Micros, queueing: Micros, capacity: u64) {
+        let round_trip = self.period.least_round_trip;
+        let fresh = Drain { started_at: now, rate_before: self.rate, capacity, checkpoint: None };
+        let mut drain = Drain { capacity, ..self.drain.take().unwrap_or(fresh) };
+        match drain.checkpoint {
+            Some((at, _)) if sent_at < at + SECOND => {}
+            Some((_, before)) if round_trip.abs_diff(before) < TOLERATED_DELAY => {
+                // A second of sending less changed nothing: the path itself has grown longer.
+                (self.base_round_trip, self.rate) = (round_trip, drain.rate_before);
+                return;
+            }
+            _ if sent_at > drain.started_at => drain.checkpoint = Some((sent_at, round_trip)),
+            _ => {}
+        }
+        // Aims to be rid of the queue in half a second.
+        let spared = (2 * queueing).clamp(SECOND / 5, SECOND * 3 / 5);
+        self.rate = self.bounded(self.rate.min(capacity.saturating_mul(SECOND - spared) / SECOND));
+        (self.drain, self.calm_reviews) = (Some(drain), 0);
+    }
+
+    fn review_loss(&mut self, now: Micros) {
+        if self.judged < LOSS_WINDOW {
+            return;
+        }
+        if u64::from(self.lost) * 100 > u64::from(self.judged) * u64::from(SUSTAINED_LOSS_PERCENT) {
+            self.rate = self.bounded(self.rate * 2 / 3);
+            (self.calm_reviews, self.loss_counted_from) = (0, now);
+        }
+        (self.judged, self.lost) = (0, 0);
+    }
+
+    #[inline]
+    fn bounded(&self, rate: u64) -> u64 {
+        rate.max(MIN_BYTES_PER_SECOND).min(self.ceiling)
+    }
+}

@@ -1,0 +1,225 @@
+use super::budget::Budget;
+use super::clock::{Micros, NEVER};
+use super::congestion::Sample;
+use super::lanes::{Chunk, Lanes};
+use super::round_trip::RoundTrip;
+use super::stats::LinkStats;
+use crate::{PacketNumber, Verdict};
+use std::collections::VecDeque;
+use std::ops::Range;
+
+/// A packet is lost once one this much newer is acked, on a path that keeps order (RFC 9002 §6.1.1).
+const PACKET_THRESHOLD: u64 = 3;
+/// Past this many packets without a verdict, the oldest is given up on.
+const MAX_IN_FLIGHT: usize = 8192;
+const MAX_REMEMBERED_LOSSES: usize = 64;
+
+/// A sent packet that asked for an ack.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct InFlight {
+    pub(super) number: u64,
+    pub(super) sent_at: Micros,
+    /// The lanes whose receipts it carried.
+    pub(super) receipts: u64,
+    /// Its lane data, as positions among all the chunks ever recorded.
+    pub(super) first_chunk: u64,
+    pub(super) chunks: u16,
+    pub(super) wire_bytes: u16,
+    pub(super) wants_verdict: bool,
+    pub(super) is_settled: bool,
+}
+
+/// Whatever needs to hear what became of a packet.
+pub(super) struct Audience<'a> {
+    pub(super) lanes: &'a mut Lanes,
+    pub(super) budget: Option<&'a mut Budget>,
+    pub(super) stats: &'a mut LinkStats,
+}
+
+/// Gives each sent packet one verdict, by RFC 9002 §6.
+#[derive(Debug)]
+pub(super) struct Recovery {
+    pub(super) round_trip: RoundTrip,
+    pub(super) verdicts: VecDeque<(PacketNumber, Verdict)>,
+    /// When the oldest overtaken packet will be lost.
+    pub(super) loss_at: Micros,
+    /// Probes sent since an ack last brought news.
+    pub(super) probes: u32,
+    /// By number. The first is never settled.
+    packets: VecDeque<InFlight>,
+    pub(super) chunks: VecDeque<Chunk>,
+    chunks_dropped: u64,
+    /// One past the newest packet that the peer has reported.
+    reported_end: u64,
+    /// One past the newest packet that gave a round-trip sample.
+    sampled_end: u64,
+    last_news_at: Micros,
+    /// Numbers and send times, to notice when a loss was only a delay.
+    recent_losses: VecDeque<(u64, Micros)>,
+}
+
+impl Recovery {
+    pub(super) fn new() -> Self {
+        Self {
+            round_trip: RoundTrip::new(),
+            verdicts: VecDeque::new(),
+            loss_at: NEVER,
+            probes: 0,
+            packets: VecDeque::new(),
+            chunks: VecDeque::new(),
+            chunks_dropped: 0,
+            reported_end: 0,
+            sampled_end: 0,
+            last_news_at: 0,
+            recent_losses: VecDeque::new(),
+        }
+    }
+
+    /// The position that the next chunk will have.
+    #[inline]
+    pub(super) fn next_chunk(&self) -> u64 {
+        self.chunks_dropped + self.chunks.len() as u64
+    }
+
+    #[inline]
+    pub(super) fn reported_end(&self) -> u64 {
+        self.reported_end
+    }
+
+    /// Since when an ack has been awaited in vain. `None` if none is awaited.
+    #[inline]
+    pub(super) fn waiting_since(&self) -> Option<Micros> {
+        self.packets.front().map(|oldest| oldest.sent_at.max(self.last_news_at))
+    }
+
+    #[inline]
+    pub(super) fn record(&mut self, packet: InFlight, audience: &mut Audience<'_>) {
+        self.packets.push_back(packet);
+        if self.packets.len() > MAX_IN_FLIGHT {
+            self.settle(0, Verdict::Lost, audience);
+            self.drop_settled();
+        }
+    }
+
+    /// Takes in the ascending `ranges` of an ack.
+    #[inline]
+    pub(super) fn on_ack(
+        &mut self,
+        now: Micros,
+        ranges: impl Iterator<Item = Range<u64>>,
+        ack_delay: Micros,
+        audience: &mut Audience<'_>,
+    ) {
+        let (mut index, mut newest, mut end) = (0, None, 0);
+        for range in ranges {
+            while let Some(&packet) = self.packets.get(index).filter(|p| p.number < range.end) {
+                if packet.number >= range.start && !packet.is_settled {
+                    if packet.number < self.reported_end {
+                        self.round_trip.note_overtaken(now - packet.sent_at);
+                    }
+                    self.settle(index, Verdict::Delivered, audience);
+                    newest = Some(packet);
+                }
+                index += 1;
+            }
+            end = range.end;
+            self.notice_late_arrivals(now, range, audience);
+        }
+        self.reported_end = self.reported_end.max(end);
+
+        if let Some(packet) = newest {
+            (self.probes, self.last_news_at) = (0, now);
+            if packet.number >= self.sampled_end {
+                self.sampled_end = packet.number + 1;
+                let round_trip = self.round_trip.sample(now, now - packet.sent_at, ack_delay);
+                if let Some(budget) = &mut audience.budget {
+                    let jitter = self.round_trip.reordering();
+                    let sample = Sample { sent_at: packet.sent_at, round_trip, jitter };
+                    budget.congestion.on_sample(now, sample);
+                }
+            }
+        }
+        self.detect_losses(now, audience);
+    }
+
+    #[inline]
+    fn notice_late_arrivals(
+        &mut self,
+        now: Micros,
+        acked: Range<u64>,
+        audience: &mut Audience<'_>,
+    ) {
+        let index = self.recent_losses.partition_point(|&(number, _)| number < acked.start);
+        while let Some(&(_, sent_at)) = self.recent_losses.get(index).filter(|l| l.0 < acked.end) {
+            self.recent_losses.remove(index);
+            self.round_trip.note_overtaken(now - sent_at);
+            audience.stats.packets_late += 1;
+            if let Some(budget) = &mut audience.budget {
+                budget.congestion.on_late_arrival();
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn detect_losses(&mut self, now: Micros, audience: &mut Audience<'_>) {
+        self.loss_at = NEVER;
+        self.drop_settled();
+        while let Some(&oldest) = self.packets.front().filter(|p| p.number < self.reported_end) {
+            let lost_at = oldest.sent_at + self.round_trip.loss_delay();
+            let is_far_behind = self.round_trip.reordering() == 0
+                && oldest.number + PACKET_THRESHOLD < self.reported_end;
+            if now < lost_at && !is_far_behind {
+                self.loss_at = lost_at;
+                return;
+            }
+            if self.recent_losses.len() == MAX_REMEMBERED_LOSSES {
+                self.recent_losses.pop_front();
+            }
+            self.recent_losses.push_back((oldest.number, oldest.sent_at));
+            self.settle(0, Verdict::Lost, audience);
+            self.drop_settled();
+        }
+    }
+
+    /// No more acks will come.
+    pub(super) fn give_up(&mut self, audience: &mut Audience<'_>) {
+        self.loss_at = NEVER;
+        while !self.packets.is_empty() {
+            self.settle(0, Verdict::Lost, audience);
+            self.drop_settled();
+        }
+    }
+
+    #[inline]
+    fn settle(&mut self, index: usize, verdict: Verdict, audience: &mut Audience<'_>) {
+        let packet = &mut self.packets[index];
+        packet.is_settled = true;
+        if packet.wants_verdict {
+            self.verdicts.push_back((PacketNumber::new(packet.number), verdict));
+        }
+        let first = (packet.first_chunk - self.chunks_dropped) as usize;
+        for chunk in first..first + usize::from(packet.chunks) {
+            audience.lanes.settle(&self.chunks[chunk], verdict);
+        }
+        match verdict {
+            Verdict::Delivered => audience.stats.packets_delivered += 1,
+            Verdict::Lost => {
+                audience.stats.packets_lost += 1;
+                audience.lanes.receipts_due |= packet.receipts;
+            }
+        }
+        if let Some(budget) = &mut audience.budget {
+            budget.congestion.on_verdict(packet.sent_at, packet.wire_bytes.into(), verdict);
+        }
+    }
+
+    #[inline]
+    fn drop_settled(&mut self) {
+        while let Some(packet) = self.packets.pop_front_if(|packet| packet.is_settled) {
+            for _ in 0..packet.chunks {
+                self.chunks.pop_front();
+            }
+            self.chunks_dropped += u64::from(packet.chunks);
+        }
+    }
+}

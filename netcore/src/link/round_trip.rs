@@ -1,0 +1,81 @@
+use super::clock::{MILLISECOND, Micros, SECOND};
+
+const GRANULARITY: Micros = MILLISECOND;
+/// A third of what RFC 9002 assumes: a game would rather send a spare probe than wait a second.
+const INITIAL: Micros = 100 * MILLISECOND;
+const MIN_ACK_DELAY: Micros = 25 * MILLISECOND;
+
+/// The round-trip estimate of RFC 9002 §5, and how long to wait for packets that were overtaken.
+#[derive(Debug)]
+pub(super) struct RoundTrip {
+    pub(super) smoothed: Micros,
+    pub(super) deviation: Micros,
+    latest: Micros,
+    min: Option<Micros>,
+    /// A fading maximum of the peer's ack delays, which depend on how often it sends.
+    ack_delay: Micros,
+    /// How much longer than `smoothed` an overtaken packet has taken. Zero on an orderly path.
+    reordering: Micros,
+    reordering_faded_at: Micros,
+}
+
+impl RoundTrip {
+    pub(super) fn new() -> Self {
+        Self {
+            smoothed: INITIAL,
+            deviation: INITIAL / 2,
+            latest: 0,
+            min: None,
+            ack_delay: 0,
+            reordering: 0,
+            reordering_faded_at: 0,
+        }
+    }
+
+    /// Takes a measurement, and returns it less the time that the peer held the packet.
+    #[inline]
+    pub(super) fn sample(&mut self, now: Micros, elapsed: Micros, ack_delay: Micros) -> Micros {
+        // Both ends work in ticks, so even the first ack may have been held for most of its time.
+        // The minimum is therefore kept net of that delay, where the RFC keeps it gross.
+        let adjusted = elapsed.checked_sub(ack_delay).unwrap_or(self.min.unwrap_or(0).min(elapsed));
+        self.latest = elapsed;
+        self.ack_delay = ack_delay.min(SECOND).max(self.ack_delay - self.ack_delay / 16);
+        if self.min.is_some() {
+            self.deviation = (3 * self.deviation + self.smoothed.abs_diff(adjusted)) / 4;
+            self.smoothed = (7 * self.smoothed + adjusted) / 8;
+        } else {
+            (self.smoothed, self.deviation) = (adjusted, adjusted / 2);
+        }
+        self.min = Some(self.min.map_or(adjusted, |min| min.min(adjusted)));
+        if now - self.reordering_faded_at >= SECOND {
+            self.reordering_faded_at = now;
+            self.reordering = (self.reordering - self.reordering / 16).saturating_sub(GRANULARITY);
+        }
+        adjusted
+    }
+
+    /// A packet was acked `age` after it was sent, and after a newer one.
+    pub(super) fn note_overtaken(&mut self, age: Micros) {
+        let lateness = (age + age / 8).saturating_sub(self.smoothed);
+        let most = 2 * self.smoothed + 50 * MILLISECOND;
+        self.reordering = self.reordering.max(lateness.clamp(10 * MILLISECOND, most));
+    }
+
+    #[inline]
+    pub(super) fn reordering(&self) -> Micros {
+        self.reordering
+    }
+
+    /// The age at which a packet that was overtaken is lost (§6.1.2).
+    #[inline]
+    pub(super) fn loss_delay(&self) -> Micros {
+        let round_trip = self.smoothed.max(self.latest);
+        (round_trip + round_trip / 8).max(self.smoothed + self.reordering).max(GRANULARITY)
+    }
+
+    /// How long to wait for an ack before asking again (§6.2.1).
+    #[inline]
+    pub(super) fn probe_timeout(&self) -> Micros {
+        self.smoothed + (4 * self.deviation).max(GRANULARITY) + self.ack_delay.max(MIN_ACK_DELAY)
+    }
+}

@@ -1,0 +1,202 @@
+use super::handshake::ConnectionId;
+use super::noise::{Session, TAG_BYTES};
+use super::outbox::{Outbox, Peer};
+use crate::link::{CloseReason, Link, LinkConfig, Micros, Packet, PathToken, Sent, number_to_wire};
+use crate::transport::{Address, Transport};
+use std::fmt;
+use std::net::IpAddr;
+use std::time::Duration;
+
+const NUMBER_BYTES: usize = 3;
+
+/// Which end of a connection this is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Side {
+    Server,
+    Client,
+}
+
+impl Side {
+    /// Only a client's packets name their connection.
+    #[inline]
+    const fn header_bytes(self) -> usize {
+        match self {
+            Self::Server => NUMBER_BYTES,
+            Self::Client => NUMBER_BYTES + size_of::<ConnectionId>(),
+        }
+    }
+
+    #[inline]
+    const fn other(self) -> Self {
+        match self {
+            Self::Server => Self::Client,
+            Self::Client => Self::Server,
+        }
+    }
+}
+
+/// The connection that a client's packet names.
+#[inline]
+pub(super) fn id_in(datagram: &[u8]) -> Option<ConnectionId> {
+    datagram.get(NUMBER_BYTES..)?.first_chunk().copied()
+}
+
+/// A [`Link`], its keys and the peer's address. It shares nothing with other connections.
+pub struct Connection {
+    link: Link,
+    session: Session,
+    side: Side,
+    pub(super) id: ConnectionId,
+    pub(super) peer: Peer,
+    ip: Option<IpAddr>,
+    /// How often the peer has changed address.
+    pub(super) moves: u32,
+    /// The earliest time for the next path challenge.
+    pub(super) challenge_at: Micros,
+    is_close_reported: bool,
+    /// A listener has no more events about it.
+    pub(super) is_close_polled: bool,
+}
+
+impl Connection {
+    pub(super) fn new(
+        now: Duration,
+        config: &LinkConfig,
+        side: Side,
+        session: Session,
+        id: ConnectionId,
+        peer: Peer,
+        transport: &dyn Transport,
+    ) -> Self {
+        let [ours, theirs] = [side, side.other()].map(|side| side.header_bytes() + TAG_BYTES);
+        let mut link = Link::enveloped(config, now, ours, theirs);
+        link.limit_datagrams(transport.max_datagram_bytes(peer.address));
+        let ip = transport.ip(peer.address);
+        Self {
+            link,
+            session,
+            side,
+            id,
+            peer,
+            ip,
+            moves: 0,
+            challenge_at: 0,
+            is_close_reported: false,
+            is_close_polled: false,
+        }
+    }
+
+    /// Its lanes, verdicts, budget and counts.
+    #[inline]
+    pub fn link(&self) -> &Link {
+        &self.link
+    }
+
+    /// Its lanes, verdicts, budget and counts.
+    #[inline]
+    pub fn link_mut(&mut self) -> &mut Link {
+        &mut self.link
+    }
+
+    /// The peer's IP address, where its transport has one.
+    pub fn ip(&self) -> Option<IpAddr> {
+        self.ip
+    }
+
+    /// The peer's current address on its transport.
+    pub fn address(&self) -> Address {
+        self.peer.address
+    }
+
+    /// Seals one packet into `out`, as [`Link::write_body`] writes it.
+    #[inline]
+    pub fn send_packet(&mut self, now: Duration, packet: Packet<'_>, out: &mut Outbox) -> Sent {
+        let sent = self.link.write_body(now, packet, &mut out.body);
+        if sent.error().is_none() {
+            self.seal(sent, self.peer, out);
+        }
+        sent
+    }
+
+    /// Sends the lane data that the budget allows, and whatever of the link's own is due.
+    pub fn send_due(&mut self, now: Duration, out: &mut Outbox) {
+        while self.link.lane_bytes_ready() > 0
+            && self.link.allowance_bytes(now).is_none_or(|balance| balance > 0)
+        {
+            self.send_packet(now, Packet::new(&[]).lane_bytes(usize::MAX), out);
+        }
+        while self.link.wants_to_send(now) {
+            self.send_packet(now, Packet::new(&[]), out);
+        }
+    }
+
+    /// For tests: seals any bytes as the next packet's body, as a peer that has the keys could.
+    #[doc(hidden)]
+    pub fn send_raw_body(&mut self, body: &[u8], out: &mut Outbox) {
+        out.body.clear();
+        out.body.extend(body.iter().take(usize::from(u16::MAX) - TAG_BYTES));
+        let sent = self.link.count_packet(&out.body);
+        self.seal(sent, self.peer, out);
+    }
+
+    pub(super) fn send_path_challenge(&mut self, to: Peer, token: PathToken, out: &mut Outbox) {
+        let sent = self.link.write_path_challenge(token, &mut out.body);
+        self.seal(sent, to, out);
+    }
+
+    pub(super) fn move_to(&mut self, peer: Peer, transport: &dyn Transport) {
+        (self.peer, self.ip) = (peer, transport.ip(peer.address));
+        self.moves = self.moves.wrapping_add(1);
+        self.link.limit_datagrams(transport.max_datagram_bytes(peer.address));
+        self.link.forget_path();
+    }
+
+    #[inline]
+    fn seal(&self, sent: Sent, to: Peer, out: &mut Outbox) {
+        let number = sent.number().get();
+        let (batch, body) = out.batch_and_body(to.transport);
+        batch.push_with(to.address, sent.wire_bytes(), |datagram| {
+            let (header, sealed) = datagram.split_at_mut(self.side.header_bytes());
+            header[..NUMBER_BYTES].copy_from_slice(&number_to_wire(number));
+            if self.side == Side::Client {
+                header[NUMBER_BYTES..].copy_from_slice(&self.id);
+            }
+            self.session.seal(number, header, body, sealed);
+            sent.wire_bytes()
+        });
+    }
+
+    /// The number and body of a datagram that is authentic and new. It changes nothing.
+    #[inline]
+    pub(super) fn open<'a>(
+        &self,
+        datagram: &[u8],
+        scratch: &'a mut Vec<u8>,
+    ) -> Option<(u64, &'a [u8])> {
+        let (header, sealed) = datagram.split_at_checked(self.side.other().header_bytes())?;
+        let number = self.link.fresh_number(*header.first_chunk()?)?;
+        Some((number, self.session.open(number, header, sealed, scratch)?))
+    }
+
+    /// Runs the timers and sees a close through. Returns the reason once, when it has closed.
+    #[inline]
+    pub(super) fn tend(&mut self, now: Duration, out: &mut Outbox) -> Option<CloseReason> {
+        self.link.run_timers(now);
+        if self.link.is_open() {
+            return None;
+        }
+        // The owner may drop the connection as soon as it hears, so the last word goes first.
+        self.send_due(now, out);
+        let reason = self.link.close_reason()?;
+        (!std::mem::replace(&mut self.is_close_reported, true)).then(|| reason.clone())
+    }
+}
+
+impl fmt::Debug for Connection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Connection")
+            .field("address", &self.peer.address)
+            .field("link", &self.link)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,271 @@
+use super::connection::Side;
+use super::cookie::{Cookie, NO_COOKIE};
+use super::handshake::{Answer, Echo, Hello, WIRE_VERSION, echo_of, is_handshake};
+use super::noise::Initiator;
+use super::outbox::{Outbox, Peer};
+use super::{CloseReason, Connection, Disposition, Entropy, PublicKey, SetupError};
+use crate::link::{Clock, LinkConfig, MIN_DATAGRAM_BYTES, Micros, micros};
+use crate::transport::{Datagrams, Transport};
+use std::collections::VecDeque;
+use std::time::Duration;
+use std::{fmt, io};
+
+const HELLO_INTERVAL: Micros = 100_000;
+/// Each repeated hello earns a different cookie, and each cookie used costs the server a key
+/// exchange. So a cookie is replaced only once it has had time to work.
+const COOKIE_TRIAL: Micros = 1_000_000;
+/// How many batches one `receive` reads.
+const MAX_BATCHES: usize = 64;
+
+/// A change in a [`Dialer`]'s connection.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DialerEvent {
+    /// The handshake is complete and the server's key has passed the pin.
+    Connected,
+    /// The connection has ended, or could not be made. This comes once for each dial.
+    Closed(CloseReason),
+}
+
+/// A handshake in progress.
+struct Attempt {
+    initiator: Initiator,
+    /// Starts with the first `now` that is given.
+    clock: Option<Clock>,
+    cookie: Cookie,
+    next_cookie_at: Micros,
+    next_hello_at: Micros,
+}
+
+impl Attempt {
+    fn new(entropy: &Entropy) -> Result<Self, SetupError> {
+        let initiator = Initiator::new(entropy)?;
+        Ok(Self { initiator, clock: None, cookie: NO_COOKIE, next_cookie_at: 0, next_hello_at: 0 })
+    }
+
+    fn advance(&mut self, now: Duration) -> Micros {
+        self.clock.get_or_insert_with(|| Clock::new(now)).advance(now)
+    }
+}
+
+/// Makes and keeps one connection to the server that its transport was opened towards.
+pub struct Dialer {
+    transport: Box<dyn Transport>,
+    server: Peer,
+    config: LinkConfig,
+    pin: Option<PublicKey>,
+    entropy: Entropy,
+    echo: Echo,
+    attempt: Option<Attempt>,
+    connection: Option<Connection>,
+    server_key: Option<PublicKey>,
+    events: VecDeque<DialerEvent>,
+    outbox: Outbox,
+    inbox: Datagrams,
+    scratch: Vec<u8>,
+}
+
+impl Dialer {
+    /// Starts to connect. The first [`flush`](Self::flush) sends the hello.
+    ///
+    /// With a `pin`, only the server that holds that key is accepted. Without one, anyone on the
+    /// path can pose as the server.
+    pub fn new(
+        transport: Box<dyn Transport>,
+        config: LinkConfig,
+        pin: Option<PublicKey>,
+        entropy: Entropy,
+    ) -> Result<Self, SetupError> {
+        config.validate()?;
+        let (server, attempt) = (server_of(&*transport)?, Attempt::new(&entropy)?);
+        Ok(Self {
+            transport,
+            server,
+            config,
+            pin,
+            entropy,
+            echo: echo_of(&attempt.initiator.ephemeral),
+            attempt: Some(attempt),
+            connection: None,
+            server_key: None,
+            events: VecDeque::new(),
+            outbox: Outbox::new(),
+            inbox: Datagrams::new(),
+            scratch: Vec::new(),
+        })
+    }
+
+    /// Starts a fresh connection on the same transport. Any old one is dropped without a word, along
+    /// with the events that were not polled.
+    pub fn redial(&mut self) -> Result<(), SetupError> {
+        let (server, attempt) = (server_of(&*self.transport)?, Attempt::new(&self.entropy)?);
+        (self.server, self.echo) = (server, echo_of(&attempt.initiator.ephemeral));
+        (self.attempt, self.connection, self.server_key) = (Some(attempt), None, None);
+        self.events.clear();
+        Ok(())
+    }
+
+    /// Changes the pin for the handshakes that have yet to complete.
+    pub fn set_pin(&mut self, pin: Option<PublicKey>) {
+        self.pin = pin;
+    }
+
+    /// The key that the server proved to hold, once the handshake has got that far.
+    pub fn server_key(&self) -> Option<PublicKey> {
+        self.server_key
+    }
+
+    /// Reads what has arrived and runs the timers. `on_payload` gets each payload that is not empty.
+    pub fn receive(
+        &mut self,
+        now: Duration,
+        mut on_payload: impl FnMut(&[u8]) -> Disposition,
+    ) -> io::Result<()> {
+        let mut inbox = std::mem::take(&mut self.inbox);
+        let mut outcome = Ok(());
+        for _ in 0..MAX_BATCHES {
+            inbox.clear();
+            outcome = self.transport.receive(now, &mut inbox);
+            // The sender's address proves nothing. The echo and the keys do.
+            for (_, datagram) in inbox.iter() {
+                if is_handshake(datagram) {
+                    self.read_answer(now, datagram);
+                } else if let Some(connection) = &mut self.connection
+                    && let Some((number, body)) = connection.open(datagram, &mut self.scratch)
+                {
+                    connection.link_mut().read_fresh(now, number, body, &mut on_payload);
+                }
+            }
+            if outcome.is_err() || !inbox.is_full() {
+                break;
+            }
+        }
+        self.inbox = inbox;
+        self.tend(now);
+        outcome
+    }
+
+    /// The next event.
+    pub fn poll_event(&mut self) -> Option<DialerEvent> {
+        self.events.pop_front()
+    }
+
+    /// The connection, from [`Connected`](DialerEvent::Connected) until the next dial.
+    #[inline]
+    pub fn connection(&self) -> Option<&Connection> {
+        self.connection.as_ref()
+    }
+
+    /// The connection, from [`Connected`](DialerEvent::Connected) until the next dial.
+    #[inline]
+    pub fn connection_mut(&mut self) -> Option<&mut Connection> {
+        self.connection.as_mut()
+    }
+
+    /// The connection, and the outbox to send into.
+    #[inline]
+    pub fn parts(&mut self) -> Option<(&mut Connection, &mut Outbox)> {
+        Some((self.connection.as_mut()?, &mut self.outbox))
+    }
+
+    /// Hands the outbox to the transport, with a hello if one is due.
+    pub fn flush(&mut self, now: Duration) -> io::Result<()> {
+        if let Some(attempt) = &mut self.attempt {
+            let now = attempt.advance(now);
+            if now >= attempt.next_hello_at {
+                attempt.next_hello_at = now + HELLO_INTERVAL;
+                let hello = Hello::write(&attempt.initiator.ephemeral, &attempt.cookie);
+                self.outbox
+                    .batch_and_body(self.server.transport)
+                    .0
+                    .push(self.server.address, &hello);
+            }
+        }
+        self.outbox.flush(now, std::slice::from_mut(&mut self.transport))
+    }
+
+    /// Calls [`Connection::send_due`], and flushes.
+    pub fn send_due(&mut self, now: Duration) -> io::Result<()> {
+        if let Some((connection, outbox)) = self.parts() {
+            connection.send_due(now, outbox);
+        }
+        self.flush(now)
+    }
+
+    /// Blocks until a datagram may have arrived, for `timeout` at most. It may return early.
+    pub fn wait(&mut self, timeout: Duration) -> io::Result<()> {
+        self.transport.wait(timeout)
+    }
+
+    fn read_answer(&mut self, now: Duration, datagram: &[u8]) {
+        let Some(answer) = Answer::read(datagram, &self.echo) else { return };
+        let has_heard_server =
+            self.connection().is_some_and(|c| c.link().stats().packets_received > 0);
+        match (answer, &mut self.attempt) {
+            (Answer::Cookie(cookie), Some(attempt)) => {
+                let now = attempt.advance(now);
+                if now >= attempt.next_cookie_at {
+                    attempt.cookie = cookie;
+                    (attempt.next_cookie_at, attempt.next_hello_at) = (now + COOKIE_TRIAL, now);
+                }
+            }
+            (Answer::Welcome(reply), Some(attempt)) => {
+                let Some((session, id, key)) = attempt.initiator.finish(&reply) else { return };
+                self.server_key = Some(key);
+                if self.pin.is_some_and(|pin| pin != key) {
+                    return self.end(CloseReason::WrongServerKey);
+                }
+                let (config, transport) = (&self.config, &*self.transport);
+                let connection =
+                    Connection::new(now, config, Side::Client, session, id, self.server, transport);
+                (self.attempt, self.connection) = (None, Some(connection));
+                self.events.push_back(DialerEvent::Connected);
+            }
+            (Answer::WrongVersion(theirs), Some(_)) if theirs != WIRE_VERSION => {
+                self.end(CloseReason::WireVersion { ours: WIRE_VERSION, theirs });
+            }
+            // The last slot can go to another client between the welcome and our first packet.
+            (Answer::Full, _) if !has_heard_server => self.end(CloseReason::ServerFull),
+            _ => {}
+        }
+    }
+
+    fn tend(&mut self, now: Duration) {
+        if self.transport.poll_gone() == Some(self.server.address) {
+            self.end(CloseReason::PeerGone);
+        }
+        if self.attempt.as_mut().is_some_and(|a| a.advance(now) >= micros(self.config.timeout)) {
+            self.end(CloseReason::TimedOut);
+        }
+        if let Some(connection) = &mut self.connection {
+            let bytes = self.transport.max_datagram_bytes(self.server.address);
+            connection.link_mut().limit_datagrams(bytes);
+            self.events.extend(connection.tend(now, &mut self.outbox).map(DialerEvent::Closed));
+        }
+    }
+
+    fn end(&mut self, reason: CloseReason) {
+        if self.attempt.take().is_some() {
+            self.events.push_back(DialerEvent::Closed(reason));
+        } else if let Some(connection) = &mut self.connection {
+            connection.link_mut().end(reason);
+        }
+    }
+}
+
+fn server_of(transport: &dyn Transport) -> Result<Peer, SetupError> {
+    let address = transport.server().ok_or(SetupError::NoServer)?;
+    match transport.max_datagram_bytes(address) {
+        bytes @ ..MIN_DATAGRAM_BYTES => Err(SetupError::DatagramsTooSmall(bytes)),
+        _ => Ok(Peer { transport: 0, address }),
+    }
+}
+
+impl fmt::Debug for Dialer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Dialer")
+            .field("pin", &self.pin)
+            .field("connection", &self.connection)
+            .finish_non_exhaustive()
+    }
+}

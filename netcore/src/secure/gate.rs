@@ -1,0 +1,226 @@
+use super::connection::Side;
+use super::cookie::{self, AddressProofs, Cookie};
+use super::handshake::{Answer, ConnectionId, Echo, Ephemeral, Hello, REPLY_BYTES};
+use super::handshake::{WIRE_VERSION, echo_of};
+use super::outbox::{Outbox, Peer};
+use super::slots::Slots;
+use super::{CloseReason, Connection, Entropy, EntropyError, ListenerConfig, ListenerStats};
+use super::{ServerKey, noise};
+use crate::link::{Clock, MIN_DATAGRAM_BYTES, Micros, micros};
+use crate::transport::Transport;
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::net::{IpAddr, Ipv6Addr};
+use std::time::Duration;
+
+/// How many clients can wait for a key exchange, and how many can be half-open, where the limit on
+/// connections is no higher.
+const MIN_BACKLOG: usize = 4096;
+
+/// A hello with a valid cookie, waiting for its key exchange.
+struct Applicant {
+    peer: Peer,
+    ephemeral: Ephemeral,
+    cookie: Cookie,
+    /// How many from the same network are ahead of it.
+    rank: usize,
+}
+
+/// A client that was welcomed, and has yet to show that it holds the keys. A replayed hello gets
+/// no further than this.
+struct HalfOpen {
+    connection: Connection,
+    cookie: Cookie,
+    echo: Echo,
+    reply: [u8; REPLY_BYTES],
+}
+
+/// A listener's dealings with everyone who has no slot yet.
+pub(super) struct Gate {
+    pub(super) config: ListenerConfig,
+    pub(super) key: ServerKey,
+    pub(super) proofs: AddressProofs,
+    pub(super) stats: ListenerStats,
+    /// Sent apart from the connections' packets, and never kept for later.
+    pub(super) answers: Outbox,
+    entropy: Entropy,
+    clock: Option<Clock>,
+    applicants: Vec<Applicant>,
+    /// The addresses of `applicants`. Each gets one place.
+    applying: HashSet<Peer>,
+    half_open: HashMap<ConnectionId, Box<HalfOpen>>,
+    /// When each was welcomed, oldest first.
+    welcomed: VecDeque<(Micros, ConnectionId)>,
+}
+
+impl Gate {
+    pub(super) fn new(
+        config: ListenerConfig,
+        key: ServerKey,
+        entropy: Entropy,
+    ) -> Result<Self, EntropyError> {
+        Ok(Self {
+            config,
+            key,
+            proofs: AddressProofs::new(&entropy)?,
+            stats: ListenerStats::default(),
+            answers: Outbox::new(),
+            entropy,
+            clock: None,
+            applicants: Vec::new(),
+            applying: HashSet::new(),
+            half_open: HashMap::new(),
+            welcomed: VecDeque::new(),
+        })
+    }
+
+    /// Moves the clock, and forgets the handshakes that were never completed.
+    pub(super) fn advance(&mut self, now: Duration) {
+        let now = self.clock.get_or_insert_with(|| Clock::new(now)).advance(now);
+        let timeout = micros(self.config.link.timeout);
+        while let Some((_, id)) = self.welcomed.pop_front_if(|(at, _)| now - *at >= timeout) {
+            self.half_open.remove(&id);
+        }
+    }
+
+    pub(super) fn now(&self) -> Micros {
+        self.clock.as_ref().map_or(0, Clock::now)
+    }
+
+    /// Returns false if `datagram` is no hello.
+    pub(super) fn on_hello(&mut self, peer: Peer, datagram: &[u8], slots: &Slots) -> bool {
+        match Hello::read(datagram) {
+            Some(Hello::Current { ephemeral, cookie }) => {
+                self.consider(Applicant { peer, ephemeral, cookie, rank: 0 }, slots);
+            }
+            Some(Hello::OtherVersion(echo)) => {
+                self.stats.refused_for_version += 1;
+                self.answer(peer, &echo, Answer::WrongVersion(WIRE_VERSION));
+            }
+            None => return false,
+        }
+        true
+    }
+
+    fn consider(&mut self, applicant: Applicant, slots: &Slots) {
+        if !self.answer_cheaply(&applicant, slots) && self.applying.insert(applicant.peer) {
+            self.applicants.push(applicant);
+        }
+    }
+
+    /// Answers a hello that calls for no key exchange. Returns false if it calls for one.
+    fn answer_cheaply(&mut self, applicant: &Applicant, slots: &Slots) -> bool {
+        let Applicant { peer, ref ephemeral, ref cookie, .. } = *applicant;
+        let id = cookie::connection_id(cookie);
+        let is_valid = self.proofs.is_valid(self.now(), peer, ephemeral, cookie);
+        let answer = match self.half_open.get(&id) {
+            Some(known) if is_valid && known.cookie == *cookie => Answer::Welcome(known.reply),
+            None if is_valid && slots.with_id(id).is_none() => {
+                if !slots.is_full() || slots.at(peer).is_some() {
+                    return false;
+                }
+                self.stats.refused_as_full += 1;
+                Answer::Full
+            }
+            // Where the id is taken, a later cookie gives another.
+            _ => {
+                self.stats.cookies_sent += 1;
+                Answer::Cookie(self.proofs.cookie(self.now(), peer, ephemeral))
+            }
+        };
+        self.answer(peer, &echo_of(ephemeral), answer);
+        true
+    }
+
+    /// Makes as many key exchanges as one `receive` may. Networks take turns, so that one with many
+    /// addresses cannot keep the others out.
+    pub(super) fn welcome_applicants(
+        &mut self,
+        now: Duration,
+        transports: &[Box<dyn Transport>],
+        slots: &Slots,
+    ) {
+        let mut applicants = std::mem::take(&mut self.applicants);
+        let served = applicants.len().min(self.config.handshakes_per_receive);
+        if served < applicants.len() {
+            let mut counts = HashMap::new();
+            for Applicant { peer, rank, .. } in &mut applicants {
+                if let Some(ip) = transports[peer.transport].ip(peer.address) {
+                    *rank = *counts.entry(network_of(ip)).and_modify(|n| *n += 1).or_insert(0);
+                }
+            }
+            applicants.sort_by_key(|applicant| applicant.rank);
+        }
+        for dropped in applicants.drain(applicants.len().min(served + self.backlog())..) {
+            self.applying.remove(&dropped.peer);
+        }
+        for applicant in applicants.drain(..served) {
+            self.applying.remove(&applicant.peer);
+            // Much can have changed while it waited.
+            if !self.answer_cheaply(&applicant, slots) {
+                self.welcome(now, &applicant, &*transports[applicant.peer.transport]);
+            }
+        }
+        self.applicants = applicants;
+    }
+
+    fn welcome(&mut self, now: Duration, applicant: &Applicant, transport: &dyn Transport) {
+        let Applicant { peer, ref ephemeral, cookie, .. } = *applicant;
+        if transport.max_datagram_bytes(peer.address) < MIN_DATAGRAM_BYTES {
+            return;
+        }
+        let (id, echo) = (cookie::connection_id(&cookie), echo_of(ephemeral));
+        let Some((session, reply)) = noise::respond(&self.key, &self.entropy, ephemeral, id) else {
+            return;
+        };
+        if self.welcomed.len() >= self.backlog()
+            && let Some((_, oldest)) = self.welcomed.pop_front()
+        {
+            self.half_open.remove(&oldest);
+        }
+        let link = &self.config.link;
+        let connection = Connection::new(now, link, Side::Server, session, id, peer, transport);
+        self.half_open.insert(id, Box::new(HalfOpen { connection, cookie, echo, reply }));
+        self.welcomed.push_back((self.now(), id));
+        self.stats.handshakes += 1;
+        self.answer(peer, &echo, Answer::Welcome(reply));
+    }
+
+    /// The connection that `datagram` is the first packet of, if there is a slot for it. It ends
+    /// any older connection from the same address.
+    pub(super) fn admit(
+        &mut self,
+        id: ConnectionId,
+        datagram: &[u8],
+        slots: &mut Slots,
+        scratch: &mut Vec<u8>,
+    ) -> Option<Connection> {
+        let half_open = self.half_open.get(&id)?;
+        half_open.connection.open(datagram, scratch)?;
+        let (peer, echo) = (half_open.connection.peer, half_open.echo);
+        if let Some(older) = slots.at(peer).and_then(|slot| slots.get_mut(slot)) {
+            // If that leaves no slot, a later packet finds this one released.
+            older.link_mut().end(CloseReason::Replaced);
+        } else if slots.is_full() {
+            self.stats.refused_as_full += 1;
+            self.answer(peer, &echo, Answer::Full);
+        }
+        if slots.is_full() { None } else { self.half_open.remove(&id).map(|h| h.connection) }
+    }
+
+    fn answer(&mut self, to: Peer, echo: &Echo, answer: Answer) {
+        let (batch, _) = self.answers.batch_and_body(to.transport);
+        batch.push_with(to.address, Answer::MAX_BYTES, |room| answer.write(echo, room));
+    }
+
+    fn backlog(&self) -> usize {
+        self.config.max_connections.max(MIN_BACKLOG)
+    }
+}
+
+/// One subscriber has an IPv4 address, or a whole /64 of IPv6.
+fn network_of(ip: IpAddr) -> IpAddr {
+    match ip.to_canonical() {
+        IpAddr::V6(ip) => Ipv6Addr::from_bits(ip.to_bits() >> 64 << 64).into(),
+        ip => ip,
+    }
+}

@@ -1,0 +1,282 @@
+use super::connection::id_in;
+use super::gate::Gate;
+use super::handshake::is_handshake;
+use super::outbox::{Outbox, Peer};
+use super::slots::Slots;
+use super::{CloseReason, Connection, Disposition, Entropy, ListenerConfig, ListenerStats};
+use super::{PublicKey, ServerKey, SetupError};
+use crate::ConnectionSlot;
+use crate::link::{Micros, PathToken};
+use crate::transport::{Datagrams, Transport};
+use std::collections::VecDeque;
+use std::time::Duration;
+use std::{fmt, io};
+
+const CHALLENGE_INTERVAL: Micros = 50_000;
+/// How long one of several transports is waited on before the next gets a look.
+const WAIT_SLICE: Duration = Duration::from_millis(1);
+
+/// A change in a [`Listener`]'s connections.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ListenerEvent {
+    /// A client has completed the handshake.
+    Connected(ConnectionSlot),
+    /// A connection has ended. It stays readable, and keeps its slot, until it is
+    /// [released](Listener::release).
+    Closed(ConnectionSlot, CloseReason),
+}
+
+/// Accepts connections on any number of transports.
+///
+/// A stranger is sent fewer bytes than it sent and costs no memory until it has shown that it
+/// receives at its address. It gets a slot once it has shown that it holds the keys.
+pub struct Listener {
+    transports: Vec<Box<dyn Transport>>,
+    gate: Gate,
+    slots: Slots,
+    events: VecDeque<ListenerEvent>,
+    outbox: Outbox,
+    inbox: Datagrams,
+    scratch: Vec<u8>,
+}
+
+impl Listener {
+    /// A listener with no transport yet.
+    pub fn new(
+        config: ListenerConfig,
+        key: ServerKey,
+        entropy: Entropy,
+    ) -> Result<Self, SetupError> {
+        config.validate()?;
+        Ok(Self {
+            transports: Vec::new(),
+            slots: Slots::new(config.max_connections),
+            gate: Gate::new(config, key, entropy)?,
+            events: VecDeque::new(),
+            outbox: Outbox::new(),
+            inbox: Datagrams::new(),
+            scratch: Vec::new(),
+        })
+    }
+
+    /// Listens on `transport` too.
+    pub fn add_transport(&mut self, transport: Box<dyn Transport>) {
+        self.transports.push(transport);
+    }
+
+    /// What clients pin.
+    pub fn public_key(&self) -> PublicKey {
+        self.gate.key.public()
+    }
+
+    /// Reads what has arrived, answers handshakes and runs every connection's timers.
+    ///
+    /// `on_payload` gets each payload that is not empty, perhaps before its connection's
+    /// [`Connected`](ListenerEvent::Connected) has been polled. An error is that of a transport as
+    /// a whole, and the other transports have been served all the same.
+    pub fn receive(
+        &mut self,
+        now: Duration,
+        mut on_payload: impl FnMut(ConnectionSlot, &[u8]) -> Disposition,
+    ) -> io::Result<()> {
+        self.gate.advance(now);
+        let outcome = self.read_transports(now, &mut on_payload);
+        self.close_gone_peers();
+        self.gate.welcome_applicants(now, &self.transports, &self.slots);
+        let answered = self.gate.answers.flush_or_drop(now, &mut self.transports);
+        self.tend_connections(now);
+        outcome.and(answered)
+    }
+
+    /// The next event. Each `Connected` is followed by exactly one `Closed`.
+    pub fn poll_event(&mut self) -> Option<ListenerEvent> {
+        let event = self.events.pop_front()?;
+        if let ListenerEvent::Closed(slot, _) = event
+            && let Some(connection) = self.slots.get_mut(slot)
+        {
+            connection.is_close_polled = true;
+        }
+        Some(event)
+    }
+
+    /// Frees a slot for another client. Call it for each [`Closed`](ListenerEvent::Closed).
+    ///
+    /// Releasing sooner drops the connection without a word to the client, and the slot's remaining
+    /// events with it.
+    pub fn release(&mut self, slot: ConnectionSlot) {
+        if self.slots.remove(slot).is_some_and(|released| !released.is_close_polled) {
+            self.events.retain(|(ListenerEvent::Connected(of) | ListenerEvent::Closed(of, _))| {
+                *of != slot
+            });
+        }
+    }
+
+    /// The connection in `slot`.
+    #[inline]
+    pub fn connection(&self, slot: ConnectionSlot) -> Option<&Connection> {
+        self.slots.connections.get(slot.row())?.as_ref()
+    }
+
+    /// The connection in `slot`.
+    #[inline]
+    pub fn connection_mut(&mut self, slot: ConnectionSlot) -> Option<&mut Connection> {
+        self.slots.get_mut(slot)
+    }
+
+    /// How many slots are taken.
+    pub fn connection_count(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// The connections by slot, and the outbox to send into. Leave each connection in its place.
+    #[inline]
+    pub fn parts(&mut self) -> (&mut [Option<Connection>], &mut Outbox) {
+        (&mut self.slots.connections, &mut self.outbox)
+    }
+
+    /// Hands the outbox to the transports. Of what a full one does not take, a few thousand
+    /// datagrams are kept for the next flush and the rest are lost.
+    pub fn flush(&mut self, now: Duration) -> io::Result<()> {
+        self.outbox.flush(now, &mut self.transports)
+    }
+
+    /// Like [`flush`](Self::flush), for an outbox of the caller's that this listener's connections
+    /// have sent into.
+    pub fn flush_outbox(&mut self, now: Duration, outbox: &mut Outbox) -> io::Result<()> {
+        outbox.flush(now, &mut self.transports)
+    }
+
+    /// Calls [`Connection::send_due`] on every connection, and flushes.
+    pub fn send_due(&mut self, now: Duration) -> io::Result<()> {
+        for connection in self.slots.connections.iter_mut().flatten() {
+            connection.send_due(now, &mut self.outbox);
+        }
+        self.flush(now)
+    }
+
+    /// Blocks until a datagram may have arrived, for `timeout` at most. It may return early, and
+    /// with several transports it does so after a millisecond on each.
+    pub fn wait(&mut self, timeout: Duration) -> io::Result<()> {
+        let slice = match self.transports.len() {
+            0 | 1 => timeout,
+            count => (timeout / count as u32).min(WAIT_SLICE),
+        };
+        self.transports.iter_mut().try_for_each(|transport| transport.wait(slice))
+    }
+
+    /// What it has seen outside its connections.
+    pub fn stats(&self) -> ListenerStats {
+        self.gate.stats
+    }
+
+    /// Takes a batch from each transport in turn, so that a flood on one does not starve another.
+    fn read_transports(
+        &mut self,
+        now: Duration,
+        on_payload: &mut impl FnMut(ConnectionSlot, &[u8]) -> Disposition,
+    ) -> io::Result<()> {
+        let mut inbox = std::mem::take(&mut self.inbox);
+        let (mut outcome, mut read, mut has_more) = (Ok(()), 0, true);
+        while has_more && read < self.gate.config.datagrams_per_receive {
+            has_more = false;
+            for transport in 0..self.transports.len() {
+                inbox.clear();
+                outcome = outcome.and(self.transports[transport].receive(now, &mut inbox));
+                for (address, datagram) in inbox.iter() {
+                    let peer = Peer { transport, address };
+                    let is_used = if is_handshake(datagram) {
+                        self.gate.on_hello(peer, datagram, &self.slots)
+                    } else {
+                        self.read_packet(now, peer, datagram, on_payload).is_some()
+                    };
+                    self.gate.stats.datagrams_ignored += u64::from(!is_used);
+                }
+                read += inbox.len();
+                has_more |= inbox.is_full();
+            }
+            outcome = outcome.and(self.gate.answers.flush_or_drop(now, &mut self.transports));
+        }
+        self.gate.stats.datagrams_received += read as u64;
+        self.inbox = inbox;
+        outcome
+    }
+
+    /// `None` if the datagram is ignored.
+    #[inline]
+    fn read_packet(
+        &mut self,
+        now: Duration,
+        from: Peer,
+        datagram: &[u8],
+        on_payload: &mut impl FnMut(ConnectionSlot, &[u8]) -> Disposition,
+    ) -> Option<()> {
+        let id = id_in(datagram)?;
+        let slot = match self.slots.with_id(id) {
+            Some(slot) => slot,
+            None => {
+                let admitted = self.gate.admit(id, datagram, &mut self.slots, &mut self.scratch)?;
+                let slot = self.slots.insert(admitted);
+                self.events.push_back(ListenerEvent::Connected(slot));
+                slot
+            }
+        };
+        let connection = self.slots.get_mut(slot)?;
+        let (number, body) = connection.open(datagram, &mut self.scratch)?;
+        let link = connection.link_mut();
+        let arrival = link.read_fresh(now, number, body, |payload| on_payload(slot, payload));
+        if connection.peer == from {
+            let bytes = self.transports[from.transport].max_datagram_bytes(from.address);
+            connection.link_mut().limit_datagrams(bytes);
+        } else if arrival.is_newest && connection.link().is_open() {
+            self.follow(slot, from, arrival.path_response);
+        }
+        Some(())
+    }
+
+    /// Moves a connection to `to` if the client has answered a challenge there, or else sends one.
+    #[cold]
+    fn follow(&mut self, slot: ConnectionSlot, to: Peer, response: Option<PathToken>) {
+        let Some(connection) = self.slots.get_mut(slot) else { return };
+        let token = self.gate.proofs.path_token(to, connection.id, connection.moves);
+        if response == Some(token) {
+            let from = connection.peer;
+            connection.move_to(to, &*self.transports[to.transport]);
+            self.slots.readdress(slot, from, to);
+            self.gate.stats.address_changes += 1;
+        } else if self.gate.now() >= connection.challenge_at {
+            connection.challenge_at = self.gate.now() + CHALLENGE_INTERVAL;
+            connection.send_path_challenge(to, token, &mut self.outbox);
+        }
+    }
+
+    fn close_gone_peers(&mut self) {
+        for (index, transport) in self.transports.iter_mut().enumerate() {
+            let gone = std::iter::from_fn(|| transport.poll_gone());
+            for address in gone.take(self.gate.config.datagrams_per_receive) {
+                let slot = self.slots.at(Peer { transport: index, address });
+                if let Some(connection) = slot.and_then(|slot| self.slots.get_mut(slot)) {
+                    connection.link_mut().end(CloseReason::PeerGone);
+                }
+            }
+        }
+    }
+
+    fn tend_connections(&mut self, now: Duration) {
+        for (row, connection) in self.slots.connections.iter_mut().enumerate() {
+            if let Some(reason) = connection.as_mut().and_then(|c| c.tend(now, &mut self.outbox)) {
+                self.events
+                    .push_back(ListenerEvent::Closed(ConnectionSlot::new(row as u32), reason));
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Listener {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Listener")
+            .field("public_key", &self.public_key())
+            .field("connections", &self.connection_count())
+            .finish_non_exhaustive()
+    }
+}

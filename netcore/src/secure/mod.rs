@@ -1,0 +1,39 @@
+//! Encrypted connections over any [`Transport`](crate::transport::Transport).
+//!
+//! A [`Listener`] accepts connections and a [`Dialer`] makes one. Each [`Connection`] wraps a
+//! [`Link`](crate::link::Link) in `Noise_NX_25519_ChaChaPoly_SHA256`.
+//!
+//! A client that pins the server's [`PublicKey`] is safe from an impostor. One that does not is
+//! safe from eavesdroppers only. The server learns nothing about who a client is: that is for the
+//! application to settle, with a [`token`] for example.
+//!
+//! In each tick, `receive`, poll the events, read and push messages, and then `send_due`. To choose
+//! what goes in each packet, call [`Connection::send_packet`] and `flush` in place of `send_due`.
+
+mod connection;
+mod cookie;
+mod dialer;
+mod entropy;
+mod error;
+mod gate;
+mod handshake;
+mod key;
+mod listener;
+mod listener_config;
+mod noise;
+mod outbox;
+mod slots;
+
+pub mod token;
+
+#[doc(no_inline)]
+pub use crate::link::{CloseReason, Disposition, Packet, Sent, Violation};
+pub use connection::Connection;
+pub use dialer::{Dialer, DialerEvent};
+pub use entropy::{Entropy, EntropyError};
+pub use error::SetupError;
+pub use handshake::WIRE_VERSION;
+pub use key::{KeyError, PublicKey, ServerKey};
+pub use listener::{Listener, ListenerEvent};
+pub use listener_config::{ListenerConfig, ListenerStats};
+pub use outbox::Outbox;
