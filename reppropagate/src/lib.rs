@@ -2,16 +2,32 @@
 
 mod change;
 mod condition;
+mod encoder;
 mod entry;
+mod facts;
 mod property;
+mod receiver;
+mod reconcile;
+mod registry;
 mod replicate;
+mod sender;
+mod shape;
+mod source;
+mod wire;
 
 pub use change::{Change, ChangeKind, ItemId};
 pub use condition::Condition;
+pub use encoder::Encoder;
+pub use facts::Facts;
+pub use receiver::{ComponentUpdate, Intake, Receiver, ReceiverConfig, Replica, Update};
+pub use registry::{ComponentId, Registry, RegistryBuilder, RegistryError};
 pub use replicate::{EntryEdit, EntrySink, Field, Mark, Replicate};
 #[cfg(feature = "derive")]
 pub use repnet_derive::{Replicate, ReppropagateValue as Value};
 pub use repnet_netcore::value::__private::Value;
+pub use sender::{Hold, Room, Sender, Staged, Vouch};
+pub use source::{Source, SourceConfig, Warning};
+pub use wire::Removal;
 
 /// What the derive macros use. It may change in any release.
 #[doc(hidden)]

@@ -1,0 +1,330 @@
+//! The chunks staged for one connection, and what each of them holds.
+
+use super::cases::{Cases, INLINE_BITS};
+use super::forms::{FormId, Forms};
+use crate::sender::{LANE, Note, Pairs};
+use crate::wire::{Op, gamma_bits};
+use repnet_netcore::{BitReader, BitWriter};
+
+/// An Elias gamma code and its length. The value must be under 2^27.
+#[inline]
+const fn gamma(value: u32) -> (u64, u32) {
+    let width = (value + 1).ilog2();
+    let low = (value + 1) as u64 ^ 1 << width;
+    ((low << 1 | 1) << width, 2 * width + 1)
+}
+
+/// Each short gap followed by [`Op::SameForm`], and the length of both.
+const SAME_FORM_AFTER_GAP: [(u16, u8); 2 * LANE - 1] = {
+    let (mut table, mut gap) = ([(0, 0); 2 * LANE - 1], 0);
+    while gap < table.len() {
+        let (code, len) = gamma(gap as u32);
+        table[gap] = ((code | Op::SameForm.code() << len) as u16, len as u8 + 1);
+        gap += 1;
+    }
+    table
+};
+
+/// The end of a bit stream in a buffer that is known to be long enough. Unlike a `BitWriter` it
+/// can live in registers.
+#[derive(Clone, Copy, Debug, Default)]
+struct Cursor {
+    bits: usize,
+    /// The last, partial byte.
+    partial: u64,
+}
+
+impl Cursor {
+    /// `value` has no more than `len` bits, and `len` is at most [`INLINE_BITS`].
+    #[inline]
+    fn put(&mut self, buffer: &mut [u8], value: u64, len: u32) {
+        let (at, used) = (self.bits / 8, self.bits as u32 % 8);
+        let word = self.partial | value << used;
+        buffer[at..at + 8].copy_from_slice(&word.to_le_bytes());
+        self.partial = word >> ((used + len) & !7);
+        self.bits += len as usize;
+    }
+}
+
+/// Where a chunk starts in each of the lists.
+#[derive(Clone, Copy, Debug, Default)]
+struct Start {
+    byte: usize,
+    updates: usize,
+    notes: usize,
+    forms: usize,
+}
+
+/// How far the last chunk has got.
+#[derive(Clone, Copy, Debug, Default)]
+struct Position {
+    cursor: Cursor,
+    /// The chunk ends here at the latest, in bits. Zero if no chunk is open.
+    limit: usize,
+    /// The channel that a gap of zero stands for.
+    next: u32,
+    form: Option<FormId>,
+}
+
+/// A point to which staging can be undone.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Checkpoint {
+    position: Position,
+    chunks: usize,
+    lists: Start,
+}
+
+/// How an item begins, after its gap.
+#[derive(Clone, Copy)]
+enum Opening {
+    /// Its bits have their own [`Op`].
+    Bare,
+    Same,
+    Earlier(u32),
+    New,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Chunks {
+    buffer: Vec<u8>,
+    starts: Vec<Start>,
+    position: Position,
+    /// The channels that were updated, as a lane and its bits.
+    updates: Vec<(u32, u64)>,
+    /// Entries of `updates` before this one must stay as they are.
+    sealed_updates: usize,
+    notes: Vec<Note>,
+    /// The forms that were spelled.
+    forms: Vec<FormId>,
+    chunk_bytes: usize,
+    overhead_bytes: usize,
+}
+
+impl Chunks {
+    pub(super) fn reset(&mut self, chunk_bytes: usize, overhead_bytes: usize) {
+        self.undo(Checkpoint { position: Position::default(), chunks: 0, lists: Start::default() });
+        (self.chunk_bytes, self.overhead_bytes) = (chunk_bytes, overhead_bytes);
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.starts.len()
+    }
+
+    pub(crate) fn chunk_bits(&self) -> usize {
+        self.chunk_bytes * 8
+    }
+
+    /// What is left of the open chunk.
+    pub(crate) fn free_bits(&self) -> usize {
+        self.position.limit.saturating_sub(self.position.cursor.bits)
+    }
+
+    /// The size of all chunks, with their overhead.
+    #[inline]
+    pub(crate) fn cost_bytes(&self) -> usize {
+        let overhead = self.starts.len().saturating_mul(self.overhead_bytes);
+        self.position.cursor.bits.div_ceil(8).saturating_add(overhead)
+    }
+
+    fn ends(&self) -> Start {
+        Start {
+            byte: self.position.cursor.bits.div_ceil(8),
+            updates: self.updates.len(),
+            notes: self.notes.len(),
+            forms: self.forms.len(),
+        }
+    }
+
+    /// A chunk's bytes, updates and notes. All are empty if there is no such chunk.
+    pub(crate) fn get(&self, chunk: usize) -> (&[u8], &[(u32, u64)], &[Note]) {
+        let bound = |chunk| self.starts.get(chunk).copied().unwrap_or_else(|| self.ends());
+        let (from, to): (Start, Start) = (bound(chunk), bound(chunk.saturating_add(1)));
+        let updates = &self.updates[from.updates..to.updates];
+        (&self.buffer[from.byte..to.byte], updates, &self.notes[from.notes..to.notes])
+    }
+
+    pub(crate) fn updates(&self, since: Checkpoint) -> &[(u32, u64)] {
+        &self.updates[since.lists.updates..]
+    }
+
+    pub(crate) fn checkpoint(&mut self) -> Checkpoint {
+        self.sealed_updates = self.updates.len();
+        Checkpoint { position: self.position, chunks: self.starts.len(), lists: self.ends() }
+    }
+
+    pub(crate) fn undo(&mut self, to: Checkpoint) {
+        self.position = to.position;
+        self.starts.truncate(to.chunks);
+        self.updates.truncate(to.lists.updates);
+        self.notes.truncate(to.lists.notes);
+        self.forms.truncate(to.lists.forms);
+        self.sealed_updates = self.updates.len();
+        if let Some(last) = self.buffer.get_mut(to.position.cursor.bits / 8) {
+            *last = to.position.cursor.partial as u8;
+        }
+    }
+
+    /// Makes the next item start a chunk.
+    pub(crate) fn close(&mut self) {
+        self.position.limit = 0;
+    }
+
+    fn open(&mut self) {
+        let start = self.ends();
+        let end = start.byte + self.chunk_bytes;
+        if self.buffer.len() < end + 8 {
+            self.buffer.resize(end + 8, 0);
+        }
+        self.starts.push(start);
+        self.sealed_updates = start.updates;
+        let cursor = Cursor { bits: start.byte * 8, partial: 0 };
+        self.position = Position { cursor, limit: end * 8, next: 0, form: None };
+    }
+
+    /// Records that the open chunk updates these channels of a lane.
+    #[inline]
+    pub(super) fn record(&mut self, lane: u32, channels: u64) {
+        match self.updates[self.sealed_updates..].last_mut() {
+            Some(last) if last.0 == lane => last.1 |= channels,
+            _ => self.updates.push((lane, channels)),
+        }
+    }
+
+    /// Records that the open chunk holds something other than an update.
+    pub(crate) fn note(&mut self, note: Note) {
+        self.notes.push(note);
+    }
+
+    /// The hot loop. Copies the deltas of a lane's `due` channels for as long as they are cached,
+    /// in the current form and fit the chunk. Returns the channels that are left.
+    #[inline]
+    pub(super) fn run(&mut self, cases: &Cases, lane: u32, pairs: &Pairs, due: u64) -> u64 {
+        let Position { mut cursor, limit, next, form: Some(form) } = self.position else {
+            return due;
+        };
+        let (base, buffer) = (lane * LANE as u32, self.buffer.as_mut_slice());
+        let (mut next, mut left) = (next.wrapping_sub(base), due);
+        while left != 0 {
+            let bit = left.trailing_zeros();
+            let Some(case) = cases.ready(pairs.get(bit as usize), form) else { break };
+            let gap = bit.wrapping_sub(next) as usize;
+            let Some(&(head, head_bits)) = SAME_FORM_AFTER_GAP.get(gap) else { break };
+            let (head, head_bits) = (u64::from(head), u32::from(head_bits));
+            let bits = head_bits + case.inline_bits();
+            if cursor.bits + bits as usize > limit {
+                break;
+            } else if bits <= INLINE_BITS {
+                cursor.put(buffer, head | case.payload << head_bits, bits);
+            } else {
+                cursor.put(buffer, head, head_bits);
+                cursor.put(buffer, case.payload, case.inline_bits());
+            }
+            (next, left) = (bit + 1, left & (left - 1));
+        }
+        if left != due {
+            (self.position.cursor, self.position.next) = (cursor, next.wrapping_add(base));
+            self.record(lane, due ^ left);
+        }
+        left
+    }
+
+    /// Writes all of an item up to its `body_bits`, in a new chunk if it does not fit the open
+    /// one. Returns false if it would not fit a new one either.
+    #[inline]
+    pub(super) fn begin_item(
+        &mut self,
+        channel: u32,
+        form: Option<FormId>,
+        body_bits: usize,
+        forms: &Forms,
+    ) -> bool {
+        let mut opening = self.opening(form, forms);
+        let gap_bits = match channel.checked_sub(self.position.next) {
+            Some(gap) => gamma_bits(gap),
+            None => gamma_bits(0) + Op::Restart.bits() + gamma_bits(channel),
+        };
+        let size = |gap_bits: u32, opening| {
+            let spelled = || form.map_or(0, |form| forms.get(form).spelled.len_bits());
+            let opening_bits = match opening {
+                Opening::Bare => 0,
+                Opening::Same => Op::SameForm.bits() as usize,
+                Opening::Earlier(at) => (Op::EarlierForm.bits() + gamma_bits(at)) as usize,
+                Opening::New => Op::NewForm.bits() as usize + spelled(),
+            };
+            gap_bits as usize + opening_bits + body_bits
+        };
+        if size(gap_bits, opening) > self.free_bits() {
+            opening = form.map_or(Opening::Bare, |_| Opening::New);
+            if size(gamma_bits(channel), opening) > self.chunk_bits() {
+                return false;
+            }
+            self.open();
+        }
+
+        if channel < self.position.next {
+            self.put_gamma(0);
+            self.put_op(Op::Restart);
+            self.position.next = 0;
+        }
+        self.put_gamma(channel - self.position.next);
+        self.position.next = channel + 1;
+        let Some(form) = form else { return true };
+        self.position.form = Some(form);
+        match opening {
+            Opening::Bare | Opening::Same => self.put_op(Op::SameForm),
+            Opening::Earlier(at) => {
+                self.put_op(Op::EarlierForm);
+                self.put_gamma(at);
+            }
+            Opening::New => {
+                self.put_op(Op::NewForm);
+                self.put_all(&forms.get(form).spelled);
+                self.forms.push(form);
+            }
+        }
+        true
+    }
+
+    #[inline]
+    fn opening(&self, form: Option<FormId>, forms: &Forms) -> Opening {
+        let Some(form) = form else { return Opening::Bare };
+        if self.position.form == Some(form) {
+            return Opening::Same;
+        }
+        // Different classes often settle on one form.
+        let spelled = forms.get(form).spelled.as_bytes();
+        let is_alike = |&other: &FormId| forms.get(other).spelled.as_bytes() == spelled;
+        if self.position.form.as_ref().is_some_and(is_alike) {
+            return Opening::Same;
+        }
+        let earlier = &self.forms[self.starts.last().map_or(0, |start| start.forms)..];
+        earlier.iter().position(is_alike).map_or(Opening::New, |at| Opening::Earlier(at as u32))
+    }
+
+    #[inline]
+    pub(super) fn put(&mut self, value: u64, len: u32) {
+        self.position.cursor.put(&mut self.buffer, value, len);
+    }
+
+    #[inline]
+    fn put_op(&mut self, op: Op) {
+        self.put(op.code(), op.bits());
+    }
+
+    #[inline]
+    fn put_gamma(&mut self, value: u32) {
+        let (code, len) = gamma(value);
+        self.put(code, len);
+    }
+
+    pub(super) fn put_all(&mut self, bits: &BitWriter) {
+        self.put_slice(bits.as_bytes(), bits.len_bits());
+    }
+
+    pub(super) fn put_slice(&mut self, bytes: &[u8], len_bits: usize) {
+        for done in (0..len_bits).step_by(INLINE_BITS as usize) {
+            let len = (len_bits - done).min(INLINE_BITS as usize) as u32;
+            self.put(BitReader::new(&bytes[done / 8..]).peek() & ((1 << len) - 1), len);
+        }
+    }
+}

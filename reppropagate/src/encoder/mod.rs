@@ -1,0 +1,173 @@
+//! Encoding that the connections of a tick share.
+
+mod cases;
+mod chunks;
+mod forms;
+
+pub(crate) use cases::{Body, Delta, Pair};
+pub(crate) use chunks::Checkpoint;
+
+use crate::Source;
+use crate::sender::{LANE, Pairs};
+use crate::wire::Op;
+use cases::{Bits, Cases};
+use chunks::Chunks;
+use forms::{FormId, Forms};
+use repnet_netcore::BitWriter;
+use std::fmt;
+use std::sync::Arc;
+
+/// Working memory for [`Sender::stage`](crate::Sender::stage), and the chunks that it last made.
+///
+/// It remembers each delta for the rest of the tick, so use one encoder for all the connections
+/// that a thread serves.
+pub struct Encoder {
+    cases: Cases,
+    pub(crate) chunks: Chunks,
+    /// An item that no other connection could use.
+    pub(crate) scratch: BitWriter,
+    /// The source and the commit that `cases` are of.
+    source: Arc<()>,
+    commits: u64,
+    /// The channels that compete for a budget, under their rank.
+    pub(crate) ranking: Vec<u64>,
+    pub(crate) chosen: Vec<u64>,
+    /// The forms that an estimate has paid for.
+    estimated_forms: Vec<FormId>,
+}
+
+impl Encoder {
+    /// An encoder with no chunks. It takes about half a megabyte.
+    pub fn new() -> Self {
+        Self {
+            cases: Cases::new(),
+            chunks: Chunks::default(),
+            scratch: BitWriter::new(),
+            source: Arc::new(()),
+            commits: 0,
+            ranking: vec![],
+            chosen: vec![],
+            estimated_forms: vec![],
+        }
+    }
+
+    /// How many chunks are staged.
+    #[inline]
+    pub fn chunks(&self) -> usize {
+        self.chunks.len()
+    }
+
+    /// A staged chunk, for [`Receiver::read`](crate::Receiver::read). Empty if there is no such one.
+    pub fn chunk(&self, chunk: usize) -> &[u8] {
+        self.chunks.get(chunk).0
+    }
+
+    pub(crate) fn reset(&mut self, chunk_bytes: usize, overhead_bytes: usize) {
+        self.chunks.reset(chunk_bytes, overhead_bytes);
+    }
+
+    /// Forgets the cases of any other tick or source.
+    #[inline]
+    pub(crate) fn follow(&mut self, source: &Source) {
+        if !Arc::ptr_eq(&self.source, &source.identity) {
+            self.source = source.identity.clone();
+            self.cases.forms = Forms::new();
+        } else if self.commits == source.commits {
+            return;
+        }
+        self.commits = source.commits;
+        self.cases.begin_tick(source.now);
+    }
+
+    #[inline]
+    pub(crate) fn delta(&mut self, source: &Source, pair: Pair) -> Delta {
+        self.cases.delta(source, pair, self.chunks.chunk_bits())
+    }
+
+    /// Stages the updates of a lane for as long as that is only copying. Returns what is left.
+    #[inline]
+    pub(crate) fn run(&mut self, lane: usize, pairs: &Pairs, due: u64) -> u64 {
+        self.chunks.run(&self.cases, lane as u32, pairs, due)
+    }
+
+    /// Stages an item. Returns false if it is larger than a chunk.
+    #[inline]
+    pub(crate) fn item(&mut self, channel: u32, body: Body) -> bool {
+        if !self.chunks.begin_item(channel, body.form, self.len_bits(body), &self.cases.forms) {
+            return false;
+        }
+        match body.bits {
+            Bits::Inline { payload, len } => self.chunks.put(payload, len),
+            Bits::Spilled { start, len } => {
+                self.chunks.put_slice(&self.cases.spill.as_bytes()[start as usize..], len as usize);
+            }
+            Bits::Scratch => self.chunks.put_all(&self.scratch),
+        }
+        true
+    }
+
+    /// Stages an item that brings the channel's state up to this tick.
+    #[inline]
+    pub(crate) fn update(&mut self, channel: u32, body: Body) -> bool {
+        let fits = self.item(channel, body);
+        if fits {
+            self.chunks.record(channel / LANE as u32, 1 << (channel % LANE as u32));
+        }
+        fits
+    }
+
+    /// Starts an item in the scratch, for [`Body::SCRATCH`].
+    pub(crate) fn draft(&mut self, op: Op) -> &mut BitWriter {
+        self.scratch.clear();
+        op.write(&mut self.scratch);
+        &mut self.scratch
+    }
+
+    /// Drafts a delta that only says that the state is still the same.
+    pub(crate) fn draft_unchanged(&mut self) {
+        forms::spell(0, false, &[], self.draft(Op::OwnForm));
+    }
+
+    pub(crate) fn begin_estimate(&mut self) {
+        self.estimated_forms.clear();
+    }
+
+    /// About how many bits an item would add to those estimated so far, its gap aside.
+    pub(crate) fn estimate_bits(&mut self, body: Body) -> usize {
+        let Some(form) = body.form else { return self.len_bits(body) };
+        let opening = match self.estimated_forms.iter().position(|&other| other == form) {
+            Some(_) if self.estimated_forms.len() == 1 => Op::SameForm.bits() as usize,
+            Some(at) => (Op::EarlierForm.bits() + crate::wire::gamma_bits(at as u32)) as usize,
+            None => {
+                self.estimated_forms.push(form);
+                Op::NewForm.bits() as usize + self.cases.forms.get(form).spelled.len_bits()
+            }
+        };
+        opening + self.len_bits(body)
+    }
+
+    #[inline]
+    fn len_bits(&self, body: Body) -> usize {
+        match body.bits {
+            Bits::Inline { len, .. } | Bits::Spilled { len, .. } => len as usize,
+            Bits::Scratch => self.scratch.len_bits(),
+        }
+    }
+}
+
+impl Body {
+    /// What was last drafted.
+    pub(crate) const SCRATCH: Self = Self { form: None, bits: Bits::Scratch };
+}
+
+impl Default for Encoder {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Encoder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Encoder").field("chunks", &self.chunks()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,135 @@
+use crate::Condition;
+use repnet_netcore::{BitReader, BitWriter, DecodeError};
+
+/// What holds between one actor and one connection. It decides which fields are sent.
+///
+/// ```
+/// use repnet_reppropagate::{Condition, Facts};
+///
+/// let facts = Facts::new().owner(true);
+/// assert!(facts.admits(Condition::OwnerOnly));
+/// assert!(!facts.admits(Condition::SkipOwner));
+/// ```
+#[doc(alias = "FReplicationFlags")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Facts(pub(crate) u32);
+
+const SWITCH_SHIFT: u32 = 16;
+const REPLAY: Condition = Condition::ReplayOnly.or(Condition::SkipReplay);
+const ALWAYS_TOLD: Condition = Condition::Always
+    .or(Condition::OwnerOnly)
+    .or(Condition::SkipOwner)
+    .or(Condition::AutonomousOnly)
+    .or(Condition::SimulatedOnly);
+
+impl Facts {
+    /// A simulated actor on a live connection that does not own it.
+    pub const fn new() -> Self {
+        Self(Condition::Always.0).owner(false).autonomous(false).replay(false)
+    }
+
+    /// Whether this is the actor's owning connection.
+    #[must_use]
+    pub const fn owner(self, yes: bool) -> Self {
+        self.with(Condition::OwnerOnly, yes).with(Condition::SkipOwner, !yes)
+    }
+
+    /// Whether the actor is autonomous there, and so not simulated.
+    #[must_use]
+    pub const fn autonomous(self, yes: bool) -> Self {
+        self.with(Condition::AutonomousOnly, yes).with(Condition::SimulatedOnly, !yes)
+    }
+
+    /// Whether the actor replicates physics.
+    #[must_use]
+    pub const fn physics(self, yes: bool) -> Self {
+        self.with(Condition::Physics, yes)
+    }
+
+    /// Whether the connection is a replay recorder.
+    #[must_use]
+    pub const fn replay(self, yes: bool) -> Self {
+        self.with(Condition::ReplayOnly, yes).with(Condition::SkipReplay, !yes)
+    }
+
+    /// Whether one of the connection's players is in a group set for the actor's fields.
+    #[must_use]
+    pub const fn group(self, yes: bool) -> Self {
+        self.with(Condition::Group, yes)
+    }
+
+    /// Whether the actor is, or is owned by, a view target of the connection.
+    #[must_use]
+    pub const fn viewed(self, yes: bool) -> Self {
+        self.with(Condition::Viewed, yes)
+    }
+
+    /// Which of the actor's switches are on: bit `n` stands for [`Condition::custom(n)`].
+    ///
+    /// [`Condition::custom(n)`]: Condition::custom
+    #[must_use]
+    pub const fn switches(self, on: u16) -> Self {
+        Self(self.0 & !(u32::MAX << SWITCH_SHIFT) | (on as u32) << SWITCH_SHIFT)
+    }
+
+    /// Whether this is the actor's owning connection.
+    pub const fn is_owner(self) -> bool {
+        self.admits(Condition::OwnerOnly)
+    }
+
+    /// Whether the actor is autonomous there.
+    pub const fn is_autonomous(self) -> bool {
+        self.admits(Condition::AutonomousOnly)
+    }
+
+    /// Whether a field with this condition is sent, the actor's first update aside.
+    #[inline]
+    pub const fn admits(self, condition: Condition) -> bool {
+        self.0 & condition.0 != 0
+    }
+
+    pub(crate) const fn initial(self, yes: bool) -> Self {
+        self.with(Condition::InitialOnly, yes)
+    }
+
+    /// What a client is told about an actor whose fields use these conditions.
+    pub(crate) const fn told(self, used: Condition) -> Self {
+        let replay = self.admits(Condition::ReplayOnly) && used.0 & REPLAY.0 != 0;
+        Self(self.0 & used.or(ALWAYS_TOLD).0).replay(replay).initial(false)
+    }
+
+    const fn with(self, fact: Condition, yes: bool) -> Self {
+        Self(if yes { self.0 | fact.0 } else { self.0 & !fact.0 })
+    }
+
+    pub(crate) fn write(self, out: &mut BitWriter) {
+        out.write_bool(self.is_owner());
+        out.write_bool(self.is_autonomous());
+        let has_more = self.owner(false).autonomous(false) != Self::new();
+        out.write_bool(has_more);
+        if has_more {
+            use Condition as C;
+            for fact in [C::Physics, C::ReplayOnly, C::Group, C::Viewed] {
+                out.write_bool(self.admits(fact));
+            }
+            out.write_gamma(self.0 >> SWITCH_SHIFT);
+        }
+    }
+
+    pub(crate) fn read(input: &mut BitReader<'_>) -> Result<Self, DecodeError> {
+        let facts = Self::new().owner(input.read_bool()?).autonomous(input.read_bool()?);
+        if !input.read_bool()? {
+            return Ok(facts);
+        }
+        let facts = facts.physics(input.read_bool()?).replay(input.read_bool()?);
+        let facts = facts.group(input.read_bool()?).viewed(input.read_bool()?);
+        let on = input.read_gamma()?.try_into().map_err(|_| DecodeError::Invalid("switches"))?;
+        Ok(facts.switches(on))
+    }
+}
+
+impl Default for Facts {
+    fn default() -> Self {
+        Self::new()
+    }
+}

@@ -1,0 +1,198 @@
+//! Handing received state to the game.
+
+use super::entries::{Batch, Edits};
+use super::slots::Slot;
+use super::whole::Whole;
+use crate::reconcile::replace_entries;
+use crate::shape::{Part, Shape};
+use crate::{Change, ComponentId, Condition, Facts, Registry, Removal, Replicate};
+use repnet_netcore::{ActorId, ActorIndex, DecodeError, Tick};
+use std::any::TypeId;
+use std::fmt;
+
+/// A client's own store of actors, which a [`Receiver`](crate::Receiver) keeps up to date.
+///
+/// For any one actor, spawns and removals strictly alternate.
+pub trait Replica {
+    /// Makes an actor with no components, and returns the row by which the other two methods will
+    /// name it. Its first update follows at once.
+    fn spawn(&mut self, actor: ActorId, kind: ComponentId) -> ActorIndex;
+
+    /// Applies all of an update: first its removals, then its components.
+    fn update(&mut self, index: ActorIndex, update: &Update<'_>) -> Result<(), DecodeError>;
+
+    /// Takes an actor away.
+    fn remove(&mut self, index: ActorIndex, actor: ActorId, why: Removal);
+}
+
+/// The difference between an actor's last state on this client and its state at one later tick.
+pub struct Update<'a> {
+    pub(super) slot: &'a Slot,
+    pub(super) shape: &'a Shape,
+    pub(super) registry: &'a Registry,
+    pub(super) old: &'a [u32],
+    pub(super) new: &'a [u32],
+    pub(super) edits: &'a Edits,
+    pub(super) whole: Option<&'a Whole>,
+}
+
+impl Update<'_> {
+    /// The tick at which the server had this state.
+    #[inline]
+    pub fn tick(&self) -> Tick {
+        self.slot.tick
+    }
+
+    /// Whether this is the actor's first update since it was spawned here.
+    #[inline]
+    pub fn is_initial(&self) -> bool {
+        self.whole.is_some_and(|whole| whole.is_initial)
+    }
+
+    /// The facts under which it was sent. Those other than owner and autonomous are told only if
+    /// one of the actor's fields depends on them.
+    #[inline]
+    pub fn facts(&self) -> Facts {
+        self.slot.facts
+    }
+
+    /// The last tick at which the actor is known to have still had its previous state. If that is
+    /// just before [`tick`](Self::tick) the actor had rested; if earlier, it may have been kept
+    /// waiting. In a first update it is that update's tick.
+    #[inline]
+    pub fn rested_until(&self) -> Tick {
+        self.slot.rested_until
+    }
+
+    /// The components that the actor lost. One that was replaced is also among the added.
+    #[inline]
+    pub fn removed(&self) -> &[ComponentId] {
+        self.whole.map_or(&[], |whole| &whole.removed)
+    }
+
+    /// The components that were added or changed.
+    #[inline]
+    pub fn components(&self) -> impl Iterator<Item = ComponentUpdate<'_>> {
+        let parts = self.shape.parts.iter().enumerate();
+        parts.map(|(at, part)| ComponentUpdate { update: self, part, at }).filter(|c| c.is_news())
+    }
+}
+
+impl fmt::Debug for Update<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Update")
+            .field("tick", &self.tick())
+            .field("removed", &self.removed())
+            .field("components", &self.components().collect::<Vec<_>>())
+            .finish_non_exhaustive()
+    }
+}
+
+/// What an [`Update`] does to one component.
+#[derive(Clone, Copy)]
+pub struct ComponentUpdate<'a> {
+    update: &'a Update<'a>,
+    part: &'a Part,
+    at: usize,
+}
+
+impl ComponentUpdate<'_> {
+    /// The component's type.
+    #[inline]
+    pub fn id(&self) -> ComponentId {
+        self.part.id
+    }
+
+    /// Whether the component is new to this receiver.
+    #[inline]
+    pub fn is_added(&self) -> bool {
+        self.update.whole.is_some_and(|whole| whole.seen[self.at].is_none())
+    }
+
+    /// Writes the fields that changed, and reports those that ask for it to `changes`.
+    ///
+    /// An added component may start as its default, or as a copy from an earlier connection:
+    /// every granted field ends up as the server's, and withheld ones keep their values.
+    #[inline]
+    pub fn apply<T: Replicate>(
+        &self,
+        component: &mut T,
+        changes: &mut dyn FnMut(Change),
+    ) -> Result<(), DecodeError> {
+        if self.part.type_id != TypeId::of::<T>() {
+            return Err(DecodeError::Invalid("component: the update is for another type"));
+        }
+        let (update, start) = (self.update, self.part.words.start);
+        let (old, new) = (&update.old[start..][..T::WORDS], &update.new[start..][..T::WORDS]);
+        // A withheld word never differs from its old value.
+        if !self.is_added() {
+            let is_known = |field| update.whole.is_none() || !self.is_first(self.condition(field));
+            component.apply_words(Some(old), new, &is_known, changes)?;
+        }
+        if update.whole.is_some() && self.has_firsts() {
+            component.apply_words(
+                None,
+                new,
+                &|field| self.is_first(self.condition(field)),
+                changes,
+            )?;
+        }
+        if T::HAS_ENTRIES {
+            for batch in self.batches() {
+                let (spec, edits) = (update.shape.tables[batch.table], update.edits.of(batch));
+                if self.is_first(spec.condition) {
+                    replace_entries(component, spec.field, &edits, changes)?;
+                } else if !edits.is_empty() {
+                    component.apply_entries(spec.field, &edits, changes)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn condition(&self, field: usize) -> Condition {
+        self.update
+            .registry
+            .fields(self.part.id)
+            .get(field)
+            .map_or(Condition::Never, |f| f.condition)
+    }
+
+    /// Whether this update is the first to bring the fields with this condition.
+    fn is_first(&self, condition: Condition) -> bool {
+        self.update.whole.is_some_and(|whole| {
+            self.update.facts().initial(whole.is_initial).admits(condition)
+                && !whole.seen[self.at].is_some_and(|seen| seen.admits(condition))
+        })
+    }
+
+    fn has_firsts(&self) -> bool {
+        let fields = self.update.registry.fields(self.part.id);
+        self.is_added() || fields.iter().any(|field| self.is_first(field.condition))
+    }
+
+    #[inline]
+    fn batches(&self) -> impl Iterator<Item = &Batch> {
+        self.update.edits.batches.iter().filter(|batch| self.part.tables.contains(&batch.table))
+    }
+
+    #[inline]
+    fn is_news(&self) -> bool {
+        let (update, words) = (self.update, &self.part.words);
+        update.old[words.clone()]
+            .iter()
+            .zip(&update.new[words.clone()])
+            .any(|(old, new)| old != new)
+            || self.batches().any(|batch| !batch.is_empty())
+            || update.whole.is_some() && self.has_firsts()
+    }
+}
+
+impl fmt::Debug for ComponentUpdate<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ComponentUpdate")
+            .field("component", &self.update.registry.name(self.id()))
+            .field("is_added", &self.is_added())
+            .finish()
+    }
+}

@@ -1,0 +1,49 @@
+//! Giving a component its first entries, whatever it held before.
+
+use crate::{Change, EntryEdit, EntrySink, Replicate};
+use repnet_netcore::DecodeError;
+use std::collections::BTreeMap;
+
+/// The entries that a component reports for one field.
+struct Held {
+    field: usize,
+    entries: BTreeMap<Vec<u8>, Vec<u8>>,
+}
+
+impl EntrySink for Held {
+    fn replace(&mut self, _: usize) {}
+
+    fn put(&mut self, field: usize, key: &[u8], value: &[u8]) {
+        if field == self.field {
+            self.entries.insert(key.to_vec(), value.to_vec());
+        }
+    }
+
+    fn remove(&mut self, _: usize, _: &[u8]) {}
+
+    fn clamped(&mut self, _: usize) {}
+}
+
+/// Makes `field` hold exactly the new values of `all`, which is sorted by key.
+///
+/// The component may hold items already: those of its default, or those of an earlier connection.
+pub(crate) fn replace_entries<T: Replicate>(
+    component: &mut T,
+    field: usize,
+    all: &[EntryEdit<'_>],
+    changes: &mut dyn FnMut(Change),
+) -> Result<(), DecodeError> {
+    let mut held = Held { field, entries: BTreeMap::new() };
+    component.write_entries(true, &mut held);
+    let is_kept = |key: &[u8]| all.binary_search_by(|edit| edit.key.cmp(key)).is_ok();
+    let surplus = held.entries.iter().filter(|(key, _)| !is_kept(key));
+    let mut edits: Vec<_> = all
+        .iter()
+        .map(|edit| EntryEdit { old: held.entries.get(edit.key).map(Vec::as_slice), ..*edit })
+        // A field that is one value is written in any case, as a field of words would be.
+        .filter(|edit| edit.old != edit.new || edit.key.is_empty())
+        .chain(surplus.map(|(key, old)| EntryEdit { key, old: Some(old), new: None }))
+        .collect();
+    edits.sort_by_key(|edit| edit.key);
+    if edits.is_empty() { Ok(()) } else { component.apply_entries(field, &edits, changes) }
+}

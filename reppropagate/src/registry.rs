@@ -1,0 +1,146 @@
+use crate::{Field, Replicate};
+use std::any::{TypeId, type_name};
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+/// A component type's number in a [`Registry`]. Both ends arrive at the same one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ComponentId(pub(crate) u16);
+
+impl ComponentId {
+    /// The number, for indexing. Numbers are dense and start at 0.
+    #[inline]
+    pub const fn row(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// Why a [`Registry`] could not be built.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum RegistryError {
+    /// Two types have one wire name, or one type was added twice.
+    #[error("the wire name `{name}` is registered for both `{first}` and `{second}`")]
+    DuplicateName {
+        /// The wire name.
+        name: String,
+        /// The type that was added first.
+        first: &'static str,
+        /// The type that was added later.
+        second: &'static str,
+    },
+    /// There are more types than the wire can number.
+    #[error("{0} component types are registered, and the limit is 65535")]
+    TooManyComponents(usize),
+}
+
+pub(crate) struct Component {
+    name: Cow<'static, str>,
+    type_name: &'static str,
+    pub(crate) type_id: TypeId,
+    pub(crate) fields: Vec<Field>,
+}
+
+/// Collects component types, in any order.
+#[derive(Default)]
+pub struct RegistryBuilder {
+    components: Vec<Component>,
+}
+
+impl RegistryBuilder {
+    /// A builder with no types.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a type.
+    pub fn add<T: Replicate>(&mut self) -> &mut Self {
+        self.components.push(Component {
+            name: T::wire_name(),
+            type_name: type_name::<T>(),
+            type_id: TypeId::of::<T>(),
+            fields: T::fields(),
+        });
+        self
+    }
+
+    /// Numbers the types in the order of their wire names, and leaves the builder empty.
+    pub fn build(&mut self) -> Result<Registry, RegistryError> {
+        let mut components = std::mem::take(&mut self.components);
+        if components.len() > u16::MAX.into() {
+            return Err(RegistryError::TooManyComponents(components.len()));
+        }
+        components.sort_by(|a, b| a.name.cmp(&b.name));
+        if let Some([a, b]) = components.array_windows().find(|[a, b]| a.name == b.name) {
+            let (first, second) = (a.type_name, b.type_name);
+            return Err(RegistryError::DuplicateName { name: a.name.to_string(), first, second });
+        }
+        let ids = components.iter().zip(0..).map(|(c, id)| (c.type_id, ComponentId(id))).collect();
+        Ok(Registry(Arc::new(Types { components, ids })))
+    }
+}
+
+impl fmt::Debug for RegistryBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.components.iter().map(|component| &component.name)).finish()
+    }
+}
+
+struct Types {
+    components: Vec<Component>,
+    ids: HashMap<TypeId, ComponentId, foldhash::fast::FixedState>,
+}
+
+/// The component types that both ends know. Cloning it is cheap.
+#[derive(Clone)]
+pub struct Registry(Arc<Types>);
+
+impl Registry {
+    /// Starts a registry.
+    pub fn builder() -> RegistryBuilder {
+        RegistryBuilder::new()
+    }
+
+    /// The id of `T`, if it is registered.
+    #[inline]
+    pub fn id_of<T: 'static>(&self) -> Option<ComponentId> {
+        self.0.ids.get(&TypeId::of::<T>()).copied()
+    }
+
+    /// A type's wire name. Empty for an id that this registry did not give.
+    pub fn name(&self, id: ComponentId) -> &str {
+        self.get(id).map_or("", |component| &component.name)
+    }
+
+    /// A type's replicated fields. Empty for an id that this registry did not give.
+    pub fn fields(&self, id: ComponentId) -> &[Field] {
+        self.get(id).map_or(&[], |component| &component.fields)
+    }
+
+    /// How many types there are.
+    pub fn len(&self) -> usize {
+        self.0.components.len()
+    }
+
+    /// Whether there are no types.
+    pub fn is_empty(&self) -> bool {
+        self.0.components.is_empty()
+    }
+
+    /// Every id, in ascending order.
+    pub fn ids(&self) -> impl ExactSizeIterator<Item = ComponentId> + use<> {
+        (0..self.len() as u16).map(ComponentId)
+    }
+
+    pub(crate) fn get(&self, id: ComponentId) -> Option<&Component> {
+        self.0.components.get(id.row())
+    }
+}
+
+impl fmt::Debug for Registry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.ids().map(|id| self.name(id))).finish()
+    }
+}

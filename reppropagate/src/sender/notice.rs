@@ -1,0 +1,83 @@
+//! Finding which held actors changed, from the source's list or from our own, whichever is shorter.
+
+use super::Sender;
+use super::channels::{LANE, channel_at, locate};
+use crate::Source;
+use crate::source::{Baseline, Released};
+use crate::wire::ones;
+
+/// How many held actors can be scanned in the time of one lookup.
+const LOOKUP_COST: usize = 5;
+
+/// The channels of a lane whose actors pass a test.
+#[inline]
+fn scan(actors: &[u32; LANE], held: u64, test: impl Fn(u32) -> bool) -> u64 {
+    let used = &actors[..LANE - held.leading_zeros() as usize];
+    used.iter().rev().fold(0, |found, &actor| found << 1 | u64::from(test(actor)))
+}
+
+impl Sender {
+    /// Marks as pending the actors that changed in the tick just committed.
+    pub(super) fn notice(&mut self, source: &Source) {
+        let missed = source.commits.wrapping_sub(self.commits);
+        self.commits = source.commits;
+        if missed == 0 {
+            return;
+        }
+        self.follow_moving(&source.released, missed > 1);
+        for sets in &mut self.channels.sets {
+            sets.pending |= if missed > 1 { sets.held } else { sets.awake };
+        }
+        if !source.released.conditional.is_empty() {
+            self.notice_conditional(source);
+        }
+    }
+
+    fn follow_moving(&mut self, released: &Released, is_behind: bool) {
+        if is_behind || released.toggled.len() * LOOKUP_COST > self.by_actor.len() {
+            for (sets, pairs) in self.channels.sets.iter_mut().zip(&self.channels.pairs) {
+                sets.awake = scan(&pairs.actors, sets.held, |actor| released.is_moving(actor));
+            }
+            return;
+        }
+        for &actor in &released.toggled {
+            if let Some(&channel) = self.by_actor.get(&actor) {
+                let (sets, bit) = self.channels.sets_mut(channel);
+                sets.awake = sets.awake & !bit | if released.is_moving(actor) { bit } else { 0 };
+            }
+        }
+    }
+
+    fn notice_conditional(&mut self, source: &Source) {
+        let released = &source.released;
+        if released.conditional.len() * LOOKUP_COST <= self.by_actor.len() {
+            for actor in released.conditional.keys() {
+                if let Some(&channel) = self.by_actor.get(actor) {
+                    self.notice_one(source, channel);
+                }
+            }
+            return;
+        }
+        for lane in 0..self.channels.sets.len() {
+            let (actors, held) = (&self.channels.pairs[lane].actors, self.channels.sets[lane].held);
+            for at in ones(scan(actors, held, |actor| released.is_conditional(actor))) {
+                self.notice_one(source, channel_at(lane, at));
+            }
+        }
+    }
+
+    fn notice_one(&mut self, source: &Source, channel: u32) {
+        let pair = self.channels.pair(channel);
+        let (lane, at, bit) = locate(channel);
+        let sets = &mut self.channels.sets[lane];
+        if source.released.conditional.get(&pair.actor).is_some_and(|&of| pair.facts.admits(of)) {
+            sets.pending |= bit;
+        } else if (sets.whole | sets.urgent | sets.in_transfer) & bit == 0
+            && let Baseline::Unchanged = source.baseline(pair.actor, pair.facts, pair.acked)
+        {
+            // The client's state is also this tick's. Saying so keeps a long run of changes that
+            // it cannot see from pushing its baseline out of the history.
+            self.channels.pairs[lane].acked[at] = source.now;
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! One actor as senders see it, and writing it without a baseline.
+
+use super::rows::Row;
+use super::table::Table;
+use super::{Source, Stamp};
+use crate::shape::Shape;
+use crate::{ComponentId, Facts, wire};
+use repnet_netcore::{ActorId, BitWriter};
+
+pub(crate) struct View<'a> {
+    pub(crate) id: ActorId,
+    kind: ComponentId,
+    pub(crate) shape: &'a Shape,
+    words: &'a [u32],
+    tables: &'a [Table],
+    added: &'a [(ComponentId, Stamp)],
+    /// The latest tick at which the actor had this state.
+    pub(crate) tick: Stamp,
+    /// It has been too large ever since it was spawned.
+    pub(crate) is_void: bool,
+}
+
+/// What a connection has of an actor, and what it may have.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Audience {
+    pub(crate) facts: Facts,
+    /// The facts that have held ever since `acked`.
+    pub(crate) stable: Facts,
+    pub(crate) acked: Stamp,
+    /// It may not have the actor at all.
+    pub(crate) is_initial: bool,
+}
+
+/// The update passed the limit that it was given, and was left unfinished.
+#[derive(Debug)]
+pub(crate) struct TooLong;
+
+impl Source {
+    pub(crate) fn view(&self, actor: u32) -> Option<View<'_>> {
+        let row = self.rows.get(actor as usize).filter(|row| row.has(Row::LIVE))?;
+        let (name, extra) = (self.names[actor as usize], self.extras.get(row.extra));
+        let shape = &self.shapes[row.shape];
+        let live = View {
+            id: name.id,
+            kind: name.kind,
+            shape,
+            words: self.words.get(row.words, shape.words.len()),
+            tables: extra.map_or(&[], |extra| &extra.tables),
+            added: extra.map_or(&[], |extra| &extra.added),
+            tick: self.committed.max(row.changed),
+            is_void: false,
+        };
+        let Some(legal) = self.last_legal(row) else { return Some(live) };
+        Some(View {
+            shape: &self.shapes[legal.shape],
+            words: &legal.words,
+            tables: &legal.tables,
+            added: &legal.added,
+            tick: legal.tick,
+            is_void: legal.changed == 0,
+            ..live
+        })
+    }
+}
+
+impl View<'_> {
+    /// Writes all the words, and the entries that the audience may lack, as an update of `stamp`.
+    pub(crate) fn write_whole(
+        &self,
+        to: Audience,
+        stamp: Stamp,
+        limit_bits: usize,
+        out: &mut BitWriter,
+    ) -> Result<(), TooLong> {
+        out.write_bool(to.is_initial);
+        if to.is_initial {
+            wire::write_id(self.id, out);
+            out.write_gamma(self.kind.0.into());
+        }
+        to.facts.told(self.shape.conditions).write(out);
+        wire::write_ticks(stamp - self.tick, out);
+
+        out.write_gamma(self.shape.parts.len() as u32);
+        let mut next = 0;
+        for part in &self.shape.parts {
+            out.write_gamma(u32::from(part.id.0) - next);
+            next = u32::from(part.id.0) + 1;
+            let added = self.added.iter().find(|&&(id, at)| id == part.id && at > to.acked);
+            wire::write_ticks(added.map_or(0, |(_, at)| self.tick - at + 1), out);
+        }
+
+        let granted = to.facts.initial(to.is_initial);
+        for (spec, &word) in self.shape.words.iter().zip(self.words) {
+            if granted.admits(spec.condition) {
+                spec.word.write(word, out);
+            }
+        }
+        self.write_entries(to, limit_bits, out)
+    }
+
+    /// The tables that the audience needs, each with the tick after which it needs their changes.
+    fn due_tables(&self, to: Audience) -> impl Iterator<Item = (usize, &Table, Option<Stamp>)> {
+        let granted = to.facts.initial(to.is_initial);
+        let tables = self.tables.iter().zip(&self.shape.tables).enumerate();
+        tables.filter_map(move |(at, (table, spec))| {
+            let is_known = !to.is_initial
+                && to.stable.admits(spec.condition)
+                && table.reaches_back_to(to.acked);
+            let is_due = !is_known || table.has_changed_after(to.acked);
+            let since = is_known.then_some(to.acked);
+            (granted.admits(spec.condition) && is_due).then_some((at, table, since))
+        })
+    }
+
+    pub(crate) fn has_entries_for(&self, to: Audience) -> bool {
+        self.due_tables(to).next().is_some()
+    }
+
+    pub(crate) fn write_entries(
+        &self,
+        to: Audience,
+        limit_bits: usize,
+        out: &mut BitWriter,
+    ) -> Result<(), TooLong> {
+        let mut next = 0;
+        for (at, table, since) in self.due_tables(to) {
+            out.write_bool(true);
+            out.write_gamma((at - next) as u32);
+            next = at + 1;
+            out.write_bool(since.is_none());
+            for (key, value) in table.since(since) {
+                let bytes = value.unwrap_or_default();
+                if out.len_bits() + 8 * (key.len() + bytes.len()) > limit_bits {
+                    return Err(TooLong);
+                }
+                out.write_bool(true);
+                out.write_gamma(key.len() as u32);
+                out.write_bytes(key);
+                out.write_gamma(value.map_or(0, |value| value.len() as u32 + 1));
+                out.write_bytes(bytes);
+            }
+            out.write_bool(false);
+        }
+        out.write_bool(false);
+        if out.len_bits() > limit_bits { Err(TooLong) } else { Ok(()) }
+    }
+}
