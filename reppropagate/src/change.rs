@@ -16,7 +16,7 @@ pub enum ChangeKind {
     Removed,
 }
 
-/// An item's name within one list, on every machine, wherever in the list it moves.
+/// An item's name within one list, on every machine, whatever is added or removed around it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ItemId(pub(crate) u64);
 
@@ -31,7 +31,7 @@ pub struct Change {
     old: Boxed,
     new: Boxed,
     key: Boxed,
-    item: Option<(ItemId, usize)>,
+    item: Option<(ItemId, Option<usize>)>,
     sub_object: Option<SubObjectId>,
 }
 
@@ -67,8 +67,11 @@ impl Change {
     }
 
     /// Where a list's item is after the update, or where a removed one was before it.
+    ///
+    /// Removals come first, from the back, and then the rest from the front, so a mirror of the list
+    /// can follow the changes one by one.
     pub fn index(&self) -> Option<usize> {
-        self.item.map(|(_, index)| index)
+        self.item?.1
     }
 
     /// The id of a list's item.
@@ -96,7 +99,7 @@ impl Change {
         Self { key: Some(Box::new(key)), ..self }
     }
 
-    pub(crate) fn with_item(self, id: ItemId, index: usize) -> Self {
+    pub(crate) fn with_item(self, id: ItemId, index: Option<usize>) -> Self {
         Self { item: Some((id, index)), ..self }
     }
 

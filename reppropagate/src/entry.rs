@@ -7,7 +7,7 @@ use std::mem;
 
 /// Encodes the entries of one field into a sink.
 pub(crate) struct Encoder<'a> {
-    pub(crate) sink: &'a mut dyn EntrySink,
+    sink: &'a mut dyn EntrySink,
     field: usize,
     out: BitWriter,
 }
@@ -66,5 +66,13 @@ pub(crate) fn decode<T>(
         Ok(value)
     } else {
         Err(DecodeError::Invalid("bytes after an entry"))
+    }
+}
+
+/// Writes a key that is a number.
+pub(crate) fn number(key: u64) -> impl FnOnce(&mut BitWriter) -> Fit {
+    move |out| {
+        out.write_varint(key);
+        Fit::Exact
     }
 }

@@ -1,6 +1,7 @@
 //! Replicates state as deltas against acknowledged baselines.
 
 mod change;
+mod collections;
 mod condition;
 mod encoder;
 mod entry;
@@ -14,8 +15,10 @@ mod sender;
 mod shape;
 mod source;
 mod wire;
+mod tracked;
 
 pub use change::{Change, ChangeKind, ItemId};
+pub use collections::{ItemMut, MapEntry, NetList, NetMap, NetSet, SubObjects};
 pub use condition::Condition;
 pub use encoder::Encoder;
 pub use facts::Facts;
@@ -28,6 +31,7 @@ pub use repnet_netcore::value::__private::Value;
 pub use sender::{Hold, Room, Sender, Staged, Vouch};
 pub use source::{Source, SourceConfig, Warning};
 pub use wire::Removal;
+pub use tracked::Tracked;
 
 /// What the derive macros use. It may change in any release.
 #[doc(hidden)]

@@ -81,6 +81,9 @@ pub trait Property<E> {
 
     fn references(&self, visit: &mut dyn FnMut(ActorId));
 
+    /// Drops the items that a collection has by default, unless it has already received some.
+    fn start_receiving(&mut self) {}
+
     /// Fills the first of `words`, and moves past them.
     #[inline(always)]
     fn pack(&self, _: &Spec, _words: &mut &mut [u32]) -> Fit {
@@ -91,11 +94,14 @@ pub trait Property<E> {
     #[inline(always)]
     fn apply_words<C: 'static>(
         &mut self,
-        _: &Spec,
-        _words: &mut Received<'_>,
-        _granted: &impl Fn(usize) -> bool,
+        spec: &Spec,
+        words: &mut Received<'_>,
+        granted: &impl Fn(usize) -> bool,
         _changes: &mut dyn FnMut(Change),
     ) -> Result<(), DecodeError> {
+        if words.is_first && granted(spec.index) {
+            self.start_receiving();
+        }
         Ok(())
     }
 }

@@ -116,6 +116,8 @@ pub trait EntrySink {
 pub struct Mark(Option<Arc<()>>);
 
 impl Mark {
+    pub(crate) const NONE: Self = Self(None);
+
     /// Whether the two were already a pair. They are one afterwards, and any earlier pair is over.
     pub(crate) fn pair(&mut self, table: Option<&mut Mark>) -> bool {
         if let (Some(ours), Some(Mark(Some(theirs)))) = (&self.0, &table)

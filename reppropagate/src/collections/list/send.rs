@@ -1,0 +1,75 @@
+//! A list as entries: the key is an item's id, and the value is its position and then the item.
+
+use super::position::Item;
+use super::{NetList, search};
+use crate::collections::layout_of;
+use crate::collections::log::Extent;
+use crate::entry::{Encoder, number, with_encoder};
+use crate::property::{Property, Spec};
+use crate::{Change, EntryEdit, EntrySink, Field};
+use repnet_netcore::value::__private::{Layout, Own};
+use repnet_netcore::value::{Schema, Value};
+use repnet_netcore::{ActorId, DecodeError};
+use std::mem;
+
+fn put<T: Value>(encoder: &mut Encoder<'_>, spec: &Spec, item: &Item, value: &T) {
+    encoder.put(number(item.id), |out| {
+        item.position.write(out);
+        value.write(&spec.format, out)
+    });
+}
+
+impl<T: Value + Send + 'static> Property<Own> for NetList<T> {
+    const LAYOUT: Layout = layout_of::<T>();
+
+    fn field(spec: &Spec) -> Field {
+        spec.field(Schema::container("net_list", [T::schema(&spec.format)]), true)
+    }
+
+    fn write_entries(&mut self, spec: &Spec, whole: bool, sink: &mut dyn EntrySink) {
+        let extent = self.log.report(whole, sink.mark(spec.index));
+        if extent == Extent::Everything {
+            sink.replace(spec.index);
+        }
+        with_encoder(sink, spec.index, |encoder| {
+            self.log.removed.drain(..).for_each(|id| encoder.remove(number(id)));
+            for place in self.log.written.drain(..) {
+                if let Ok(index) = search(&self.items, place)
+                    && mem::take(&mut self.items[index].is_dirty)
+                {
+                    put(encoder, spec, &self.items[index], &self.values[index]);
+                }
+            }
+            if extent == Extent::Listed {
+                return;
+            }
+            for (item, value) in self.items.iter_mut().zip(&self.values) {
+                if mem::take(&mut item.is_dirty) || extent == Extent::Everything {
+                    put(encoder, spec, item, value);
+                }
+            }
+        });
+    }
+
+    fn apply_entries<C: 'static>(
+        &mut self,
+        spec: &Spec,
+        edits: &[EntryEdit<'_>],
+        changes: &mut dyn FnMut(Change),
+    ) -> Result<(), DecodeError> {
+        Property::<Own>::start_receiving(self);
+        self.receive::<C>(spec, edits, changes)
+    }
+
+    fn start_receiving(&mut self) {
+        if !self.has_received {
+            *self = Self { has_received: true, ..Self::new() };
+        }
+    }
+
+    fn references(&self, visit: &mut dyn FnMut(ActorId)) {
+        if T::HAS_REFERENCES {
+            self.iter().for_each(|value| value.references(visit));
+        }
+    }
+}

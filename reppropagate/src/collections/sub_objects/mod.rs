@@ -1,0 +1,193 @@
+mod receive;
+mod send;
+
+use super::{ItemMut, NetMap};
+use crate::{Change, Condition, EntryEdit, EntrySink, Field, Replicate};
+use repnet_netcore::value::{Schema, Word};
+use repnet_netcore::{ActorId, BitWriter, DecodeError, Location, SubObjectId};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::Range;
+
+/// The table that says which sub-objects there are. Those of `T`'s fields follow it.
+const EXISTENCE: usize = 0;
+
+/// A component that holds any number of `T`, each under an id, and sends them field by field.
+///
+/// Each field keeps its own condition and notification. Every sub-object that comes or goes is
+/// reported as a [`Change`], and a removal carries the whole `T` as its old value.
+#[doc(alias = "ReplicateSubobjects")]
+pub struct SubObjects<T> {
+    objects: NetMap<SubObjectId, T>,
+    /// What the tables hold of each sub-object, which outlives it until its removal is reported.
+    reported: BTreeMap<SubObjectId, Vec<send::Table>>,
+    shape: Option<Shape>,
+}
+
+/// The words of a `T`, and room to encode one.
+struct Shape {
+    words: Vec<Word>,
+    /// Each field's part of `words`.
+    fields: Vec<Range<usize>>,
+    packed: Vec<u32>,
+    scratch: BitWriter,
+}
+
+impl Shape {
+    fn of<T: Replicate>() -> Self {
+        let (mut words, mut fields) = (Vec::new(), Vec::new());
+        for field in T::fields() {
+            fields.push(words.len()..words.len() + field.words.len());
+            words.extend(field.words);
+        }
+        Self { words, fields, packed: vec![0; T::WORDS], scratch: BitWriter::new() }
+    }
+}
+
+impl<T> SubObjects<T> {
+    /// None yet.
+    pub const fn new() -> Self {
+        Self { objects: NetMap::new(), reported: BTreeMap::new(), shape: None }
+    }
+
+    /// Adds a sub-object, and returns the one that had this id.
+    pub fn insert(&mut self, id: SubObjectId, object: T) -> Option<T> {
+        self.objects.insert(id, object)
+    }
+
+    /// Takes out a sub-object.
+    pub fn remove(&mut self, id: SubObjectId) -> Option<T> {
+        self.objects.remove(&id)
+    }
+
+    /// Drops the sub-objects that `keep` refuses.
+    pub fn retain(&mut self, mut keep: impl FnMut(SubObjectId, &T) -> bool) {
+        self.objects.retain(|&id, object| keep(id, object));
+    }
+
+    /// The sub-object with this id.
+    pub fn get(&self, id: SubObjectId) -> Option<&T> {
+        self.objects.get(&id)
+    }
+
+    /// The sub-object with this id, which is marked as changed.
+    pub fn get_mut(&mut self, id: SubObjectId) -> Option<&mut T> {
+        self.objects.get_mut(&id)
+    }
+
+    /// Every sub-object, in the order of their ids.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (SubObjectId, &T)> + ExactSizeIterator {
+        self.objects.iter().map(|(&id, object)| (id, object))
+    }
+
+    /// Every sub-object. Only those that are written through are marked as changed.
+    pub fn iter_mut(
+        &mut self,
+    ) -> impl DoubleEndedIterator<Item = (SubObjectId, ItemMut<'_, T>)> + ExactSizeIterator {
+        self.objects.iter_mut().map(|(&id, object)| (id, object))
+    }
+
+    /// How many there are.
+    pub fn len(&self) -> usize {
+        self.objects.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.objects.is_empty()
+    }
+}
+
+impl<T: Replicate> Replicate for SubObjects<T> {
+    const WORDS: usize = 0;
+    const HAS_ENTRIES: bool = true;
+    const HAS_LOCATION: bool = false;
+
+    fn wire_name() -> Cow<'static, str> {
+        format!("SubObjects<{}>", T::wire_name()).into()
+    }
+
+    fn fields() -> Vec<Field> {
+        let existence = Field {
+            name: "(exists)",
+            schema: Schema::container("sub_objects", []),
+            condition: Condition::Always,
+            notifies: true,
+            has_references: false,
+            words: Vec::new(),
+        };
+        let table = |field: Field| Field {
+            schema: Schema::container("sub_objects", [field.schema]),
+            words: Vec::new(),
+            ..field
+        };
+        [existence].into_iter().chain(T::fields().into_iter().map(table)).collect()
+    }
+
+    fn location(&self) -> Option<Location> {
+        None
+    }
+
+    fn pack(&self, _: &mut [u32], _: &mut impl FnMut(usize)) {}
+
+    fn write_entries(&mut self, whole: bool, sink: &mut dyn EntrySink) {
+        self.send(whole, sink);
+    }
+
+    fn apply_words(
+        &mut self,
+        old: Option<&[u32]>,
+        _: &[u32],
+        _: &impl Fn(usize) -> bool,
+        _: &mut dyn FnMut(Change),
+    ) -> Result<(), DecodeError> {
+        if old.is_none() {
+            self.objects.forget_default();
+        }
+        Ok(())
+    }
+
+    fn apply_entries(
+        &mut self,
+        field: usize,
+        edits: &[EntryEdit<'_>],
+        changes: &mut dyn FnMut(Change),
+    ) -> Result<(), DecodeError> {
+        self.objects.forget_default();
+        match field {
+            EXISTENCE => self.receive_existence(edits, changes),
+            _ => self.receive_field(field - 1, edits, changes),
+        }
+    }
+
+    fn references(&self, visit: &mut dyn FnMut(usize, ActorId)) {
+        for object in self.objects.values() {
+            object.references(&mut |field, actor| visit(field + 1, actor));
+        }
+    }
+}
+
+impl<T: Clone> Clone for SubObjects<T> {
+    fn clone(&self) -> Self {
+        Self { objects: self.objects.clone(), ..Self::new() }
+    }
+}
+
+impl<T> Default for SubObjects<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for SubObjects<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.objects.fmt(f)
+    }
+}
+
+impl<T: PartialEq> PartialEq for SubObjects<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.objects == other.objects
+    }
+}
