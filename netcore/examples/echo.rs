@@ -41,7 +41,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
         client.receive(now, |_payload| Disposition::Accept)?;
         match (client.poll_event(), client.connection_mut().map(|c| c.link_mut())) {
-            (Some(DialerEvent::Connected), Some(link)) => drop(link.push(CHAT, b"hello")?),
+            (Some(DialerEvent::Connected), Some(link)) => _ = link.push(CHAT, b"hello")?,
             (Some(DialerEvent::Closed(reason)), _) => break println!("client: {reason}"),
             (_, Some(link)) if link.ready_lanes() != 0 => {
                 println!("client: echo of {}", link.peek(CHAT).unwrap_or_default().escape_ascii());

@@ -6,7 +6,7 @@ use std::ops::Range;
 /// The most that an ack without gaps takes. Every packet has room for one.
 pub(super) const PLAIN_ACK_BYTES: usize = 12;
 /// How many acks in a row report a packet, in case some of them are lost.
-const REPEATS: usize = 8;
+const REPEATS: usize = 16;
 const MAX_RANGES: usize = 128;
 const MAX_SPAN: u64 = (1 << 21) - 1;
 /// How far back a range is reported when nothing asks for it: as far as a short span reaches.

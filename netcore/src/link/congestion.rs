@@ -10,7 +10,7 @@ const TOLERATED_DELAY: Micros = 50 * MILLISECOND;
 const LOSS_WINDOW: u32 = 64;
 const SUSTAINED_LOSS_PERCENT: u32 = 30;
 const MIN_BYTES_PER_SECOND: u64 = 4_000;
-const MAX_GROWTH_PERCENT: u64 = 10;
+const CALM_REVIEWS_TO_FULL_GROWTH: u64 = 40;
 
 /// One measurement of the path.
 #[derive(Clone, Copy, Debug)]
@@ -126,17 +126,18 @@ impl Congestion {
         let queueing = self.period.least_round_trip - self.base_round_trip;
         // A delay in which hardly a datagram of ours is delivered is not a queue of our making.
         let datagram_time = self.datagram_bytes * SECOND / delivery_rate.max(1);
-        let tolerated = (TOLERATED_DELAY + latest.jitter).max(datagram_time * 3 / 2);
+        let tolerated = (TOLERATED_DELAY + latest.jitter).max(datagram_time * 7 / 5);
 
         if queueing > tolerated {
             self.drain_queue(now, latest.sent_at, queueing, delivery_rate);
         } else if let Some(drain) = self.drain.take() {
             self.rate =
-                self.bounded(self.rate.max(drain.capacity.min(drain.rate_before) * 85 / 100));
-        } else {
-            self.calm_reviews += 1;
-            let percent = (1 + self.calm_reviews / 6).min(MAX_GROWTH_PERCENT);
-            self.rate = self.bounded(self.rate + self.rate * percent / 100);
+                self.bounded(self.rate.max(drain.capacity.min(drain.rate_before) * 90 / 100));
+        } else if latest.round_trip - self.base_round_trip <= tolerated {
+            self.calm_reviews = (self.calm_reviews + 1).min(CALM_REVIEWS_TO_FULL_GROWTH);
+            // From 1% a review, while the old capacity is near, to 16%.
+            let permille = 10 + 150 * self.calm_reviews.pow(4) / CALM_REVIEWS_TO_FULL_GROWTH.pow(4);
+            self.rate = self.bounded(self.rate + self.rate * permille / 1000);
         }
     }
 
@@ -155,7 +156,7 @@ impl Congestion {
             _ => {}
         }
         // Aims to be rid of the queue in half a second.
-        let spared = (2 * queueing).clamp(SECOND / 5, SECOND * 3 / 5);
+        let spared = (2 * queueing).clamp(SECOND / 5, SECOND * 3 / 4);
         self.rate = self.bounded(self.rate.min(capacity.saturating_mul(SECOND - spared) / SECOND));
         (self.drain, self.calm_reviews) = (Some(drain), 0);
     }

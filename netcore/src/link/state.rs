@@ -170,7 +170,7 @@ impl Link {
     /// link closes, and it is kept until polled.
     ///
     /// When a packet is reported delivered, so is every newer one that the peer had accepted by the
-    /// time of that ack, unless it already has its verdict.
+    /// time of that ack.
     #[inline]
     pub fn poll_verdict(&mut self) -> Option<(PacketNumber, Verdict)> {
         self.recovery.verdicts.pop_front()

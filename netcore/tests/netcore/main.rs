@@ -1,3 +1,5 @@
 //! netcore, through its public API.
 
 mod bit_streams;
+#[cfg(feature = "secure")]
+mod connections;

@@ -1,0 +1,14 @@
+//! The link and its encryption, between real listeners and dialers in virtual time.
+
+mod addresses;
+mod budget;
+mod closing;
+mod congestion;
+mod cost;
+mod handshake;
+mod hostile_peers;
+mod keys_and_tokens;
+mod lanes;
+mod strangers;
+mod support;
+mod verdicts;
