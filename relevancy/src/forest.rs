@@ -99,7 +99,7 @@ impl Forest {
     }
 
     fn unlink(&mut self, actor: ActorIndex) {
-        let Node { parent, first_child, next, previous } = self.node(actor);
+        let Node { parent, next, previous, .. } = self.node(actor);
         let Some(parent) = parent.get() else { return };
         match previous.get() {
             Some(previous) => self.nodes[previous.row()].next = next,
@@ -108,6 +108,8 @@ impl Forest {
         if let Some(next) = next.get() {
             self.nodes[next.row()].previous = previous;
         }
+        // Read only now: an actor that is its own instigator is its own child.
+        let first_child = self.node(actor).first_child;
         self.nodes[actor.row()] = Node { first_child, ..Node::default() };
     }
 

@@ -86,15 +86,16 @@ impl Scene {
         }
     }
 
-    /// The actors that `actor` owns or carries directly, once each, for which `defers` holds.
-    pub(crate) fn followers(
-        &self,
-        actor: ActorIndex,
-        defers: impl Fn(ActorIndex) -> bool,
-    ) -> impl Iterator<Item = ActorIndex> {
+    /// The actors that `actor` owns or carries directly, once each.
+    fn dependants(&self, actor: ActorIndex) -> impl Iterator<Item = ActorIndex> {
         let not_owned = move |&carried: &_| self.owners.parent(carried) != Some(actor);
-        let carried = self.attachments.children(actor).filter(not_owned);
-        self.owners.children(actor).chain(carried).filter(move |&other| defers(other))
+        self.owners.children(actor).chain(self.attachments.children(actor).filter(not_owned))
+    }
+
+    /// The actors whose leader `actor` is.
+    pub(crate) fn followers(&self, actor: ActorIndex) -> impl Iterator<Item = ActorIndex> {
+        self.dependants(actor)
+            .filter(move |other| self.actors[other.row()].follows() == Some(actor))
     }
 
     pub(crate) fn mark_changed(&mut self, actor: ActorIndex) {
@@ -144,8 +145,8 @@ impl Scene {
                 self.mark_changed(actor);
             }
             self.set_basis(actor, leader);
-            let defers = |other| other != root && self.deferral(other) == Some(actor);
-            unresolved.extend(self.followers(actor, defers));
+            let defers = |&other: &_| other != root && self.deferral(other) == Some(actor);
+            unresolved.extend(self.dependants(actor).filter(defers));
         }
         self.unresolved = unresolved;
     }

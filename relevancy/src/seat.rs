@@ -98,9 +98,7 @@ impl Seat {
         suspects.dedup();
         while let Some(actor) = suspects.pop() {
             if self.settle(scene, player, actor, agenda.now, moves, test) {
-                let follows =
-                    |other: ActorIndex| scene.actors[other.row()].follows() == Some(actor);
-                suspects.extend(scene.followers(actor, follows));
+                suspects.extend(scene.followers(actor));
             }
         }
     }
@@ -126,6 +124,7 @@ impl Seat {
         }
         if self.needs_review {
             suspects.extend(self.standings.listed().chain(player.overrides.keys().copied()));
+            suspects.extend(self.standings.listed().flat_map(|actor| scene.followers(actor)));
             let roots = player.targets().chain(player.controller);
             suspects.extend(roots.flat_map(|root| scene.owners.subtree(root)));
             suspects.extend(player.targets().flat_map(|target| scene.instigators.children(target)));

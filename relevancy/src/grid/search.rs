@@ -107,3 +107,42 @@ impl Grid {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::Level;
+
+    use super::*;
+
+    #[test]
+    fn every_instruction_set_finds_just_the_actors_in_range() {
+        let center = Location::from([1e9 + 0.3, -77.7, 5.0]);
+        // A spiral that crosses the edge at 150 in steps too small for an `f32`.
+        let spiral = (0..4000).map(|n| {
+            let radius = 150.0 + (f64::from(n) / 400.0 - 5.0).powi(3);
+            let ([x, y, z], (sin, cos)) = (center.to_array(), f64::from(n).sin_cos());
+            Location::from([x + radius * cos, y + radius * sin, z])
+        });
+        let points: Vec<_> = spiral.collect();
+        let actors = || (0..4000).map(ActorIndex::new);
+        let exact = |actor: ActorIndex| points[actor.row()].distance_squared(center) < 22_500.0;
+        let expected: Vec<_> = actors().filter(|&actor| exact(actor)).collect();
+        assert!((1990..2010).contains(&expected.len()));
+
+        for level in [Level::new(), Level::baseline(), Level::fallback()] {
+            let mut grid = Grid { level, ..Grid::new(150.0) };
+            for actor in actors() {
+                grid.place(actor, points[actor.row()], 22_500.0);
+            }
+            let (mut swept, mut within) = (Vec::new(), Vec::new());
+            grid.sweep(center, 0, exact, |chunk, mask| {
+                swept.extend(grid.actors_in(chunk, mask.expect("nothing is known")));
+            });
+            grid.for_each_within(center, 150.0, exact, |actor| within.push(actor));
+            for mut found in [swept, within] {
+                found.sort();
+                assert_eq!(found, expected, "{level:?}");
+            }
+        }
+    }
+}

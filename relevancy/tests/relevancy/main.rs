@@ -1,0 +1,12 @@
+//! Tests of the public API.
+
+mod chains;
+mod connections;
+mod explanations;
+mod extremes;
+mod groups_and_overrides;
+mod linger;
+mod random_scripts;
+mod rule_table;
+mod stage;
+mod weights;
