@@ -6,27 +6,27 @@ use repnet_netcore::{BitReader, BitWriter, DecodeError};
 use std::mem;
 
 /// Encodes the entries of one field into a sink.
-pub(crate) struct Encoder<'a> {
+pub(crate) struct EntryWriter<'a> {
     sink: &'a mut dyn EntrySink,
     field: usize,
     out: BitWriter,
 }
 
-/// Lends an encoder that uses the sink's spare memory.
-pub(crate) fn with_encoder(
+/// Lends a writer that uses the sink's spare memory.
+pub(crate) fn with_writer(
     sink: &mut dyn EntrySink,
     field: usize,
-    encode: impl FnOnce(&mut Encoder<'_>),
+    encode: impl FnOnce(&mut EntryWriter<'_>),
 ) {
     let out = sink.scratch().map(mem::take).unwrap_or_default();
-    let mut encoder = Encoder { sink, field, out };
-    encode(&mut encoder);
-    if let Some(scratch) = encoder.sink.scratch() {
-        *scratch = encoder.out;
+    let mut writer = EntryWriter { sink, field, out };
+    encode(&mut writer);
+    if let Some(scratch) = writer.sink.scratch() {
+        *scratch = writer.out;
     }
 }
 
-impl Encoder<'_> {
+impl EntryWriter<'_> {
     pub(crate) fn put(
         &mut self,
         key: impl FnOnce(&mut BitWriter) -> Fit,

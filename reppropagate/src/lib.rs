@@ -14,8 +14,8 @@ mod replicate;
 mod sender;
 mod shape;
 mod source;
-mod wire;
 mod tracked;
+mod wire;
 
 pub use change::{Change, ChangeKind, ItemId};
 pub use collections::{ItemMut, MapEntry, NetList, NetMap, NetSet, SubObjects};
@@ -30,14 +30,14 @@ pub use repnet_derive::{Replicate, ReppropagateValue as Value};
 pub use repnet_netcore::value::__private::Value;
 pub use sender::{Hold, Room, Sender, Staged, Vouch};
 pub use source::{Source, SourceConfig, Warning};
-pub use wire::Removal;
 pub use tracked::Tracked;
+pub use wire::Removal;
 
 /// What the derive macros use. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::property::{Notify, Property, Received, Spec, locate};
     /// `Replicate` is the trait without the macro, for a crate that has a macro of its own.
-    pub use crate::replicate::{EntryEdit, EntrySink, Field, Replicate};
+    pub use crate::replicate::{EntryEdit, EntrySink, Field, Mark, Replicate};
     pub use repnet_netcore as netcore;
 }

@@ -1,6 +1,6 @@
 //! What `#[derive(Replicate)]` does with each field.
 
-use crate::entry::{decode, with_encoder};
+use crate::entry::{decode, with_writer};
 use crate::{Change, ChangeKind, Condition, EntryEdit, EntrySink, Field, Replicate};
 use repnet_netcore::value::__private::{Ancestors, Coded, Encoding, Layout, Own};
 use repnet_netcore::value::{Codec, Fit, Format, Schema, Value};
@@ -81,9 +81,6 @@ pub trait Property<E> {
 
     fn references(&self, visit: &mut dyn FnMut(ActorId));
 
-    /// Drops the items that a collection has by default, unless it has already received some.
-    fn start_receiving(&mut self) {}
-
     /// Fills the first of `words`, and moves past them.
     #[inline(always)]
     fn pack(&self, _: &Spec, _words: &mut &mut [u32]) -> Fit {
@@ -94,14 +91,11 @@ pub trait Property<E> {
     #[inline(always)]
     fn apply_words<C: 'static>(
         &mut self,
-        spec: &Spec,
-        words: &mut Received<'_>,
-        granted: &impl Fn(usize) -> bool,
+        _: &Spec,
+        _words: &mut Received<'_>,
+        _granted: &impl Fn(usize) -> bool,
         _changes: &mut dyn FnMut(Change),
     ) -> Result<(), DecodeError> {
-        if words.is_first && granted(spec.index) {
-            self.start_receiving();
-        }
         Ok(())
     }
 }
@@ -120,8 +114,8 @@ macro_rules! whole {
             #[inline]
             fn write_entries(&mut self, spec: &Spec, _: bool, sink: &mut dyn EntrySink) {
                 if !is_flat::<T, $encoding>(spec) {
-                    with_encoder(sink, spec.index, |encoder| {
-                        encoder.put(|_| Fit::Exact, |out| <$encoding>::write(self, &spec.format, out));
+                    with_writer(sink, spec.index, |writer| {
+                        writer.put(|_| Fit::Exact, |out| <$encoding>::write(self, &spec.format, out));
                     });
                 }
             }

@@ -71,6 +71,7 @@ impl<W, R> Log<W, R> {
         if !self.mark.pair(table) || whole {
             self.widen(Extent::Everything);
         }
-        mem::replace(&mut self.extent, Extent::Listed)
+        let next = if self.mark.is_paired() { Extent::Listed } else { Extent::Everything };
+        mem::replace(&mut self.extent, next)
     }
 }

@@ -127,10 +127,6 @@ impl<T: Value + Ord + Clone + Send + 'static> Property<Own> for NetSet<T> {
         Property::<Own>::apply_entries::<C>(&mut self.0, spec, edits, changes)
     }
 
-    fn start_receiving(&mut self) {
-        self.0.forget_default();
-    }
-
     fn references(&self, visit: &mut dyn FnMut(ActorId)) {
         Property::<Own>::references(&self.0, visit);
     }

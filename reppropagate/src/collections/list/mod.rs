@@ -31,8 +31,6 @@ pub struct NetList<T> {
     items: Vec<Item>,
     next_id: u64,
     log: Log<Place, u64>,
-    /// Whether it holds received items, as opposed to those of a `Default`.
-    has_received: bool,
     /// Whether this end ever gave out a position, so that a received item may not be at its own.
     has_placed: bool,
 }
@@ -45,7 +43,6 @@ impl<T> NetList<T> {
             items: Vec::new(),
             next_id: 0,
             log: Log::new(),
-            has_received: false,
             has_placed: false,
         }
     }

@@ -43,6 +43,7 @@ impl<T: Value + Send + 'static> NetList<T> {
         changes: &mut dyn FnMut(Change),
     ) -> Result<(), DecodeError> {
         let mut edits = self.decode_all(spec, entries)?;
+        self.split_moves(&mut edits);
         self.log.widen(Extent::Everything);
         let mut arriving = Vec::new();
         let mut leaving = Vec::new();
@@ -98,6 +99,35 @@ impl<T: Value + Send + 'static> NetList<T> {
             })
         };
         entries.iter().map(decode_one).collect()
+    }
+
+    /// Positions change when items are spread out, which keeps their order, and when the server
+    /// assigns another list, which may not. Each item that moved is then removed and added.
+    fn split_moves(&self, edits: &mut Vec<Edit<T>>) {
+        let moves = |edit: &Edit<T>| {
+            edit.index
+                .zip(edit.position)
+                .is_some_and(|(index, new)| self.items[index].position != new)
+        };
+        if !edits.iter().any(moves) {
+            return;
+        }
+        let mut places = Vec::from_iter(self.items.iter().map(|item| Some(item.place())));
+        for edit in edits.iter() {
+            if let Some(index) = edit.index {
+                places[index] = edit.position.map(|position| (position, edit.id));
+            }
+        }
+        if places.iter().flatten().is_sorted() {
+            return;
+        }
+        let removal = |edit: &mut Edit<T>| {
+            (edit.kind, edit.is_silent) = (ChangeKind::Added, false);
+            let (kind, index) = (ChangeKind::Removed, edit.index.take());
+            Edit { kind, index, old: None, position: None, new: [None, None], ..*edit }
+        };
+        let removals = Vec::from_iter(edits.iter_mut().filter(|edit| moves(edit)).map(removal));
+        edits.extend(removals);
     }
 
     fn put_in(&mut self, mut arriving: Vec<(Place, T)>) {

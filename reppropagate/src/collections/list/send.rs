@@ -4,7 +4,7 @@ use super::position::Item;
 use super::{NetList, search};
 use crate::collections::layout_of;
 use crate::collections::log::Extent;
-use crate::entry::{Encoder, number, with_encoder};
+use crate::entry::{EntryWriter, number, with_writer};
 use crate::property::{Property, Spec};
 use crate::{Change, EntryEdit, EntrySink, Field};
 use repnet_netcore::value::__private::{Layout, Own};
@@ -12,8 +12,8 @@ use repnet_netcore::value::{Schema, Value};
 use repnet_netcore::{ActorId, DecodeError};
 use std::mem;
 
-fn put<T: Value>(encoder: &mut Encoder<'_>, spec: &Spec, item: &Item, value: &T) {
-    encoder.put(number(item.id), |out| {
+fn put<T: Value>(writer: &mut EntryWriter<'_>, spec: &Spec, item: &Item, value: &T) {
+    writer.put(number(item.id), |out| {
         item.position.write(out);
         value.write(&spec.format, out)
     });
@@ -31,13 +31,13 @@ impl<T: Value + Send + 'static> Property<Own> for NetList<T> {
         if extent == Extent::Everything {
             sink.replace(spec.index);
         }
-        with_encoder(sink, spec.index, |encoder| {
-            self.log.removed.drain(..).for_each(|id| encoder.remove(number(id)));
+        with_writer(sink, spec.index, |writer| {
+            self.log.removed.drain(..).for_each(|id| writer.remove(number(id)));
             for place in self.log.written.drain(..) {
                 if let Ok(index) = search(&self.items, place)
                     && mem::take(&mut self.items[index].is_dirty)
                 {
-                    put(encoder, spec, &self.items[index], &self.values[index]);
+                    put(writer, spec, &self.items[index], &self.values[index]);
                 }
             }
             if extent == Extent::Listed {
@@ -45,7 +45,7 @@ impl<T: Value + Send + 'static> Property<Own> for NetList<T> {
             }
             for (item, value) in self.items.iter_mut().zip(&self.values) {
                 if mem::take(&mut item.is_dirty) || extent == Extent::Everything {
-                    put(encoder, spec, item, value);
+                    put(writer, spec, item, value);
                 }
             }
         });
@@ -57,14 +57,7 @@ impl<T: Value + Send + 'static> Property<Own> for NetList<T> {
         edits: &[EntryEdit<'_>],
         changes: &mut dyn FnMut(Change),
     ) -> Result<(), DecodeError> {
-        Property::<Own>::start_receiving(self);
         self.receive::<C>(spec, edits, changes)
-    }
-
-    fn start_receiving(&mut self) {
-        if !self.has_received {
-            *self = Self { has_received: true, ..Self::new() };
-        }
     }
 
     fn references(&self, visit: &mut dyn FnMut(ActorId)) {

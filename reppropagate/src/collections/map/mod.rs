@@ -27,8 +27,6 @@ use std::ops::{Index, IndexMut};
 pub struct NetMap<K, V> {
     slots: BTreeMap<K, Slot<V>>,
     log: Log<K, K>,
-    /// Whether it holds received items, as opposed to those of a `Default`.
-    has_received: bool,
 }
 
 #[derive(Clone)]
@@ -40,7 +38,7 @@ struct Slot<V> {
 impl<K, V> NetMap<K, V> {
     /// An empty map.
     pub const fn new() -> Self {
-        Self { slots: BTreeMap::new(), log: Log::new(), has_received: false }
+        Self { slots: BTreeMap::new(), log: Log::new() }
     }
 
     /// How many items it holds.
@@ -170,7 +168,7 @@ impl<K: Ord + Clone + Borrow<Q>, Q: Ord + ?Sized, V> IndexMut<&Q> for NetMap<K, 
 
 impl<K: Clone, V: Clone> Clone for NetMap<K, V> {
     fn clone(&self) -> Self {
-        Self { slots: self.slots.clone(), log: Log::new(), has_received: self.has_received }
+        Self { slots: self.slots.clone(), log: Log::new() }
     }
 }
 

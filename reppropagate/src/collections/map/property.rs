@@ -3,7 +3,7 @@
 use super::NetMap;
 use crate::collections::log::Extent;
 use crate::collections::{kind_of, layout_of};
-use crate::entry::{decode, with_encoder};
+use crate::entry::{decode, with_writer};
 use crate::property::{Property, Spec};
 use crate::{Change, EntryEdit, EntrySink, Field, Mark};
 use repnet_netcore::value::__private::{Layout, Own};
@@ -24,13 +24,6 @@ impl<K: Ord, V> NetMap<K, V> {
         table: Option<&mut Mark>,
     ) -> Report<'_, K, V> {
         Report { extent: self.log.report(whole, table), map: self }
-    }
-
-    /// Drops the items of a `Default`, once.
-    pub(in crate::collections) fn forget_default(&mut self) {
-        if !mem::replace(&mut self.has_received, true) {
-            self.clear();
-        }
     }
 }
 
@@ -82,12 +75,12 @@ where
         if report.is_everything() {
             sink.replace(spec.index);
         }
-        with_encoder(sink, spec.index, |encoder| {
+        with_writer(sink, spec.index, |writer| {
             report.drain(|key, value| {
                 let key = |out: &mut BitWriter| key.write(&Format::EXACT, out);
                 match value {
-                    Some(value) => encoder.put(key, |out| value.write(&spec.format, out)),
-                    None => encoder.remove(key),
+                    Some(value) => writer.put(key, |out| value.write(&spec.format, out)),
+                    None => writer.remove(key),
                 }
             });
         });
@@ -99,7 +92,6 @@ where
         edits: &[EntryEdit<'_>],
         changes: &mut dyn FnMut(Change),
     ) -> Result<(), DecodeError> {
-        self.forget_default();
         for edit in edits {
             let key = decode(edit.key, |input| K::read(&Format::EXACT, input))?;
             let value = || {
@@ -116,10 +108,6 @@ where
             );
         }
         Ok(())
-    }
-
-    fn start_receiving(&mut self) {
-        self.forget_default();
     }
 
     fn references(&self, visit: &mut dyn FnMut(ActorId)) {

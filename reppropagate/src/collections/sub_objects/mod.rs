@@ -30,18 +30,23 @@ struct Shape {
     words: Vec<Word>,
     /// Each field's part of `words`.
     fields: Vec<Range<usize>>,
+    /// The fields that may be collections.
+    tables: Vec<usize>,
     packed: Vec<u32>,
     scratch: BitWriter,
 }
 
 impl Shape {
     fn of<T: Replicate>() -> Self {
-        let (mut words, mut fields) = (Vec::new(), Vec::new());
+        let (mut words, mut fields, mut tables) = (Vec::new(), Vec::new(), Vec::new());
         for field in T::fields() {
+            if field.notifies && field.words.is_empty() {
+                tables.push(fields.len());
+            }
             fields.push(words.len()..words.len() + field.words.len());
             words.extend(field.words);
         }
-        Self { words, fields, packed: vec![0; T::WORDS], scratch: BitWriter::new() }
+        Self { words, fields, tables, packed: vec![0; T::WORDS], scratch: BitWriter::new() }
     }
 }
 
@@ -137,14 +142,11 @@ impl<T: Replicate> Replicate for SubObjects<T> {
 
     fn apply_words(
         &mut self,
-        old: Option<&[u32]>,
+        _: Option<&[u32]>,
         _: &[u32],
         _: &impl Fn(usize) -> bool,
         _: &mut dyn FnMut(Change),
     ) -> Result<(), DecodeError> {
-        if old.is_none() {
-            self.objects.forget_default();
-        }
         Ok(())
     }
 
@@ -154,7 +156,6 @@ impl<T: Replicate> Replicate for SubObjects<T> {
         edits: &[EntryEdit<'_>],
         changes: &mut dyn FnMut(Change),
     ) -> Result<(), DecodeError> {
-        self.objects.forget_default();
         match field {
             EXISTENCE => self.receive_existence(edits, changes),
             _ => self.receive_field(field - 1, edits, changes),

@@ -1,6 +1,7 @@
 use super::{Shape, SubObjects};
 use crate::collections::kind_of;
 use crate::entry::decode;
+use crate::reconcile::replace_entries;
 use crate::{Change, EntryEdit, Replicate};
 use repnet_netcore::{BitReader, DecodeError, SubObjectId};
 
@@ -23,10 +24,11 @@ impl<T: Replicate> SubObjects<T> {
             let (id, _) = strip(edit)?;
             let old = self.objects.remove(&id);
             if edit.new.is_some() {
-                // A first update with no words in it empties the collections of the default.
                 let mut object = T::default();
-                let has_no_words = |field: usize| shape.fields[field].is_empty();
-                object.apply_words(None, &shape.packed, &has_no_words, &mut |_| ())?;
+                // The server's items come as additions, so those of the default must go.
+                for &field in &shape.tables {
+                    replace_entries(&mut object, field, &[], &mut drop)?;
+                }
                 self.objects.insert(id, object);
             }
             changes(Change::of::<T>("", kind_of(edit)).in_sub_object(id).with_values(old, None));

@@ -1,7 +1,7 @@
 //! Sub-objects as entries. Each key is the id, followed by the key that the field has in a component.
 
 use super::{EXISTENCE, Shape, SubObjects};
-use crate::entry::{number, with_encoder};
+use crate::entry::{number, with_writer};
 use crate::{EntrySink, Mark, Replicate};
 use repnet_netcore::value::Fit;
 use repnet_netcore::{BitWriter, SubObjectId};
@@ -35,9 +35,7 @@ impl<T: Replicate> SubObjects<T> {
                     (0..len).map(|_| Table::default()).collect()
                 });
                 if is_new {
-                    with_encoder(sink, EXISTENCE, |encoder| {
-                        encoder.put(key_of(id), |_| Fit::Exact)
-                    });
+                    with_writer(sink, EXISTENCE, |writer| writer.put(key_of(id), |_| Fit::Exact));
                 }
                 put_words(id, object, shape, sink);
                 let mut prefixed = Prefixed { id, tables, sink, scratch: &mut shape.scratch };
@@ -47,7 +45,7 @@ impl<T: Replicate> SubObjects<T> {
             None => {
                 let Some(mut tables) = self.reported.remove(&id) else { return };
                 for field in 0..=shape.fields.len() {
-                    with_encoder(sink, field, |encoder| encoder.remove(key_of(id)));
+                    with_writer(sink, field, |writer| writer.remove(key_of(id)));
                 }
                 let len = tables.len();
                 let mut prefixed =
@@ -72,8 +70,8 @@ fn put_words(
 ) {
     object.pack(&mut shape.packed, &mut |field| sink.clamped(field + 1));
     for (field, range) in shape.fields.iter().enumerate().filter(|(_, range)| !range.is_empty()) {
-        with_encoder(sink, field + 1, |encoder| {
-            encoder.put(key_of(id), |out| {
+        with_writer(sink, field + 1, |writer| {
+            writer.put(key_of(id), |out| {
                 range.clone().for_each(|word| shape.words[word].write(shape.packed[word], out));
                 Fit::Exact
             });
