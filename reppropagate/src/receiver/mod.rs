@@ -16,13 +16,13 @@ use crate::{Facts, Registry};
 use delta::Forms;
 use entries::Edits;
 use pieces::Pieces;
-use repnet_netcore::{ActorId, Tick};
+use repnet_netcore::{ActorId, DecodeError, Tick};
 use slots::{Slot, Slots};
 use std::collections::HashMap;
 use std::fmt;
 use whole::Whole;
 
-/// The limits of a [`Receiver`]. Passing one is a [`DecodeError`](repnet_netcore::DecodeError).
+/// The limits of a [`Receiver`]. Passing one is a [`DecodeError`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ReceiverConfig {
@@ -86,6 +86,7 @@ pub struct Receiver {
     held_bytes: usize,
     /// The latest tick of a packet that was read and not acknowledged.
     unacknowledged: Tick,
+    error: Option<DecodeError>,
     forms: Forms,
     edits: Edits,
     whole: Whole,
@@ -103,6 +104,7 @@ impl Receiver {
             pieces: Pieces::default(),
             held_bytes: 0,
             unacknowledged: Tick::default(),
+            error: None,
             forms: Forms::default(),
             edits: Edits::default(),
             whole: Whole::default(),

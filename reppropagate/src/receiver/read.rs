@@ -12,17 +12,27 @@ impl Receiver {
     /// Applies a chunk that was staged at `tick`.
     ///
     /// An error means that the server is faulty or that a limit was passed. Earlier items of the
-    /// chunk have been applied by then, so end the connection.
+    /// chunk have been applied by then, and every later read gives the same error.
     pub fn read(
         &mut self,
         tick: Tick,
         chunk: &[u8],
         replica: &mut impl Replica,
     ) -> Result<Intake, DecodeError> {
-        if tick < self.unacknowledged {
+        if let Some(error) = &self.error {
+            return Err(error.clone());
+        } else if tick < self.unacknowledged {
             return Ok(Intake::Refused);
         }
-        self.check_memory()?;
+        self.read_items(tick, chunk, replica).inspect_err(|error| self.error = Some(error.clone()))
+    }
+
+    fn read_items(
+        &mut self,
+        tick: Tick,
+        chunk: &[u8],
+        replica: &mut impl Replica,
+    ) -> Result<Intake, DecodeError> {
         self.forms.clear();
         let (input, mut next) = (&mut BitReader::new(chunk), 0u32);
         let mut intake = Intake::Taken;

@@ -1,0 +1,14 @@
+//! A source, its senders and their receivers, over a simulated link.
+
+mod budget;
+mod calls;
+mod conditions;
+mod hostile;
+mod large;
+mod lifetime;
+mod misuse;
+mod rig;
+mod simulation;
+mod size;
+mod updates;
+mod wire;

@@ -1,0 +1,95 @@
+//! Calls that make no sense, or come in an unexpected order.
+
+use crate::rig::*;
+use repnet_netcore::{ActorId, ActorIndex, PacketNumber, Verdict};
+use repnet_reppropagate::{Facts, Registry, RegistryError, Removal, Warning};
+
+fn warnings(rig: &mut Rig) -> Vec<Warning> {
+    std::iter::from_fn(|| rig.source.poll_warning()).collect()
+}
+
+#[test]
+fn ids_follow_the_wire_names_and_a_name_may_be_used_once() {
+    let registry = registry();
+    assert!(registry.ids().map(|id| registry.name(id)).eq(["Body", "Every", "Gear"]));
+    assert_eq!(registry.id_of::<Gear>().map(|id| id.row()), Some(GEAR));
+    assert_eq!(registry.id_of::<u8>(), None);
+    let error = Registry::builder().add::<Body>().add::<Body>().build().unwrap_err();
+    assert!(matches!(error, RegistryError::DuplicateName { name, .. } if name == "Body"));
+}
+
+#[test]
+fn a_field_that_is_out_of_range_is_reported_once() {
+    let (mut rig, id) = Rig::holding(Actor::at(0));
+    for health in [101, 102] {
+        rig.write(id).body().health = health;
+        rig.step();
+    }
+    let component = rig.ids[BODY];
+    assert_eq!(warnings(&mut rig), [Warning::Clamped { actor: id, component, field: 3 }]);
+}
+
+#[test]
+fn senseless_calls_to_the_source_warn_and_change_nothing() {
+    let (mut rig, id) = Rig::holding(Actor::at(1));
+    let nobody = ActorIndex::new(u32::MAX);
+    rig.source.capture(nobody, rig.ids[BODY], &mut Body::default());
+    rig.source.capture(row(id), rig.ids[BODY], &mut Gear::default());
+    rig.source.spawn(row(id), ActorId::placed(1), rig.ids[BODY]);
+    rig.source.remove_component(nobody, rig.ids[BODY]);
+    rig.source.set_rate(nobody, None);
+    rig.source.force(nobody);
+    rig.source.commit();
+    rig.source.capture(row(id), rig.ids[BODY], &mut Body::default());
+    let warnings = warnings(&mut rig);
+    assert!(warnings.len() == 7 && warnings.iter().all(|w| matches!(w, Warning::Ignored { .. })));
+    assert_eq!(rig.bytes_to_settle(), 0);
+}
+
+#[test]
+fn a_sender_ignores_actors_and_packets_that_it_does_not_know() {
+    let (mut rig, _) = Rig::holding(Actor::at(1));
+    let (nobody, sender) = (ActorIndex::new(99), &mut rig.peers[0].sender);
+    sender.enter(&rig.source, nobody, Facts::new());
+    sender.set_facts(&rig.source, nobody, Facts::new().owner(true));
+    sender.require(&rig.source, nobody);
+    sender.verdict(PacketNumber::new(0), Verdict::Lost);
+    assert_eq!(sender.leave(&rig.source, nobody, Removal::Destroyed, true), None);
+    assert_eq!(sender.held().len(), 1);
+    assert_eq!(rig.bytes_to_settle(), 0);
+}
+
+#[test]
+fn a_sender_that_missed_ticks_catches_up() {
+    let (mut rig, id) = Rig::holding(Actor::at(1));
+    let absent = rig.peers.pop().unwrap();
+    rig.write(id).body().x = 2;
+    rig.steps(5);
+    rig.peers.push(absent);
+    rig.step();
+    assert_eq!(rig.seen(id).x(), 2);
+}
+
+#[test]
+fn a_row_that_is_reused_while_still_held_does_not_leak_its_new_actor() {
+    let (mut rig, id) = Rig::holding(Actor::at(1));
+    rig.source.despawn(row(id));
+    rig.source.spawn(row(id), ActorId::placed(1), rig.ids[BODY]);
+    for x in 2..5 {
+        rig.write(id).body().x = x;
+        assert_eq!(rig.bytes_to_settle(), 0);
+    }
+}
+
+#[test]
+fn one_encoder_can_serve_two_sources_in_turn() {
+    let mut rigs = [Rig::holding(Actor::at(0)), Rig::holding(Actor::at(0))];
+    for (x, turn) in [(1, 0), (2, 1)] {
+        let [(first, _), (second, _)] = &mut rigs;
+        std::mem::swap(&mut first.encoder, &mut second.encoder);
+        let (rig, id) = &mut rigs[turn];
+        rig.write(*id).body().x = x;
+        rig.step();
+        assert_eq!(rig.seen(*id).x(), x);
+    }
+}
