@@ -26,13 +26,15 @@ pub(super) struct Sample {
 struct Period {
     started_at: Micros,
     least_round_trip: Micros,
-    samples: u32,
+    /// At how many different times samples came, and the last of them.
+    samplings: u64,
+    sampled_at: Micros,
     delivered_bytes: u64,
 }
 
 impl Period {
     fn starting(now: Micros) -> Self {
-        Self { started_at: now, least_round_trip: NEVER, samples: 0, delivered_bytes: 0 }
+        Self { started_at: now, least_round_trip: NEVER, samplings: 0, sampled_at: now, delivered_bytes: 0 }
     }
 }
 
@@ -113,8 +115,9 @@ impl Congestion {
     pub(super) fn on_sample(&mut self, now: Micros, sample: Sample) {
         self.base_round_trip = self.base_round_trip.min(sample.round_trip);
         self.period.least_round_trip = self.period.least_round_trip.min(sample.round_trip);
-        self.period.samples += 1;
-        if now - self.period.started_at >= REVIEW_PERIOD && self.period.samples >= 2 {
+        self.period.samplings += u64::from(now > self.period.sampled_at);
+        self.period.sampled_at = now;
+        if now - self.period.started_at >= REVIEW_PERIOD && self.period.samplings >= 2 {
             self.review_delay(now, sample);
             self.review_loss(now);
             self.period = Period::starting(now);
@@ -126,7 +129,10 @@ impl Congestion {
         let queueing = self.period.least_round_trip - self.base_round_trip;
         // A delay in which hardly a datagram of ours is delivered is not a queue of our making.
         let datagram_time = self.datagram_bytes * SECOND / delivery_rate.max(1);
-        let tolerated = (TOLERATED_DELAY + latest.jitter).max(datagram_time * 7 / 5);
+        // Nor is one that an ack spends waiting for a slow tick, at either end.
+        let ack_interval = (now - self.period.started_at) / self.period.samplings;
+        let noise = (datagram_time * 7 / 5).max(ack_interval * 6 / 5);
+        let tolerated = (TOLERATED_DELAY + latest.jitter).max(noise);
 
         if queueing > tolerated {
             self.drain_queue(now, latest.sent_at, queueing, delivery_rate);

@@ -108,6 +108,18 @@ fn a_slow_link_is_drained_even_with_loss_and_jitter() {
 }
 
 #[test]
+fn a_round_trip_that_wavers_by_a_slow_tick_is_not_congestion() {
+    for hertz in [10, 15] {
+        let mut sender = Sender::new(hertz, 1);
+        sender.0.network().set(perfect()).unwrap();
+        let latencies = [sender.0.tick - ms(1), sender.0.tick + ms(1)].repeat(10);
+        let spell = |latency| sender.run(path().latency(latency), ms(1000));
+        let moments: Vec<_> = latencies.into_iter().flat_map(spell).collect();
+        assert!(sender.rate(&moments) > 95_000.0, "{hertz} Hz: {}", sender.rate(&moments));
+    }
+}
+
+#[test]
 fn a_longer_route_is_not_congestion_for_long() {
     let mut sender = Sender::new(30, 1);
     sender.run(path(), ms(2000));

@@ -12,3 +12,4 @@ mod lanes;
 mod strangers;
 mod support;
 mod verdicts;
+mod wire_manual;
