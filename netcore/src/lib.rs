@@ -19,3 +19,7 @@ pub use ids::{
 pub use location::Location;
 pub use role::{NetMode, Role};
 pub use tick::Tick;
+
+#[cfg(all(doctest, feature = "secure"))]
+#[doc = include_str!("../README.md")]
+struct Readme;

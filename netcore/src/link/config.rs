@@ -94,7 +94,11 @@ impl LinkConfig {
 
 /// A setting is out of range.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("`{setting}` is {value}{unit}, and must be from {} to {}{unit}", allowed.start(), allowed.end())]
+#[error(
+    "`{setting}` is {value}{unit}, and must be from {} to {}{unit}",
+    allowed.start(),
+    allowed.end()
+)]
 pub struct ConfigError {
     setting: &'static str,
     value: u64,

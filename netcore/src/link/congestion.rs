@@ -34,7 +34,13 @@ struct Period {
 
 impl Period {
     fn starting(now: Micros) -> Self {
-        Self { started_at: now, least_round_trip: NEVER, samplings: 0, sampled_at: now, delivered_bytes: 0 }
+        Self {
+            started_at: now,
+            least_round_trip: NEVER,
+            samplings: 0,
+            sampled_at: now,
+            delivered_bytes: 0,
+        }
     }
 }
 

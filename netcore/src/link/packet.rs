@@ -1,7 +1,8 @@
 use crate::PacketNumber;
+use std::fmt;
 
 /// What to put in one packet. The link adds whatever of its own is due.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Packet<'a> {
     pub(super) payload: &'a [u8],
     pub(super) lane_bytes: usize,
@@ -9,7 +10,7 @@ pub struct Packet<'a> {
 }
 
 impl<'a> Packet<'a> {
-    /// A packet with `payload`, which may be empty, and no lane data. A payload is never sent again.
+    /// A packet with `payload`, which may be empty, and no lane data. A payload is sent once.
     #[inline]
     pub fn new(payload: &'a [u8]) -> Self {
         Self { payload, lane_bytes: 0, wants_verdict: !payload.is_empty() }
@@ -28,6 +29,17 @@ impl<'a> Packet<'a> {
     #[must_use]
     pub fn wants_verdict(self, wants_verdict: bool) -> Self {
         Self { wants_verdict: wants_verdict && !self.payload.is_empty(), ..self }
+    }
+}
+
+/// Leaves out the payload, which may hold secrets.
+impl fmt::Debug for Packet<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Packet")
+            .field("payload_bytes", &self.payload.len())
+            .field("lane_bytes", &self.lane_bytes)
+            .field("wants_verdict", &self.wants_verdict)
+            .finish()
     }
 }
 

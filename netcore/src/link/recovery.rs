@@ -8,7 +8,7 @@ use crate::{PacketNumber, Verdict};
 use std::collections::VecDeque;
 use std::ops::Range;
 
-/// A packet is lost once one this much newer is acked, on a path that keeps order (RFC 9002 §6.1.1).
+/// A packet is lost once one this much newer is acked, on an orderly path (RFC 9002 §6.1.1).
 const PACKET_THRESHOLD: u64 = 3;
 /// Past this many packets without a verdict, the oldest is given up on.
 const MAX_IN_FLIGHT: usize = 8192;

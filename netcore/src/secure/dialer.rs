@@ -95,8 +95,8 @@ impl Dialer {
         })
     }
 
-    /// Starts a fresh connection on the same transport. Any old one is dropped without a word, along
-    /// with the events that were not polled.
+    /// Starts a fresh connection on the same transport. Any old one is dropped without a word,
+    /// along with the events that were not polled.
     pub fn redial(&mut self) -> Result<(), SetupError> {
         let (server, attempt) = (server_of(&*self.transport)?, Attempt::new(&self.entropy)?);
         (self.server, self.echo) = (server, echo_of(&attempt.initiator.ephemeral));
@@ -115,7 +115,7 @@ impl Dialer {
         self.server_key
     }
 
-    /// Reads what has arrived and runs the timers. `on_payload` gets each payload that is not empty.
+    /// Reads what has arrived and runs the timers. `on_payload` gets each non-empty payload.
     pub fn receive(
         &mut self,
         now: Duration,

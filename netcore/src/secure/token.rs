@@ -1,7 +1,7 @@
 //! Connect tokens: a game's backend vouches for a user, to one server, once.
 //!
-//! The backend and its servers share a [`TokenKey`]. The backend issues a [`ConnectToken`] and hands
-//! it to the client over its own secure channel. The client dials the token's address, pins its key
+//! The backend and its servers share a [`TokenKey`]. The backend issues a [`ConnectToken`] and
+//! hands it to the client over a secure channel. The client dials the token's address, pins its key
 //! and sends its sealed part, which the server checks with a [`TokenVerifier`].
 //!
 //! ```
@@ -269,7 +269,7 @@ impl TokenVerifier {
         }
     }
 
-    /// Sets how many unexpired tokens it remembers, 65,536 by default. Past that it refuses new ones.
+    /// Sets how many unexpired tokens it remembers, 65,536 by default. Past that it refuses more.
     #[must_use]
     pub fn with_capacity(self, capacity: usize) -> Self {
         Self { capacity, ..self }

@@ -246,7 +246,7 @@ impl Net {
         std::iter::from_fn(|| self.server_link(0).poll_verdict()).collect()
     }
 
-    /// Runs `action`, and returns what the first client's network was given instead of passing it on.
+    /// Runs `action`, and returns the datagrams that it sent one way, which are not delivered.
     pub(super) fn intercept(
         &mut self,
         way: Direction,

@@ -54,7 +54,8 @@ fn the_example_connection_token_and_keys_are_exact() {
 
     let (entropy, wire) = (Entropy::seeded(1), Wire::default());
     let key = ServerKey::generate(&entropy).unwrap();
-    let mut server = Listener::new(ListenerConfig::default(), key.clone(), entropy.clone()).unwrap();
+    let mut server =
+        Listener::new(ListenerConfig::default(), key.clone(), entropy.clone()).unwrap();
     server.add_transport(Box::new(wire.clone()));
     let (config, pin) = (LinkConfig::default(), Some(key.public()));
     let mut client = Dialer::new(Box::new(wire.clone()), config, pin, entropy.clone()).unwrap();
