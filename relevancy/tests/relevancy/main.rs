@@ -9,4 +9,5 @@ mod linger;
 mod random_scripts;
 mod rule_table;
 mod stage;
+mod steady_ticks;
 mod weights;
