@@ -337,9 +337,11 @@ impl Link {
     pub(super) fn schedule_asking(&mut self) {
         self.ask_at = match self.phase {
             Phase::Open if self.recovery.waiting_since().is_some() => {
-                let backed_off = self.recovery.round_trip.probe_timeout().min(self.keep_alive)
-                    << self.recovery.probes.min(16);
-                self.asked_at + backed_off.min(self.keep_alive)
+                // A probe is tiny, and the timeout is near: backing off far would let a run of
+                // losses end a connection whose path is alive.
+                let first = self.recovery.round_trip.probe_timeout().min(self.keep_alive);
+                let backed_off = (first << self.recovery.probes.min(16)).min(self.keep_alive / 4);
+                self.asked_at + if self.recovery.probes == 0 { first } else { backed_off }
             }
             Phase::Open => self.asked_at + self.keep_alive,
             Phase::Closing { first_packet, .. } if first_packet == self.next_number => 0,

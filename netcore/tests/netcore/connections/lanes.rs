@@ -25,6 +25,7 @@ fn exchange(mut net: Net, seed: u64) -> Net {
                 assert_eq!(Some(taken), awaited.pop_front(), "seed {seed}");
             }
         }
+        assert_eq!(net.events, [], "seed {seed}");
         let is_settled = |link: &mut Link| {
             let mut lanes = (0..8).map(LaneId::new);
             link.queued_bytes() == 0 && lanes.all(|l| link.taken_by_peer(l) == link.pushed(l))

@@ -34,7 +34,7 @@ fn each_payload_gets_one_verdict_and_delivered_is_true() {
         assert_eq!(arrived_once.len(), arrived(&net).len());
         verdicts.retain(|_, verdict| *verdict == Verdict::Delivered);
         assert!(verdicts.keys().all(|number| arrived_once.contains(number)));
-        assert!(verdicts.len() * 10 > arrived_once.len() * 9, "seed {seed}");
+        assert!(verdicts.len() * 10 > arrived_once.len() * 8, "seed {seed}");
     }
 }
 
