@@ -12,9 +12,9 @@ pub struct Config {
     /// default.
     #[doc(alias = "bUseDistanceBasedRelevancy")]
     pub distance_relevancy: bool,
-    /// How many updates may pass before a connection notices movement, or a new answer from the
-    /// game's test. Connections take turns, and every other change takes effect in the next
-    /// update. The default is 1, and 0 counts as 1.
+    /// How many updates may pass before a connection notices movement, a new cull distance or a
+    /// new answer from the game's test. Connections take turns, and every other change takes effect
+    /// in the next update. The default is 1, and 0 counts as 1.
     pub check_distance_every_ticks: u32,
     /// The cull distance of a new actor. The default is 150. NaN or a negative one counts as 0.
     pub default_cull_distance: f64,

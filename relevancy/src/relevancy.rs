@@ -146,11 +146,11 @@ impl Relevancy {
 
     /// The actors strictly within `radius` of `center`, whatever their scope, in no particular
     /// order. It needs no update.
-    pub fn within(
+    pub fn within<C: Into<Location>>(
         &self,
-        center: impl Into<Location>,
+        center: C,
         radius: f64,
-    ) -> std::vec::IntoIter<ActorIndex> {
+    ) -> impl Iterator<Item = ActorIndex> + use<C> {
         let mut found = Vec::new();
         self.for_each_within(center, radius, |actor| found.push(actor));
         found.into_iter()

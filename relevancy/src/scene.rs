@@ -18,7 +18,7 @@ pub(crate) struct Scene {
     pub(crate) instigators: Forest,
     pub(crate) groups: Map<ActorIndex, Box<[Group]>>,
     pub(crate) players: Map<PlayerId, Player>,
-    /// For each view target, a player for each viewer that has it.
+    /// For each view target, the players who view it, perhaps more than once.
     pub(crate) watchers: Map<ActorIndex, Vec<PlayerId>>,
     /// Every actor with a location.
     pub(crate) grid: Grid,
@@ -134,8 +134,10 @@ impl Scene {
     pub(crate) fn resolve_deferrals(&mut self, root: ActorIndex) {
         let mut unresolved = std::mem::take(&mut self.unresolved);
         unresolved.push(root);
+        // Unless the chain runs into a loop, all that pass through the root end where it does.
+        let shared_end = Some(self.decider(root)).filter(|&end| self.deferral(end).is_none());
         while let Some(actor) = unresolved.pop() {
-            let decider = self.decider(actor);
+            let decider = shared_end.unwrap_or_else(|| self.decider(actor));
             let leader = self.deferral(actor).filter(|_| decider != actor);
             let private =
                 [actor, decider].iter().any(|a| self.actors[a.row()].scope == Scope::OwnerOnly);

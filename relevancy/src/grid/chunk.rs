@@ -69,7 +69,7 @@ pub(super) fn narrow(range_squared: f64) -> f32 {
     if range_squared.is_finite() && range_squared > 1e36 { f32::NAN } else { range_squared as f32 }
 }
 
-/// The point that the chunks of one cell are measured from.
+/// A point to measure from, relative to one cell.
 #[derive(Clone, Copy)]
 pub(super) struct Probe<S: Simd> {
     simd: S,

@@ -1,9 +1,20 @@
+use std::hash::{Hash, Hasher};
 use std::ops::RangeInclusive;
 
 use crate::{Location, Map};
 
 /// A cell's coordinates. They saturate, so the outermost cells reach to infinity.
-pub(super) type Cell = [i64; 3];
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Cell([i64; 3]);
+
+/// One word hashes much faster than three, and only cells two million apart fold to the same one.
+impl Hash for Cell {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let [x, y, z] = self.0;
+        hasher.write_i64(x.wrapping_add(y.rotate_left(21)).wrapping_add(z.rotate_left(42)));
+    }
+}
 
 /// Each class of ranges is four times as long as the one before. These are the powers of four where
 /// the first and the last begin; shorter and longer ranges join them.
@@ -22,10 +33,10 @@ pub(super) struct Layer {
     /// No actor here has had a longer range since the layer was last empty.
     pub(super) range_squared: f64,
     /// The corners of a box around the cells, which spares a flat world the look-ups above and below.
-    bounds: [Cell; 2],
+    bounds: [[i64; 3]; 2],
 }
 
-const NO_BOUNDS: [Cell; 2] = [[i64::MAX; 3], [i64::MIN; 3]];
+const NO_BOUNDS: [[i64; 3]; 2] = [[i64::MAX; 3], [i64::MIN; 3]];
 
 impl Layer {
     /// The unwatched layer, with cells that suit `typical_range`, then one for each class.
@@ -50,21 +61,22 @@ impl Layer {
     }
 
     /// Cells are centred on multiples of their size, so that ground near height 0 lies in one tier.
+    #[inline]
     pub(super) fn cell_of(&self, point: [f64; 3]) -> Cell {
         let per_unit = self.cell_size.recip();
-        point.map(|coordinate| (coordinate * per_unit).round() as i64)
+        Cell(point.map(|coordinate| nearest(coordinate * per_unit)))
     }
 
     pub(super) fn origin_of(&self, cell: Cell) -> [f64; 3] {
-        cell.map(|coordinate| coordinate as f64 * self.cell_size)
+        cell.0.map(|coordinate| coordinate as f64 * self.cell_size)
     }
 
     pub(super) fn set_first_chunk(&mut self, cell: Cell, chunk: u32) {
         self.cells.insert(cell, chunk);
         let [low, high] = &mut self.bounds;
         for axis in 0..3 {
-            low[axis] = low[axis].min(cell[axis]);
-            high[axis] = high[axis].max(cell[axis]);
+            low[axis] = low[axis].min(cell.0[axis]);
+            high[axis] = high[axis].max(cell.0[axis]);
         }
     }
 
@@ -80,8 +92,8 @@ impl Layer {
     #[inline]
     pub(super) fn for_each_cell(&self, center: Location, radius: f64, mut visit: impl FnMut(u32)) {
         let radius = radius * (1.0 + 1e-9);
-        let low = self.cell_of(center.to_array().map(|coordinate| coordinate - radius));
-        let high = self.cell_of(center.to_array().map(|coordinate| coordinate + radius));
+        let Cell(low) = self.cell_of(center.to_array().map(|coordinate| coordinate - radius));
+        let Cell(high) = self.cell_of(center.to_array().map(|coordinate| coordinate + radius));
         let spans = [0, 1, 2].map(|axis| {
             (low[axis].max(self.bounds[0][axis]), high[axis].min(self.bounds[1][axis]))
         });
@@ -91,17 +103,18 @@ impl Layer {
         let widths = spans.map(|(low, high)| high.abs_diff(low).saturating_add(1));
         if widths.into_iter().fold(1, u64::saturating_mul) > self.cells.len() as u64 {
             for (cell, &first) in &self.cells {
-                if cell.iter().zip(spans).all(|(at, (low, high))| (low..=high).contains(at)) {
+                if cell.0.iter().zip(spans).all(|(at, (low, high))| (low..=high).contains(at)) {
                     visit(first);
                 }
             }
             return;
         }
-        let [xs, ys, zs] = spans.map(|(low, high)| low..=high);
+        let [xs, ys, zs] =
+            [0, 1, 2].map(|axis| (0..widths[axis] as i64).map(move |step| spans[axis].0 + step));
         for z in zs {
             for y in ys.clone() {
                 for x in xs.clone() {
-                    if let Some(&first) = self.cells.get(&[x, y, z]) {
+                    if let Some(&first) = self.cells.get(&Cell([x, y, z])) {
                         visit(first);
                     }
                 }
@@ -114,4 +127,12 @@ impl Layer {
 fn class_of(range_squared: f64) -> i32 {
     let exponent = (range_squared.abs().to_bits() >> 52) as i32 - 1023;
     exponent.div_euclid(4).clamp(*CLASSES.start(), *CLASSES.end())
+}
+
+/// Rounds and saturates, without the library call that `f64::round` is on x86-64.
+#[inline]
+fn nearest(value: f64) -> i64 {
+    let whole = value as i64;
+    let rest = value - whole as f64;
+    whole.saturating_add(i64::from(rest >= 0.5) - i64::from(rest <= -0.5))
 }

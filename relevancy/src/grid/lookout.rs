@@ -12,7 +12,7 @@ struct Masks {
 #[derive(Debug, Default)]
 pub(crate) struct Overlay {
     by_chunk: Vec<Masks>,
-    /// The chunks with a bit in `now`.
+    /// Room to list the chunks with a bit in `now`.
     found: Vec<u32>,
 }
 
@@ -52,7 +52,8 @@ impl Lookout {
         }
 
         overlay.by_chunk.resize(grid.chunks.len(), Masks::default());
-        let (by_chunk, found) = (&mut overlay.by_chunk[..], &mut overlay.found);
+        overlay.found.resize(grid.chunks.len() + 1, 0);
+        let (by_chunk, found, mut count) = (&mut overlay.by_chunk[..], &mut overlay.found[..], 0);
         for &(chunk, mask) in &self.in_range {
             by_chunk[chunk as usize].before = mask;
         }
@@ -61,9 +62,9 @@ impl Lookout {
             grid.sweep(eye, known_epoch, exact, |chunk, mask| {
                 let masks = &mut by_chunk[chunk as usize];
                 let mask = mask.unwrap_or(masks.before);
-                if masks.now == 0 && mask != 0 {
-                    found.push(chunk);
-                }
+                // No branch, since whether a chunk has anyone in range cannot be predicted.
+                found[count] = chunk;
+                count += usize::from((masks.now == 0) & (mask != 0));
                 masks.now |= mask;
             });
         }
@@ -75,7 +76,7 @@ impl Lookout {
                 crossed.extend(grid.actors_in(chunk, before));
             }
         }
-        for chunk in found.drain(..) {
+        for &chunk in &found[..count] {
             let Masks { before, now } = std::mem::take(&mut by_chunk[chunk as usize]);
             if before != now {
                 crossed.extend(grid.actors_in(chunk, before ^ now));

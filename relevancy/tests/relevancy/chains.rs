@@ -37,6 +37,35 @@ fn a_chain_can_have_64_links_and_no_more_wherever_it_is_joined() -> Outcome {
 }
 
 #[test]
+fn owners_and_attachments_are_limited_apart_and_a_long_mixed_chain_still_resolves() -> Outcome {
+    let mut stage = Stage::new()?;
+    let bottom = stage.at(FAR)?;
+    let mut top = bottom;
+    for link in 0..300 {
+        let below = std::mem::replace(&mut top, stage.at(FAR)?);
+        if link % 2 == 0 {
+            stage.world.attach(below, top, true)?;
+        } else {
+            stage.world.set_owner(below, Some(top))?;
+            stage.world.set_uses_owner_relevancy(below, true)?;
+        }
+    }
+    stage.put(top, NEAR)?;
+    assert_eq!(stage.rule(bottom), Rule::InRange);
+    Ok(())
+}
+
+#[test]
+fn an_actor_that_is_its_own_instigator_can_be_removed() -> Outcome {
+    let mut stage = Stage::new()?;
+    stage.world.set_instigator(PAWN, Some(PAWN))?;
+    assert_eq!(sorted(stage.world.instigated(PAWN)), [PAWN]);
+    stage.world.remove(PAWN)?;
+    assert_eq!(sorted(stage.world.instigated(PAWN)), []);
+    Ok(())
+}
+
+#[test]
 fn the_owning_player_is_that_of_the_nearest_controller_upward() -> Outcome {
     let mut stage = Stage::new()?;
     let guest = PlayerId::new(2);

@@ -22,6 +22,18 @@ fn groups_hide_even_an_always_relevant_actor_from_outsiders() -> Outcome {
 }
 
 #[test]
+fn joining_a_group_reveals_an_actor_that_defers_to_one_already_held() -> Outcome {
+    let mut stage = Stage::new()?;
+    let (soldier, badge) = (stage.at(NEAR)?, stage.nowhere()?);
+    stage.world.attach(badge, soldier, true)?;
+    stage.world.set_groups(badge, &[RED])?;
+    assert_eq!(stage.rule(badge), Rule::OutsideGroups);
+    stage.world.join_group(PLAYER, RED)?;
+    assert_eq!(stage.rule(badge), Rule::InRange);
+    Ok(())
+}
+
+#[test]
 fn an_override_comes_before_groups_and_rules() -> Outcome {
     let mut stage = Stage::new()?;
     let spy = stage.at(FAR)?;
