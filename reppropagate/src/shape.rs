@@ -28,6 +28,8 @@ pub(crate) struct Part {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct WordSpec {
     pub(crate) word: Word,
+    /// The bits that the word has.
+    pub(crate) mask: u32,
     pub(crate) condition: Condition,
 }
 
@@ -60,7 +62,11 @@ impl Shape {
             for (field, spec) in component.fields.iter().enumerate() {
                 let condition = spec.condition;
                 conditions = conditions | condition;
-                words.extend(spec.words.iter().map(|&word| WordSpec { word, condition }));
+                words.extend(spec.words.iter().map(|&word| WordSpec {
+                    word,
+                    mask: crate::wire::mask(word.bits()),
+                    condition,
+                }));
                 if spec.words.is_empty() {
                     tables.push(TableSpec { field, condition, part });
                 }

@@ -83,17 +83,16 @@ impl Removal {
     }
 }
 
-/// `new - old` in a word with `unused` spare bits, folded so that small steps either way are small.
+/// What is added to a step so that it can be written unsigned, in `width` bits.
 #[inline]
-pub(crate) fn fold(old: u32, new: u32, unused: u32) -> u32 {
-    let step = (new.wrapping_sub(old) << unused) as i32 >> unused;
-    (step << 1 ^ step >> 31) as u32
+pub(crate) const fn bias(width: u32) -> u32 {
+    (1u64 << width >> 1) as u32
 }
 
-/// The inverse of [`fold`].
+/// A number whose lowest `width` bits, 32 at most, are ones.
 #[inline]
-pub(crate) fn unfold(old: u32, folded: u32, unused: u32) -> u32 {
-    old.wrapping_add(folded >> 1 ^ (folded & 1).wrapping_neg()) & u32::MAX >> unused
+pub(crate) const fn mask(width: u32) -> u32 {
+    ((1u64 << width) - 1) as u32
 }
 
 pub(crate) const fn gamma_bits(value: u32) -> u32 {

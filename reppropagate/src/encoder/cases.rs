@@ -3,7 +3,7 @@
 
 use super::forms::{self, ClassKey, Column, FormId, Forms};
 use crate::Facts;
-use crate::source::{Audience, Baseline, Source, Stamp};
+use crate::source::{Audience, Baseline, Source, Stamp, Step, View};
 use crate::wire::Op;
 use repnet_netcore::BitWriter;
 
@@ -51,7 +51,7 @@ pub(super) enum Bits {
 pub(super) struct Case {
     key: u64,
     acked: Stamp,
-    pub(super) payload: u64,
+    payload: u64,
     /// From the top: the epoch, a form's id or a kind below, and the length of an inline payload.
     tag: u64,
 }
@@ -63,11 +63,6 @@ const WHOLE: u16 = 0x7ffd;
 
 impl Case {
     #[inline]
-    pub(super) fn inline_bits(&self) -> u32 {
-        u32::from(self.tag as u8)
-    }
-
-    #[inline]
     fn delta(&self) -> Delta {
         let kind = (self.tag >> 16) as u16;
         let form = match kind & !SPILLED {
@@ -77,7 +72,7 @@ impl Case {
             id => Some(FormId(id)),
         };
         let bits = if kind & SPILLED == 0 {
-            Bits::Inline { payload: self.payload, len: self.inline_bits() }
+            Bits::Inline { payload: self.payload, len: u32::from(self.tag as u8) }
         } else {
             Bits::Spilled { start: (self.payload >> 32) as u32, len: self.payload as u32 }
         };
@@ -138,89 +133,116 @@ impl Cases {
         self.forms.begin_tick();
     }
 
+    /// What the cases with this form, and so with a payload of this length, have in common.
     #[inline]
-    fn tag(&self, kind: u16) -> u64 {
-        u64::from(self.epoch) << 32 | u64::from(kind) << 16
+    pub(super) fn tag(&self, kind: u16, len: u32) -> u64 {
+        u64::from(self.epoch) << 32 | u64::from(kind) << 16 | u64::from(len)
     }
 
-    /// The case, if it is cached, in this form and inline.
-    #[inline]
-    pub(super) fn ready(&self, pair: Pair, form: FormId) -> Option<&Case> {
+    /// A case's payload, if it is cached and has this tag.
+    #[inline(always)]
+    pub(super) fn cached(&self, pair: Pair, tag: u64) -> Option<u64> {
         let case = &self.slots[pair.slot(self.now)];
-        let differs = (case.key ^ pair.key())
-            | (case.acked ^ pair.acked)
-            | (case.tag ^ self.tag(form.0)) >> 16;
-        (differs == 0).then_some(case)
+        (case.key == pair.key() && case.acked == pair.acked && case.tag == tag)
+            .then_some(case.payload)
     }
 
     #[inline]
     pub(super) fn delta(&mut self, source: &Source, pair: Pair, limit_bits: usize) -> Delta {
-        let slot = pair.slot(self.now);
-        let case = &self.slots[slot];
-        if (case.key, case.acked, (case.tag >> 32) as u32) != (pair.key(), pair.acked, self.epoch) {
-            let Some((kind, len, payload)) = self.encode(source, pair, limit_bits) else {
-                return Delta::TooLong;
-            };
-            let tag = self.tag(kind) | u64::from(len);
-            self.slots[slot] = Case { key: pair.key(), acked: pair.acked, payload, tag };
-        }
-        self.slots[slot].delta()
+        self.case(source, pair, limit_bits).map_or(Delta::TooLong, Case::delta)
     }
 
-    /// A case's kind, inline length and payload, unless it is too long.
-    #[inline]
-    fn encode(
+    /// A case's payload, if it has this tag. It is encoded now if it was not cached.
+    #[inline(never)]
+    pub(super) fn fetch(
         &mut self,
         source: &Source,
         pair: Pair,
+        tag: u64,
         limit_bits: usize,
-    ) -> Option<(u16, u32, u64)> {
-        let Pair { actor, facts, acked } = pair;
-        let (age, shape_id, old, new) = match source.baseline(actor, facts, acked) {
-            Baseline::Unchanged => return Some((UNCHANGED, 0, 0)),
-            Baseline::Gone => return Some((WHOLE, 0, 0)),
-            Baseline::Delta { age, shape, old, new } => (age, shape, old, new),
-        };
-        let shape = &source.shapes[shape_id];
-        let audience = Audience { facts, stable: facts, acked, is_initial: false };
-        let view = if shape.tables.is_empty() { None } else { source.view(actor) };
-        let entries = view.filter(|view| view.has_entries_for(audience));
+    ) -> Option<u64> {
+        self.case(source, pair, limit_bits).filter(|case| case.tag == tag).map(|case| case.payload)
+    }
 
-        let key = ClassKey { shape: shape_id, facts: Facts(facts.0 & shape.conditions.0), age };
+    #[inline(always)]
+    fn case(&mut self, source: &Source, pair: Pair, limit_bits: usize) -> Option<&Case> {
+        let slot = pair.slot(self.now);
+        let case = &self.slots[slot];
+        if (case.tag >> 32) as u32 != self.epoch
+            || (case.key, case.acked) != (pair.key(), pair.acked)
+        {
+            let (tag, payload) = self.encode(source, pair, limit_bits)?;
+            self.slots[slot] = Case { key: pair.key(), acked: pair.acked, payload, tag };
+        }
+        Some(&self.slots[slot])
+    }
+
+    /// A case's tag and payload, unless it is too long.
+    #[inline(always)]
+    fn encode(&mut self, source: &Source, pair: Pair, limit_bits: usize) -> Option<(u64, u64)> {
+        let step = match source.baseline(pair.actor, pair.facts, pair.acked) {
+            Baseline::Unchanged => return Some((self.tag(UNCHANGED, 0), 0)),
+            Baseline::Gone => return Some((self.tag(WHOLE, 0), 0)),
+            Baseline::Delta(step) => step,
+        };
+        let Step { age, shape_id, shape, old, new } = step;
+        let key =
+            ClassKey { shape: shape_id, facts: Facts(pair.facts.0 & shape.conditions.0), age };
         let mut form = None;
-        if entries.is_none()
+        if (shape.tables.is_empty() || entries_for(source, pair).is_none())
             && let Some((id, class)) = self.forms.class(key, shape, (old, new))
         {
             class.observe(old, new);
-            match class.pack(old, new) {
-                Some(payload) if class.payload_bits <= INLINE_BITS => {
-                    return Some((id.0, class.payload_bits, payload));
+            match (class.pack(old, new), class.payload_bits) {
+                (Some(payload), len @ ..=INLINE_BITS) => {
+                    return Some((self.tag(id.0, len), payload));
                 }
-                packed => form = packed.map(|_| id),
+                (packed, _) => form = packed.map(|_| id),
             }
         }
+        let place = self.spill(source, pair, step, form, limit_bits)?;
+        Some((self.tag(form.map_or(OWN_FORM, |id| id.0) | SPILLED, 0), place))
+    }
 
+    /// Writes a body that is long or spells its own form. Returns its start and its length.
+    #[inline(never)]
+    fn spill(
+        &mut self,
+        source: &Source,
+        pair: Pair,
+        Step { age, shape, old, new, .. }: Step<'_>,
+        form: Option<FormId>,
+        limit_bits: usize,
+    ) -> Option<u64> {
+        let entries = entries_for(source, pair);
         self.spill.align();
         let start = self.spill.len_bits();
         let columns = match form {
             Some(id) => &self.forms.get(id).columns,
             None => {
-                Column::exact(shape, facts, old, new, &mut self.columns);
+                Column::exact(shape, pair.facts, old, new, &mut self.columns);
                 Op::OwnForm.write(&mut self.spill);
                 forms::spell(age, entries.is_some(), &self.columns, &mut self.spill);
                 &self.columns
             }
         };
-        for column in columns {
-            self.spill.write_bits(column.fold(old, new).into(), column.width.into());
+        for (column, old, new) in forms::steps(columns, old, new).filter(|step| step.0.width > 0) {
+            self.spill.write_bits(column.step(old, new).into(), column.width);
         }
         let limit = start + limit_bits;
-        let written = entries.map_or(Ok(()), |v| v.write_entries(audience, limit, &mut self.spill));
+        let written =
+            entries.map_or(Ok(()), |(of, to)| of.write_entries(to, limit, &mut self.spill));
         if written.is_err() || self.spill.len_bits() > limit || start / 8 > u32::MAX as usize {
             self.spill.truncate(start);
             return None;
         }
-        let place = (start as u64 / 8) << 32 | (self.spill.len_bits() - start) as u64;
-        Some((form.map_or(OWN_FORM, |id| id.0) | SPILLED, 0, place))
+        Some((start as u64 / 8) << 32 | (self.spill.len_bits() - start) as u64)
     }
+}
+
+/// The actor and its audience, if entries have changed for that.
+fn entries_for(source: &Source, pair: Pair) -> Option<(View<'_>, Audience)> {
+    let to =
+        Audience { facts: pair.facts, stable: pair.facts, acked: pair.acked, is_initial: false };
+    source.view(pair.actor).filter(|view| view.has_entries_for(to)).map(|view| (view, to))
 }

@@ -2,49 +2,11 @@
 
 use super::cases::{Cases, INLINE_BITS};
 use super::forms::{FormId, Forms};
+use super::run::{Cursor, Run, gamma};
+use crate::Source;
 use crate::sender::{LANE, Note, Pairs};
 use crate::wire::{Op, gamma_bits};
 use repnet_netcore::{BitReader, BitWriter};
-
-/// An Elias gamma code and its length. The value must be under 2^27.
-#[inline]
-const fn gamma(value: u32) -> (u64, u32) {
-    let width = (value + 1).ilog2();
-    let low = (value + 1) as u64 ^ 1 << width;
-    ((low << 1 | 1) << width, 2 * width + 1)
-}
-
-/// Each short gap followed by [`Op::SameForm`], and the length of both.
-const SAME_FORM_AFTER_GAP: [(u16, u8); 2 * LANE - 1] = {
-    let (mut table, mut gap) = ([(0, 0); 2 * LANE - 1], 0);
-    while gap < table.len() {
-        let (code, len) = gamma(gap as u32);
-        table[gap] = ((code | Op::SameForm.code() << len) as u16, len as u8 + 1);
-        gap += 1;
-    }
-    table
-};
-
-/// The end of a bit stream in a buffer that is known to be long enough. Unlike a `BitWriter` it
-/// can live in registers.
-#[derive(Clone, Copy, Debug, Default)]
-struct Cursor {
-    bits: usize,
-    /// The last, partial byte.
-    partial: u64,
-}
-
-impl Cursor {
-    /// `value` has no more than `len` bits, and `len` is at most [`INLINE_BITS`].
-    #[inline]
-    fn put(&mut self, buffer: &mut [u8], value: u64, len: u32) {
-        let (at, used) = (self.bits / 8, self.bits as u32 % 8);
-        let word = self.partial | value << used;
-        buffer[at..at + 8].copy_from_slice(&word.to_le_bytes());
-        self.partial = word >> ((used + len) & !7);
-        self.bits += len as usize;
-    }
-}
 
 /// Where a chunk starts in each of the lists.
 #[derive(Clone, Copy, Debug, Default)]
@@ -159,9 +121,7 @@ impl Chunks {
         self.notes.truncate(to.lists.notes);
         self.forms.truncate(to.lists.forms);
         self.sealed_updates = self.updates.len();
-        if let Some(last) = self.buffer.get_mut(to.position.cursor.bits / 8) {
-            *last = to.position.cursor.partial as u8;
-        }
+        to.position.cursor.trim(&mut self.buffer);
     }
 
     /// Makes the next item start a chunk.
@@ -195,34 +155,35 @@ impl Chunks {
         self.notes.push(note);
     }
 
-    /// The hot loop. Copies the deltas of a lane's `due` channels for as long as they are cached,
-    /// in the current form and fit the chunk. Returns the channels that are left.
+    /// Stages the deltas of a lane's `due` channels for as long as they are in the current form
+    /// and fit the chunk. Returns the channels that are left.
     #[inline]
-    pub(super) fn run(&mut self, cases: &Cases, lane: u32, pairs: &Pairs, due: u64) -> u64 {
-        let Position { mut cursor, limit, next, form: Some(form) } = self.position else {
+    pub(super) fn run(
+        &mut self,
+        from: (&Source, &mut Cases),
+        lane: u32,
+        pairs: &Pairs,
+        due: u64,
+    ) -> u64 {
+        let Position { cursor, limit, next, form: Some(form) } = self.position else { return due };
+        let (base, (source, cases)) = (lane * LANE as u32, from);
+        let len = cases.forms.get(form).payload_bits;
+        if due == 0 || len > INLINE_BITS || limit == 0 {
             return due;
-        };
-        let (base, buffer) = (lane * LANE as u32, self.buffer.as_mut_slice());
-        let (mut next, mut left) = (next.wrapping_sub(base), due);
-        while left != 0 {
-            let bit = left.trailing_zeros();
-            let Some(case) = cases.ready(pairs.get(bit as usize), form) else { break };
-            let gap = bit.wrapping_sub(next) as usize;
-            let Some(&(head, head_bits)) = SAME_FORM_AFTER_GAP.get(gap) else { break };
-            let (head, head_bits) = (u64::from(head), u32::from(head_bits));
-            let bits = head_bits + case.inline_bits();
-            if cursor.bits + bits as usize > limit {
-                break;
-            } else if bits <= INLINE_BITS {
-                cursor.put(buffer, head | case.payload << head_bits, bits);
-            } else {
-                cursor.put(buffer, head, head_bits);
-                cursor.put(buffer, case.payload, case.inline_bits());
-            }
-            (next, left) = (bit + 1, left & (left - 1));
         }
+        let mut run = Run {
+            source,
+            tag: cases.tag(form.0, len),
+            cases,
+            len,
+            limit_bits: self.chunk_bits(),
+            window: &mut self.buffer[..limit / 8],
+            cursor,
+            next: next.wrapping_sub(base),
+        };
+        let left = run.copy(pairs, due);
+        (self.position.cursor, self.position.next) = (run.cursor, run.next.wrapping_add(base));
         if left != due {
-            (self.position.cursor, self.position.next) = (cursor, next.wrapping_add(base));
             self.record(lane, due ^ left);
         }
         left
@@ -303,7 +264,8 @@ impl Chunks {
 
     #[inline]
     pub(super) fn put(&mut self, value: u64, len: u32) {
-        self.position.cursor.put(&mut self.buffer, value, len);
+        let has_room = self.position.cursor.put(&mut self.buffer, value, len);
+        assert!(has_room, "an item is measured before it is written");
     }
 
     #[inline]

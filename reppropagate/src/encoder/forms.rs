@@ -10,8 +10,10 @@ use std::collections::HashMap;
 /// Roughly what spelling a form costs before its words, and for each word besides its value.
 const SPELLING_BITS: u32 = 9;
 const SPELLING_BITS_PER_WORD: u32 = WIDTH_BITS + 2;
+/// Spelling a form saves next to nothing on a payload this short.
+const ALWAYS_THRIFTY_BITS: u32 = 28;
 /// A class that has settled looks at one delta in this many.
-const SAMPLE_EVERY: u32 = 7;
+const SAMPLE_EVERY: u32 = 13;
 const SAMPLES_PER_FIT: u32 = 32;
 /// Counts are halved here, so that old samples fade.
 const MAX_SAMPLES: u32 = 224;
@@ -29,21 +31,38 @@ pub(super) struct ClassKey {
     pub(super) age: u32,
 }
 
-/// One word that the class may see.
+/// One word of a form.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Column {
-    pub(super) word: u32,
-    pub(super) unused: u8,
-    pub(super) width: u8,
+    /// The bits of the word, or none if it is withheld.
+    mask: u32,
+    pub(super) width: u32,
+    bias: u32,
+    /// The bits that a step which fits does not have.
+    excess: u32,
+    /// A one at the column's place in the payload, if that is within 64 bits.
+    unit: u64,
 }
 
 impl Column {
+    /// The step from `old` to `new`, as it is written.
     #[inline]
-    pub(super) fn fold(self, old: &[u32], new: &[u32]) -> u32 {
-        wire::fold(old[self.word as usize], new[self.word as usize], self.unused.into())
+    pub(super) fn step(&self, old: u32, new: u32) -> u32 {
+        new.wrapping_sub(old).wrapping_add(self.bias) & self.mask
     }
 
-    /// The admitted words of a shape, each just as wide as its delta.
+    /// The narrowest width that holds a step. Steps wrap around in the bits of their word.
+    fn width_for(&self, old: u32, new: u32) -> u32 {
+        let step = new.wrapping_sub(old) & self.mask;
+        let magnitude = step.min(self.mask - step);
+        if step == 0 { 0 } else { 33 - magnitude.leading_zeros() }
+    }
+
+    fn set_width(&mut self, width: u32) {
+        (self.width, self.bias, self.excess) = (width, wire::bias(width), !wire::mask(width));
+    }
+
+    /// A column for each word of a shape, just as wide as its step.
     pub(super) fn exact(
         shape: &Shape,
         facts: Facts,
@@ -52,29 +71,35 @@ impl Column {
         out: &mut Vec<Self>,
     ) {
         out.clear();
-        for (word, spec) in (0..).zip(&shape.words) {
-            if facts.admits(spec.condition) {
-                let column = Self { word, unused: (32 - spec.word.bits()) as u8, width: 0 };
-                out.push(Self { width: width_of(column.fold(old, new)), ..column });
-            }
-        }
+        out.extend(shape.words.iter().zip(old.iter().zip(new)).map(|(spec, (&old, &new))| {
+            let mask = if facts.admits(spec.condition) { spec.mask } else { 0 };
+            let mut column = Self { mask, width: 0, bias: 0, excess: 0, unit: 0 };
+            column.set_width(column.width_for(old, new));
+            column
+        }));
     }
 }
 
-fn width_of(folded: u32) -> u8 {
-    (32 - folded.leading_zeros()) as u8
+/// Each column with its old and its new word.
+#[inline]
+pub(super) fn steps<'a>(
+    columns: &'a [Column],
+    old: &'a [u32],
+    new: &'a [u32],
+) -> impl Iterator<Item = (&'a Column, u32, u32)> {
+    columns.iter().zip(old).zip(new).map(|((column, &old), &new)| (column, old, new))
 }
 
 pub(super) fn spell(age: u32, has_entries: bool, columns: &[Column], out: &mut BitWriter) {
-    let changed = || columns.iter().filter(|column| column.width > 0);
+    let changed = || (0..).zip(columns).filter(|(_, column)| column.width > 0);
     out.write_gamma(age);
     out.write_bool(has_entries);
     out.write_gamma(changed().count() as u32);
     let mut next = 0;
-    for column in changed() {
-        out.write_gamma(column.word - next);
+    for (word, column) in changed() {
+        out.write_gamma(word - next);
         out.write_bits(u64::from(column.width) - 1, WIDTH_BITS);
-        next = column.word + 1;
+        next = word + 1;
     }
 }
 
@@ -93,23 +118,28 @@ pub(super) struct Class {
 }
 
 impl Class {
-    /// Whether the form holds a delta, and at no more cost than one of its own. Also gives the
-    /// first 64 bits of the payload.
-    #[inline]
+    /// If the form holds a delta without much waste, the first 64 bits of its payload.
+    #[inline(always)]
     pub(super) fn pack(&self, old: &[u32], new: &[u32]) -> Option<u64> {
-        let (mut payload, mut at, mut spilt, mut changed) = (0u64, 0, 0, 0);
-        for column in &self.columns {
-            let folded = u64::from(column.fold(old, new));
-            payload |= folded.wrapping_shl(at);
-            at += u32::from(column.width);
-            spilt |= folded >> column.width;
-            changed += u32::from(folded != 0);
+        let (mut payload, mut excess) = (0u64, 0);
+        for (column, old, new) in steps(&self.columns, old, new) {
+            let step = column.step(old, new);
+            payload |= u64::from(step).wrapping_mul(column.unit);
+            excess |= step & column.excess;
         }
-        let spelling = SPELLING_BITS + changed * SPELLING_BITS_PER_WORD;
-        let own_payload =
-            || self.columns.iter().map(|c| u32::from(width_of(c.fold(old, new)))).sum::<u32>();
-        let is_thrifty = at <= spelling + changed || at <= spelling + own_payload();
-        (spilt == 0 && is_thrifty).then_some(payload)
+        let is_thrifty = || self.payload_bits <= ALWAYS_THRIFTY_BITS || self.is_thrifty(old, new);
+        (excess == 0 && is_thrifty()).then_some(payload)
+    }
+
+    /// Whether a delta would be no shorter in a form of its own.
+    fn is_thrifty(&self, old: &[u32], new: &[u32]) -> bool {
+        let mut own_bits = SPELLING_BITS;
+        steps(&self.columns, old, new).filter(|(c, old, new)| (old ^ new) & c.mask != 0).any(
+            |(column, old, new)| {
+                own_bits += SPELLING_BITS_PER_WORD + column.width_for(old, new);
+                own_bits >= self.payload_bits
+            },
+        )
     }
 
     #[inline]
@@ -120,13 +150,14 @@ impl Class {
         }
     }
 
+    #[inline(never)]
     fn sample(&mut self, old: &[u32], new: &[u32]) {
         if self.samples == MAX_SAMPLES {
             self.counts.iter_mut().flatten().for_each(|count| *count /= 2);
             self.samples /= 2;
         }
-        for (column, counts) in self.columns.iter().zip(&mut self.counts) {
-            counts[usize::from(width_of(column.fold(old, new)))] += 1;
+        for ((column, old, new), counts) in steps(&self.columns, old, new).zip(&mut self.counts) {
+            counts[column.width_for(old, new) as usize] += 1;
         }
         self.samples += 1;
         self.unfitted += 1;
@@ -142,9 +173,10 @@ impl Class {
             let (mut wider, mut least) = (all, u32::MAX);
             for (width, &count) in (0..).zip(counts) {
                 wider -= u32::from(count);
-                let cost = u32::from(width) * all + wider * outlier_bits;
+                let cost = width * all + wider * outlier_bits;
                 if cost < least {
-                    (column.width, least) = (width, cost);
+                    column.set_width(width);
+                    least = cost;
                 }
             }
         }
@@ -153,7 +185,11 @@ impl Class {
     }
 
     fn respell(&mut self) {
-        self.payload_bits = self.columns.iter().map(|column| u32::from(column.width)).sum();
+        self.payload_bits = 0;
+        for column in &mut self.columns {
+            column.unit = 1u64.unbounded_shl(self.payload_bits);
+            self.payload_bits += column.width;
+        }
         self.spelled.clear();
         spell(self.key.age, false, &self.columns, &mut self.spelled);
     }
@@ -195,7 +231,7 @@ impl Forms {
     }
 
     /// The class with this key. A new one starts with a form that holds this delta.
-    #[inline]
+    #[inline(always)]
     pub(super) fn class(
         &mut self,
         key: ClassKey,
@@ -228,7 +264,7 @@ impl Forms {
         let mut columns = vec![];
         Column::exact(of, key.facts, old, new, &mut columns);
         for column in columns.iter_mut().filter(|column| column.width > 0) {
-            column.width = (column.width + 1).min(32 - column.unused);
+            column.set_width((column.width + 1).min(column.mask.count_ones()));
         }
         self.columns += columns.len();
         let mut class = Class {

@@ -3,6 +3,7 @@
 mod cases;
 mod chunks;
 mod forms;
+mod run;
 
 pub(crate) use cases::{Body, Delta, Pair};
 pub(crate) use chunks::Checkpoint;
@@ -84,10 +85,10 @@ impl Encoder {
         self.cases.delta(source, pair, self.chunks.chunk_bits())
     }
 
-    /// Stages the updates of a lane for as long as that is only copying. Returns what is left.
-    #[inline]
-    pub(crate) fn run(&mut self, lane: usize, pairs: &Pairs, due: u64) -> u64 {
-        self.chunks.run(&self.cases, lane as u32, pairs, due)
+    /// Stages the deltas of a lane for as long as they are alike. Returns the channels left.
+    #[inline(never)]
+    pub(crate) fn run(&mut self, source: &Source, lane: usize, pairs: &Pairs, due: u64) -> u64 {
+        self.chunks.run((source, &mut self.cases), lane as u32, pairs, due)
     }
 
     /// Stages an item. Returns false if it is larger than a chunk.

@@ -2,10 +2,13 @@
 
 use super::update::Update;
 use super::{Intake, Receiver, Replica};
+use crate::shape::Shape;
 use crate::wire::{self, Op, WIDTH_BITS};
 use repnet_netcore::{BitReader, DecodeError, Tick};
 
 const INVALID: DecodeError = DecodeError::Invalid("form");
+/// What [`BitReader::peek`] is sure to give.
+const PEEK_BITS: u32 = 57;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Form {
@@ -19,13 +22,30 @@ pub(super) struct Form {
     words: usize,
 }
 
+/// A word that a form changes.
+#[derive(Clone, Copy, Debug)]
+struct Column {
+    word: u32,
+    width: u32,
+    mask: u32,
+    bias: u32,
+}
+
+impl Column {
+    /// Takes the step at the start of `bits`. The word must be one of the shape's.
+    #[inline(always)]
+    fn apply(self, bits: u64, words: &mut [u32], shape: &Shape) {
+        let (word, step) = (self.word as usize, (bits as u32 & self.mask).wrapping_sub(self.bias));
+        words[word] = words[word].wrapping_add(step) & shape.words[word].mask;
+    }
+}
+
 /// The forms of the chunk being read.
 #[derive(Debug, Default)]
 pub(super) struct Forms {
     kept: Vec<Form>,
     current: Option<Form>,
-    /// The position and the width of each word that a form changes.
-    columns: Vec<(u32, u32)>,
+    columns: Vec<Column>,
 }
 
 impl Forms {
@@ -57,7 +77,12 @@ impl Forms {
             let width = input.read_bits(WIDTH_BITS)? as u32 + 1;
             next = word.checked_add(1).ok_or(INVALID)?;
             payload_bits += width as usize;
-            self.columns.push((word, width));
+            self.columns.push(Column {
+                word,
+                width,
+                mask: wire::mask(width),
+                bias: wire::bias(width),
+            });
         }
         let (end, words) = (self.columns.len(), next as usize);
         Ok(Form { age, has_entries, start, end, payload_bits, words })
@@ -65,7 +90,62 @@ impl Forms {
 }
 
 impl Receiver {
-    #[inline]
+    /// The hot loop. Applies items for as long as they are short, in the current form and in no
+    /// way unusual. Returns the channel that a gap of zero then stands for.
+    #[inline(never)]
+    pub(super) fn read_run(
+        &mut self,
+        mut next: u32,
+        tick: Tick,
+        input: &mut BitReader<'_>,
+        replica: &mut impl Replica,
+    ) -> Result<u32, DecodeError> {
+        let is_plain = |form: &Form| !form.has_entries && form.payload_bits < PEEK_BITS as usize;
+        let Some(form) = self.forms.current.filter(is_plain) else { return Ok(next) };
+        let (columns, baseline) =
+            (&self.forms.columns[form.start..form.end], tick - form.age.into());
+        self.edits.clear();
+        loop {
+            let ahead = input.peek();
+            let gap_width = ahead.trailing_zeros();
+            let head_bits = 2 * gap_width + 2;
+            let bits = head_bits as usize + form.payload_bits;
+            if bits > input.remaining_bits().min(PEEK_BITS as usize)
+                || ahead >> (head_bits - 1) & Op::SameForm.code() == 0
+            {
+                return Ok(next);
+            }
+            let low = (ahead >> (gap_width + 1)) as u32 & wire::mask(gap_width);
+            let channel = next.saturating_add(wire::mask(gap_width) + low);
+            let slot =
+                self.slots.get_mut(channel).filter(|slot| slot.is_open && !slot.is_past(tick));
+            let Some(slot) = slot else { return Ok(next) };
+            let shape = &self.shapes[slot.shape];
+            if form.words > shape.words.len()
+                || !slot.states.seek(baseline)
+                || slot.states.is_full()
+            {
+                return Ok(next);
+            }
+            let (old, new) = slot.states.push_from_oldest(tick);
+            let (words, mut payload) = (slot.states.words_mut(new), ahead >> head_bits);
+            for column in columns {
+                column.apply(payload, words, shape);
+                payload >>= column.width;
+            }
+            slot.advance(baseline, tick);
+            input.skip(bits)?;
+            next = channel + 1;
+
+            let (old, new) = (slot.states.words(old), slot.states.words(new));
+            let (registry, edits) = (&self.registry, &self.edits);
+            replica.update(
+                slot.index,
+                &Update { slot, shape, registry, old, new, edits, whole: None },
+            )?;
+        }
+    }
+
     pub(super) fn read_delta(
         &mut self,
         channel: u32,
@@ -93,16 +173,14 @@ impl Receiver {
         self.edits.check(shape.tables.len())?;
 
         let (baseline, bytes_before) = (tick - form.age.into(), slot.states.heap_bytes());
-        let Some(words) = slot.states.push_from(baseline, tick) else { return Ok(Intake::Refused) };
-        let (mut ahead, mut used) = (payload.peek(), 0);
-        for &(word, width) in &self.forms.columns[form.start..form.end] {
-            if used + width > 57 {
-                payload.skip(used as usize)?;
-                (ahead, used) = (payload.peek(), 0);
-            }
-            let (word, folded) = (word as usize, (ahead >> used) as u32 & u32::MAX >> (32 - width));
-            words[word] = wire::unfold(words[word], folded, 32 - shape.words[word].word.bits());
-            used += width;
+        if !slot.states.seek(baseline) || !slot.states.make_room() {
+            return Ok(Intake::Refused);
+        }
+        let (old, new) = slot.states.push_from_oldest(tick);
+        let words = slot.states.words_mut(new);
+        for column in &self.forms.columns[form.start..form.end] {
+            column.apply(payload.peek(), words, shape);
+            payload.skip(column.width as usize)?;
         }
         self.held_bytes += slot.states.heap_bytes() - bytes_before;
         if form.has_entries {
@@ -111,18 +189,11 @@ impl Receiver {
             self.edits.merge(tables, &shape.tables, slot.facts);
             self.held_bytes += slot.heap_bytes();
         }
-        slot.pass(tick);
-        (slot.rested_until, slot.tick) = (slot.tick.max(baseline), tick);
+        slot.advance(baseline, tick);
 
-        let update = Update {
-            slot,
-            shape,
-            registry: &self.registry,
-            old: slot.states.words(1),
-            new: slot.states.words(0),
-            edits: &self.edits,
-            whole: None,
-        };
+        let (old, new) = (slot.states.words(old), slot.states.words(new));
+        let (registry, edits) = (&self.registry, &self.edits);
+        let update = Update { slot, shape, registry, old, new, edits, whole: None };
         replica.update(slot.index, &update).map(|()| Intake::Taken)
     }
 }

@@ -37,7 +37,7 @@ impl Receiver {
         let (input, mut next) = (&mut BitReader::new(chunk), 0u32);
         let mut intake = Intake::Taken;
         while input.remaining_bits() >= 8 || input.peek() != 0 {
-            let (gap, op) = read_head(input)?;
+            let (gap, op) = (input.read_gamma()?, Op::read(input)?);
             let channel = next.saturating_add(gap);
             if op == Op::Restart {
                 next = 0;
@@ -51,6 +51,7 @@ impl Receiver {
                 if self.read_delta(channel, tick, form, input, replica)? == Intake::Refused {
                     intake = Intake::Refused;
                 }
+                next = self.read_run(next, tick, input, replica)?;
             } else {
                 self.read_other(op, channel, tick, input, replica)?;
             }
@@ -105,18 +106,4 @@ impl Receiver {
             Ok(())
         }
     }
-}
-
-/// An item's gap and kind.
-#[inline]
-fn read_head(input: &mut BitReader<'_>) -> Result<(u32, Op), DecodeError> {
-    // Nearly every item is a short gap and the same form, which one look settles.
-    let ahead = input.peek();
-    let width = ahead.trailing_zeros();
-    if width < 16 && ahead >> (2 * width + 1) & 1 != 0 {
-        input.skip(2 * width as usize + 2)?;
-        let low = (ahead >> (width + 1)) as u32 & ((1 << width) - 1);
-        return Ok(((1 << width | low) - 1, Op::SameForm));
-    }
-    Ok((input.read_gamma()?, Op::read(input)?))
 }

@@ -46,6 +46,13 @@ impl Slot {
         self.next_tick = tick + 1;
     }
 
+    /// Notes that a delta was applied.
+    #[inline]
+    pub(super) fn advance(&mut self, baseline: Tick, tick: Tick) {
+        self.pass(tick);
+        (self.rested_until, self.tick) = (self.tick.max(baseline), tick);
+    }
+
     pub(super) fn seen(&self, part: usize) -> Facts {
         self.rare.as_ref().map_or(self.seen, |rare| rare.seen[part])
     }

@@ -3,107 +3,126 @@ use repnet_netcore::Tick;
 
 /// A state starts with its tick, in two words.
 const TICK_WORDS: usize = 2;
-/// A baseline, a state for each tick since, and room to build the next.
-const MAX_STATES: u16 = MAX_BASELINE_AGE as u16 + 2;
-const FIRST_CAPACITY: u16 = 2;
+/// A baseline and a state for each tick since.
+const MAX_STATES: usize = MAX_BASELINE_AGE as usize + 1;
+const FIRST_CAPACITY: usize = 2;
+
+/// Where a state starts in the ring.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Place(u32);
 
 /// The words that one actor had at each tick that the server could still name as a baseline.
 #[derive(Debug, Default)]
 pub(super) struct States {
-    ring: Vec<u32>,
-    /// The words of one state, with its tick.
+    ring: Box<[u32]>,
+    /// The length of one state, with its tick.
     stride: u32,
-    capacity: u16,
-    oldest: u16,
-    len: u16,
+    oldest: Place,
+    newest: Place,
 }
 
 impl States {
     pub(super) fn heap_bytes(&self) -> usize {
-        self.ring.capacity() * size_of::<u32>()
+        size_of_val(&*self.ring)
     }
 
-    /// Forgets every state. Later ones have this many words.
-    pub(super) fn reset(&mut self, words: usize) {
-        let stride = words + TICK_WORDS;
-        self.ring.clear();
-        self.ring.resize(stride * usize::from(FIRST_CAPACITY), 0);
-        self.ring.shrink_to(stride * 16);
-        (self.stride, self.capacity, self.oldest, self.len) = (stride as u32, FIRST_CAPACITY, 0, 0);
-    }
-
-    /// Where the `nth` oldest state starts.
-    #[inline]
-    fn start(&self, nth: u16) -> usize {
-        let place = self.oldest + nth;
-        let place = if place >= self.capacity { place - self.capacity } else { place };
-        usize::from(place) * self.stride as usize
-    }
-
-    #[inline]
-    fn tick(&self, nth: u16) -> Tick {
-        let words = &self.ring[self.start(nth)..][..TICK_WORDS];
-        Tick::new(u64::from(words[1]) << 32 | u64::from(words[0]))
-    }
-
-    /// The words of the newest state but `back`.
-    #[inline]
-    pub(super) fn words(&self, back: u16) -> &[u32] {
-        let start = self.start(self.len - 1 - back);
-        &self.ring[start + TICK_WORDS..start + self.stride as usize]
-    }
-
-    #[inline]
-    fn drop_oldest(&mut self) {
-        self.oldest = if self.oldest + 1 == self.capacity { 0 } else { self.oldest + 1 };
-        self.len -= 1;
-    }
-
-    /// Adds a copy of the newest state at or before `baseline`, if there is one, and forgets the
-    /// states before that. A server never names an older baseline than it did before.
-    #[inline]
-    pub(super) fn push_from(&mut self, baseline: Tick, tick: Tick) -> Option<&mut [u32]> {
-        while self.len > 1 && self.tick(1) <= baseline {
-            self.drop_oldest();
+    /// Makes this the only state.
+    pub(super) fn reset(&mut self, tick: Tick, words: &[u32]) {
+        let stride = words.len() + TICK_WORDS;
+        if self.stride as usize != stride {
+            self.ring = vec![0; FIRST_CAPACITY * stride].into();
         }
-        if self.tick(0) > baseline || self.len == MAX_STATES {
-            return None;
-        }
-        self.make_room();
-        let (from, stride) = (self.start(0), self.stride as usize);
-        let to = self.start(self.len);
-        self.ring.copy_within(from..from + stride, to);
-        Some(self.stamp(to, tick))
+        (self.stride, self.oldest, self.newest) = (stride as u32, Place(0), Place(0));
+        self.write_newest(tick, words);
     }
 
     pub(super) fn push(&mut self, tick: Tick, words: &[u32]) {
-        while self.len >= MAX_STATES - 1 {
-            self.drop_oldest();
+        if !self.make_room() {
+            self.oldest = self.after(self.oldest);
         }
-        self.make_room();
-        self.stamp(self.start(self.len), tick).copy_from_slice(words);
+        self.newest = self.after(self.newest);
+        self.write_newest(tick, words);
     }
 
-    #[inline]
-    fn stamp(&mut self, start: usize, tick: Tick) -> &mut [u32] {
-        self.len += 1;
-        let (head, words) = self.ring[start..][..self.stride as usize].split_at_mut(TICK_WORDS);
-        head.copy_from_slice(&[tick.get() as u32, (tick.get() >> 32) as u32]);
-        words
-    }
-
-    #[inline]
-    fn make_room(&mut self) {
-        if self.len == self.capacity {
-            self.grow();
+    /// Makes the newest state at or before `baseline` the oldest, if there is one. A server never
+    /// names an older baseline than it did before.
+    #[inline(always)]
+    pub(super) fn seek(&mut self, baseline: Tick) -> bool {
+        if self.tick(self.newest) <= baseline {
+            self.oldest = self.newest;
+            return true;
         }
+        while self.oldest != self.newest && self.tick(self.after(self.oldest)) <= baseline {
+            self.oldest = self.after(self.oldest);
+        }
+        self.tick(self.oldest) <= baseline
     }
 
-    #[cold]
-    fn grow(&mut self) {
-        let oldest = self.start(0);
-        self.ring.rotate_left(oldest);
-        (self.oldest, self.capacity) = (0, (2 * self.capacity).min(MAX_STATES));
-        self.ring.resize(usize::from(self.capacity) * self.stride as usize, 0);
+    /// Adds a copy of the oldest state, for which there must be room. Returns the places of the
+    /// state that was the newest and of this one.
+    #[inline(always)]
+    pub(super) fn push_from_oldest(&mut self, tick: Tick) -> (Place, Place) {
+        let (old, new) = (self.newest, self.after(self.newest));
+        let from = self.oldest.0 as usize;
+        self.ring.copy_within(from..from + self.stride as usize, new.0 as usize);
+        self.newest = new;
+        self.stamp_newest(tick);
+        (old, new)
+    }
+
+    #[inline(always)]
+    pub(super) fn is_full(&self) -> bool {
+        self.after(self.newest) == self.oldest
+    }
+
+    /// Returns false if the ring is full and as large as it may be.
+    pub(super) fn make_room(&mut self) -> bool {
+        let (len, stride) = (self.ring.len(), self.stride as usize);
+        if self.is_full() && len < MAX_STATES * stride {
+            let mut ring = std::mem::take(&mut self.ring).into_vec();
+            ring.rotate_left(self.oldest.0 as usize);
+            ring.resize(2 * len, 0);
+            (self.ring, self.oldest, self.newest) =
+                (ring.into(), Place(0), Place((len - stride) as u32));
+        }
+        !self.is_full()
+    }
+
+    pub(super) fn newest(&self) -> &[u32] {
+        self.words(self.newest)
+    }
+
+    #[inline(always)]
+    pub(super) fn words(&self, of: Place) -> &[u32] {
+        &self.ring[of.0 as usize + TICK_WORDS..of.0 as usize + self.stride as usize]
+    }
+
+    #[inline(always)]
+    pub(super) fn words_mut(&mut self, of: Place) -> &mut [u32] {
+        &mut self.ring[of.0 as usize + TICK_WORDS..of.0 as usize + self.stride as usize]
+    }
+
+    #[inline(always)]
+    fn after(&self, place: Place) -> Place {
+        let next = place.0 + self.stride;
+        Place(if next as usize == self.ring.len() { 0 } else { next })
+    }
+
+    #[inline(always)]
+    fn tick(&self, of: Place) -> Tick {
+        let words = &self.ring[of.0 as usize..of.0 as usize + TICK_WORDS];
+        Tick::new(u64::from(words[1]) << 32 | u64::from(words[0]))
+    }
+
+    #[inline(always)]
+    fn stamp_newest(&mut self, tick: Tick) {
+        let (start, words) =
+            (self.newest.0 as usize, [tick.get() as u32, (tick.get() >> 32) as u32]);
+        self.ring[start..start + TICK_WORDS].copy_from_slice(&words);
+    }
+
+    fn write_newest(&mut self, tick: Tick, words: &[u32]) {
+        self.stamp_newest(tick);
+        self.words_mut(self.newest).copy_from_slice(words);
     }
 }

@@ -73,8 +73,17 @@ impl Update<'_> {
     /// The components that were added or changed.
     #[inline]
     pub fn components(&self) -> impl Iterator<Item = ComponentUpdate<'_>> {
-        let parts = self.shape.parts.iter().enumerate();
-        parts.map(|(at, part)| ComponentUpdate { update: self, part, at }).filter(|c| c.is_news())
+        let mut parts = self.shape.parts.iter().enumerate();
+        std::iter::from_fn(
+            #[inline(always)]
+            move || loop {
+                let (at, part) = parts.next()?;
+                let component = ComponentUpdate { update: self, part, at };
+                if component.is_news() {
+                    return Some(component);
+                }
+            },
+        )
     }
 }
 
@@ -124,18 +133,11 @@ impl ComponentUpdate<'_> {
         }
         let (update, start) = (self.update, self.part.words.start);
         let (old, new) = (&update.old[start..][..T::WORDS], &update.new[start..][..T::WORDS]);
-        // A withheld word never differs from its old value.
-        if !self.is_added() {
-            let is_known = |field| update.whole.is_none() || !self.is_first(self.condition(field));
-            component.apply_words(Some(old), new, &is_known, changes)?;
-        }
-        if update.whole.is_some() && self.has_firsts() {
-            component.apply_words(
-                None,
-                new,
-                &|field| self.is_first(self.condition(field)),
-                changes,
-            )?;
+        if update.whole.is_none() {
+            // A withheld word never differs from its old value.
+            component.apply_words(Some(old), new, &|_| true, changes)?;
+        } else {
+            self.apply_whole_words(component, (old, new), changes)?;
         }
         if T::HAS_ENTRIES {
             for batch in self.batches() {
@@ -148,6 +150,24 @@ impl ComponentUpdate<'_> {
             }
         }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn apply_whole_words<T: Replicate>(
+        &self,
+        component: &mut T,
+        (old, new): (&[u32], &[u32]),
+        changes: &mut dyn FnMut(Change),
+    ) -> Result<(), DecodeError> {
+        let is_first = |field| self.is_first(self.condition(field));
+        if !self.is_added() {
+            component.apply_words(Some(old), new, &|field| !is_first(field), changes)?;
+        }
+        if self.has_firsts() {
+            component.apply_words(None, new, &is_first, changes)
+        } else {
+            Ok(())
+        }
     }
 
     fn condition(&self, field: usize) -> Condition {
@@ -176,7 +196,7 @@ impl ComponentUpdate<'_> {
         self.update.edits.batches.iter().filter(|batch| self.part.tables.contains(&batch.table))
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_news(&self) -> bool {
         let (update, words) = (self.update, &self.part.words);
         update.old[words.clone()]

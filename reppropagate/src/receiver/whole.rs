@@ -87,7 +87,7 @@ impl Whole {
                 self.removed.push(was.id);
                 continue;
             };
-            let (part, words) = (&to.parts[at], &slot.states.words(0)[was.words.clone()]);
+            let (part, words) = (&to.parts[at], &slot.states.newest()[was.words.clone()]);
             self.old[part.words.clone()].copy_from_slice(words);
             self.seen[at] = Some(slot.seen(was_at));
             if let Some(rare) = &mut slot.rare {
@@ -148,9 +148,10 @@ impl Receiver {
         self.held_bytes -= slot.heap_bytes();
         whole.carry_over(slot, &self.shapes[slot.shape], shape);
         if whole.is_initial || (slot.shape, slot.facts) != (whole.shape, whole.facts) {
-            slot.states.reset(shape.words.len());
+            slot.states.reset(tick, &whole.new);
+        } else {
+            slot.states.push(tick, &whole.new);
         }
-        slot.states.push(tick, &whole.new);
         let tables = slot.rare.as_mut().map_or(&mut [][..], |rare| &mut rare.tables);
         self.edits.merge(tables, &shape.tables, whole.granted());
         self.held_bytes += slot.heap_bytes();

@@ -54,7 +54,9 @@ impl Sets {
 pub(crate) struct Pairs {
     pub(super) actors: [u32; LANE],
     pub(super) facts: [Facts; LANE],
-    pub(super) acked: [Stamp; LANE],
+    acked: [Stamp; LANE],
+    /// Nothing in `acked` is later.
+    latest: Stamp,
 }
 
 impl Pairs {
@@ -62,6 +64,10 @@ impl Pairs {
     pub(crate) fn get(&self, at: usize) -> Pair {
         let at = at % LANE;
         Pair { actor: self.actors[at], facts: self.facts[at], acked: self.acked[at] }
+    }
+
+    pub(super) fn set_acked(&mut self, at: usize, tick: Stamp) {
+        (self.acked[at], self.latest) = (tick, self.latest.max(tick));
     }
 }
 
@@ -105,7 +111,7 @@ impl Channels {
             let first = self.details.len() as u32;
             self.sets.push(Sets::default());
             let (actors, facts, acked) = ([NO_ACTOR; LANE], [Facts::new(); LANE], [0; LANE]);
-            self.pairs.push(Pairs { actors, facts, acked });
+            self.pairs.push(Pairs { actors, facts, acked, latest: 0 });
             self.details.extend([Detail::default(); LANE]);
             self.free.reserve(self.details.len());
             self.free.extend((first..first + LANE as u32).map(Reverse));
@@ -151,7 +157,7 @@ impl Channels {
     /// Notes that the client has the state of `tick` for these channels of a lane.
     #[inline]
     pub(super) fn acknowledge(&mut self, lane: usize, channels: u64, tick: Stamp) {
-        let (sets, acked) = (&mut self.sets[lane], &mut self.pairs[lane].acked);
+        let (sets, Pairs { acked, latest, .. }) = (&mut self.sets[lane], &mut self.pairs[lane]);
         for at in crate::wire::ones(channels & (sets.whole | sets.urgent)) {
             // A tick from before the actor entered belongs to the channel's previous actor.
             if tick > acked[at] {
@@ -161,8 +167,9 @@ impl Channels {
                 sets.urgent &= !(u64::from(tick >= detail.required) << at);
             }
         }
-        if channels == u64::MAX {
-            acked.iter_mut().for_each(|acked| *acked = tick.max(*acked));
+        *latest = tick.max(*latest);
+        if channels == u64::MAX && tick == *latest {
+            acked.fill(tick);
         } else {
             crate::wire::ones(channels).for_each(|at| acked[at] = tick.max(acked[at]));
         }

@@ -73,11 +73,12 @@ impl Sender {
 
         let (lane, at, bit) = locate(channel);
         let (pairs, sets) = (&mut self.channels.pairs[lane], &mut self.channels.sets[lane]);
-        (pairs.actors[at], pairs.facts[at], pairs.acked[at]) = (index.get(), facts, first - 1);
+        (pairs.actors[at], pairs.facts[at]) = (index.get(), facts);
+        pairs.set_acked(at, first - 1);
         sets.held |= bit;
         sets.pending |= bit;
         sets.whole |= bit;
-        sets.awake |= u64::from(source.released.is_moving(index.get())) << at;
+        sets.awake |= u64::from(source.released.moving().contains(index.get())) << at;
         sets.blocked |= u64::from(self.closings.queue_behind(view.id, channel)) << at;
         self.is_stirred = true;
     }

@@ -3,17 +3,18 @@
 use super::Sender;
 use super::channels::{LANE, channel_at, locate};
 use crate::Source;
-use crate::source::{Baseline, Released};
+use crate::source::{ActorSet, Baseline, Released};
 use crate::wire::ones;
 
 /// How many held actors can be scanned in the time of one lookup.
 const LOOKUP_COST: usize = 5;
 
-/// The channels of a lane whose actors pass a test.
-#[inline]
-fn scan(actors: &[u32; LANE], held: u64, test: impl Fn(u32) -> bool) -> u64 {
-    let used = &actors[..LANE - held.leading_zeros() as usize];
-    used.iter().rev().fold(0, |found, &actor| found << 1 | u64::from(test(actor)))
+/// The channels of a lane whose actors are in a set.
+#[inline(never)]
+fn scan(actors: &[u32; LANE], held: u64, set: ActorSet<'_>) -> u64 {
+    let eights = &actors.as_chunks::<8>().0[..(LANE - held.leading_zeros() as usize).div_ceil(8)];
+    let add = |found: u64, &actor: &u32| found << 1 | u64::from(set.contains(actor));
+    eights.iter().rev().fold(0, |found, eight| eight.iter().rev().fold(found, add))
 }
 
 impl Sender {
@@ -36,14 +37,15 @@ impl Sender {
     fn follow_moving(&mut self, released: &Released, is_behind: bool) {
         if is_behind || released.toggled.len() * LOOKUP_COST > self.by_actor.len() {
             for (sets, pairs) in self.channels.sets.iter_mut().zip(&self.channels.pairs) {
-                sets.awake = scan(&pairs.actors, sets.held, |actor| released.is_moving(actor));
+                sets.awake = scan(&pairs.actors, sets.held, released.moving());
             }
             return;
         }
         for &actor in &released.toggled {
             if let Some(&channel) = self.by_actor.get(&actor) {
                 let (sets, bit) = self.channels.sets_mut(channel);
-                sets.awake = sets.awake & !bit | if released.is_moving(actor) { bit } else { 0 };
+                sets.awake =
+                    sets.awake & !bit | if released.moving().contains(actor) { bit } else { 0 };
             }
         }
     }
@@ -60,7 +62,7 @@ impl Sender {
         }
         for lane in 0..self.channels.sets.len() {
             let (actors, held) = (&self.channels.pairs[lane].actors, self.channels.sets[lane].held);
-            for at in ones(scan(actors, held, |actor| released.is_conditional(actor))) {
+            for at in ones(scan(actors, held, released.conditional_set())) {
                 self.notice_one(source, channel_at(lane, at));
             }
         }
@@ -77,7 +79,7 @@ impl Sender {
         {
             // The client's state is also this tick's. Saying so keeps a long run of changes that
             // it cannot see from pushing its baseline out of the history.
-            self.channels.pairs[lane].acked[at] = source.now;
+            self.channels.pairs[lane].set_acked(at, source.now);
         }
     }
 }

@@ -71,7 +71,7 @@ impl Sender {
             while due != 0 {
                 // Only the channels below the first that goes whole can run from the cache.
                 let plain = due & !whole & (due & whole).wrapping_sub(1);
-                due ^= plain ^ encoder.run(lane, &self.channels.pairs[lane], plain);
+                due ^= plain ^ encoder.run(source, lane, &self.channels.pairs[lane], plain);
                 if due != 0 {
                     self.stage_one(
                         source,

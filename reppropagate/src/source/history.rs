@@ -3,7 +3,7 @@
 
 use super::rows::Row;
 use super::{Source, Stamp};
-use crate::shape::ShapeId;
+use crate::shape::{Shape, ShapeId};
 use crate::wire::MAX_BASELINE_AGE;
 use crate::{Condition, Facts};
 
@@ -18,8 +18,8 @@ impl Record {
     pub(super) const RESHAPED: Self = Self(u32::MAX - 1);
 }
 
-/// Ticks since the previous change, the previous record, and the conditions that changed.
-const HEADER_WORDS: usize = 3;
+/// A record starts with the ticks since the previous change, the previous record, and this: the
+/// conditions that changed.
 const CONDITIONS: usize = 2;
 
 #[derive(Debug)]
@@ -62,7 +62,7 @@ impl History {
     }
 
     /// Notes that fields with these conditions are about to change in an actor with these words.
-    #[inline]
+    #[inline(always)]
     pub(super) fn record(&mut self, row: &mut Row, now: Stamp, words: &[u32], changed: Condition) {
         let slot = self.slot(now);
         let log = &mut self.logs[slot];
@@ -70,7 +70,6 @@ impl History {
             let rested = u32::try_from(now - row.changed).unwrap_or(u32::MAX);
             let header = [rested, row.record.0, changed.0];
             (row.changed, row.record) = (now, Record(log.len() as u32));
-            log.reserve(HEADER_WORDS + words.len());
             log.extend_from_slice(&header);
             log.extend_from_slice(words);
         } else if let Some(record) = log.get_mut(row.record.0 as usize..) {
@@ -94,19 +93,28 @@ impl History {
     }
 }
 
+/// A connection has the state of `age` ticks ago, when the words were `old`.
+#[derive(Clone, Copy)]
+pub(crate) struct Step<'a> {
+    pub(crate) age: u32,
+    pub(crate) shape_id: ShapeId,
+    pub(crate) shape: &'a Shape,
+    pub(crate) old: &'a [u32],
+    pub(crate) new: &'a [u32],
+}
+
 /// How an actor's state relates to what a connection acknowledged.
 pub(crate) enum Baseline<'a> {
     /// Nothing that the connection may see has changed since.
     Unchanged,
-    /// The connection has the state of `age` ticks ago, when the words were `old`.
-    Delta { age: u32, shape: ShapeId, old: &'a [u32], new: &'a [u32] },
+    Delta(Step<'a>),
     /// The history does not reach back that far, or the shape changed.
     Gone,
 }
 
 impl Source {
     /// Finds the tick just before the first change after `acked` that `facts` admit.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn baseline(&self, actor: u32, facts: Facts, acked: Stamp) -> Baseline<'_> {
         let Some(row) = self.rows.get(actor as usize) else { return Baseline::Unchanged };
         if row.has(Row::OVERSIZE) {
@@ -124,12 +132,8 @@ impl Source {
             (change, record) = (undo.previous_change, undo.previous_record);
         }
         let Some((change, old)) = first else { return Baseline::Unchanged };
-        let len = self.shapes[row.shape].words.len();
-        Baseline::Delta {
-            age: (self.now - change) as u32 + 1,
-            shape: row.shape,
-            old: &old[..len],
-            new: self.words.get(row.words, len),
-        }
+        let (shape, age) = (&self.shapes[row.shape], (self.now - change) as u32 + 1);
+        let (old, new) = (&old[..shape.words.len()], self.words.get(row.words, shape.words.len()));
+        Baseline::Delta(Step { age, shape_id: row.shape, shape, old, new })
     }
 }

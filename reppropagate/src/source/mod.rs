@@ -12,8 +12,8 @@ mod table;
 mod view;
 
 pub use config::{SourceConfig, Warning};
-pub(crate) use history::Baseline;
-pub(crate) use release::Released;
+pub(crate) use history::{Baseline, Step};
+pub(crate) use release::{ActorSet, Released};
 pub(crate) use view::{Audience, View};
 
 use crate::shape::Shapes;

@@ -27,21 +27,25 @@ pub(crate) struct Released {
     is_conditional: BitVec,
 }
 
-#[inline]
-fn contains(set: &BitVec, actor: u32) -> bool {
-    let word = set.as_raw_slice().get(actor as usize / WORD_BITS);
-    word.is_some_and(|word| word >> (actor as usize % WORD_BITS) & 1 != 0)
+/// The raw words of a set of actors.
+#[derive(Clone, Copy)]
+pub(crate) struct ActorSet<'a>(&'a [usize]);
+
+impl ActorSet<'_> {
+    #[inline]
+    pub(crate) fn contains(self, actor: u32) -> bool {
+        let word = self.0.get(actor as usize / WORD_BITS).copied().unwrap_or(0);
+        word >> (actor as usize % WORD_BITS) & 1 != 0
+    }
 }
 
 impl Released {
-    #[inline]
-    pub(crate) fn is_moving(&self, actor: u32) -> bool {
-        contains(&self.moving, actor)
+    pub(crate) fn moving(&self) -> ActorSet<'_> {
+        ActorSet(self.moving.as_raw_slice())
     }
 
-    #[inline]
-    pub(crate) fn is_conditional(&self, actor: u32) -> bool {
-        contains(&self.is_conditional, actor)
+    pub(crate) fn conditional_set(&self) -> ActorSet<'_> {
+        ActorSet(self.is_conditional.as_raw_slice())
     }
 
     /// Whether nothing was released in this tick or the last.
@@ -151,7 +155,7 @@ impl Source {
             }
             if row.unreleased.0 & Condition::Always.0 != 0 {
                 self.released.set_moving(actor);
-            } else if !self.released.is_moving(actor) {
+            } else if !self.released.moving().contains(actor) {
                 self.released.conditional.insert(actor, row.unreleased);
                 self.released.is_conditional.set(actor as usize, true);
             }

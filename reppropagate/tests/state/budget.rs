@@ -13,13 +13,16 @@ fn crowd(actors: u32) -> (Rig, Vec<ActorId>) {
 }
 
 fn move_all(rig: &mut Rig, ids: &[ActorId]) {
-    ids.iter().for_each(|&id| rig.write(id).body().x += 7);
+    for &id in ids {
+        let body = rig.write(id).body();
+        (body.x, body.y, body.yaw) = (body.x + 17, body.y + 11, (body.yaw + 9) % 4096);
+    }
     rig.step();
 }
 
 #[test]
 fn update_counts_follow_the_weights_and_nobody_starves() {
-    const ALLOWANCE: usize = 150;
+    const ALLOWANCE: usize = 270;
     let (mut rig, ids) = crowd(1000);
     let class = |id: ActorId| row(id).row() % 3;
     rig.weights = ids.iter().map(|&id| (row(id), [1.0, 2.0, 4.0][class(id)])).collect();
