@@ -1,1 +1,31 @@
 //! Routes, queues and orders remote calls.
+
+mod declaration;
+mod drops;
+mod envelope;
+mod error;
+mod inbox;
+mod outbox;
+mod receipt;
+mod routing;
+mod table;
+
+pub use declaration::{Check, Declaration, Rpc, Target, Validate};
+pub use drops::{DropCounts, DropReason};
+pub use envelope::{CallEncoder, Incoming, Outgoing};
+pub use error::{CallError, TableError};
+pub use inbox::Inbox;
+pub use outbox::Outbox;
+pub use receipt::Receipt;
+#[cfg(feature = "derive")]
+pub use repnet_derive::{Rpc, RpcValue as Value};
+pub use repnet_netcore::value::__private::Value;
+pub use routing::{CallSite, Route, route};
+pub use table::{CONTROL_LANE, CallId, CallTable, CallTableBuilder};
+
+#[doc(hidden)]
+pub mod __private {
+    /// `Rpc` is the trait without the macro, for a crate that has a macro of its own.
+    pub use crate::declaration::{Rpc, Validator};
+    pub use repnet_netcore as netcore;
+}

@@ -1,0 +1,249 @@
+//! A call in bytes.
+//!
+//! An envelope is a varint of the call's id times four, plus two if it has an actor; the actor; the
+//! tick as a varint; and the arguments. One for a connection that must wait for other actors first
+//! has a prefix: a varint of their count times two, plus one; their ids; and padding to a byte.
+
+use crate::table::Arguments;
+use crate::{CallError, CallId, CallTable, Declaration, Rpc};
+use bytes::{Bytes, BytesMut};
+use repnet_netcore::link::LaneId;
+use repnet_netcore::value::{Format, Value};
+use repnet_netcore::{ActorId, BitReader, BitWriter, DecodeError, Tick};
+use std::fmt;
+
+const HAS_PREFIX: u64 = 1;
+const HAS_ACTOR: u64 = 2;
+/// Calls are cut from blocks of this size, so that most cost no allocation.
+const BLOCK_BYTES: usize = 16 * 1024;
+
+/// A call that is encoded once, for any number of connections. Cloning shares the bytes.
+#[derive(Clone, Debug)]
+pub struct Outgoing {
+    pub(crate) bytes: Bytes,
+    pub(crate) lane: LaneId,
+    declaration: &'static Declaration,
+    actor: Option<ActorId>,
+    awaits: Box<[ActorId]>,
+    clamped: bool,
+}
+
+impl Outgoing {
+    /// The whole envelope, as [`CallTable::decode`] reads it.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// How its type travels.
+    pub fn declaration(&self) -> &'static Declaration {
+        self.declaration
+    }
+
+    /// The actor that it was made on. `None` for a message.
+    pub fn actor(&self) -> Option<ActorId> {
+        self.actor
+    }
+
+    /// The actors that its arguments name, if it asks to wait for them.
+    pub fn awaits(&self) -> &[ActorId] {
+        &self.awaits
+    }
+
+    /// Whether an argument was out of its range, and was clamped.
+    pub fn was_clamped(&self) -> bool {
+        self.clamped
+    }
+
+    /// The envelope behind a prefix that names `awaited`.
+    pub(crate) fn with_prefix(&self, awaited: &[ActorId]) -> BitWriter {
+        let mut out = BitWriter::new();
+        out.write_varint((awaited.len() as u64) << 1 | HAS_PREFIX);
+        for actor in awaited {
+            let _ = actor.write(&Format::EXACT, &mut out);
+        }
+        out.align();
+        out.write_bytes(&self.bytes);
+        out
+    }
+}
+
+/// Encodes calls, and keeps its memory from one to the next.
+#[derive(Debug)]
+pub struct CallEncoder {
+    limit_bytes: usize,
+    scratch: BitWriter,
+    block: BytesMut,
+}
+
+impl CallEncoder {
+    /// The most that an envelope adds to the arguments.
+    pub const MAX_HEADER_BYTES: usize = 32;
+
+    /// An encoder that refuses arguments of more than `limit_bytes`.
+    pub fn new(limit_bytes: usize) -> Self {
+        Self { limit_bytes, scratch: BitWriter::new(), block: BytesMut::new() }
+    }
+
+    /// Encodes a call made at `tick` on `actor`, or a message if there is none.
+    pub fn encode<T: Rpc, W>(
+        &mut self,
+        table: &CallTable<W>,
+        actor: Option<ActorId>,
+        tick: Tick,
+        arguments: &T,
+    ) -> Result<Outgoing, CallError> {
+        let declaration = const { &T::DECLARATION };
+        let (name, limit_bytes) = (declaration.name, self.limit_bytes);
+        let (id, entry) = table.find::<T>().ok_or(CallError::NotRegistered(name))?;
+
+        let out = &mut self.scratch;
+        out.clear();
+        out.write_varint(u64::from(id.0) << 2 | if actor.is_some() { HAS_ACTOR } else { 0 });
+        if let Some(actor) = actor {
+            let _ = actor.write(&Format::EXACT, out);
+        }
+        out.write_varint(tick.get());
+        out.align();
+        let header_bytes = out.as_bytes().len();
+        let fit = arguments.write(&Format::EXACT, out);
+        let bytes = out.as_bytes().len() - header_bytes;
+        if fit.is_failed() {
+            return Err(CallError::Unencodable(name));
+        }
+        if bytes > limit_bytes {
+            self.scratch = BitWriter::new();
+            return Err(CallError::TooLarge { name, bytes, limit_bytes });
+        }
+
+        let mut awaits = Vec::new();
+        if declaration.waits_for_references {
+            arguments.references(&mut |actor| awaits.push(actor));
+            awaits.sort_unstable();
+            awaits.dedup();
+        }
+        if self.block.capacity() < out.as_bytes().len() {
+            self.block.reserve(BLOCK_BYTES.max(out.as_bytes().len()));
+        }
+        self.block.extend_from_slice(out.as_bytes());
+        Ok(Outgoing {
+            bytes: self.block.split().freeze(),
+            lane: entry.lane,
+            declaration,
+            actor,
+            awaits: awaits.into(),
+            clamped: fit.is_clamped(),
+        })
+    }
+}
+
+/// What stands before a call's arguments.
+pub(crate) struct Header<'a> {
+    awaited: BitReader<'a>,
+    awaited_count: u64,
+    id: CallId,
+    pub(crate) actor: Option<ActorId>,
+    pub(crate) tick: Tick,
+    arguments: &'a [u8],
+}
+
+impl<'a> Header<'a> {
+    pub(crate) fn read(bytes: &'a [u8]) -> Result<Self, DecodeError> {
+        let mut input = BitReader::new(bytes);
+        let mut tag = input.read_varint()?;
+        let awaited = input.clone();
+        let mut awaited_count = 0;
+        if tag & HAS_PREFIX != 0 {
+            awaited_count = tag >> 1;
+            for _ in 0..awaited_count {
+                ActorId::read(&Format::EXACT, &mut input)?;
+            }
+            input = BitReader::new(input.rest());
+            tag = input.read_varint()?;
+        }
+        let id = u32::try_from(tag >> 2).ok().filter(|_| tag & HAS_PREFIX == 0);
+        let id = CallId(id.ok_or(DecodeError::Invalid("call id"))?);
+        let actor = (tag & HAS_ACTOR != 0).then(|| ActorId::read(&Format::EXACT, &mut input));
+        let (actor, tick) = (actor.transpose()?, Tick::new(input.read_varint()?));
+        Ok(Self { awaited, awaited_count, id, actor, tick, arguments: input.rest() })
+    }
+
+    pub(crate) fn awaited(&self) -> impl Iterator<Item = ActorId> {
+        let mut input = self.awaited.clone();
+        (0..self.awaited_count).map_while(move |_| ActorId::read(&Format::EXACT, &mut input).ok())
+    }
+
+    pub(crate) fn decode<W>(&self, table: &CallTable<W>) -> Result<Incoming, DecodeError> {
+        let entry = table.entry(self.id).ok_or(DecodeError::Invalid("call id"))?;
+        let mut input = BitReader::new(self.arguments);
+        let arguments = (entry.read)(&mut input)?;
+        if !input.rest().is_empty() {
+            return Err(DecodeError::Invalid("bytes after a call's arguments"));
+        }
+        let Self { id, actor, tick, .. } = *self;
+        Ok(Incoming {
+            id,
+            declaration: entry.declaration,
+            actor,
+            tick,
+            arguments,
+            argument_bytes: self.arguments.len(),
+        })
+    }
+}
+
+impl<W> CallTable<W> {
+    /// Reads an envelope.
+    pub fn decode(&self, bytes: &[u8]) -> Result<Incoming, DecodeError> {
+        Header::read(bytes)?.decode(self)
+    }
+}
+
+/// A call that has arrived.
+pub struct Incoming {
+    pub(crate) id: CallId,
+    declaration: Declaration,
+    actor: Option<ActorId>,
+    tick: Tick,
+    pub(crate) arguments: Arguments,
+    argument_bytes: usize,
+}
+
+impl Incoming {
+    /// How its type travels.
+    pub fn declaration(&self) -> &Declaration {
+        &self.declaration
+    }
+
+    /// The actor that it was made on. `None` for a message.
+    pub fn actor(&self) -> Option<ActorId> {
+        self.actor
+    }
+
+    /// The tick at which the sender says that it was made.
+    pub fn tick(&self) -> Tick {
+        self.tick
+    }
+
+    /// The size of its arguments on the wire.
+    pub fn argument_bytes(&self) -> usize {
+        self.argument_bytes
+    }
+
+    /// Its arguments, if it is a `T`.
+    pub fn args<T: Rpc>(&self) -> Option<&T> {
+        self.arguments.downcast_ref()
+    }
+
+    /// Takes its arguments, if it is a `T`.
+    pub fn into_args<T: Rpc>(self) -> Option<T> {
+        self.arguments.downcast().ok().map(|arguments| *arguments)
+    }
+}
+
+impl fmt::Debug for Incoming {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { declaration, actor, tick, .. } = self;
+        let mut call = f.debug_struct(declaration.name);
+        call.field("actor", actor).field("tick", tick).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,118 @@
+use crate::envelope::Header;
+use crate::{CONTROL_LANE, CallTable, Incoming};
+use repnet_netcore::link::{LaneId, Link};
+use repnet_netcore::{ActorId, DecodeError, Tick};
+use smallvec::SmallVec;
+use std::time::Duration;
+
+/// Lets calls in from one connection: in order, after the state that they need, and no faster than
+/// a set rate.
+///
+/// A call that must wait stays in its lane, so it takes no memory here and is not confirmed to the
+/// sender.
+#[derive(Debug)]
+pub struct Inbox {
+    reference_wait: Duration,
+    rate: Option<Rate>,
+    /// The lanes whose first call waits for the actors that it names, and until when.
+    waiting: SmallVec<[(LaneId, Duration); 1]>,
+    /// Lanes take turns, so that a busy one cannot use up the rate.
+    next_lane: u32,
+}
+
+/// A token bucket that holds one second of calls.
+#[derive(Debug)]
+struct Rate {
+    per_second: f64,
+    tokens: f64,
+    refilled: Duration,
+}
+
+impl Rate {
+    fn has_token(&mut self, now: Duration) -> bool {
+        if now > self.refilled {
+            let earned = (now - self.refilled).as_secs_f64() * self.per_second;
+            (self.tokens, self.refilled) = ((self.tokens + earned).min(self.per_second), now);
+        }
+        self.tokens >= 1.0
+    }
+}
+
+impl Inbox {
+    /// An inbox in which a call waits `reference_wait` at most for the actors that it names.
+    pub fn new(reference_wait: Duration, calls_per_second: Option<u32>) -> Self {
+        let rate = calls_per_second.map(f64::from).map(|per_second| Rate {
+            per_second,
+            tokens: per_second,
+            refilled: Duration::ZERO,
+        });
+        Self { reference_wait, rate, waiting: SmallVec::new(), next_lane: 0 }
+    }
+
+    /// Counts an unreliable call against the rate. If this is false, drop it.
+    pub fn admit_unreliable(&mut self, now: Duration) -> bool {
+        let admitted = self.has_token(now);
+        if admitted {
+            self.spend_token();
+        }
+        admitted
+    }
+
+    /// Takes the next call that can run from the lanes of `link`.
+    ///
+    /// `has_state` says whether an actor is here, with state at least as new as a tick. A server,
+    /// which waits for nothing, always says yes.
+    pub fn next_reliable<W>(
+        &mut self,
+        now: Duration,
+        link: &mut Link,
+        table: &CallTable<W>,
+        mut has_state: impl FnMut(ActorId, Tick) -> bool,
+    ) -> Result<Option<Incoming>, DecodeError> {
+        let ready = link.ready_lanes() & !(1 << CONTROL_LANE.get());
+        if ready == 0 || !self.has_token(now) {
+            return Ok(None);
+        }
+        let first = self.next_lane;
+        let mut turns = ready.rotate_right(first);
+        while turns != 0 {
+            let lane = LaneId::new(((turns.trailing_zeros() + first) % u64::BITS) as u8);
+            turns &= turns - 1;
+            let Some(bytes) = link.peek(lane) else { continue };
+            let header = Header::read(bytes)?;
+            if header.actor.is_some_and(|actor| !has_state(actor, header.tick)) {
+                continue;
+            }
+            let resolved = header.awaited().all(|actor| has_state(actor, header.tick));
+            if !resolved && now < self.deadline(lane, now) {
+                continue;
+            }
+            let call = header.decode(table)?;
+            link.take(lane);
+            self.waiting.retain(|(waiting, _)| *waiting != lane);
+            self.spend_token();
+            self.next_lane = (u32::from(lane.get()) + 1) % u64::BITS;
+            return Ok(Some(call));
+        }
+        Ok(None)
+    }
+
+    fn deadline(&mut self, lane: LaneId, now: Duration) -> Duration {
+        let known = self.waiting.iter().find(|(waiting, _)| *waiting == lane);
+        known.map(|&(_, deadline)| deadline).unwrap_or_else(|| {
+            let deadline = now.saturating_add(self.reference_wait);
+            self.waiting.push((lane, deadline));
+            deadline
+        })
+    }
+
+    fn has_token(&mut self, now: Duration) -> bool {
+        self.rate.as_mut().is_none_or(|rate| rate.has_token(now))
+    }
+
+    fn spend_token(&mut self) {
+        if let Some(rate) = &mut self.rate {
+            rate.tokens -= 1.0;
+        }
+    }
+}

@@ -1,0 +1,127 @@
+use crate::table::OVERFLOW_LANE;
+use crate::{DropCounts, DropReason, Outgoing, Receipt};
+use foldhash::HashMap;
+use repnet_netcore::ActorId;
+use repnet_netcore::link::{LaneId, Link, QueueError};
+use std::collections::VecDeque;
+use std::time::Duration;
+
+/// Smaller calls are cheaper to copy into a lane than to share.
+const SHARE_FROM_BYTES: usize = 512;
+
+/// The calls on their way out of one connection.
+///
+/// Reliable calls go into the link's lanes at once, and the outbox remembers which actors they
+/// need. Unreliable ones wait here for room in a packet.
+#[derive(Debug)]
+pub struct Outbox {
+    patience: Duration,
+    limit_bytes: usize,
+    /// Each with the time at which it is dropped.
+    unreliable: VecDeque<(Outgoing, Duration)>,
+    unreliable_bytes: usize,
+    outstanding: HashMap<ActorId, Receipt>,
+}
+
+impl Outbox {
+    /// An outbox that holds up to `limit_bytes` of unreliable calls, each for `patience`.
+    pub fn new(patience: Duration, limit_bytes: usize) -> Self {
+        Self {
+            patience,
+            limit_bytes,
+            unreliable: VecDeque::new(),
+            unreliable_bytes: 0,
+            outstanding: HashMap::default(),
+        }
+    }
+
+    /// Puts a reliable call in its lane. The receiver holds it back until it has the call's actor
+    /// and those in `awaited`.
+    pub fn push_to_lane(
+        &mut self,
+        link: &mut Link,
+        call: &Outgoing,
+        awaited: &[ActorId],
+    ) -> Result<(), QueueError> {
+        let count = if !awaited.is_empty() {
+            link.push(call.lane, call.with_prefix(awaited).as_bytes())?
+        } else if call.bytes.len() < SHARE_FROM_BYTES {
+            link.push(call.lane, &call.bytes)?
+        } else {
+            link.push_shared(call.lane, call.bytes.clone())?
+        };
+        for &actor in call.actor().iter().chain(awaited) {
+            self.outstanding.entry(actor).or_default().extend_to(call.lane, count);
+        }
+        Ok(())
+    }
+
+    /// Sends an unreliable call that cannot share one packet with the state that it needs, through
+    /// a lane that no reliable call uses. Returns whether it went: it is dropped unless it can
+    /// start to go in time, and leaves half of the queue for reliable calls.
+    pub fn push_overflow(
+        &mut self,
+        link: &mut Link,
+        call: &Outgoing,
+        drops: &mut DropCounts,
+    ) -> bool {
+        let rate = link.stats().rate_bytes_per_second.map(f64::from);
+        let is_prompt = rate.is_none_or(|rate| {
+            link.lane_bytes_ready() as f64 <= rate * self.patience.as_secs_f64()
+        });
+        let has_room = link.queued_bytes() + call.bytes.len() <= self.limit_bytes / 2;
+        let went = is_prompt && has_room && self.push_to_lane(link, call, &[]).is_ok();
+        if !went {
+            drops.add(if is_prompt { DropReason::QueueFull } else { DropReason::Expired });
+        }
+        went
+    }
+
+    /// The calls in lanes that need `actor` and that the peer has yet to take, if there are any.
+    /// The outbox then forgets them: call this when the actor leaves the connection.
+    pub fn take_outstanding(&mut self, link: &Link, actor: ActorId) -> Option<Receipt> {
+        if self.outstanding.is_empty() {
+            return None;
+        }
+        self.outstanding.remove(&actor).filter(|receipt| !receipt.is_complete(link))
+    }
+
+    /// Queues an unreliable call for the next packets.
+    pub fn push_unreliable(&mut self, now: Duration, call: Outgoing, drops: &mut DropCounts) {
+        if self.unreliable_bytes + call.bytes.len() > self.limit_bytes {
+            return drops.add(DropReason::QueueFull);
+        }
+        self.unreliable_bytes += call.bytes.len();
+        self.unreliable.push_back((call, now.saturating_add(self.patience)));
+    }
+
+    /// Takes the oldest unreliable call.
+    pub fn pop_unreliable(&mut self) -> Option<Outgoing> {
+        let (call, _) = self.unreliable.pop_front()?;
+        self.unreliable_bytes -= call.bytes.len();
+        Some(call)
+    }
+
+    /// The size of all the unreliable calls that wait.
+    pub fn unreliable_bytes(&self) -> usize {
+        self.unreliable_bytes
+    }
+
+    /// Drops the unreliable calls that waited too long, and forgets the calls that were taken.
+    #[inline]
+    pub fn tidy(&mut self, now: Duration, link: &Link, drops: &mut DropCounts) {
+        while self.unreliable.front().is_some_and(|&(_, deadline)| deadline < now) {
+            self.pop_unreliable();
+            drops.add(DropReason::Expired);
+        }
+        if !self.outstanding.is_empty() {
+            self.outstanding.retain(|_, receipt| !receipt.is_complete(link));
+        }
+    }
+
+    /// How many reliable calls in the first `lanes` lanes of `link` the peer has not confirmed.
+    pub fn unconfirmed(link: &Link, lanes: u8) -> u64 {
+        let reliable = (OVERFLOW_LANE.get() + 1..lanes).map(LaneId::new);
+        reliable.map(|lane| link.pushed(lane).saturating_sub(link.taken_by_peer(lane))).sum()
+    }
+}
