@@ -1,1 +1,93 @@
-//! Server-authoritative replication for any game engine.
+#![doc = include_str!("../README.md")]
+
+// The derive macros name this crate, here as anywhere else.
+extern crate self as repnet;
+
+mod client;
+mod error;
+mod event;
+mod hash;
+mod limits;
+mod login;
+mod protocol;
+mod server;
+#[cfg(not(target_arch = "wasm32"))]
+mod ticker;
+mod wire;
+mod world;
+
+pub mod testing;
+
+pub use client::{Client, ClientBuilder};
+pub use error::Error;
+pub use event::{
+    Call, Changed, ComponentEvent, Event, Interrupted, Joined, LeaveReason, Left, LoadMap,
+    LoginRequest, PlayerJoined, PlayerLeft, ReferenceEvent, Removed, Resumed, Spawned, Warning,
+};
+pub use limits::Limits;
+pub use login::{Login, LoginId, ParseSecretError, ResumeSecret, SeatId};
+pub use protocol::{Protocol, ProtocolBuilder};
+pub use server::{Server, ServerBuilder};
+#[cfg(not(target_arch = "wasm32"))]
+pub use ticker::Ticker;
+pub use world::{
+    ActorMut, ActorRef, Explanation, Mut, PlayerRef, Possessor, Sight, To, Viewer, World,
+};
+
+pub use repnet_derive::{RepnetReplicate as Replicate, RepnetRpc as Rpc, RepnetValue as Value};
+pub use repnet_netcore::link::LinkStats;
+pub use repnet_netcore::value::__private::Value;
+pub use repnet_netcore::value::SubObjectRef;
+pub use repnet_netcore::{ActorId, Location, NetMode, PlayerId, Role, SubObjectId, Tick};
+pub use repnet_relevancy::{Group, RelevancyError, Rule, Scope, ViewFactors, ViewFacts};
+pub use repnet_reppropagate::__private::Replicate;
+pub use repnet_reppropagate::{
+    Change, ChangeKind, Condition, ItemId, NetList, NetMap, NetSet, Removal,
+};
+pub use repnet_rpc::__private::Rpc;
+pub use repnet_rpc::{CallError, DropCounts, DropReason, Route, Validate};
+
+/// What a call's check can see besides the arguments: its sender, its actor and the [`World`].
+pub type Check<'a> = repnet_rpc::Check<'a, World>;
+
+/// What nearly every game uses.
+pub mod prelude {
+    #[cfg(not(target_arch = "wasm32"))]
+    pub use crate::Ticker;
+    #[cfg(all(feature = "udp", not(target_arch = "wasm32")))]
+    pub use crate::transport::UdpTransport;
+    pub use crate::{
+        ActorId, Call, ChangeKind, Check, Client, Error, Event, Group, LeaveReason, NetList,
+        NetMap, NetMode, NetSet, PlayerId, Protocol, Removal, Replicate, Role, Route, Rpc, Scope,
+        Server, SubObjectRef, Tick, To, Value, Viewer, World,
+    };
+}
+
+/// The transports that come with repnet, and what it takes to write another.
+pub mod transport {
+    pub use repnet_netcore::transport::{Address, Datagrams, Transport, conformance};
+    pub use repnet_transport_mem::{
+        BadNetwork, Direction, InvalidSetting, MemBuilder, MemConnector, MemTransport,
+        NetworkConditions, NetworkControl, Rebinder, Traffic,
+    };
+    #[cfg(all(feature = "udp", not(target_arch = "wasm32")))]
+    pub use repnet_transport_udp::{UdpBuilder, UdpError, UdpTransport};
+}
+
+/// What it takes to give a type an encoding of the game's own.
+pub mod codec {
+    pub use repnet_netcore::value::{Codec, Fit, Format, Schema};
+    pub use repnet_netcore::{BitReader, BitWriter, DecodeError};
+}
+
+/// A server's key, and the connect tokens that a game's backend issues.
+pub mod security {
+    pub use repnet_netcore::secure::token::{Claims, ConnectToken, TokenError, TokenKey};
+    pub use repnet_netcore::secure::{Entropy, EntropyError, KeyError, PublicKey, ServerKey};
+}
+
+/// What the derive macros use. It may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use {repnet_netcore as netcore, repnet_reppropagate as reppropagate, repnet_rpc as rpc};
+}

@@ -1,0 +1,127 @@
+use super::{Client, Recovery, Session};
+use crate::wire::{Payload, Shares};
+use crate::world::Side;
+use crate::{Error, Limits, Protocol, ResumeSecret, World};
+use repnet_netcore::NetMode;
+use repnet_netcore::link::LinkConfig;
+use repnet_netcore::secure::token::ConnectToken;
+use repnet_netcore::secure::{Dialer, Entropy, PublicKey};
+use repnet_netcore::transport::Transport;
+use std::{fmt, io};
+
+/// Sets up a [`Client`].
+#[must_use]
+pub struct ClientBuilder {
+    protocol: Protocol,
+    login_data: Vec<u8>,
+    token: Option<Vec<u8>>,
+    pin: Option<PublicKey>,
+    secret: Option<ResumeSecret>,
+    retries: bool,
+    limits: Limits,
+    budget_bytes_per_second: Option<u32>,
+    entropy: Entropy,
+    near_wrap: bool,
+}
+
+impl ClientBuilder {
+    pub(super) fn new(protocol: &Protocol) -> Self {
+        Self {
+            protocol: protocol.clone(),
+            login_data: Vec::new(),
+            token: None,
+            pin: None,
+            secret: None,
+            retries: false,
+            limits: Limits::default(),
+            budget_bytes_per_second: LinkConfig::default().budget_bytes_per_second,
+            entropy: Entropy::os(),
+            near_wrap: false,
+        }
+    }
+
+    /// What the first player tells the server about itself, such as a name. It is sent encrypted,
+    /// after the [pin](Self::pin) has been checked.
+    pub fn login(self, data: impl AsRef<[u8]>) -> Self {
+        Self { login_data: data.as_ref().into(), ..self }
+    }
+
+    /// Accepts only the server that holds this key. A client that pins none is safe from
+    /// eavesdroppers, but not from an impostor on the path.
+    pub fn pin(self, key: PublicKey) -> Self {
+        Self { pin: Some(key), ..self }
+    }
+
+    /// Logs in with a connect token, and pins the server key that it names.
+    pub fn token(self, token: &ConnectToken) -> Self {
+        Self { token: Some(token.sealed().into()), ..self }.pin(token.server_key())
+    }
+
+    /// Resumes as the players of an earlier client, in place of logging in. Each gets an
+    /// [`Event::Resumed`](crate::Event::Resumed).
+    pub fn resume(self, secret: ResumeSecret) -> Self {
+        Self { secret: Some(secret), ..self }
+    }
+
+    /// Tries to resume by itself when its link is lost, with growing pauses, for as long as the
+    /// server keeps its players.
+    pub fn retry(self) -> Self {
+        Self { retries: true, ..self }
+    }
+
+    /// Replaces the default limits. Use the server's.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// The most that it sends: 100,000 B/s by default, and less under congestion. `None` turns both
+    /// the budget and congestion control off.
+    pub fn budget(self, bytes_per_second: impl Into<Option<u32>>) -> Self {
+        Self { budget_bytes_per_second: bytes_per_second.into(), ..self }
+    }
+
+    /// For tests: makes every key follow from `seed`, which leaves no security at all.
+    #[doc(hidden)]
+    pub fn insecure_seed(self, seed: u64) -> Self {
+        Self { entropy: Entropy::seeded(seed), ..self }
+    }
+
+    /// For tests: starts every counter just below where its wire form wraps, as its server does.
+    #[doc(hidden)]
+    pub fn start_near_wrap(self) -> Self {
+        Self { near_wrap: true, ..self }
+    }
+
+    /// Makes the client. It dials the transport's server with its first [`send`](Client::send), and
+    /// the game hears how that went from [`Event::Joined`](crate::Event::Joined) or
+    /// [`Event::Left`](crate::Event::Left).
+    pub fn connect(self, transport: impl Transport) -> Result<Client, Error> {
+        self.limits.check()?;
+        let mut link = self.limits.client_link(self.protocol.0.calls.lanes());
+        link.budget_bytes_per_second = self.budget_bytes_per_second;
+        link.start_near_wrap = self.near_wrap;
+        let mut stagger = [0];
+        self.entropy.fill(&mut stagger).map_err(io::Error::other)?;
+        let dialer = Dialer::new(Box::new(transport), link, self.pin, self.entropy);
+
+        let side = Side::Client(Box::default());
+        let mut world = World::new(&self.protocol, NetMode::Client, self.limits, side);
+        if self.secret.is_none() {
+            world.add_seat(&self.login_data, self.token)?;
+        }
+        Ok(Client {
+            dialer: dialer.map_err(Error::setting)?,
+            session: Session::new(&world),
+            recovery: Recovery::new(self.secret, self.retries, f64::from(stagger[0]) / 255.0),
+            shares: Shares::new(Shares::DEFAULT_WEIGHTS)?,
+            payload: Payload::default(),
+            world,
+        })
+    }
+}
+
+impl fmt::Debug for ClientBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ClientBuilder").field("limits", &self.limits).finish_non_exhaustive()
+    }
+}

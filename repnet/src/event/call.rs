@@ -1,0 +1,46 @@
+use repnet_netcore::{ActorId, PlayerId, Tick};
+use repnet_rpc::{Incoming, Rpc};
+
+/// See [`Event::Call`](crate::Event::Call) and [`Event::Message`](crate::Event::Message).
+#[derive(Debug)]
+pub struct Call {
+    pub(crate) incoming: Incoming,
+    pub(crate) sender: Option<PlayerId>,
+    pub(crate) tick: Tick,
+}
+
+impl Call {
+    /// Its arguments, if it is a `T`.
+    pub fn args<T: Rpc>(&self) -> Option<&T> {
+        self.incoming.args()
+    }
+
+    /// Takes its arguments, if it is a `T`.
+    pub fn into_args<T: Rpc>(self) -> Option<T> {
+        self.incoming.into_args()
+    }
+
+    /// The wire name of its type.
+    pub fn name(&self) -> &'static str {
+        self.incoming.declaration().name
+    }
+
+    /// The actor that it was made on. For a message this is an id that names no actor.
+    pub fn actor(&self) -> ActorId {
+        self.incoming.actor().unwrap_or_default()
+    }
+
+    /// The player who made it, or `None` if the server did.
+    ///
+    /// A server call is made by the player who owns its actor, and a message to the server by the
+    /// first player on its machine. That holds for a listen server's host and offline too.
+    pub fn sender(&self) -> Option<PlayerId> {
+        self.sender
+    }
+
+    /// The tick at which it was made. For a call from a client, that is the client's word, but
+    /// never later than the tick at which it arrived.
+    pub fn tick(&self) -> Tick {
+        self.tick
+    }
+}

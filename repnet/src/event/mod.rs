@@ -1,0 +1,71 @@
+//! What [`World::poll_event`](crate::World::poll_event) hands to the game.
+
+mod actor;
+mod call;
+mod leave_reason;
+mod player;
+mod warning;
+
+pub use actor::{Changed, ComponentEvent, ReferenceEvent, Removed, Spawned};
+pub use call::Call;
+pub use leave_reason::LeaveReason;
+pub use player::{
+    Interrupted, Joined, Left, LoadMap, LoginRequest, PlayerJoined, PlayerLeft, Resumed,
+};
+pub use warning::Warning;
+
+/// Something that happened, in the order that it happened.
+///
+/// Events named `Player…` come on the authority, for every player. Their twins without the prefix
+/// come on the machine where that player sits, which for a listen server's host is the same one.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Event {
+    /// A player asks to join or to resume. Answer with [`accept`](crate::World::accept) or
+    /// [`refuse`](crate::World::refuse), now or many ticks later. Comes only with
+    /// [`check_logins`](crate::ServerBuilder::check_logins).
+    #[doc(alias = "PreLogin")]
+    LoginRequest(LoginRequest),
+    /// Load this map, place its actors, and call [`finish_loading`](crate::World::finish_loading).
+    /// Comes in every net mode, and only if the server names a map.
+    LoadMap(LoadMap),
+    /// A player is in the game, or is in it again after travel.
+    #[doc(alias = "PostLogin")]
+    PlayerJoined(PlayerJoined),
+    /// A player has lost its link. It will resume or leave.
+    PlayerSuspended(Interrupted),
+    /// A player has a new link.
+    PlayerResumed(Resumed),
+    /// A player is leaving. Its actors are there until the next poll.
+    #[doc(alias = "Logout")]
+    PlayerLeft(PlayerLeft),
+    /// A local player is in the game, or is in it again after travel.
+    Joined(Joined),
+    /// A local player has lost its link. It will resume or leave.
+    Suspended(Interrupted),
+    /// A local player has a new link.
+    Resumed(Resumed),
+    /// A local player is leaving, or did not get in. Its actors are there until the next poll.
+    Left(Left),
+    /// A replicated actor is here, with its first state.
+    #[doc(alias = "BeginPlay")]
+    Spawned(Spawned),
+    /// A replicated actor is going. It can be read until the next poll.
+    #[doc(alias = "EndPlay")]
+    Removed(Removed),
+    /// An actor has gained a replicated component since it was spawned.
+    ComponentAdded(ComponentEvent),
+    /// An actor has lost a replicated component.
+    ComponentRemoved(ComponentEvent),
+    /// A field marked `notify`, an item of a collection or a sub-object has changed.
+    #[doc(alias = "RepNotify", alias = "OnRep")]
+    Changed(Changed),
+    /// A reference has begun or ceased to resolve.
+    Reference(ReferenceEvent),
+    /// A call on an actor runs here.
+    Call(Call),
+    /// A call on no actor runs here.
+    Message(Call),
+    /// Something that the game's programmer should know. It is also logged through `tracing`.
+    Warning(Warning),
+}

@@ -1,0 +1,70 @@
+use repnet_netcore::ActorId;
+
+/// A likely mistake in the game, which the library has worked around.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Warning {
+    /// Comes once for each field of a type.
+    #[error("`{component}.{field}` of {actor} is out of its range or NaN, and was clamped")]
+    #[non_exhaustive]
+    Clamped {
+        /// The first actor that it happened to.
+        actor: ActorId,
+        /// The component's wire name.
+        component: String,
+        /// The field.
+        field: &'static str,
+    },
+    /// Comes once for each field of a type. Clients keep the value that they had.
+    #[error(
+        "`{component}.{field}` of {actor} was not sent: a codec failed, or it nests too deeply"
+    )]
+    #[non_exhaustive]
+    Unencodable {
+        /// The first actor that it happened to.
+        actor: ActorId,
+        /// The component's wire name.
+        component: String,
+        /// The field.
+        field: &'static str,
+    },
+    /// Comes once for each type of call.
+    #[error("an argument of `{call}` is out of its range or NaN, and was clamped")]
+    #[non_exhaustive]
+    ArgumentClamped {
+        /// The call's wire name.
+        call: &'static str,
+    },
+    /// Clients keep the actor's last legal state until it is small enough again.
+    #[error("{actor} takes {bytes} B, over the limit of {limit_bytes} B, and is not being updated")]
+    #[non_exhaustive]
+    ActorTooLarge {
+        /// The actor.
+        actor: ActorId,
+        /// The size of its state.
+        bytes: usize,
+        /// [`Limits::actor_bytes`](crate::Limits::actor_bytes).
+        limit_bytes: usize,
+    },
+    /// Comes once for each actor.
+    #[error("{actor} has no location, so only its owner receives it: make it always-relevant?")]
+    #[non_exhaustive]
+    NoLocation {
+        /// The actor.
+        actor: ActorId,
+    },
+    /// Calls, logins and state wait until the game polls again.
+    #[error("{waiting} events are waiting: call `poll_event` until it returns `None` in each tick")]
+    #[non_exhaustive]
+    EventsNotPolled {
+        /// How many.
+        waiting: usize,
+    },
+    /// The server refused a client.
+    #[error("a client's protocol differs: {differences:?}")]
+    #[non_exhaustive]
+    ProtocolMismatch {
+        /// What differs, in the client's words.
+        differences: String,
+    },
+}

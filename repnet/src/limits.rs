@@ -1,0 +1,119 @@
+use crate::Error;
+use repnet_netcore::link::LinkConfig;
+use repnet_rpc::CallEncoder;
+use std::time::Duration;
+
+/// Room in a link for the library's own messages, so that a game's calls cannot crowd them out.
+pub(crate) const CONTROL_BYTES: usize = 1 << 20;
+/// The longest reason for a kick or a refusal, and the longest name of a map.
+pub(crate) const TEXT_BYTES: usize = 4096;
+
+/// How much of everything there may be. Give a server and its clients the same limits.
+///
+/// ```
+/// let mut limits = repnet::Limits::default();
+/// limits.connections = 16_384;
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// One datagram with all of repnet's headers (1,200), or less if the transport says so.
+    pub datagram_bytes: usize,
+    /// Connections to a server (1,024).
+    pub connections: usize,
+    /// Players in the game, suspended and local ones included (no limit but the two around it).
+    pub players: usize,
+    /// Players on one connection, and local players (4).
+    pub players_per_connection: usize,
+    /// One actor's state (1 MiB).
+    pub actor_bytes: usize,
+    /// The arguments of one call from the server (1 MiB).
+    pub server_call_bytes: usize,
+    /// The arguments of one call from a client (64 KiB).
+    pub client_call_bytes: usize,
+    /// One player's login data (4 KiB).
+    pub login_bytes: usize,
+    /// Reliable calls that one connection has yet to take (4 MiB).
+    pub queued_bytes: usize,
+    /// Calls from one client (1,000). Past it, reliable ones wait and others are dropped.
+    pub calls_per_second: u32,
+    /// A chain of owners and attachments (64).
+    pub chain: u32,
+    /// Events that the game has not polled (65,536). Past it, nothing more is taken in.
+    pub events: usize,
+    /// Silence before a link counts as lost (10 s).
+    pub timeout: Duration,
+    /// How long an unreliable call waits for room in the budget (100 ms).
+    pub unreliable_wait: Duration,
+    /// How long a call waits for the actors that it names (2 s).
+    pub reference_wait: Duration,
+    /// How long a leaving connection is kept for its last reliable calls (3 s).
+    pub farewell: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            datagram_bytes: 1200,
+            connections: 1024,
+            players: usize::MAX,
+            players_per_connection: 4,
+            actor_bytes: 1 << 20,
+            server_call_bytes: 1 << 20,
+            client_call_bytes: 64 << 10,
+            login_bytes: 4 << 10,
+            queued_bytes: 4 << 20,
+            calls_per_second: 1000,
+            chain: 64,
+            events: 1 << 16,
+            timeout: Duration::from_secs(10),
+            unreliable_wait: Duration::from_millis(100),
+            reference_wait: Duration::from_secs(2),
+            farewell: Duration::from_secs(3),
+        }
+    }
+}
+
+impl Limits {
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        let counts = [
+            ("players_per_connection", self.players_per_connection),
+            ("calls_per_second", self.calls_per_second as usize),
+            ("events", self.events),
+        ];
+        match counts.into_iter().find(|&(_, count)| count == 0) {
+            Some((name, _)) => Err(Error::setting(format!("`Limits::{name}` must be at least 1"))),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn server_link(&self, lanes: u8) -> LinkConfig {
+        self.link(lanes, self.server_message_bytes(), self.client_message_bytes())
+    }
+
+    pub(crate) fn client_link(&self, lanes: u8) -> LinkConfig {
+        self.link(lanes, self.client_message_bytes(), self.server_message_bytes())
+    }
+
+    fn server_message_bytes(&self) -> usize {
+        // The list of actors that a call waits for is at most as large as its arguments.
+        let call = self.server_call_bytes.saturating_mul(2);
+        call.saturating_add(CallEncoder::MAX_HEADER_BYTES).max(CONTROL_BYTES)
+    }
+
+    fn client_message_bytes(&self) -> usize {
+        let login = self.login_bytes.saturating_add(TEXT_BYTES);
+        self.client_call_bytes.max(login).saturating_add(CallEncoder::MAX_HEADER_BYTES)
+    }
+
+    fn link(&self, lanes: u8, outgoing_bytes: usize, incoming_bytes: usize) -> LinkConfig {
+        let mut link = LinkConfig::default();
+        link.datagram_bytes = self.datagram_bytes;
+        link.timeout = self.timeout;
+        link.lanes = lanes;
+        link.max_outgoing_message_bytes = outgoing_bytes;
+        link.max_incoming_message_bytes = incoming_bytes;
+        link.max_queued_bytes = self.queued_bytes.max(outgoing_bytes).saturating_add(CONTROL_BYTES);
+        link
+    }
+}

@@ -1,0 +1,121 @@
+mod manifest;
+
+pub(crate) use manifest::Manifest;
+
+use crate::world::{ComponentType, Links, PlayerController, PlayerState, Possession};
+use crate::{Error, World};
+use repnet_reppropagate::{Registry, RegistryBuilder, Replicate, SubObjects};
+use repnet_rpc::{CallTable, CallTableBuilder, Rpc, Validate};
+use std::any::TypeId;
+use std::fmt;
+use std::sync::Arc;
+
+/// Everything that a server and its clients must agree on: the game, its components and its calls.
+///
+/// Cloning is cheap.
+#[derive(Clone)]
+pub struct Protocol(pub(crate) Arc<Types>);
+
+pub(crate) struct Types {
+    pub(crate) registry: Registry,
+    /// In the order of their ids.
+    pub(crate) components: Vec<ComponentType>,
+    pub(crate) calls: CallTable<World>,
+    pub(crate) manifest: Manifest,
+    pub(crate) digest: u64,
+}
+
+impl Protocol {
+    /// Starts the protocol of the game with this name.
+    pub fn builder(game: impl Into<String>) -> ProtocolBuilder {
+        let builder = ProtocolBuilder {
+            game: game.into(),
+            version: String::new(),
+            registry: RegistryBuilder::default(),
+            components: Vec::new(),
+            calls: CallTable::builder(),
+        };
+        let builder = builder.internal::<Links>().internal::<Possession>();
+        builder.internal::<PlayerController>().internal::<PlayerState>()
+    }
+}
+
+type Describe = fn(&Registry) -> Option<ComponentType>;
+
+/// Lists a [`Protocol`]'s types. The order does not matter, and neither does listing one twice.
+#[must_use]
+pub struct ProtocolBuilder {
+    game: String,
+    version: String,
+    registry: RegistryBuilder,
+    components: Vec<(TypeId, Describe)>,
+    calls: CallTableBuilder<World>,
+}
+
+impl ProtocolBuilder {
+    /// Sets the game's own version. Peers whose versions differ refuse each other.
+    pub fn version(mut self, version: impl ToString) -> Self {
+        self.version = version.to_string();
+        self
+    }
+
+    /// Adds a type of component.
+    pub fn component<T: Replicate>(self) -> Self {
+        self.add::<T, false>()
+    }
+
+    /// Adds a type of sub-object.
+    pub fn sub_object<T: Replicate>(self) -> Self {
+        self.internal::<SubObjects<T>>()
+    }
+
+    /// Adds a type of call, which can also be sent as a message.
+    pub fn rpc<T: Rpc + Validate<World>>(mut self) -> Self {
+        self.calls = self.calls.call::<T>();
+        self
+    }
+
+    /// Checks that no two types share a wire name.
+    pub fn build(mut self) -> Result<Protocol, Error> {
+        let invalid = |cause: &dyn fmt::Display| Error::InvalidProtocol(cause.to_string());
+        let registry = self.registry.build().map_err(|cause| invalid(&cause))?;
+        let calls = self.calls.build().map_err(|cause| invalid(&cause))?;
+        let mut components: Vec<_> =
+            self.components.iter().filter_map(|(_, of)| of(&registry)).collect();
+        components.sort_by_key(|component| component.id.row());
+        let manifest = Manifest::new(&self.game, &self.version, &registry, &calls);
+        Ok(Protocol(Arc::new(Types {
+            registry,
+            components,
+            calls,
+            digest: manifest.digest(),
+            manifest,
+        })))
+    }
+
+    /// Adds a component whose coming and going is no event of the game's.
+    fn internal<T: Replicate>(self) -> Self {
+        self.add::<T, true>()
+    }
+
+    fn add<T: Replicate, const IS_INTERNAL: bool>(mut self) -> Self {
+        if self.components.iter().all(|&(known, _)| known != TypeId::of::<T>()) {
+            self.registry.add::<T>();
+            let describe: Describe = |registry| ComponentType::of::<T>(registry, IS_INTERNAL);
+            self.components.push((TypeId::of::<T>(), describe));
+        }
+        self
+    }
+}
+
+impl fmt::Debug for Protocol {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Protocol").field(&self.0.manifest).finish()
+    }
+}
+
+impl fmt::Debug for ProtocolBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ProtocolBuilder").field("game", &self.game).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,276 @@
+use super::{Gate, Server};
+use crate::wire::{MapSerial, Payload, PerClass, Shares};
+use crate::world::{Authority, Rules, Side};
+use crate::{Error, Limits, Protocol, World};
+use repnet_netcore::link::LinkConfig;
+use repnet_netcore::secure::token::{TokenKey, TokenVerifier};
+use repnet_netcore::secure::{Entropy, Listener, ListenerConfig, ServerKey};
+use repnet_netcore::transport::Transport;
+use repnet_netcore::{NetMode, Tick};
+use repnet_relevancy::{Config, Relevancy, ViewFactors, ViewFacts};
+use repnet_reppropagate::{Encoder, Source, SourceConfig};
+use std::time::Duration;
+use std::{fmt, io};
+
+const MAX_TICKS_PER_SECOND: u32 = 1000;
+
+/// Sets up a [`Server`].
+///
+/// | [`listen`](Self::listen) | [`local_player`](Self::local_player) | Net mode |
+/// |---|---|---|
+/// | yes | no | dedicated server |
+/// | yes | yes | listen server |
+/// | no | either | standalone, with one local player unless more are given |
+#[must_use]
+pub struct ServerBuilder {
+    protocol: Protocol,
+    transports: Vec<Box<dyn Transport>>,
+    local_logins: Vec<Vec<u8>>,
+    map: Option<String>,
+    ticks_per_second: u32,
+    limits: Limits,
+    relevancy: Config,
+    linger: Duration,
+    budget_bytes_per_second: Option<u32>,
+    shares: PerClass<u32>,
+    checks_logins: bool,
+    own_events: Option<bool>,
+    grace: Duration,
+    key: Option<ServerKey>,
+    token_key: Option<TokenKey>,
+    entropy: Entropy,
+    near_wrap: bool,
+}
+
+impl ServerBuilder {
+    pub(super) fn new(protocol: &Protocol) -> Self {
+        Self {
+            protocol: protocol.clone(),
+            transports: Vec::new(),
+            local_logins: Vec::new(),
+            map: None,
+            ticks_per_second: World::DEFAULT_TICKS_PER_SECOND,
+            limits: Limits::default(),
+            relevancy: Config::default(),
+            linger: Duration::from_secs(5),
+            budget_bytes_per_second: LinkConfig::default().budget_bytes_per_second,
+            shares: Shares::DEFAULT_WEIGHTS,
+            checks_logins: false,
+            own_events: None,
+            grace: Duration::from_secs(60),
+            key: None,
+            token_key: None,
+            entropy: Entropy::os(),
+            near_wrap: false,
+        }
+    }
+
+    /// Accepts clients on this transport. Call it again to listen on several at once.
+    pub fn listen(mut self, transport: impl Transport) -> Self {
+        self.transports.push(Box::new(transport));
+        self
+    }
+
+    /// Adds a player on this machine, who logs in with this data.
+    pub fn local_player(mut self, login_data: impl AsRef<[u8]>) -> Self {
+        self.local_logins.push(login_data.as_ref().into());
+        self
+    }
+
+    /// Names the first map. Every machine then gets [`Event::LoadMap`](crate::Event::LoadMap), and
+    /// nobody joins before it calls [`World::finish_loading`].
+    pub fn map(self, name: impl Into<String>) -> Self {
+        Self { map: Some(name.into()), ..self }
+    }
+
+    /// How often the game calls [`Server::send`]: 1 to 1,000, and 30 by default.
+    #[doc(alias = "NetServerMaxTickRate")]
+    pub fn ticks_per_second(self, ticks_per_second: u32) -> Self {
+        Self { ticks_per_second, ..self }
+    }
+
+    /// Replaces the default limits.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// Asks the game about each login, with [`Event::LoginRequest`](crate::Event::LoginRequest).
+    /// Otherwise everyone is accepted until the server is full.
+    pub fn check_logins(self) -> Self {
+        Self { checks_logins: true, ..self }
+    }
+
+    /// Whether the authority gets the events that clients get for its own spawns, writes and
+    /// removals. By default it does unless it is a dedicated server.
+    pub fn own_events(self, on: bool) -> Self {
+        Self { own_events: Some(on), ..self }
+    }
+
+    /// How long a player that has lost its link can resume: 60 s by default. Zero turns that off.
+    pub fn resume_grace(self, grace: Duration) -> Self {
+        Self { grace, ..self }
+    }
+
+    /// How long an actor stays on a client after it went out of range: 5 s by default. Zero turns
+    /// that off.
+    #[doc(alias = "RelevantTimeout")]
+    pub fn linger(self, linger: Duration) -> Self {
+        Self { linger, ..self }
+    }
+
+    /// The cull distance of an actor that has none of its own: 150 by default.
+    pub fn cull_distance(mut self, distance: f64) -> Self {
+        self.relevancy.default_cull_distance = distance;
+        self
+    }
+
+    /// Whether distance matters to relevancy, as it does by default.
+    #[doc(alias = "bUseDistanceBasedRelevancy")]
+    pub fn distance_relevancy(mut self, on: bool) -> Self {
+        self.relevancy.distance_relevancy = on;
+        self
+    }
+
+    /// Checks distances only once in this many ticks for each connection. The default is 1.
+    pub fn check_distance_every(mut self, ticks: u32) -> Self {
+        self.relevancy.check_distance_every_ticks = ticks;
+        self
+    }
+
+    /// Changes the figures of the built-in view factor.
+    pub fn view_factors(mut self, factors: ViewFactors) -> Self {
+        self.relevancy.view_factors = factors;
+        self
+    }
+
+    /// Replaces the view factor, by which an actor's priority is multiplied for each viewer.
+    #[doc(alias = "GetNetPriority")]
+    pub fn view_factor(mut self, factor: fn(&ViewFacts) -> f32) -> Self {
+        self.relevancy.view_factor = Some(factor);
+        self
+    }
+
+    /// The most that one connection is sent: 100,000 B/s by default, and less under congestion.
+    /// `None` turns both the budget and congestion control off.
+    #[doc(alias = "MaxClientRate")]
+    pub fn budget(self, bytes_per_second: impl Into<Option<u32>>) -> Self {
+        Self { budget_bytes_per_second: bytes_per_second.into(), ..self }
+    }
+
+    /// The parts of the budget that state, reliable calls and unreliable calls are sure of while
+    /// they compete: 50, 35 and 15 by default. Only their ratios matter.
+    pub fn budget_shares(self, state: u32, reliable: u32, unreliable: u32) -> Self {
+        Self { shares: PerClass { state, reliable, unreliable }, ..self }
+    }
+
+    /// The key that the server proves itself with. Without one it makes a new key, which no client
+    /// can have pinned.
+    pub fn key(self, key: ServerKey) -> Self {
+        Self { key: Some(key), ..self }
+    }
+
+    /// Lets in only players with a connect token that was issued under this key. The server must
+    /// also be [told the time](Server::set_unix_time).
+    pub fn require_tokens(self, key: TokenKey) -> Self {
+        Self { token_key: Some(key), ..self }
+    }
+
+    /// For tests: makes every key and secret follow from `seed`, which leaves no security at all.
+    #[doc(hidden)]
+    pub fn insecure_seed(self, seed: u64) -> Self {
+        Self { entropy: Entropy::seeded(seed), ..self }
+    }
+
+    /// For tests: starts every counter just below where its wire form wraps. Clients must do so too.
+    #[doc(hidden)]
+    pub fn start_near_wrap(self) -> Self {
+        Self { near_wrap: true, ..self }
+    }
+
+    /// Makes the server, or names the setting that is wrong.
+    pub fn build(mut self) -> Result<Server, Error> {
+        self.check()?;
+        let mode = match (self.transports.is_empty(), self.local_logins.is_empty()) {
+            (true, _) => NetMode::Standalone,
+            (false, true) => NetMode::DedicatedServer,
+            (false, false) => NetMode::ListenServer,
+        };
+        if mode == NetMode::Standalone && self.local_logins.is_empty() {
+            self.local_logins.push(Vec::new());
+        }
+        let listener = self.listener()?;
+        let tokens =
+            self.token_key.take().map(|key| TokenVerifier::new(key, listener.public_key()));
+        let source = SourceConfig::default().max_actor_bytes(self.limits.actor_bytes);
+        // A baseline must outlast a round trip, which takes more ticks at a higher rate.
+        let source = source.history_ticks(self.ticks_per_second.clamp(32, 255));
+        Ok(Server {
+            listener,
+            peers: Vec::new(),
+            gate: Gate {
+                entropy: self.entropy.clone(),
+                tokens,
+                unix_seconds: None,
+                is_shut: false,
+            },
+            shares: Shares::new(self.shares)?,
+            source: Source::new(&self.protocol.0.registry, source),
+            encoder: Encoder::new(),
+            payload: Payload::default(),
+            world: self.world(mode)?,
+        })
+    }
+
+    fn check(&self) -> Result<(), Error> {
+        if !(1..=MAX_TICKS_PER_SECOND).contains(&self.ticks_per_second) {
+            return Err(Error::setting("`ticks_per_second` must be from 1 to 1,000"));
+        }
+        if self.relevancy.default_cull_distance.is_nan()
+            || self.relevancy.default_cull_distance < 0.0
+        {
+            return Err(Error::setting("`cull_distance` must be 0 or more"));
+        }
+        self.map.as_deref().map_or(Ok(()), World::check_map_name)?;
+        self.limits.check()
+    }
+
+    fn listener(&mut self) -> Result<Listener, Error> {
+        let mut config = ListenerConfig::default();
+        config.max_connections = self.limits.connections;
+        config.link = self.limits.server_link(self.protocol.0.calls.lanes());
+        config.link.budget_bytes_per_second = self.budget_bytes_per_second;
+        config.link.max_burst = Duration::from_secs(3) / (2 * self.ticks_per_second);
+        config.link.start_near_wrap = self.near_wrap;
+        let key = self.key.take().map_or_else(|| ServerKey::generate(&self.entropy), Ok);
+        let listener = Listener::new(config, key.map_err(io::Error::other)?, self.entropy.clone());
+        let mut listener = listener.map_err(Error::setting)?;
+        self.transports.drain(..).for_each(|transport| listener.add_transport(transport));
+        Ok(listener)
+    }
+
+    fn world(mut self, mode: NetMode) -> Result<World, Error> {
+        let linger_ticks = self.linger.as_secs_f64() * f64::from(self.ticks_per_second);
+        self.relevancy.linger_ticks = linger_ticks.round() as u32;
+        self.relevancy.max_chain = self.limits.chain;
+        self.relevancy.max_connections = self.limits.connections.try_into().unwrap_or(u32::MAX);
+        let own_events = self.own_events.unwrap_or(mode != NetMode::DedicatedServer);
+        let rules = Rules { checks_logins: self.checks_logins, own_events, grace: self.grace };
+        let authority = Authority::new(rules, Relevancy::new(self.relevancy));
+
+        let mut world =
+            World::new(&self.protocol, mode, self.limits, Side::Authority(authority.into()));
+        world.tick = Tick::new(if self.near_wrap { u64::from(u32::MAX) - 50 } else { 1 });
+        world.ticks_per_second = self.ticks_per_second;
+        world.begin_map(MapSerial(1), self.map);
+        for login_data in self.local_logins {
+            world.add_local_player(login_data)?;
+        }
+        Ok(world)
+    }
+}
+
+impl fmt::Debug for ServerBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ServerBuilder").field("limits", &self.limits).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,126 @@
+//! From packets to calls and verdicts.
+
+use super::{Peer, Server};
+use crate::wire::{Section, Sections, reason_of};
+use crate::world::Origin;
+use crate::{LeaveReason, World};
+use repnet_netcore::link::{CloseReason, Disposition};
+use repnet_netcore::secure::{Connection, ListenerEvent};
+use repnet_netcore::{ConnectionSlot, DecodeError, Verdict};
+use repnet_rpc::{DropReason, Incoming, Target};
+use std::io;
+use std::time::Duration;
+
+impl Server {
+    pub(super) fn read_packets(&mut self, now: Duration) -> io::Result<()> {
+        let Self { listener, peers, world, .. } = self;
+        listener.receive(now, |slot, payload| {
+            // A connection that is this new has no player, so it has nothing to say in a payload.
+            let Some(Some(peer)) = peers.get_mut(slot.row()) else { return Disposition::Refuse };
+            match peer.read_payload(now, world, payload) {
+                Ok(()) => Disposition::Accept,
+                Err(_) => Disposition::Violation,
+            }
+        })
+    }
+
+    pub(super) fn open_and_close_connections(&mut self, now: Duration) {
+        while let Some(event) = self.listener.poll_event() {
+            match event {
+                ListenerEvent::Connected(slot) => {
+                    if self.peers.len() <= slot.row() {
+                        self.peers.resize_with(slot.row() + 1, || None);
+                    }
+                    self.peers[slot.row()] =
+                        Some(Peer::new(now, slot, &mut self.world, self.shares));
+                }
+                ListenerEvent::Closed(slot, reason) => self.close_connection(now, slot, &reason),
+                _ => {}
+            }
+        }
+    }
+
+    fn close_connection(&mut self, now: Duration, slot: ConnectionSlot, closed: &CloseReason) {
+        if let Some(mut peer) = self.peers.get_mut(slot.row()).and_then(Option::take) {
+            if let Some(connection) = self.listener.connection_mut(slot) {
+                peer.take_in(now, &mut self.world, connection);
+            }
+            // A client does not get to choose the reason that the game hears.
+            let is_goodbye = matches!(closed, CloseReason::ByPeer(_));
+            let reason = if is_goodbye { LeaveReason::Quit } else { reason_of(closed) };
+            self.world.end_connection(peer.party, now, &reason, peer.sender.known_ids());
+        }
+        self.listener.release(slot);
+    }
+}
+
+impl Peer {
+    fn read_payload(
+        &mut self,
+        now: Duration,
+        world: &mut World,
+        payload: &[u8],
+    ) -> Result<(), DecodeError> {
+        let mut sections = Sections::from_client(payload);
+        while let Some(section) = sections.next()? {
+            let Section::Call(bytes) = section else {
+                return Err(DecodeError::Invalid("state from a client"));
+            };
+            if !self.inbox.admit_unreliable(now) {
+                world.calls.drops.add(DropReason::RateLimited);
+            } else if world.queue.is_full() {
+                world.calls.drops.add(DropReason::QueueFull);
+            } else {
+                self.queue_call(world.protocol.0.calls.decode(bytes)?, world)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Passes on the link's verdicts, and the reliable calls that can run.
+    #[inline]
+    pub(super) fn take_in(
+        &mut self,
+        now: Duration,
+        world: &mut World,
+        connection: &mut Connection,
+    ) {
+        let link = connection.link_mut();
+        while let Some((packet, verdict)) = link.poll_verdict() {
+            self.sender.verdict(packet, verdict);
+            if let Some((_, tick)) = self.probe.take_if(|(probe, _)| *probe == packet)
+                && verdict == Verdict::Delivered
+            {
+                self.seen_tick = Some(tick);
+            }
+        }
+        while link.ready_lanes() != 0 && !world.queue.is_full() {
+            let call = self.inbox.next_reliable(now, link, &world.protocol.0.calls, |_, _| true);
+            let queued =
+                call.and_then(|call| call.map(|of| self.queue_call(of, world)).transpose());
+            if let Err(error) = &queued {
+                self.cut_off(now, world, link, &LeaveReason::violation(error));
+            }
+            if queued != Ok(Some(())) {
+                break;
+            }
+        }
+        self.report(world, link);
+    }
+
+    fn queue_call(&self, call: Incoming, world: &mut World) -> Result<(), DecodeError> {
+        if call.declaration().target != Target::Server {
+            return Err(DecodeError::Invalid("direction of a call"));
+        }
+        if call.argument_bytes() > world.limits.client_call_bytes {
+            return Err(DecodeError::Invalid("size of a call: it is over `client_call_bytes`"));
+        }
+        let party = world.side.authority_mut().connected(self.party);
+        if party.players.is_empty() || party.is_expelled {
+            world.calls.drops.add(DropReason::NotJoined);
+        } else {
+            world.receive_call(call, Origin::Client(self.party));
+        }
+        Ok(())
+    }
+}

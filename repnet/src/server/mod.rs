@@ -1,0 +1,179 @@
+mod builder;
+mod dispatch;
+mod farewell;
+mod gate;
+mod intake;
+mod packets;
+mod peer;
+mod presence;
+
+pub use builder::ServerBuilder;
+
+use crate::wire::{Payload, Shares};
+use crate::{Error, Protocol, Sight, World};
+use gate::Gate;
+use peer::Peer;
+use repnet_netcore::PlayerId;
+use repnet_netcore::link::LinkStats;
+use repnet_netcore::secure::{Connection, Listener, PublicKey};
+use repnet_reppropagate::{Encoder, Source};
+use std::fmt;
+use std::time::Duration;
+
+/// The authority: a dedicated server, a listen server or a standalone game.
+///
+/// In each tick, [`receive`](Self::receive), play on its [world](Self::world_mut), and
+/// [`send`](Self::send). Each takes the time since any fixed moment, so tests can run in virtual
+/// time.
+pub struct Server {
+    world: World,
+    listener: Listener,
+    /// By connection slot.
+    peers: Vec<Option<Peer>>,
+    gate: Gate,
+    shares: Shares,
+    source: Source,
+    encoder: Encoder,
+    payload: Payload,
+}
+
+impl Server {
+    /// Starts to set one up.
+    pub fn builder(protocol: &Protocol) -> ServerBuilder {
+        ServerBuilder::new(protocol)
+    }
+
+    /// Its world.
+    pub fn world(&self) -> &World {
+        &self.world
+    }
+
+    /// Its world, to play on.
+    pub fn world_mut(&mut self) -> &mut World {
+        &mut self.world
+    }
+
+    /// Takes in what clients have sent, and turns it into events.
+    ///
+    /// It never fails because of one peer: an error means that a transport has failed as a whole.
+    pub fn receive(&mut self, now: Duration) -> Result<(), Error> {
+        let received = self.read_packets(now);
+        self.open_and_close_connections(now);
+        for (peer, connection) in connected(&mut self.peers, self.listener.parts().0) {
+            peer.take_in(now, &mut self.world, connection);
+        }
+        self.read_control_lanes(now);
+        self.world.expire_parties(now);
+        Ok(received?)
+    }
+
+    /// Ends the tick, and sends each client what changed for it.
+    ///
+    /// It never fails because of one peer: an error means that a transport has failed as a whole.
+    pub fn send(&mut self, now: Duration) -> Result<(), Error> {
+        self.end_tick(now, None)
+    }
+
+    /// Like [`send`](Self::send), with the game's own test of relevancy, such as line of sight. It
+    /// is asked only about actors that are in range, and can borrow the game's data.
+    #[doc(alias = "IsNetRelevantFor")]
+    pub fn send_with(
+        &mut self,
+        now: Duration,
+        mut is_relevant: impl FnMut(&Sight<'_>) -> bool,
+    ) -> Result<(), Error> {
+        self.end_tick(now, Some(&mut is_relevant))
+    }
+
+    fn end_tick(
+        &mut self,
+        now: Duration,
+        test: Option<&mut dyn FnMut(&Sight<'_>) -> bool>,
+    ) -> Result<(), Error> {
+        self.source.begin(self.world.tick);
+        self.world.decide_relevancy(test);
+        self.dispatch_calls(now);
+        // Before the capture, so that an actor which leaves takes no later value with it.
+        self.withdraw_actors(now);
+        self.world.capture(&mut self.source);
+        self.write_packets(now);
+        self.world.end_tick(&mut self.source);
+        Ok(self.listener.flush(now)?)
+    }
+
+    fn withdraw_actors(&mut self, now: Duration) {
+        for (peer, connection) in connected(&mut self.peers, self.listener.parts().0) {
+            let link = connection.link_mut();
+            peer.pass_on_notices(now, &mut self.world, link);
+            peer.withdraw_actors(&self.world, &self.source, link);
+        }
+    }
+
+    fn write_packets(&mut self, now: Duration) {
+        let Self { world, source, encoder, payload, .. } = self;
+        let (connections, out) = self.listener.parts();
+        for (peer, connection) in connected(&mut self.peers, connections) {
+            peer.introduce_actors(world, source, connection.link_mut());
+            let workshop = packets::Workshop { world, source, encoder, payload, out };
+            peer.write_packets(now, workshop, connection);
+            peer.report(world, connection.link());
+        }
+    }
+
+    /// Makes every player leave, and refuses new ones. Keep ticking until
+    /// [`connection_count`](Self::connection_count) is 0, so that the clients hear of it.
+    pub fn shut_down(&mut self) {
+        self.gate.is_shut = true;
+        self.world.shut_down();
+    }
+
+    /// Blocks until a datagram may have arrived, for `timeout` at most. It may return early.
+    pub fn wait(&mut self, timeout: Duration) -> Result<(), Error> {
+        Ok(self.listener.wait(timeout)?)
+    }
+
+    /// Tells the server the time by which connect tokens expire. Call it at least once a second if
+    /// it [requires them](ServerBuilder::require_tokens).
+    pub fn set_unix_time(&mut self, unix_seconds: u64) {
+        self.gate.unix_seconds = Some(unix_seconds);
+    }
+
+    /// The key that clients can [pin](crate::ClientBuilder::pin).
+    pub fn public_key(&self) -> PublicKey {
+        self.listener.public_key()
+    }
+
+    /// How many connections it has, with those that are logging in or leaving.
+    pub fn connection_count(&self) -> usize {
+        self.listener.connection_count()
+    }
+
+    /// The counts and estimates of a player's link, while it has one.
+    pub fn link_stats(&self, player: PlayerId) -> Option<LinkStats> {
+        let slot = self.world.side.authority().relevancy.connection(player)?;
+        Some(self.listener.connection(slot)?.link().stats())
+    }
+
+    /// How many rows of all its tables are in use, for tests that look for leaks.
+    #[doc(hidden)]
+    pub fn table_entries(&self) -> usize {
+        let peers = self.peers.iter().flatten().map(|peer| 1 + peer.sender.table_entries());
+        self.world.table_entries() + self.source.table_entries() + peers.sum::<usize>()
+    }
+}
+
+#[inline]
+fn connected<'a>(
+    peers: &'a mut [Option<Peer>],
+    connections: &'a mut [Option<Connection>],
+) -> impl Iterator<Item = (&'a mut Peer, &'a mut Connection)> {
+    peers.iter_mut().zip(connections).filter_map(|(peer, of)| peer.as_mut().zip(of.as_mut()))
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut server = f.debug_struct("Server");
+        server.field("world", &self.world).field("connections", &self.connection_count());
+        server.finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,148 @@
+//! Sharing a connection's packets out among state and calls.
+
+use super::Peer;
+use crate::wire::{Packer, Payload, PerClass, Section, Stamp};
+use crate::{LeaveReason, World};
+use repnet_netcore::ActorIndex;
+use repnet_netcore::secure::{Connection, Outbox};
+use repnet_reppropagate::{Encoder, Room, Source, Vouch};
+use repnet_rpc::{DropReason, Outgoing};
+use smallvec::SmallVec;
+use std::time::Duration;
+
+/// A connection whose frozen states take this many times the limit of one has stopped keeping up.
+const FROZEN_ACTORS: usize = 64;
+
+/// What connections share while their packets are written.
+pub(super) struct Workshop<'a> {
+    pub(super) world: &'a mut World,
+    pub(super) source: &'a Source,
+    pub(super) encoder: &'a mut Encoder,
+    pub(super) payload: &'a mut Payload,
+    pub(super) out: &'a mut Outbox,
+}
+
+/// The state that the packet being filled holds.
+#[derive(Default)]
+struct Carried {
+    chunk: Option<usize>,
+    extras: SmallVec<[ActorIndex; 8]>,
+}
+
+impl Peer {
+    #[inline]
+    pub(super) fn write_packets(&mut self, now: Duration, at: Workshop<'_>, to: &mut Connection) {
+        let Workshop { world, source, encoder, payload, out } = at;
+        if self.sender.frozen_bytes()
+            > world.limits.actor_bytes.max(1 << 20).saturating_mul(FROZEN_ACTORS)
+        {
+            self.cut_off(now, world, to.link_mut(), &LeaveReason::TooSlow);
+        }
+        self.outbox.tidy(now, to.link(), &mut world.calls.drops);
+        let stamp = Stamp::new(world.tick, self.seen_tick);
+        let mut packer = Packer::new(to, out, payload, now, Some(stamp));
+
+        // State goes first, on the part that it would get if it had no end. Calls get the rest.
+        let link = packer.link();
+        let budget = link.allowance_bytes(now).map(|bytes| bytes.max(0) as usize);
+        let budget = if link.is_open() { budget } else { Some(0) };
+        let (reliable, unreliable) = (link.lane_bytes_ready(), self.outbox.unreliable_bytes());
+        let mut demand = self.shares.demand(usize::MAX, reliable, unreliable);
+        let room = Room::new(stamp.chunk_bytes(link.payload_room()))
+            .allowance_bytes(budget.map(|bytes| self.shares.divide(bytes, demand).state))
+            .overhead_bytes(packer.overhead_bytes());
+        let relevancy = &world.side.authority().relevancy;
+        let weight = &mut |actor| relevancy.weight(self.slot, actor);
+        let staged = self.sender.stage(source, encoder, room, weight);
+        demand.state = 0;
+        let allowance =
+            self.shares.allow(budget.map(|of| of.saturating_sub(staged.bytes())), demand);
+
+        packer.lane_allowance_bytes = allowance.reliable;
+        let mut carried = Carried::default();
+        for chunk in 0..encoder.chunks() {
+            packer.flush();
+            self.push_chunk(&mut packer, encoder, chunk, world);
+            carried.chunk = Some(chunk);
+        }
+        let mut unreliable = 0;
+        while unreliable < allowance.unreliable
+            && let Some(call) = self.outbox.pop_unreliable()
+        {
+            unreliable += self.push_call(&mut packer, &call, &mut carried, world, source, encoder);
+        }
+        packer.finish();
+
+        let sent = PerClass { state: staged.bytes(), reliable: packer.lane_bytes, unreliable };
+        let waiting = PerClass {
+            state: staged.is_backlogged(),
+            reliable: packer.link().lane_bytes_ready() > 0,
+            unreliable: self.outbox.unreliable_bytes() > 0,
+        };
+        self.shares.settle(sent, waiting);
+    }
+
+    #[inline]
+    fn push_chunk(
+        &mut self,
+        packer: &mut Packer<'_>,
+        encoder: &Encoder,
+        chunk: usize,
+        world: &World,
+    ) -> usize {
+        self.sender.sent(encoder, chunk, packer.number());
+        self.probe.get_or_insert((packer.number(), world.tick));
+        packer.push(Section::State(encoder.chunk(chunk)))
+    }
+
+    /// Puts an unreliable call in one packet with the state that it needs. Returns what that costs.
+    fn push_call(
+        &mut self,
+        packer: &mut Packer<'_>,
+        call: &Outgoing,
+        carried: &mut Carried,
+        world: &mut World,
+        source: &Source,
+        encoder: &mut Encoder,
+    ) -> usize {
+        let actor =
+            call.actor().map(|id| world.actors.find_any(id).filter(|&of| self.sender.holds(of)));
+        if actor == Some(None) {
+            world.calls.drops.add(DropReason::NoSuchActor);
+            return 0;
+        }
+        let (actor, section) = (actor.flatten(), Section::Call(call.as_bytes()));
+        let make_room = |packer: &mut Packer<'_>, carried: &mut Carried, bytes| {
+            if !packer.fits(bytes) {
+                packer.flush();
+                *carried = Carried::default();
+            }
+        };
+
+        let (mut cost, mut is_ready) = (0, packer.fits_alone(section.bytes()));
+        if is_ready {
+            make_room(packer, carried, section.bytes());
+        }
+        if is_ready && let Some(actor) = actor.filter(|actor| !carried.extras.contains(actor)) {
+            match self.sender.vouch(source, encoder, actor, carried.chunk) {
+                Vouch::Current => {}
+                Vouch::Extra(chunk) => {
+                    let state = Section::State(encoder.chunk(chunk));
+                    make_room(packer, carried, state.bytes() + section.bytes());
+                    cost += self.push_chunk(packer, encoder, chunk, world);
+                    carried.extras.push(actor);
+                    is_ready = packer.fits(section.bytes());
+                }
+                _ => is_ready = false,
+            }
+        }
+        if is_ready {
+            self.probe.get_or_insert((packer.number(), world.tick));
+            return cost + packer.push(section);
+        }
+        if self.outbox.push_overflow(packer.link(), call, &mut world.calls.drops) {
+            actor.into_iter().for_each(|actor| self.sender.require(source, actor));
+        }
+        cost
+    }
+}

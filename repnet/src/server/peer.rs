@@ -1,0 +1,119 @@
+use super::farewell::Farewell;
+use crate::wire::{MapSerial, Shares, ToClient, close, push_control};
+use crate::world::PartyId;
+use crate::{LeaveReason, World};
+use repnet_netcore::link::Link;
+use repnet_netcore::{ActorId, ActorIndex, ConnectionSlot, PacketNumber, Tick};
+use repnet_reppropagate::{Hold, Sender};
+use repnet_rpc::{Inbox, Outbox, Receipt};
+use std::time::Duration;
+
+/// How far a connection has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stage {
+    AwaitsHello,
+    /// Its protocol differs, and it has been sent the server's to compare.
+    Mismatched,
+    AwaitsLogin,
+    /// It has had at least one seat.
+    Open,
+}
+
+/// What the server keeps for one connection.
+#[derive(Debug)]
+pub(super) struct Peer {
+    pub(super) slot: ConnectionSlot,
+    pub(super) party: PartyId,
+    pub(super) stage: Stage,
+    /// When it is closed, unless it is [`Stage::Open`] by then.
+    pub(super) login_deadline: Duration,
+    pub(super) farewells: Vec<Farewell>,
+
+    pub(super) sender: Sender,
+    /// Whether every actor needs another look in this tick.
+    pub(super) is_under_review: bool,
+    /// The map that it joined last, and how many of that map's destroyed actors it was told of.
+    pub(super) joined: Option<(MapSerial, usize)>,
+    /// Actors that something sent in this tick waits for.
+    pub(super) required: Vec<ActorIndex>,
+    /// Removals that wait for calls, and for any farewell.
+    pub(super) held_removals: Vec<(Hold, Receipt)>,
+    pub(super) catch_up: CatchUp,
+
+    pub(super) outbox: Outbox,
+    pub(super) inbox: Inbox,
+    pub(super) shares: Shares,
+    /// A tick that the client has acknowledged, and a packet whose verdict will give a newer one.
+    pub(super) seen_tick: Option<Tick>,
+    pub(super) probe: Option<(PacketNumber, Tick)>,
+}
+
+/// Tells a client that has resumed what became of the actors that it held.
+#[derive(Debug, Default)]
+pub(super) enum CatchUp {
+    #[default]
+    Done,
+    /// It has yet to join, and may hold these.
+    Knows(Vec<ActorId>),
+    /// These were relevant when it joined, and have yet to arrive.
+    Awaits(Vec<ActorIndex>),
+}
+
+impl Peer {
+    pub(super) fn new(
+        now: Duration,
+        slot: ConnectionSlot,
+        world: &mut World,
+        shares: Shares,
+    ) -> Self {
+        let limits = &world.limits;
+        Self {
+            slot,
+            party: world.side.authority_mut().add_party(slot),
+            stage: Stage::AwaitsHello,
+            login_deadline: now.saturating_add(limits.timeout),
+            farewells: Vec::new(),
+            sender: Sender::new(),
+            is_under_review: false,
+            joined: None,
+            required: Vec::new(),
+            held_removals: Vec::new(),
+            catch_up: CatchUp::Done,
+            outbox: Outbox::new(limits.unreliable_wait, limits.queued_bytes),
+            inbox: Inbox::new(limits.reference_wait, Some(limits.calls_per_second)),
+            shares,
+            seen_tick: None,
+            probe: None,
+        }
+    }
+
+    /// Closes the connection at once, without waiting for what is on its way.
+    pub(super) fn cut_off(
+        &self,
+        now: Duration,
+        world: &mut World,
+        link: &mut Link,
+        why: &LeaveReason,
+    ) {
+        world.expel(self.party, why);
+        if link.is_open() {
+            close(link, now, why);
+        }
+    }
+
+    pub(super) fn tell(&self, now: Duration, world: &mut World, link: &mut Link, news: &ToClient) {
+        if link.is_open() && push_control(link, news).is_err() {
+            self.cut_off(now, world, link, &LeaveReason::TooSlow);
+        }
+    }
+
+    /// Lets the world know what a game may ask about the link.
+    #[inline]
+    pub(super) fn report(&self, world: &mut World, link: &Link) {
+        let lanes = world.protocol.0.calls.lanes();
+        let party = world.side.authority_mut().connected(self.party);
+        party.queued_bytes = link.queued_bytes();
+        party.unconfirmed_calls = Outbox::unconfirmed(link, lanes);
+        party.round_trip = link.round_trip();
+    }
+}

@@ -1,0 +1,156 @@
+//! What a game adds to the rules of relevancy, and how it asks about them.
+
+use crate::world::store::{Actors, Columns};
+use crate::{Error, World};
+use repnet_netcore::{ActorId, Location, PlayerId};
+use repnet_relevancy::{Group, Relevancy, Rule};
+use std::fmt;
+
+/// What the game's own test of relevancy is asked: an actor that is in range of a viewer.
+pub struct Sight<'a> {
+    pub(super) sight: &'a repnet_relevancy::Sight,
+    pub(super) actors: &'a Actors,
+    pub(super) columns: &'a Columns,
+}
+
+impl<'a> Sight<'a> {
+    /// The viewer's player.
+    pub fn player(&self) -> PlayerId {
+        self.sight.player()
+    }
+
+    /// Where the viewer is.
+    pub fn viewer_location(&self) -> Option<Location> {
+        self.sight.viewer_location()
+    }
+
+    /// The viewer's view target.
+    pub fn view_target(&self) -> Option<ActorId> {
+        self.sight.view_target().map(|target| self.actors[target].id)
+    }
+
+    /// The actor.
+    pub fn actor(&self) -> ActorId {
+        self.actors[self.sight.actor()].id
+    }
+
+    /// Where the actor is.
+    pub fn actor_location(&self) -> Location {
+        self.sight.actor_location()
+    }
+
+    /// A component of any actor.
+    pub fn get<T: 'static>(&self, actor: ActorId) -> Option<&'a T> {
+        self.columns.get(self.actors.find_any(actor)?)
+    }
+}
+
+impl fmt::Debug for Sight<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.sight.fmt(f)
+    }
+}
+
+/// Why an actor is, or is not, relevant to a player. It displays as one sentence.
+#[derive(Clone, Debug)]
+pub struct Explanation {
+    ruling: repnet_relevancy::Explanation,
+    chain: Vec<ActorId>,
+    sentence: String,
+}
+
+impl Explanation {
+    /// Whether the rules make it relevant.
+    pub fn is_relevant(&self) -> bool {
+        self.ruling.is_relevant()
+    }
+
+    /// Whether it is held only because it has not been out of range for long.
+    pub fn is_lingering(&self) -> bool {
+        self.ruling.is_lingering()
+    }
+
+    /// The rule that decided.
+    pub fn rule(&self) -> Rule {
+        self.ruling.rule()
+    }
+
+    /// The actor, and then each owner or parent that the decision passed to.
+    pub fn chain(&self) -> &[ActorId] {
+        &self.chain
+    }
+
+    /// How far the actor that decided is from the viewer, if both have a location.
+    pub fn distance(&self) -> Option<f64> {
+        self.ruling.distance()
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.sentence)
+    }
+}
+
+impl World {
+    /// Puts a player in a group, such as a team or a room.
+    pub fn join_group(&mut self, player: PlayerId, group: Group) -> Result<(), Error> {
+        Ok(self.regroup(player)?.join_group(player, group)?)
+    }
+
+    /// Takes a player out of a group.
+    pub fn leave_group(&mut self, player: PlayerId, group: Group) -> Result<(), Error> {
+        Ok(self.regroup(player)?.leave_group(player, group)?)
+    }
+
+    fn regroup(&mut self, player: PlayerId) -> Result<&mut Relevancy, Error> {
+        let authority = self.side.authority_to("change a player's groups")?;
+        let party = authority.player(player)?.party;
+        if let Some(party) = authority.parties.get_mut(&party) {
+            party.needs_review = true;
+        }
+        Ok(&mut authority.relevancy)
+    }
+
+    /// Forces an actor on or off for one player, ahead of every rule. `None` lifts that.
+    pub fn set_override(
+        &mut self,
+        player: PlayerId,
+        actor: ActorId,
+        relevant: impl Into<Option<bool>>,
+    ) -> Result<(), Error> {
+        let index = self.live(actor)?;
+        let authority = self.side.authority_to("override relevancy")?;
+        authority.player(player)?;
+        Ok(authority.relevancy.set_override(player, index, relevant.into())?)
+    }
+
+    /// Why a remote player's connection does or does not receive an actor, with the locations of
+    /// the last send.
+    pub fn explain(&self, player: PlayerId, actor: ActorId) -> Result<Explanation, Error> {
+        self.explain_with(player, actor, |_| true)
+    }
+
+    /// Like [`explain`](Self::explain), with the test that
+    /// [`Server::send_with`](crate::Server::send_with) is given.
+    pub fn explain_with(
+        &self,
+        player: PlayerId,
+        actor: ActorId,
+        mut test: impl FnMut(&Sight<'_>) -> bool,
+    ) -> Result<Explanation, Error> {
+        let authority = self.side.as_authority().ok_or(Error::NotAuthority("explain relevancy"))?;
+        let (index, party) = (self.live(actor)?, authority.player(player)?.party);
+        let connection = authority.parties.get(&party).and_then(|party| party.connection);
+        let connection = connection.ok_or(match party.is_local() {
+            true => Error::LocalPlayer(player),
+            false => Error::Suspended(player),
+        })?;
+        let (actors, columns) = (&self.actors, &self.columns);
+        let test = &mut |sight: &_| test(&Sight { sight, actors, columns });
+        let ruling = authority.relevancy.explain_with(connection, index, test);
+        let chain = ruling.chain().iter().map(|&link| actors[link].id).collect();
+        let sentence = ruling.describe(|link| format!("{:?}", self.at(link)));
+        Ok(Explanation { ruling, chain, sentence })
+    }
+}

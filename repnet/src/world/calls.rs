@@ -1,0 +1,296 @@
+//! Making calls, and checking those that arrive.
+
+use super::authority::Standing;
+use super::queue::Queued;
+use super::{Flags, PartyId, Side, World};
+use crate::{Call, Error, Event, LeaveReason, Warning};
+use foldhash::HashSet;
+use repnet_netcore::{ActorId, ActorIndex, NetMode, PlayerId, Tick};
+use repnet_relevancy::Group;
+use repnet_rpc::{
+    CallEncoder, CallError, CallSite, Check, DropCounts, DropReason, Incoming, Outgoing, Route,
+    Rpc, Target, route,
+};
+
+/// Who a message is for. It runs once on each machine, however many of its players are named.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum To<'a> {
+    /// The server. The call must be declared `server`.
+    Server,
+    /// One player.
+    Player(PlayerId),
+    /// These players.
+    Players(&'a [PlayerId]),
+    /// The players in a group.
+    Group(Group),
+    /// Every player.
+    All,
+}
+
+/// Where a call that waits to be polled came from.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Origin {
+    Here { sender: Option<PlayerId> },
+    Client(PartyId),
+    Server,
+}
+
+#[derive(Debug)]
+pub(crate) enum Recipients {
+    Server,
+    One(PartyId),
+    Several(Vec<PartyId>),
+    /// Wherever the call's actor is relevant when the tick is sent.
+    Relevant,
+}
+
+/// A call that goes out with the next send.
+#[derive(Debug)]
+pub(crate) struct Posted {
+    pub(crate) call: Outgoing,
+    pub(crate) to: Recipients,
+}
+
+#[derive(Debug)]
+pub(crate) struct Calls {
+    encoder: CallEncoder,
+    pub(crate) posted: Vec<Posted>,
+    pub(crate) drops: DropCounts,
+    warned_of_clamping: HashSet<&'static str>,
+}
+
+impl Calls {
+    pub(super) fn new(limit_bytes: usize) -> Self {
+        Self {
+            encoder: CallEncoder::new(limit_bytes),
+            posted: Vec::new(),
+            drops: DropCounts::default(),
+            warned_of_clamping: HashSet::default(),
+        }
+    }
+}
+
+impl World {
+    /// Makes a call on an actor, and says where it went. It arrives as an [`Event::Call`], also
+    /// where it runs on this machine.
+    pub fn call<T: Rpc>(&mut self, actor: ActorId, arguments: T) -> Result<Route, Error> {
+        let index = self.live(actor)?;
+        let route = route(T::DECLARATION.target, self.call_site(index))?;
+        let call = self.encode(Some(actor), &arguments)?;
+        match route {
+            Route::Server => self.post_to_server(call)?,
+            Route::Client => {
+                let owner = self.at(index).owning_player().ok_or(CallError::NotOwner)?;
+                self.post_to_player(owner, call)?;
+            }
+            Route::Multicast => {
+                self.run_here(&call, None)?;
+                self.calls.posted.push(Posted { call, to: Recipients::Relevant });
+            }
+            _ => {
+                let is_for_authority = T::DECLARATION.target == Target::Server;
+                let owner = self.at(index).owning_player();
+                let owner = owner.filter(|&owner| self.seats.of_player(owner).is_some());
+                let sender = match self.side {
+                    Side::Authority(_) => owner.filter(|_| is_for_authority),
+                    Side::Client(_) => owner.or(self.local_player()),
+                };
+                self.run_here(&call, sender)?;
+            }
+        }
+        Ok(route)
+    }
+
+    /// Sends a call that is on no actor, and says where it went. It arrives as an
+    /// [`Event::Message`], in order with the other reliable calls of its lane.
+    ///
+    /// A `server` call goes [`To::Server`], and any other from the authority to players. Of several
+    /// players, those that are suspended miss it, which counts as [`DropReason::NotJoined`].
+    pub fn message<T: Rpc>(&mut self, to: To<'_>, arguments: T) -> Result<Route, Error> {
+        if (to == To::Server) != (T::DECLARATION.target == Target::Server) {
+            return Err(Error::WrongDirection(T::DECLARATION.name));
+        }
+        if to != To::Server {
+            self.side.authority_to("send a message to players")?;
+        }
+        let call = self.encode(None, &arguments)?;
+        match to {
+            To::Server if self.is_authority() => {
+                self.run_here(&call, self.local_player()).map(|()| Route::Local)
+            }
+            To::Server => self.post_to_server(call).map(|()| Route::Server),
+            To::Player(player) if self.seats.of_player(player).is_some() => {
+                self.run_here(&call, None).map(|()| Route::Local)
+            }
+            To::Player(player) => self.post_to_player(player, call).map(|()| Route::Client),
+            To::Players(_) | To::Group(_) | To::All => self.post_to_several(to, call),
+        }
+    }
+
+    /// How many calls did not run, at this end, by reason.
+    pub fn dropped_calls(&self) -> &DropCounts {
+        &self.calls.drops
+    }
+
+    fn call_site(&self, index: ActorIndex) -> CallSite {
+        let replicates = self.at(index).is_replicated();
+        match &self.side {
+            Side::Client(replica) if replicates && replica.owns(index) => {
+                CallSite::ClientOnOwnActor
+            }
+            Side::Client(_) => CallSite::ClientOnOtherActor,
+            Side::Authority(_) if self.mode == NetMode::Standalone || !replicates => {
+                CallSite::Offline
+            }
+            Side::Authority(authority) => match authority.owning_party(index) {
+                Some(party) if !party.is_local() => CallSite::ServerOnClientsActor,
+                _ => CallSite::ServerOnOtherActor,
+            },
+        }
+    }
+
+    fn encode<T: Rpc>(&mut self, actor: Option<ActorId>, arguments: &T) -> Result<Outgoing, Error> {
+        let call =
+            self.calls.encoder.encode(&self.protocol.0.calls, actor, self.tick, arguments)?;
+        if call.was_clamped() && self.calls.warned_of_clamping.insert(T::DECLARATION.name) {
+            self.queue.warn(Warning::ArgumentClamped { call: T::DECLARATION.name });
+        }
+        Ok(call)
+    }
+
+    /// Goes through the encoding, so that every net mode sees the same quantized arguments.
+    fn run_here(&mut self, call: &Outgoing, sender: Option<PlayerId>) -> Result<(), Error> {
+        let limit = self.limits.events;
+        Error::unless_within("the count of events not polled", self.queue.len(), limit)?;
+        let incoming = self.protocol.0.calls.decode(call.as_bytes());
+        let incoming = incoming.map_err(|_| CallError::Unencodable(call.declaration().name))?;
+        if let Some(index) = call.actor().and_then(|actor| self.actors.find_any(actor)) {
+            self.actors[index].flags |= Flags::HAS_LOCAL_CALLS;
+        }
+        self.queue.push(Queued::Call(incoming, Origin::Here { sender }, self.tick));
+        Ok(())
+    }
+
+    fn post_to_server(&mut self, call: Outgoing) -> Result<(), Error> {
+        let replica = self.side.replica_mut();
+        if !replica.is_playing {
+            return Err(Error::NotJoined);
+        }
+        reserve(&mut replica.queued_bytes, &call, self.limits.queued_bytes)?;
+        self.calls.posted.push(Posted { call, to: Recipients::Server });
+        Ok(())
+    }
+
+    fn post_to_player(&mut self, player: PlayerId, call: Outgoing) -> Result<(), Error> {
+        let authority = self.side.authority_mut();
+        let id = authority.playing(player)?.party;
+        let party = authority.parties.get_mut(&id).filter(|party| party.connection.is_some());
+        let party = party.ok_or(Error::Suspended(player))?;
+        reserve(&mut party.queued_bytes, &call, self.limits.queued_bytes)?;
+        self.calls.posted.push(Posted { call, to: Recipients::One(id) });
+        Ok(())
+    }
+
+    fn post_to_several(&mut self, to: To<'_>, call: Outgoing) -> Result<Route, Error> {
+        let authority = self.side.authority();
+        let mut parties: Vec<_> = if let To::Players(players) = to {
+            let parties = players.iter().map(|&player| Ok(authority.playing(player)?.party));
+            parties.collect::<Result<_, Error>>()?
+        } else {
+            let is_addressed = |&id: &PlayerId| match to {
+                To::Group(group) => authority.relevancy.groups_of(id).contains(&group),
+                _ => true,
+            };
+            let players = authority.players.keys().copied().filter(is_addressed);
+            players.filter_map(|id| Some(authority.playing(id).ok()?.party)).collect()
+        };
+        parties.sort_unstable();
+        parties.dedup();
+        let is_only_local = parties == [PartyId::LOCAL] || self.mode == NetMode::Standalone;
+        if parties.first() == Some(&PartyId::LOCAL) {
+            self.run_here(&call, None)?;
+            parties.remove(0);
+        }
+        self.calls.posted.push(Posted { call, to: Recipients::Several(parties) });
+        Ok(if is_only_local { Route::Local } else { Route::Multicast })
+    }
+
+    /// Queues a call from the other end.
+    pub(crate) fn receive_call(&mut self, incoming: Incoming, origin: Origin) {
+        if self.is_authority() {
+            let tick = incoming.tick().min(self.tick);
+            self.queue.push(Queued::Call(incoming, origin, tick));
+        } else {
+            let tick = incoming.tick();
+            self.queue_received(Queued::Call(incoming, origin, tick));
+        }
+    }
+
+    /// Checks a call as it is polled.
+    pub(super) fn admit_call(
+        &mut self,
+        incoming: Incoming,
+        origin: Origin,
+        tick: Tick,
+        extra_check: &mut dyn FnMut(&Call, &World) -> bool,
+    ) -> Result<Event, DropReason> {
+        let (actor, declaration) = (incoming.actor(), *incoming.declaration());
+        // A multicast that was made just before its actor was destroyed runs on every client, so
+        // it runs here too. A server call in that place has lost a race.
+        if let Some(actor) = actor.filter(|_| declaration.target != Target::Server) {
+            self.lend(actor);
+        }
+        let index = actor.map(|actor| self.readable(actor)).transpose();
+        let index = index.map_err(|_| DropReason::NoSuchActor)?;
+        let sender = match origin {
+            Origin::Here { sender } => sender,
+            Origin::Server => None,
+            Origin::Client(party) => Some(self.remote_sender(party, index)?),
+        };
+
+        let call = Call { incoming, sender, tick };
+        let check = Check::new(&*self, sender, actor, tick);
+        if !self.protocol.0.calls.validate(&call.incoming, &check) || !extra_check(&call, self) {
+            if let (Origin::Client(party), true) = (origin, declaration.kicks_if_invalid) {
+                self.expel(party, &LeaveReason::InvalidCall(declaration.name.into()));
+            }
+            return Err(DropReason::Invalid);
+        }
+        Ok(if actor.is_some() { Event::Call(call) } else { Event::Message(call) })
+    }
+
+    /// Which of a client's players made a call, by the server's own records.
+    fn remote_sender(
+        &self,
+        id: PartyId,
+        actor: Option<ActorIndex>,
+    ) -> Result<PlayerId, DropReason> {
+        let authority = self.side.authority();
+        let may_call = |&player: &PlayerId| {
+            authority.player(player).is_ok_and(|found| found.standing != Standing::Expelled)
+        };
+        let party = authority.parties.get(&id);
+        let mut players = party.into_iter().flat_map(|of| &of.players).copied().filter(may_call);
+        let first = players.next().ok_or(DropReason::NotJoined)?;
+        let Some(actor) = actor.map(|index| self.at(index)) else { return Ok(first) };
+        let owner = actor.owning_player().filter(|_| actor.is_replicated());
+        std::iter::once(first)
+            .chain(players)
+            .find(|&of| Some(of) == owner)
+            .ok_or(DropReason::NotOwner)
+    }
+}
+
+/// Counts a reliable call against its connection's queue.
+fn reserve(queued_bytes: &mut usize, call: &Outgoing, limit_bytes: usize) -> Result<(), CallError> {
+    if call.declaration().reliable {
+        let total = *queued_bytes + call.as_bytes().len();
+        *queued_bytes = if total <= limit_bytes {
+            total
+        } else {
+            return Err(CallError::QueueFull { limit_bytes });
+        };
+    }
+    Ok(())
+}

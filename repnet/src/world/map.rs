@@ -1,0 +1,114 @@
+//! Maps, the actors placed in them, and travel.
+
+use super::{ActorMut, Flags, Side, World};
+use crate::hash::stable_hash;
+use crate::limits::TEXT_BYTES;
+use crate::wire::MapSerial;
+use crate::{Error, Event, LoadMap};
+use foldhash::HashSet;
+use repnet_netcore::ActorId;
+use repnet_relevancy::Scope;
+use repnet_reppropagate::{Removal, Replicate};
+
+#[derive(Debug, Default)]
+pub(crate) struct Map {
+    /// 0 on a client that has not been told of a map.
+    pub(crate) serial: MapSerial,
+    pub(crate) name: Option<String>,
+    pub(crate) is_loaded: bool,
+    /// The placed actors that the server has destroyed.
+    pub(super) destroyed: HashSet<ActorId>,
+}
+
+impl World {
+    /// The current map, if the server names one.
+    pub fn map(&self) -> Option<&str> {
+        self.map.name.as_deref()
+    }
+
+    /// Says that the map of the last [`Event::LoadMap`] is loaded here. Players join once both
+    /// their own machine and the authority have said so.
+    pub fn finish_loading(&mut self) {
+        if !std::mem::replace(&mut self.map.is_loaded, true) && self.is_authority() {
+            self.advance_all_parties();
+        }
+    }
+
+    /// Makes an actor that is part of the map. Both ends call this with the same name while they
+    /// load, and get the same id.
+    ///
+    /// A client keeps a placed actor that is not relevant, marked
+    /// [stale](crate::ActorRef::is_stale). One that the server has destroyed is removed for late
+    /// joiners too.
+    #[doc(alias = "bNetStartup")]
+    pub fn place<T: Replicate>(&mut self, name: &str, kind: T) -> Result<ActorMut<'_>, Error> {
+        self.registered::<T>()?;
+        let id = self.placed_id(name);
+        let (existing, was_destroyed) =
+            (self.actors.find_any(id), self.map.destroyed.contains(&id));
+        let is_placed = existing.is_some_and(|index| self.at(index).has(Flags::PLACED));
+        if is_placed || (was_destroyed && self.is_authority()) {
+            return Err(Error::AlreadyPlaced(name.into()));
+        }
+        let stale = Flags::REPLICATED | Flags::STALE | Flags::IN_EVENTS;
+        let index = match (&self.side, existing) {
+            (Side::Authority(_), _) => {
+                self.spawn_replicated(Some(id), kind, Scope::Distance)?.index
+            }
+            // Placed late, after the server's own copy came.
+            (Side::Client(_), Some(_)) => self.live(id)?,
+            (Side::Client(_), None) => self.add_actor(Some(id), kind, stale, Scope::Nobody)?.index,
+        };
+        self.actors[index].flags |= Flags::PLACED;
+        if was_destroyed && existing.is_none() {
+            self.queue_removal(index, Removal::Destroyed);
+        }
+        Ok(ActorMut { world: self, index })
+    }
+
+    /// The id of the actor that is, or will be, placed under this name on the current map.
+    pub fn placed_id(&self, name: &str) -> ActorId {
+        let serial = self.map.serial.0.to_le_bytes();
+        ActorId::placed(stable_hash(serial.into_iter().chain(name.bytes())))
+    }
+
+    /// Changes the map, and keeps every connection.
+    ///
+    /// Players' controllers and states, local actors and those in `keep` carry over. The rest are
+    /// destroyed, pawns included. Every machine gets [`Event::LoadMap`], and each player joins again.
+    #[doc(alias = "ServerTravel")]
+    pub fn travel(&mut self, map: impl Into<String>, keep: &[ActorId]) -> Result<(), Error> {
+        let map = map.into();
+        self.side.authority_to("travel")?;
+        Self::check_map_name(&map)?;
+        let kept = keep.iter().map(|&actor| self.live(actor)).collect::<Result<HashSet<_>, _>>()?;
+        let doomed = self.actors().filter(|actor| {
+            let is_players = actor.is_player_controller() || actor.is_player_state();
+            !is_players && !actor.has(Flags::LOCAL) && !kept.contains(&actor.index)
+        });
+        self.destroy_all(&doomed.map(|actor| actor.index).collect::<Vec<_>>())?;
+        self.side.authority_mut().placed_gone.clear();
+        self.begin_map(MapSerial(self.map.serial.0.wrapping_add(1)), Some(map));
+        self.advance_all_parties();
+        Ok(())
+    }
+
+    pub(crate) fn check_map_name(name: &str) -> Result<(), Error> {
+        Error::unless_within("the length of the map's name in bytes", name.len(), TEXT_BYTES)
+    }
+
+    /// A placed actor that carries over is an ordinary one from now on.
+    pub(crate) fn begin_map(&mut self, serial: MapSerial, name: Option<String>) {
+        let placed: Vec<_> = self.actors.with(Flags::PLACED).map(|(index, _)| index).collect();
+        for index in placed {
+            self.actors[index].flags -= Flags::PLACED;
+            if !self.is_authority() {
+                self.remove_if_unattended(index);
+            }
+        }
+        if let Some(name) = name.clone() {
+            self.queue.push_event(Event::LoadMap(LoadMap { name }));
+        }
+        self.map = Map { serial, is_loaded: name.is_none(), name, destroyed: HashSet::default() };
+    }
+}

@@ -1,0 +1,275 @@
+//! A client's copies of the server's actors.
+
+use super::queue::Queued;
+use super::store::ColumnId;
+use super::{Flags, World};
+use crate::{Changed, ComponentEvent, Event};
+use foldhash::HashMap;
+use repnet_netcore::{ActorId, ActorIndex, ActorOrigin, DecodeError, Tick};
+use repnet_reppropagate::{ComponentId, Facts, Removal, Update};
+use std::collections::BTreeMap;
+
+/// A map has no more placed actors than this, so a server cannot name more as destroyed.
+const MAX_DESTROYED: usize = 1 << 22;
+
+/// What came with an actor's last update.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Received {
+    pub(super) tick: Tick,
+    pub(super) rested_until: Tick,
+    pub(super) facts: Facts,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Replica {
+    /// Whether a local player has joined, and the link is up.
+    pub(crate) is_playing: bool,
+    pub(crate) has_ended: bool,
+    /// Reliable calls that the server has yet to take, as of the last receive or send.
+    pub(crate) queued_bytes: usize,
+    /// By row.
+    received: Vec<Option<Received>>,
+    /// The events of state that overtook the join.
+    early: Vec<Queued>,
+    /// How many removals of each actor the game has yet to poll.
+    removals: HashMap<ActorId, u32>,
+    /// The actors held when the link was lost, and not sent again since.
+    orphans: BTreeMap<ActorId, ActorIndex>,
+    /// The actor whose first update comes next, if the game had a copy of it already.
+    adopted: Option<ActorIndex>,
+    last_local_id: u64,
+}
+
+impl Replica {
+    pub(super) fn received(&self, index: ActorIndex) -> Option<Received> {
+        self.received.get(index.row()).copied().flatten()
+    }
+
+    pub(super) fn forget(&mut self, index: ActorIndex) {
+        self.received.get_mut(index.row()).map(Option::take);
+    }
+
+    pub(super) fn owns(&self, index: ActorIndex) -> bool {
+        self.received(index).is_some_and(|got| got.facts.is_owner())
+    }
+
+    pub(super) fn next_local_id(&mut self) -> ActorId {
+        self.last_local_id += 1;
+        ActorId::local(self.last_local_id)
+    }
+
+    pub(crate) fn early_events(&self) -> usize {
+        self.early.len()
+    }
+
+    pub(super) fn table_entries(&self) -> usize {
+        self.early.len() + self.removals.len() + self.orphans.len()
+    }
+}
+
+/// Lets a [`Receiver`](repnet_reppropagate::Receiver) write into a client's world.
+pub(crate) struct Applier<'a>(pub(crate) &'a mut World);
+
+impl repnet_reppropagate::Replica for Applier<'_> {
+    fn spawn(&mut self, actor: ActorId, kind: ComponentId) -> ActorIndex {
+        self.0.receive_spawn(actor, kind)
+    }
+
+    #[inline]
+    fn update(&mut self, index: ActorIndex, update: &Update<'_>) -> Result<(), DecodeError> {
+        self.0.receive_update(index, update)
+    }
+
+    fn remove(&mut self, index: ActorIndex, actor: ActorId, why: Removal) {
+        let was_destroyed = why == Removal::OutOfRelevancy && self.0.map.destroyed.contains(&actor);
+        self.0.queue_removal(index, if was_destroyed { Removal::Destroyed } else { why });
+    }
+}
+
+impl World {
+    fn receive_spawn(&mut self, id: ActorId, kind: ComponentId) -> ActorIndex {
+        let replica = self.side.replica_mut();
+        if let Some(index) = replica.orphans.remove(&id) {
+            replica.adopted = Some(index);
+            return index;
+        }
+        replica.adopted = self.actors.find(id, Flags::LIVE | Flags::PLACED);
+        let index = replica.adopted.unwrap_or_else(|| {
+            let flags = Flags::REPLICATED | Flags::IN_EVENTS;
+            let index = self.actors.add(Some(id), kind.into(), flags);
+            // A return waits until the game has polled the removal before it.
+            if replica.is_playing && !replica.removals.contains_key(&id) {
+                self.actors.reveal(index);
+            }
+            index
+        });
+        self.actors[index].flags |= Flags::SHARED;
+        self.queue_received(Queued::Spawned(index));
+        index
+    }
+
+    #[inline]
+    fn receive_update(
+        &mut self,
+        index: ActorIndex,
+        update: &Update<'_>,
+    ) -> Result<(), DecodeError> {
+        let replica = self.side.replica_mut();
+        if replica.received.len() <= index.row() {
+            replica.received.resize(index.row() + 1, None);
+        }
+        let (tick, rested_until, facts) = (update.tick(), update.rested_until(), update.facts());
+        replica.received[index.row()] = Some(Received { tick, rested_until, facts });
+        let (is_initial, is_adopted) = (update.is_initial(), replica.adopted.take().is_some());
+        if is_adopted {
+            self.remove_components_not_in(index, update);
+        }
+        update.removed().iter().for_each(|&component| self.remove_component(index, component));
+
+        let (actor, replica) = (self.actors[index].id, self.side.replica_mut());
+        let mut queue = |item| match replica.is_playing {
+            true => self.queue.push(item),
+            false => replica.early.push(item),
+        };
+        let mut has_references = false;
+        for component in update.components() {
+            let of = &self.protocol.0.components[component.id().row()];
+            let is_news = component.is_added() && (!is_initial || is_adopted) && !of.is_internal;
+            if is_news && !self.columns[of.id.into()].contains(index) {
+                let added = ComponentEvent { actor, component: of.type_id };
+                queue(Queued::Event(Event::ComponentAdded(added)));
+            }
+            of.apply(&mut self.columns, index, &component, &mut |change| {
+                queue(Queued::Event(Event::Changed(Changed { actor, is_initial, change })));
+            })?;
+            has_references |= of.has_references;
+        }
+        if has_references {
+            queue(Queued::Rescan(index));
+        }
+        Ok(())
+    }
+
+    fn remove_components_not_in(&mut self, index: ActorIndex, update: &Update<'_>) {
+        for component in self.protocol.clone().0.registry.ids() {
+            if update.components().all(|present| present.id() != component) {
+                self.remove_component(index, component);
+            }
+        }
+    }
+
+    fn remove_component(&mut self, index: ActorIndex, component: ComponentId) {
+        if !self.columns[ColumnId::from(component)].discard(index) {
+            return;
+        }
+        let of = &self.protocol.0.components[component.row()];
+        let removed = ComponentEvent { actor: self.actors[index].id, component: of.type_id };
+        let has_references = of.has_references;
+        if !of.is_internal {
+            self.queue_received(Queued::Event(Event::ComponentRemoved(removed)));
+        }
+        if has_references {
+            self.queue_received(Queued::Rescan(index));
+        }
+    }
+
+    pub(super) fn queue_received(&mut self, item: Queued) {
+        let replica = self.side.replica_mut();
+        if replica.is_playing { self.queue.push(item) } else { replica.early.push(item) }
+    }
+
+    pub(super) fn queue_removal(&mut self, index: ActorIndex, reason: Removal) {
+        let row = &mut self.actors[index];
+        row.flags -= Flags::SHARED;
+        if reason == Removal::OutOfRelevancy && row.flags.contains(Flags::PLACED) {
+            return self.queue_received(Queued::WentStale(index));
+        }
+        row.flags -= Flags::PLACED;
+        *self.side.replica_mut().removals.entry(row.id).or_default() += 1;
+        self.queue_received(Queued::Removed(index, reason));
+    }
+
+    /// Carries out a removal, as its event is polled.
+    pub(super) fn take_removal(&mut self, index: ActorIndex, reason: Removal) {
+        let (row, replica) = (&mut self.actors[index], self.side.replica_mut());
+        if let Some(waiting @ 2..) = replica.removals.remove(&row.id) {
+            replica.removals.insert(row.id, waiting - 1);
+        }
+        if reason == Removal::TornOff {
+            row.flags -= Flags::REPLICATED | Flags::STALE;
+        } else {
+            self.actors.conceal(index);
+            self.queue.push_front(Queued::Free(index));
+        }
+    }
+
+    /// Removes an actor that the server is not updating, and so will never remove.
+    pub(super) fn remove_if_unattended(&mut self, index: ActorIndex) {
+        if !self.at(index).has(Flags::SHARED) {
+            self.queue_removal(index, Removal::Destroyed);
+        }
+    }
+
+    /// Takes the server's word that an actor from the map, or from a lost link, no longer exists.
+    pub(crate) fn receive_destroyed(&mut self, id: ActorId) -> Result<(), DecodeError> {
+        if id.origin() == ActorOrigin::Placed {
+            if self.map.destroyed.len() >= MAX_DESTROYED {
+                return Err(DecodeError::Invalid("count of destroyed placed actors"));
+            }
+            self.map.destroyed.insert(id);
+        }
+        if let Some(orphan) = self.side.replica_mut().orphans.remove(&id) {
+            self.queue_removal(orphan, Removal::Destroyed);
+        } else if let Some(placed) = self.actors.find(id, Flags::LIVE | Flags::PLACED) {
+            self.remove_if_unattended(placed);
+        }
+        Ok(())
+    }
+
+    /// Shows the game the state that overtook the join. Call it after the join event is queued.
+    pub(crate) fn start_playing(&mut self) {
+        let replica = self.side.replica_mut();
+        replica.is_playing = true;
+        for item in std::mem::take(&mut replica.early) {
+            if let Queued::Spawned(index) = item
+                && self.actors.find_any(self.actors[index].id).is_none()
+            {
+                self.actors.reveal(index);
+            }
+            self.queue.push(item);
+        }
+    }
+
+    /// Keeps what the lost link brought, until the next one says what became of it.
+    pub(crate) fn orphan_all(&mut self) {
+        let replica = self.side.replica_mut();
+        replica.is_playing = false;
+        replica.orphans.extend(self.actors.with(Flags::SHARED).map(|(index, row)| (row.id, index)));
+    }
+
+    /// Removes the actors of a lost link that the server has not sent again.
+    pub(crate) fn remove_orphans(&mut self) {
+        for index in std::mem::take(&mut self.side.replica_mut().orphans).into_values() {
+            self.queue_removal(index, Removal::OutOfRelevancy);
+        }
+    }
+
+    /// Removes every actor of the server's, after the leave events that are queued.
+    pub(crate) fn end_session(&mut self) {
+        self.orphan_all();
+        let controllers = self.seats.all.iter().filter_map(|seat| Some(seat.player?.1));
+        let controllers: Vec<_> = controllers.map(Some).collect();
+        for (id, index) in std::mem::take(&mut self.side.replica_mut().orphans) {
+            let actor = self.at(index);
+            let is_of_player = actor.is_player_state() || actor.controller().is_some();
+            let goes_with_player = controllers.contains(&Some(id))
+                || (is_of_player && controllers.contains(&actor.owner()));
+            let reason =
+                if goes_with_player { Removal::Destroyed } else { Removal::OutOfRelevancy };
+            self.queue_removal(index, reason);
+        }
+        let replica = self.side.replica_mut();
+        replica.has_ended = true;
+        std::mem::take(&mut replica.early).into_iter().for_each(|item| self.queue.push(item));
+    }
+}

@@ -1,0 +1,173 @@
+use super::{Actors, AnyColumn, Column, Columns, Flags};
+use repnet_netcore::{ActorId, ActorIndex, DecodeError, Location};
+use repnet_relevancy::Relevancy;
+use repnet_reppropagate::{Change, ComponentId, ComponentUpdate, Registry, Replicate, Source};
+use std::any::TypeId;
+use std::marker::PhantomData;
+
+/// A replicated type of component, with the loops that are compiled for it.
+pub(crate) struct ComponentType {
+    pub(crate) id: ComponentId,
+    pub(crate) type_id: TypeId,
+    /// The library's own, so that adding or removing it is no event.
+    pub(crate) is_internal: bool,
+    pub(crate) has_references: bool,
+    pub(crate) has_location: bool,
+    notifies: bool,
+    code: Box<dyn Code>,
+}
+
+/// Where written components go at the end of a tick.
+pub(crate) struct Capture<'a> {
+    pub(crate) actors: &'a Actors,
+    pub(crate) source: &'a mut Source,
+    /// Told of each change, and with `None` of each write that may have changed a reference.
+    pub(crate) observer: Option<&'a mut dyn FnMut(ActorIndex, Option<Change>)>,
+}
+
+impl ComponentType {
+    pub(crate) fn of<T: Replicate>(registry: &Registry, is_internal: bool) -> Option<Self> {
+        let id = registry.id_of::<T>()?;
+        let fields = registry.fields(id);
+        Some(Self {
+            id,
+            type_id: TypeId::of::<T>(),
+            is_internal,
+            has_references: fields.iter().any(|field| field.has_references),
+            has_location: T::HAS_LOCATION,
+            notifies: fields.iter().any(|field| field.notifies),
+            code: Box::new(CodeFor::<T>(PhantomData)),
+        })
+    }
+
+    pub(super) fn new_column(&self) -> Box<dyn AnyColumn> {
+        self.code.new_column()
+    }
+
+    /// Finds what was written in this tick, and passes on its locations.
+    pub(crate) fn collect(&self, columns: &mut Columns, relevancy: &mut Relevancy) {
+        self.code.collect(&mut columns[self.id.into()], relevancy);
+    }
+
+    /// Quantizes what [`collect`](Self::collect) found.
+    pub(crate) fn capture(&self, columns: &mut Columns, capture: &mut Capture<'_>) {
+        self.code.capture(self, &mut columns[self.id.into()], capture);
+    }
+
+    /// Writes an update into the game's copy, which is added if it is missing.
+    #[inline]
+    pub(crate) fn apply(
+        &self,
+        columns: &mut Columns,
+        actor: ActorIndex,
+        update: &ComponentUpdate<'_>,
+        changes: &mut dyn FnMut(Change),
+    ) -> Result<(), DecodeError> {
+        self.code.apply(&mut columns[self.id.into()], actor, update, changes)
+    }
+
+    pub(crate) fn location(&self, columns: &Columns, actor: ActorIndex) -> Option<Location> {
+        self.code.location(&columns[self.id.into()], actor)
+    }
+
+    pub(crate) fn references(
+        &self,
+        columns: &Columns,
+        actor: ActorIndex,
+        visit: &mut dyn FnMut(usize, ActorId),
+    ) {
+        self.code.references(&columns[self.id.into()], actor, visit);
+    }
+}
+
+trait Code: Send + Sync {
+    fn new_column(&self) -> Box<dyn AnyColumn>;
+    fn collect(&self, column: &mut dyn AnyColumn, relevancy: &mut Relevancy);
+    fn capture(&self, of: &ComponentType, column: &mut dyn AnyColumn, capture: &mut Capture<'_>);
+    fn apply(
+        &self,
+        column: &mut dyn AnyColumn,
+        actor: ActorIndex,
+        update: &ComponentUpdate<'_>,
+        changes: &mut dyn FnMut(Change),
+    ) -> Result<(), DecodeError>;
+    fn location(&self, column: &dyn AnyColumn, actor: ActorIndex) -> Option<Location>;
+    fn references(
+        &self,
+        column: &dyn AnyColumn,
+        actor: ActorIndex,
+        visit: &mut dyn FnMut(usize, ActorId),
+    );
+}
+
+struct CodeFor<T>(PhantomData<fn(T)>);
+
+const OWN_COLUMN: &str = "a type's column was made by its own `new_column`";
+
+impl<T: Replicate> Code for CodeFor<T> {
+    fn new_column(&self) -> Box<dyn AnyColumn> {
+        Box::new(Column::<T>::default())
+    }
+
+    fn collect(&self, column: &mut dyn AnyColumn, relevancy: &mut Relevancy) {
+        column.typed_mut::<T>().expect(OWN_COLUMN).collect_written(|actor, value| {
+            if T::HAS_LOCATION {
+                // Fails only for an actor that is gone, and whose last event is being handled.
+                let _ = relevancy.set_location(actor, value.location());
+            }
+        });
+    }
+
+    fn capture(&self, of: &ComponentType, column: &mut dyn AnyColumn, capture: &mut Capture<'_>) {
+        let Capture { actors, source, observer } = capture;
+        let column = column.typed_mut::<T>().expect(OWN_COLUMN);
+        let replicates = |actor| actors[actor].flags.contains(Flags::REPLICATED);
+        match observer.as_mut().filter(|_| of.notifies || of.has_references) {
+            None => column.drain_collected(|actor, value, _| {
+                if replicates(actor) {
+                    source.capture(actor, of.id, value);
+                }
+            }),
+            Some(observer) => column.drain_collected(|actor, value, shadows| {
+                if !replicates(actor) {
+                    return;
+                }
+                if of.notifies {
+                    let shadow = shadows.entry(actor).or_default();
+                    let changes = &mut |change| observer(actor, Some(change));
+                    source.capture_observed(actor, of.id, value, shadow, changes);
+                } else {
+                    source.capture(actor, of.id, value);
+                }
+                if of.has_references {
+                    observer(actor, None);
+                }
+            }),
+        }
+    }
+
+    fn apply(
+        &self,
+        column: &mut dyn AnyColumn,
+        actor: ActorIndex,
+        update: &ComponentUpdate<'_>,
+        changes: &mut dyn FnMut(Change),
+    ) -> Result<(), DecodeError> {
+        update.apply(column.typed_mut::<T>().expect(OWN_COLUMN).get_or_default(actor), changes)
+    }
+
+    fn location(&self, column: &dyn AnyColumn, actor: ActorIndex) -> Option<Location> {
+        column.typed::<T>().expect(OWN_COLUMN).get(actor)?.location()
+    }
+
+    fn references(
+        &self,
+        column: &dyn AnyColumn,
+        actor: ActorIndex,
+        visit: &mut dyn FnMut(usize, ActorId),
+    ) {
+        if let Some(value) = column.typed::<T>().expect(OWN_COLUMN).get(actor) {
+            value.references(visit);
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! Where actors and their components are kept.
+
+mod actors;
+mod column;
+mod columns;
+mod component_type;
+
+pub(crate) use actors::{Actors, Flags};
+pub use column::Mut;
+pub(crate) use column::{AnyColumn, Column};
+pub(crate) use columns::{ColumnId, Columns};
+pub(crate) use component_type::{Capture, ComponentType};
