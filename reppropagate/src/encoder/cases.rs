@@ -49,8 +49,7 @@ pub(super) enum Bits {
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(align(32))]
 pub(super) struct Case {
-    key: u64,
-    acked: Stamp,
+    pair: Pair,
     payload: u64,
     /// From the top: the epoch, a form's id or a kind below, and the length of an inline payload.
     tag: u64,
@@ -81,7 +80,7 @@ impl Case {
 }
 
 /// The three things that make a case.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Pair {
     pub(crate) actor: u32,
     pub(crate) facts: Facts,
@@ -89,17 +88,32 @@ pub(crate) struct Pair {
 }
 
 impl Pair {
-    #[inline]
-    fn key(self) -> u64 {
-        u64::from(self.facts.0) << 32 | u64::from(self.actor)
-    }
-
     /// Neighbouring actors get neighbouring slots, and each age and set of facts its own region.
     #[inline]
-    fn slot(self, now: Stamp) -> usize {
+    fn region(self, now: Stamp) -> u32 {
         let variant = (now.wrapping_sub(self.acked) as u32).wrapping_add(self.facts.0 << 3);
-        let region = variant.wrapping_mul(0x9e37_79b9) >> (32 - SLOT_BITS);
+        variant.wrapping_mul(0x9e37_79b9) >> (32 - SLOT_BITS)
+    }
+
+    #[inline]
+    fn slot(self, region: u32) -> usize {
         self.actor.wrapping_add(region) as usize % SLOTS
+    }
+}
+
+/// Looks for cases with one tag, in one region of the cache.
+#[derive(Clone, Copy)]
+pub(super) struct Probe<'a> {
+    slots: &'a [Case; SLOTS],
+    region: u32,
+    tag: u64,
+}
+
+impl Probe<'_> {
+    #[inline(always)]
+    pub(super) fn payload(self, pair: Pair) -> Option<u64> {
+        let case = &self.slots[pair.slot(self.region)];
+        (case.tag == self.tag && case.pair == pair).then_some(case.payload)
     }
 }
 
@@ -139,12 +153,10 @@ impl Cases {
         u64::from(self.epoch) << 32 | u64::from(kind) << 16 | u64::from(len)
     }
 
-    /// A case's payload, if it is cached and has this tag.
+    /// A probe that finds the cases with the facts and the acknowledged tick of this pair.
     #[inline(always)]
-    pub(super) fn cached(&self, pair: Pair, tag: u64) -> Option<u64> {
-        let case = &self.slots[pair.slot(self.now)];
-        (case.key == pair.key() && case.acked == pair.acked && case.tag == tag)
-            .then_some(case.payload)
+    pub(super) fn probe(&self, like: Pair, tag: u64) -> Probe<'_> {
+        Probe { slots: &self.slots, region: like.region(self.now), tag }
     }
 
     #[inline]
@@ -166,13 +178,10 @@ impl Cases {
 
     #[inline(always)]
     fn case(&mut self, source: &Source, pair: Pair, limit_bits: usize) -> Option<&Case> {
-        let slot = pair.slot(self.now);
-        let case = &self.slots[slot];
-        if (case.tag >> 32) as u32 != self.epoch
-            || (case.key, case.acked) != (pair.key(), pair.acked)
-        {
+        let slot = pair.slot(pair.region(self.now));
+        if (self.slots[slot].tag >> 32) as u32 != self.epoch || self.slots[slot].pair != pair {
             let (tag, payload) = self.encode(source, pair, limit_bits)?;
-            self.slots[slot] = Case { key: pair.key(), acked: pair.acked, payload, tag };
+            self.slots[slot] = Case { pair, payload, tag };
         }
         Some(&self.slots[slot])
     }

@@ -1,6 +1,6 @@
 //! The hot loop: copying deltas that share a form into a chunk.
 
-use super::cases::{Cases, INLINE_BITS, Pair};
+use super::cases::{Cases, INLINE_BITS};
 use crate::Source;
 use crate::sender::{LANE, Pairs};
 use crate::wire::Op;
@@ -84,7 +84,8 @@ impl Run<'_> {
             let (pair, gap) = (pairs.get(at as usize), at.wrapping_sub(self.next) as usize);
             let Some(&(head, head_bits)) = SAME_FORM_AFTER_GAP.get(gap) else { break };
             let fetch = |run: &mut Self| run.cases.fetch(run.source, pair, run.tag, run.limit_bits);
-            let Some(payload) = self.cases.cached(pair, self.tag).or_else(|| fetch(self)) else {
+            let cached = self.cases.probe(pair, self.tag).payload(pair);
+            let Some(payload) = cached.or_else(|| fetch(self)) else {
                 break;
             };
             let (head, head_bits, mut cursor) = (head.into(), u32::from(head_bits), self.cursor);
@@ -112,12 +113,10 @@ impl Run<'_> {
         if len > INLINE_BITS {
             return;
         }
-        let (cases, window, tag) = (&*self.cases, &mut *self.window, self.tag);
+        let (probe, window) = (self.cases.probe(first, self.tag), &mut *self.window);
         let (mut at, end, mut cursor) = (self.next as usize, LANE.min(end as usize), self.cursor);
         while at < end
-            && let Pair { actor, facts, acked } = pairs.get(at)
-            && (facts, acked) == (first.facts, first.acked)
-            && let Some(payload) = cases.cached(Pair { actor, ..first }, tag)
+            && let Some(payload) = probe.payload(pairs.get(at))
             && cursor.put(window, u64::from(head) | payload << head_bits, len)
         {
             at += 1;

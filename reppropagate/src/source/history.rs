@@ -18,6 +18,23 @@ impl Record {
     pub(super) const RESHAPED: Self = Self(u32::MAX - 1);
 }
 
+const STREAK_TICKS: usize = 8;
+
+/// A shortcut through the records of an actor that changes in every tick, for everyone.
+#[derive(Clone, Copy, Debug)]
+// Unpadded, so that a row fits a cache line.
+#[repr(C, packed)]
+pub(super) struct Streak {
+    /// Indexed by the low bits of the tick.
+    records: [Record; STREAK_TICKS],
+    /// How many ticks, up to the actor's last change, are in it.
+    len: u8,
+}
+
+impl Streak {
+    pub(super) const NONE: Self = Self { records: [Record::SPAWNED; STREAK_TICKS], len: 0 };
+}
+
 /// A record starts with the ticks since the previous change, the previous record, and this: the
 /// conditions that changed.
 const CONDITIONS: usize = 2;
@@ -70,6 +87,9 @@ impl History {
             let rested = u32::try_from(now - row.changed).unwrap_or(u32::MAX);
             let header = [rested, row.record.0, changed.0];
             (row.changed, row.record) = (now, Record(log.len() as u32));
+            let earlier = if rested == 1 { row.streak.len.min(STREAK_TICKS as u8 - 1) } else { 0 };
+            row.streak.len = if changed.0 & Condition::Always.0 != 0 { earlier + 1 } else { 0 };
+            row.streak.records[now as usize % STREAK_TICKS] = row.record;
             log.extend_from_slice(&header);
             log.extend_from_slice(words);
         } else if let Some(record) = log.get_mut(row.record.0 as usize..) {
@@ -122,6 +142,10 @@ impl Source {
             return if is_current { Baseline::Unchanged } else { Baseline::Gone };
         }
         let (mut change, mut record, mut first) = (row.changed, row.record, None);
+        if row.streak.len > 1 && change > acked {
+            change = (acked + 1).max(change + 1 - u64::from(row.streak.len));
+            record = row.streak.records[change as usize % STREAK_TICKS];
+        }
         while change > acked {
             let Some(undo) = self.history.undo(self.now, change, record) else {
                 return Baseline::Gone;

@@ -113,7 +113,7 @@ impl Source {
         for (_, added) in extra.added.iter_mut().filter(|(_, added)| *added > legal.tick) {
             *added = self.now;
         }
-        (row.changed, row.record) = (self.now, Record::RESHAPED);
+        row.cut_history(self.now);
         row.unreleased = Condition::Always;
         row.set(Row::OVERSIZE, false);
         row.set(Row::FORCED, true);

@@ -1,7 +1,6 @@
 //! Adding and removing components.
 
 use super::Source;
-use super::history::Record;
 use super::table::Table;
 use crate::shape::ShapeId;
 use crate::{ComponentId, Condition};
@@ -78,7 +77,7 @@ impl Source {
         self.words.free(row.shape, row.words);
         (row.shape, row.words) = (to, start);
         if !is_new {
-            (row.changed, row.record) = (self.now, Record::RESHAPED);
+            row.cut_history(self.now);
             row.unreleased = row.unreleased | Condition::Always;
         }
         if !is_new || new.words.len() * size_of::<u32>() > self.max_actor_bytes {

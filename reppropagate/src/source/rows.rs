@@ -1,7 +1,7 @@
-//! What the source keeps for each actor. The part that every change touches is 32 bytes.
+//! What the source keeps for each actor. The part that every change touches is one cache line.
 
 use super::Stamp;
-use super::history::Record;
+use super::history::{Record, Streak};
 use super::oversize::{Before, Snapshot};
 use super::table::Table;
 use crate::shape::ShapeId;
@@ -9,10 +9,12 @@ use crate::{ComponentId, Condition};
 use repnet_netcore::ActorId;
 
 #[derive(Clone, Copy, Debug)]
+#[repr(align(64))]
 pub(super) struct Row {
     pub(super) changed: Stamp,
     /// The undo record of the change at `changed`.
     pub(super) record: Record,
+    pub(super) streak: Streak,
     pub(super) shape: ShapeId,
     /// Where its words start in [`Words`].
     pub(super) words: u32,
@@ -21,6 +23,8 @@ pub(super) struct Row {
     pub(super) unreleased: Condition,
     flags: u8,
 }
+
+const _: () = assert!(size_of::<Row>() == 64);
 
 impl Row {
     pub(super) const LIVE: u8 = 1;
@@ -33,6 +37,7 @@ impl Row {
     pub(super) const FREE: Self = Self {
         changed: 0,
         record: Record::SPAWNED,
+        streak: Streak::NONE,
         shape: ShapeId::EMPTY,
         words: 0,
         extra: ExtraId::NONE,
@@ -56,6 +61,11 @@ impl Row {
 
     pub(super) fn set(&mut self, flags: u8, yes: bool) {
         self.flags = if yes { self.flags | flags } else { self.flags & !flags };
+    }
+
+    /// Makes every earlier state useless as a baseline.
+    pub(super) fn cut_history(&mut self, now: Stamp) {
+        (self.changed, self.record, self.streak) = (now, Record::RESHAPED, Streak::NONE);
     }
 
     pub(super) fn is_new(&self, now: Stamp) -> bool {
