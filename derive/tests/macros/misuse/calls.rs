@@ -1,0 +1,31 @@
+use repnet_rpc::Rpc;
+
+#[derive(Rpc)]
+#[rpc(server, lane = "bulk")]
+struct Lane;
+
+#[derive(Rpc)]
+#[rpc(client, wait)]
+struct Wait;
+
+#[derive(Rpc)]
+#[rpc(server, client)]
+struct TwoTargets;
+
+#[derive(Rpc)]
+#[rpc(server, reliable, skip_lingering)]
+struct Lingering;
+
+#[derive(Rpc)]
+#[rpc(server, on_invalid = reject)]
+struct Unchecked;
+
+#[derive(Rpc)]
+#[rpc(sever)]
+struct Unknown;
+
+#[derive(Rpc)]
+#[rpc(server, reliable = true)]
+struct Flag;
+
+fn main() {}
