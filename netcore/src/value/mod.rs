@@ -1,6 +1,28 @@
 //! How values are quantized and written.
 //!
 //! A [`Value`](trait@Value) is a type that can travel, and a [`Format`] says how precisely.
+//!
+//! ```
+//! # #[cfg(feature = "derive")] {
+//! use repnet_netcore::value::{Format, Value};
+//! use repnet_netcore::{BitReader, BitWriter};
+//!
+//! #[derive(Value, Debug, PartialEq)]
+//! struct Shot {
+//!     #[net(step = 0.5, range = -100..=100)]
+//!     from: [f32; 2],
+//!     #[net(range = 0..=3)]
+//!     barrel: u8,
+//! }
+//!
+//! let mut out = BitWriter::new();
+//! Shot { from: [1.4, -7.0], barrel: 2 }.write(&Format::EXACT, &mut out);
+//! assert_eq!(out.len_bits(), 20);
+//!
+//! let shot = Shot::read(&Format::EXACT, &mut BitReader::new(out.as_bytes()));
+//! assert_eq!(shot, Ok(Shot { from: [1.5, -7.0], barrel: 2 }));
+//! # }
+//! ```
 
 mod array;
 mod budget;

@@ -17,6 +17,9 @@ const EXISTENCE: usize = 0;
 ///
 /// Each field keeps its own condition and notification. Every sub-object that comes or goes is
 /// reported as a [`Change`], and a removal carries the whole `T` as its old value.
+///
+/// Conditions are those of the actor, so `InitialOnly` means the actor's first update, and a
+/// sub-object that is added later never sends such a field to a connection that has the actor.
 #[doc(alias = "ReplicateSubobjects")]
 pub struct SubObjects<T> {
     objects: NetMap<SubObjectId, T>,
