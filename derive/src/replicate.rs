@@ -4,7 +4,7 @@ use crate::attributes::TypeAttributes;
 use crate::field::{Field, Holder};
 use crate::root::Exporter;
 use crate::tokens::naming_self;
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Error, Generics, Result, parse_quote};
@@ -132,7 +132,7 @@ fn location(fields: &[Field<'_>]) -> Result<TokenStream> {
     }
     let has_location = first.is_some();
     let location = first.map_or(quote!(None), |(span, member)| {
-        let field = quote!(&self.#member);
+        let field = quote_spanned!(Span::call_site().located_at(span)=> &self.#member);
         quote_spanned!(span=> Some(__state::__private::locate(#field)))
     });
     Ok(quote! {

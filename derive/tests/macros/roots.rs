@@ -1,8 +1,8 @@
 //! Each macro names only the crate that exported it, which `crate = path` can replace.
 
 use repnet_derive::{RepnetReplicate, RepnetRpc, RepnetValue};
-use repnet_netcore::value::Value;
 use repnet_netcore::Tick;
+use repnet_netcore::value::Value;
 use repnet_reppropagate::Replicate;
 use repnet_rpc::{Check, Validate};
 
@@ -11,7 +11,9 @@ mod engine {
     pub(super) struct World(pub(super) u8);
 
     pub(super) mod __private {
-        pub(crate) use {repnet_netcore as netcore, repnet_reppropagate as reppropagate, repnet_rpc as rpc};
+        pub(crate) use {
+            repnet_netcore as netcore, repnet_reppropagate as reppropagate, repnet_rpc as rpc,
+        };
     }
 }
 

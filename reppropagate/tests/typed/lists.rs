@@ -97,7 +97,8 @@ proptest! {
 #[test]
 fn one_edit_in_ten_thousand_items_encodes_only_that_item() {
     let mut ends = bags(10_000);
-    let edits: [(fn(&mut NetList<u32>), _); 5] = [
+    type Edit = fn(&mut NetList<u32>);
+    let edits: [(Edit, _); 5] = [
         (|list| list[9000] = 1, (Changed, Some(9000), Some(1))),
         (|list| _ = list.remove(5000), (Removed, Some(5000), None)),
         (|list| _ = list.insert(4000, 2), (Added, None, Some(2))),

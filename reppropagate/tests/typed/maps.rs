@@ -55,10 +55,11 @@ proptest! {
 #[test]
 fn one_edit_in_ten_thousand_items_encodes_only_that_item() {
     let mut ends = guild(10_000);
-    let edits: [(fn(&mut NetMap<String, u32>), _); 4] = [
+    type Edit = fn(&mut NetMap<String, u32>);
+    let edits: [(Edit, _); 4] = [
         (|map| map["77"] = 1, (Changed, Some(77), Some(1))),
         (
-            |map| map.values_mut().filter(|rank| **rank == 77 + 1).for_each(|mut rank| *rank = 2),
+            |map| map.values_mut().filter(|rank| **rank == 78).for_each(|mut rank| *rank = 2),
             (Changed, Some(78), Some(2)),
         ),
         (|map| map.retain(|name, _| name != "77"), (Removed, Some(1), None)),
