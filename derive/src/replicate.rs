@@ -4,7 +4,7 @@ use crate::attributes::TypeAttributes;
 use crate::field::{Field, Holder};
 use crate::root::Exporter;
 use crate::tokens::naming_self;
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Error, Generics, Result, parse_quote};
@@ -122,7 +122,7 @@ pub(crate) fn derive(input: &DeriveInput, exporter: Exporter) -> Result<TokenStr
 
 /// `HAS_LOCATION` and `location`.
 fn location(fields: &[Field<'_>]) -> Result<TokenStream> {
-    let mut marked = fields.iter().filter_map(|field| Some((field.location?, &field.member)));
+    let mut marked = fields.iter().filter_map(|field| Some((field.location?, field)));
     let (first, second) = (marked.next(), marked.next());
     if let Some((span, _)) = second {
         return Err(Error::new(
@@ -131,9 +131,8 @@ fn location(fields: &[Field<'_>]) -> Result<TokenStream> {
         ));
     }
     let has_location = first.is_some();
-    let location = first.map_or(quote!(None), |(span, member)| {
-        let field = quote_spanned!(Span::call_site().located_at(span)=> &self.#member);
-        quote_spanned!(span=> Some(__state::__private::locate(#field)))
+    let location = first.map_or(quote!(None), |(_, Field { member, ty, .. })| {
+        quote!(Some(__state::__private::locate::<#ty>(&self.#member)))
     });
     Ok(quote! {
         const HAS_LOCATION: bool = #has_location;

@@ -244,6 +244,6 @@ impl<T: Clone + Into<Location>> Locatable for T {}
 
 /// The location that a field holds.
 #[inline]
-pub fn locate(field: &impl Locatable) -> Location {
+pub fn locate<T: Locatable>(field: &T) -> Location {
     field.clone().into()
 }
