@@ -94,6 +94,23 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether a correct game can meet this error through timing alone: the actor, the player or
+    /// the login has gone or changed hands, or the link is down or behind. A game can skip what it
+    /// was doing and play on.
+    pub fn is_race(&self) -> bool {
+        matches!(
+            self,
+            Self::NoSuchActor(_)
+                | Self::NoSuchSubObject(..)
+                | Self::NoSuchPlayer(_)
+                | Self::NoSuchLogin(_)
+                | Self::NoSuchSeat(_)
+                | Self::Suspended(_)
+                | Self::NotJoined
+                | Self::Call(CallError::NotOwner | CallError::QueueFull { .. })
+        )
+    }
+
     pub(crate) fn setting(cause: impl ToString) -> Self {
         Self::InvalidSetting(cause.to_string())
     }

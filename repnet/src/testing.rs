@@ -63,7 +63,16 @@ impl Harness {
     pub fn with_server(server: ServerBuilder) -> Self {
         let transport = MemTransport::listen();
         let connector = transport.connector();
-        let server = server.listen(transport).insecure_seed(0).build();
+        Self::around(server.listen(transport), connector)
+    }
+
+    /// A standalone game with the caller's local players. No client can reach it.
+    pub fn offline(server: ServerBuilder) -> Self {
+        Self::around(server, MemTransport::listen().connector())
+    }
+
+    fn around(server: ServerBuilder, connector: MemConnector) -> Self {
+        let server = server.insecure_seed(0).build();
         let server = server.expect("the server's settings should be valid");
         Self {
             protocol: server.world().protocol.clone(),

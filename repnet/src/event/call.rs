@@ -10,6 +10,11 @@ pub struct Call {
 }
 
 impl Call {
+    /// Whether it is a `T`.
+    pub fn is<T: Rpc>(&self) -> bool {
+        self.args::<T>().is_some()
+    }
+
     /// Its arguments, if it is a `T`.
     pub fn args<T: Rpc>(&self) -> Option<&T> {
         self.incoming.args()

@@ -52,6 +52,12 @@ impl<'a> PlayerRef<'a> {
         states.find(|(_, state)| state.player == self.id).map(|(actor, _)| actor)
     }
 
+    /// A component of its player state or, failing that, of its controller, if that is here.
+    pub fn get<T: 'static>(self) -> Option<&'a T> {
+        let of = |actor: Option<ActorId>| self.world.actor(actor?).ok()?.get();
+        of(self.state()).or_else(|| of(self.controller()))
+    }
+
     /// Its pawn, if that is here.
     pub fn pawn(self) -> Option<ActorId> {
         let Some(controller) = self.controller() else {
