@@ -1,4 +1,5 @@
-//! Replicates state as deltas against acknowledged baselines.
+#![cfg_attr(feature = "derive", doc = include_str!("../README.md"))]
+#![cfg_attr(not(feature = "derive"), doc = "Replicates state as deltas against baselines.")]
 
 mod change;
 mod collections;

@@ -104,8 +104,8 @@ impl Run<'_> {
         due
     }
 
-    /// Copies the channels from `next` to `end` for as long as they are cached and alike in their
-    /// facts and acknowledged tick, which leaves very little to do for each.
+    /// Copies the channels from `next` to `end` for as long as they are cached under the first
+    /// one's facts and acknowledged tick, which leaves very little to do for each.
     #[inline(never)]
     fn copy_neighbours(&mut self, pairs: &Pairs, end: u32) {
         let (head, head_bits) = SAME_FORM_AFTER_GAP[0];

@@ -3,6 +3,7 @@
 use super::channels::channel_at;
 use super::{Room, Sender, Staged};
 use crate::encoder::{Body, Checkpoint, Delta};
+use crate::source::View;
 use crate::wire::Op;
 use crate::{Encoder, Source};
 use repnet_netcore::ActorIndex;
@@ -148,11 +149,7 @@ impl Sender {
     }
 
     /// The channel's actor, unless it was despawned before it left.
-    pub(super) fn view<'a>(
-        &self,
-        source: &'a Source,
-        channel: u32,
-    ) -> Option<crate::source::View<'a>> {
+    pub(super) fn view<'a>(&self, source: &'a Source, channel: u32) -> Option<View<'a>> {
         let id = self.channels.details[channel as usize].id;
         source.view(self.channels.pair(channel).actor).filter(|view| view.id == id)
     }

@@ -16,6 +16,8 @@ use std::ops::Range;
 const MAX_ACTIVE_BYTES: usize = 4 << 20;
 /// A last state up to this size goes with the removals, and its buffer is used again.
 const SMALL_BYTES: usize = 256;
+/// A tight allowance does not cut a piece shorter than this.
+const MIN_PIECE_BLOCKS: usize = 2;
 const MAX_SPARE_BUFFERS: usize = 256;
 /// Enough for a restart, a gap, an op and the four numbers of any piece.
 const PIECE_HEADER_BYTES: usize = 32;
@@ -127,7 +129,7 @@ impl Transfers {
         let blocks_in = |bits: usize| (bits / 8).saturating_sub(PIECE_HEADER_BYTES) / BLOCK_BYTES;
         let (here, anew) = (encoder.chunks.free_bits(), encoder.chunks.chunk_bits());
         let most = blocks_in(if blocks_in(here) > 0 { here } else { anew });
-        let count = unsent.len().min(most).min(room.div_ceil(BLOCK_BYTES).max(SMALL_BLOCKS));
+        let count = unsent.len().min(most).min(room.div_ceil(BLOCK_BYTES).max(MIN_PIECE_BLOCKS));
         let blocks = unsent.start..unsent.start + count as u32;
         unsent.start = blocks.end;
         if unsent.start == unsent.end {
@@ -148,9 +150,6 @@ impl Transfers {
         !transfer.unsent.is_empty()
     }
 }
-
-/// A tight allowance does not cut a piece shorter than this.
-const SMALL_BLOCKS: usize = 2;
 
 impl Sender {
     /// Takes a held actor out of the ordinary updates until a transfer has delivered it.

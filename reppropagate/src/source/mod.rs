@@ -29,6 +29,9 @@ use std::sync::Arc;
 /// A tick's number plus one, so that 0 comes before every tick.
 pub(crate) type Stamp = u64;
 
+/// Tables grow to the largest row, so a wild one must not be taken at its word.
+const MAX_ROWS: usize = 1 << 26;
+
 /// The replicated state of every actor on the authority, and its recent past.
 ///
 /// In each tick call [`begin`](Self::begin), [`capture`](Self::capture) the components that may
@@ -100,6 +103,8 @@ impl Source {
             return self.warnings.ignored(index, "no tick is open");
         } else if self.is_live(index) {
             return self.warnings.ignored(index, "the row is in use");
+        } else if index.row() >= MAX_ROWS {
+            return self.warnings.ignored(index, "the row is past the limit of 67,108,864");
         } else if self.registry.get(kind).is_none() {
             return self.warnings.ignored(index, "the kind is not in this registry");
         }

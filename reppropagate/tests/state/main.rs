@@ -1,5 +1,6 @@
 //! A source, its senders and their receivers, over a simulated link.
 
+mod allocation;
 mod budget;
 mod calls;
 mod conditions;

@@ -39,10 +39,11 @@ fn senseless_calls_to_the_source_warn_and_change_nothing() {
     rig.source.remove_component(nobody, rig.ids[BODY]);
     rig.source.set_rate(nobody, None);
     rig.source.force(nobody);
+    rig.source.spawn(nobody, ActorId::placed(2), rig.ids[BODY]);
     rig.source.commit();
     rig.source.capture(row(id), rig.ids[BODY], &mut Body::default());
     let warnings = warnings(&mut rig);
-    assert!(warnings.len() == 7 && warnings.iter().all(|w| matches!(w, Warning::Ignored { .. })));
+    assert!(warnings.len() == 8 && warnings.iter().all(|w| matches!(w, Warning::Ignored { .. })));
     assert_eq!(rig.bytes_to_settle(), 0);
 }
 

@@ -8,7 +8,7 @@ use repnet_reppropagate::{
 use std::collections::BTreeMap;
 
 #[derive(Replicate, Clone, Debug, Default, PartialEq)]
-pub struct Body {
+pub(crate) struct Body {
     #[net(range = 0..=400_000)]
     pub x: u32,
     #[net(range = 0..=400_000)]
@@ -20,7 +20,7 @@ pub struct Body {
 }
 
 #[derive(Replicate, Clone, Debug, Default, PartialEq)]
-pub struct Gear {
+pub(crate) struct Gear {
     pub name: String,
     pub items: NetMap<u16, String>,
     pub weight: u64,
@@ -36,7 +36,7 @@ pub struct Gear {
 
 /// A field for every condition. None has 0 as its default, which is what an unsent word holds.
 #[derive(Replicate, Clone, Debug, PartialEq)]
-pub struct Every(
+pub(crate) struct Every(
     pub u8,
     #[net(when = InitialOnly)] pub u8,
     #[net(when = OwnerOnly)] pub u8,
@@ -56,13 +56,13 @@ pub struct Every(
 );
 
 impl Every {
-    pub const UNSENT: u8 = 200;
+    pub(crate) const UNSENT: u8 = 200;
 
-    pub fn all(n: u8) -> Self {
+    pub(crate) fn all(n: u8) -> Self {
         Self(n, n, n, n, n, n, n, n, n, n, n, n, n, n, n, n)
     }
 
-    pub fn values(&self) -> [u8; 16] {
+    pub(crate) fn values(&self) -> [u8; 16] {
         let Self(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p) = *self;
         [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p]
     }
@@ -74,43 +74,43 @@ impl Default for Every {
     }
 }
 
-pub const BODY: usize = 0;
-pub const EVERY: usize = 1;
-pub const GEAR: usize = 2;
+pub(crate) const BODY: usize = 0;
+pub(crate) const EVERY: usize = 1;
+pub(crate) const GEAR: usize = 2;
 
-pub fn registry() -> Registry {
+pub(crate) fn registry() -> Registry {
     Registry::builder().add::<Gear>().add::<Body>().add::<Every>().build().unwrap()
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Actor {
+pub(crate) struct Actor {
     pub body: Option<Body>,
     pub every: Option<Every>,
     pub gear: Option<Gear>,
 }
 
 impl Actor {
-    pub fn at(x: u32) -> Self {
+    pub(crate) fn at(x: u32) -> Self {
         Self { body: Some(Body { x, ..Body::default() }), ..Self::default() }
     }
 
-    pub fn geared() -> Self {
+    pub(crate) fn geared() -> Self {
         Self { gear: Some(Gear::default()), ..Self::at(0) }
     }
 
-    pub fn body(&mut self) -> &mut Body {
+    pub(crate) fn body(&mut self) -> &mut Body {
         self.body.as_mut().unwrap()
     }
 
-    pub fn gear(&mut self) -> &mut Gear {
+    pub(crate) fn gear(&mut self) -> &mut Gear {
         self.gear.as_mut().unwrap()
     }
 
-    pub fn x(&self) -> u32 {
+    pub(crate) fn x(&self) -> u32 {
         self.body.as_ref().unwrap().x
     }
 
-    pub fn capture(&mut self, source: &mut Source, index: ActorIndex, ids: &[ComponentId]) {
+    pub(crate) fn capture(&mut self, source: &mut Source, index: ActorIndex, ids: &[ComponentId]) {
         fn one<T: Replicate>(
             source: &mut Source,
             at: ActorIndex,
@@ -129,14 +129,14 @@ impl Actor {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Event {
+pub(crate) enum Event {
     Spawned(ActorId),
     Removed(ActorId, Removal),
 }
 
 /// One update, as the client saw it.
 #[derive(Clone, Debug)]
-pub struct Applied {
+pub(crate) struct Applied {
     pub id: ActorId,
     pub tick: Tick,
     pub facts: Facts,
@@ -148,7 +148,7 @@ pub struct Applied {
 }
 
 #[derive(Default)]
-pub struct Client {
+pub(crate) struct Client {
     pub actors: BTreeMap<ActorId, Actor>,
     rows: Vec<ActorId>,
     pub events: Vec<Event>,

@@ -9,28 +9,28 @@ use std::collections::BTreeSet;
 
 /// SplitMix64.
 #[derive(Clone)]
-pub struct Rng(pub u64);
+pub(crate) struct Rng(pub u64);
 
 impl Rng {
-    pub fn below(&mut self, bound: u64) -> u64 {
+    pub(crate) fn below(&mut self, bound: u64) -> u64 {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let z = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
         let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
         (z ^ z >> 31) % bound
     }
 
-    pub fn percent(&mut self, chance: u64) -> bool {
+    pub(crate) fn percent(&mut self, chance: u64) -> bool {
         self.below(100) < chance
     }
 
-    pub fn pick<T: Copy>(&mut self, from: &[T]) -> T {
+    pub(crate) fn pick<T: Copy>(&mut self, from: &[T]) -> T {
         from[self.below(from.len() as u64) as usize]
     }
 }
 
 /// Chances are in percent and times in ticks, each way.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Faults {
+pub(crate) struct Faults {
     pub loss: u64,
     pub duplication: u64,
     pub delay: u64,
@@ -40,23 +40,24 @@ pub struct Faults {
 }
 
 impl Faults {
-    pub const NONE: Self = Self { loss: 0, duplication: 0, delay: 0, jitter: 0, timeout: 0 };
-    pub const BAD: Self = Self { loss: 20, duplication: 10, delay: 2, jitter: 4, timeout: 9 };
-    pub const DEAD: Self = Self { loss: 100, ..Self::NONE };
+    pub(crate) const NONE: Self = Self { loss: 0, duplication: 0, delay: 0, jitter: 0, timeout: 0 };
+    pub(crate) const BAD: Self =
+        Self { loss: 20, duplication: 10, delay: 2, jitter: 4, timeout: 9 };
+    pub(crate) const DEAD: Self = Self { loss: 100, ..Self::NONE };
 
-    pub fn delay(delay: u64) -> Self {
+    pub(crate) fn delay(delay: u64) -> Self {
         Self { delay, ..Self::NONE }
     }
 }
 
 #[derive(Clone, Debug)]
-pub struct Packet {
+pub(crate) struct Packet {
     pub number: u64,
     pub tick: Tick,
     pub chunk: Vec<u8>,
 }
 
-pub struct Peer {
+pub(crate) struct Peer {
     pub sender: Sender,
     pub receiver: Receiver,
     pub client: Client,
@@ -75,7 +76,7 @@ pub struct Peer {
 }
 
 impl Peer {
-    pub fn new(registry: &Registry, seed: u64) -> Self {
+    pub(crate) fn new(registry: &Registry, seed: u64) -> Self {
         Self {
             sender: Sender::new(),
             receiver: Receiver::new(registry, ReceiverConfig::default()),
@@ -93,11 +94,11 @@ impl Peer {
         }
     }
 
-    pub fn sent_bytes(&self) -> usize {
+    pub(crate) fn sent_bytes(&self) -> usize {
         self.sent.iter().map(|packet| packet.chunk.len()).sum()
     }
 
-    pub fn is_settled(&self) -> bool {
+    pub(crate) fn is_settled(&self) -> bool {
         self.sender.is_settled() && self.down.is_empty()
     }
 
@@ -109,7 +110,7 @@ impl Peer {
         (0..copies).filter_map(&mut arrival).collect()
     }
 
-    pub fn send(&mut self, encoder: &Encoder, chunk: usize, now: Tick) {
+    pub(crate) fn send(&mut self, encoder: &Encoder, chunk: usize, now: Tick) {
         let number = self.sent.len();
         assert!((1..=self.room.chunk_bytes).contains(&encoder.chunk(chunk).len()));
         self.sender.sent(encoder, chunk, PacketNumber::new(number as u64));
@@ -124,7 +125,7 @@ impl Peer {
     }
 
     /// Hands the client a packet, whatever the network did with it.
-    pub fn deliver(&mut self, number: usize) {
+    pub(crate) fn deliver(&mut self, number: usize) {
         let packet = &self.sent[number];
         let intake = self.receiver.read(packet.tick, &packet.chunk, &mut self.client);
         assert_eq!(intake, Ok(Intake::Taken));
@@ -132,7 +133,7 @@ impl Peer {
     }
 
     /// Delivers what is due in both directions, and gives up on what is overdue.
-    pub fn exchange(&mut self, now: Tick) {
+    pub(crate) fn exchange(&mut self, now: Tick) {
         let mut arrived: Vec<_> = self.down.extract_if(.., |(at, _)| *at <= now).collect();
         while !arrived.is_empty() {
             let next =

@@ -3,8 +3,8 @@
 mod game;
 mod link;
 
-pub use game::{Actor, Applied, BODY, Body, Client, Event, Every, GEAR, Gear, registry};
-pub use link::{Faults, Peer, Rng};
+pub(crate) use game::{Actor, Applied, BODY, Body, Client, Event, Every, GEAR, Gear, registry};
+pub(crate) use link::{Faults, Peer, Rng};
 
 use repnet_netcore::{ActorId, ActorIndex, ActorOrigin, Tick};
 use repnet_reppropagate::{
@@ -12,13 +12,13 @@ use repnet_reppropagate::{
 };
 use std::collections::{BTreeMap, BTreeSet};
 
-pub fn row(id: ActorId) -> ActorIndex {
+pub(crate) fn row(id: ActorId) -> ActorIndex {
     let ActorOrigin::Spawned { index, .. } = id.origin() else { unreachable!() };
     index
 }
 
 #[derive(Clone, Copy)]
-pub struct Held {
+pub(crate) struct Held {
     pub peer: usize,
     pub id: ActorId,
     pub hold: Hold,
@@ -26,7 +26,7 @@ pub struct Held {
 }
 
 /// A tick is always open. What a test asks for takes effect in the next [`step`](Self::step).
-pub struct Rig {
+pub(crate) struct Rig {
     pub registry: Registry,
     pub ids: Vec<ComponentId>,
     pub source: Source,
@@ -49,11 +49,11 @@ pub struct Rig {
 }
 
 impl Rig {
-    pub fn new(peers: usize) -> Self {
+    pub(crate) fn new(peers: usize) -> Self {
         Self::with(peers, SourceConfig::default(), Tick::new(0), 1)
     }
 
-    pub fn with(peers: usize, config: SourceConfig, now: Tick, seed: u64) -> Self {
+    pub(crate) fn with(peers: usize, config: SourceConfig, now: Tick, seed: u64) -> Self {
         let registry = registry();
         let mut source = Source::new(&registry, config);
         source.begin(now);
@@ -80,14 +80,14 @@ impl Rig {
     }
 
     /// One peer that holds this actor and has acknowledged it.
-    pub fn holding(actor: Actor) -> (Self, ActorId) {
+    pub(crate) fn holding(actor: Actor) -> (Self, ActorId) {
         let mut rig = Self::new(1);
         let id = rig.spawn_for_all(actor);
         rig.settle();
         (rig, id)
     }
 
-    pub fn spawn(&mut self, actor: Actor) -> ActorId {
+    pub(crate) fn spawn(&mut self, actor: Actor) -> ActorId {
         let index = self.free_rows.pop().unwrap_or_else(|| {
             self.generations.push(0);
             self.generations.len() as u32 - 1
@@ -100,46 +100,46 @@ impl Rig {
         id
     }
 
-    pub fn spawn_for_all(&mut self, actor: Actor) -> ActorId {
+    pub(crate) fn spawn_for_all(&mut self, actor: Actor) -> ActorId {
         let id = self.spawn(actor);
         (0..self.peers.len()).for_each(|peer| self.show(peer, id, Facts::new()));
         id
     }
 
-    pub fn write(&mut self, id: ActorId) -> &mut Actor {
+    pub(crate) fn write(&mut self, id: ActorId) -> &mut Actor {
         self.dirty.insert(id);
         self.actors.get_mut(&id).unwrap()
     }
 
     /// Makes whatever the actor has of this component at the next step a new one.
-    pub fn replace(&mut self, id: ActorId, component: usize) -> &mut Actor {
+    pub(crate) fn replace(&mut self, id: ActorId, component: usize) -> &mut Actor {
         self.replaced.push((id, component));
         self.write(id)
     }
 
     /// Makes the actor enter, or changes its facts.
-    pub fn show(&mut self, peer: usize, id: ActorId, facts: Facts) {
+    pub(crate) fn show(&mut self, peer: usize, id: ActorId, facts: Facts) {
         self.entering.push((peer, id, facts));
     }
 
-    pub fn hide(&mut self, peer: usize, id: ActorId, hold: bool) {
+    pub(crate) fn hide(&mut self, peer: usize, id: ActorId, hold: bool) {
         self.entering.retain(|&(other, actor, _)| (other, actor) != (peer, id));
         self.leave(peer, id, Removal::OutOfRelevancy, hold);
     }
 
-    pub fn end(&mut self, id: ActorId, why: Removal, hold: bool) {
+    pub(crate) fn end(&mut self, id: ActorId, why: Removal, hold: bool) {
         self.ending.push((id, why, hold));
     }
 
-    pub fn require(&mut self, peer: usize, id: ActorId) {
+    pub(crate) fn require(&mut self, peer: usize, id: ActorId) {
         self.required.push((peer, id));
     }
 
-    pub fn vouch(&mut self, peer: usize, id: ActorId) {
+    pub(crate) fn vouch(&mut self, peer: usize, id: ActorId) {
         self.to_vouch.push((peer, id));
     }
 
-    pub fn release_all(&mut self) {
+    pub(crate) fn release_all(&mut self) {
         self.holds.drain(..).for_each(|held| self.peers[held.peer].sender.release(held.hold));
     }
 
@@ -148,7 +148,7 @@ impl Rig {
         self.holds.extend(hold.map(|hold| Held { peer, id, hold, last_tick: self.now }));
     }
 
-    pub fn step(&mut self) {
+    pub(crate) fn step(&mut self) {
         for (id, component) in self.replaced.drain(..) {
             self.source.remove_component(row(id), self.ids[component]);
         }
@@ -188,12 +188,12 @@ impl Rig {
         }
     }
 
-    pub fn steps(&mut self, count: u64) {
+    pub(crate) fn steps(&mut self, count: u64) {
         (0..count).for_each(|_| self.step());
     }
 
     /// Steps until every client has acknowledged everything.
-    pub fn settle(&mut self) {
+    pub(crate) fn settle(&mut self) {
         for _ in 0..3000 {
             self.step();
             if self.peers.iter().all(Peer::is_settled) {
@@ -204,19 +204,19 @@ impl Rig {
     }
 
     /// What the first client has of an actor.
-    pub fn seen(&self, id: ActorId) -> &Actor {
+    pub(crate) fn seen(&self, id: ActorId) -> &Actor {
         &self.peers[0].client.actors[&id]
     }
 
     /// The bytes that the first peer is sent from now until it is settled.
-    pub fn bytes_to_settle(&mut self) -> usize {
+    pub(crate) fn bytes_to_settle(&mut self) -> usize {
         let before = self.peers[0].sent_bytes();
         self.settle();
         self.peers[0].sent_bytes() - before
     }
 
     /// Destroys every actor, and checks that nothing is left anywhere.
-    pub fn assert_drains(&mut self) {
+    pub(crate) fn assert_drains(&mut self) {
         self.ending.extend(self.actors.keys().map(|&id| (id, Removal::Destroyed, false)));
         self.release_all();
         self.settle();

@@ -1,0 +1,60 @@
+//! A steady server tick allocates nothing.
+
+use crate::rig::{BODY, Body, GEAR, Gear, registry};
+use repnet_netcore::{ActorId, ActorIndex, PacketNumber, Tick, Verdict};
+use repnet_reppropagate::{Encoder, Facts, Removal, Room, Sender, Source, SourceConfig};
+
+const ACTORS: u32 = 120;
+const ACK_DELAY_PACKETS: u64 = 3;
+
+#[test]
+fn a_steady_tick_allocates_nothing_with_enters_leaves_losses_and_a_budget() {
+    let registry = registry();
+    let ids: Vec<_> = registry.ids().collect();
+    let (mut source, mut encoder) =
+        (Source::new(&registry, SourceConfig::default()), Encoder::new());
+    let mut senders = [None, Some(150)].map(|allowance| (Sender::new(), allowance, 0));
+    let mut gear = Gear::default();
+    let mut tick = |now: u32| {
+        let row = |offset| ActorIndex::new(1 + (now + offset) % (ACTORS - 1));
+        let (reborn, hidden, destroyed) = (row(0), row(40), row(1));
+        source.begin(Tick::new(now.into()));
+        for (sender, ..) in &mut senders {
+            assert_eq!(sender.leave(&source, hidden, Removal::OutOfRelevancy, false), None);
+        }
+        for index in (0..ACTORS).map(ActorIndex::new) {
+            if now == 0 || index == reborn {
+                source.spawn(index, ActorId::spawned(index, now + 1), ids[BODY]);
+            }
+            source.capture(index, ids[BODY], &mut Body { x: 3 * now, ..Body::default() });
+        }
+        gear.items.entry(now as u16 % 4).or_default().clear();
+        gear.ammo = now;
+        source.capture(ActorIndex::new(0), ids[GEAR], &mut gear);
+        source.commit();
+
+        for (sender, allowance, packets) in &mut senders {
+            for index in (0..ACTORS).map(ActorIndex::new).filter(|&index| index != hidden) {
+                sender.enter(&source, index, Facts::new().owner(index.get() == 0));
+            }
+            sender.require(&source, row(80));
+            assert_eq!(sender.leave(&source, destroyed, Removal::Destroyed, false), None);
+            sender.stage(
+                &source,
+                &mut encoder,
+                Room::new(1170).allowance_bytes(*allowance),
+                &mut |_| 1.0,
+            );
+            for chunk in 0..encoder.chunks() {
+                *packets += 1;
+                sender.sent(&encoder, chunk, PacketNumber::new(*packets + ACK_DELAY_PACKETS));
+                let verdict = if *packets % 10 == 0 { Verdict::Lost } else { Verdict::Delivered };
+                sender.verdict(PacketNumber::new(*packets), verdict);
+            }
+        }
+        source.despawn(destroyed);
+        assert_eq!(source.poll_warning(), None);
+    };
+    (0..600).for_each(&mut tick);
+    assert_eq!(allocation_counter::measure(|| (600..800).for_each(tick)).count_total, 0);
+}
