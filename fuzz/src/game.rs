@@ -1,0 +1,211 @@
+//! The game that the victims play. It uses all of the protocol, and looks at all that it is given.
+//!
+//! A faulty peer can make any request fail, so errors are passed over.
+
+use crate::faulty::server_key;
+use crate::values::*;
+use repnet::prelude::*;
+use repnet::security::{Claims, Entropy, TokenKey};
+use repnet::transport::Transport;
+use repnet::{ClientBuilder, Limits};
+use std::hint::black_box;
+use std::time::Duration;
+
+/// The bits of an input's first byte.
+pub(crate) mod settings {
+    pub(crate) const HAS_MAP: u8 = 1;
+    pub(crate) const CHECKS_LOGINS: u8 = 2;
+    pub(crate) const NEEDS_TOKENS: u8 = 4;
+    pub(crate) const IS_CRAMPED: u8 = 8;
+    pub(crate) const IS_OTHER_BUILD: u8 = 16;
+}
+
+fn limits(settings: u8) -> Limits {
+    let mut limits = Limits::default();
+    limits.timeout = Duration::from_secs(2);
+    if settings & settings::IS_CRAMPED != 0 {
+        (limits.events, limits.calls_per_second, limits.players) = (8, 20, 2);
+        (limits.datagram_bytes, limits.chain) = (400, 4);
+    }
+    limits
+}
+
+fn token_key() -> TokenKey {
+    TokenKey::from_secret([7; 32])
+}
+
+pub(crate) fn server(settings: u8, transport: impl Transport) -> Server {
+    let mut builder = Server::builder(&PROTOCOL).listen(transport).limits(limits(settings));
+    builder = builder.key(server_key()).insecure_seed(4).linger(Duration::ZERO);
+    builder = builder.resume_grace(Duration::from_secs(10));
+    if settings & settings::HAS_MAP != 0 {
+        builder = builder.map("first");
+    }
+    if settings & settings::CHECKS_LOGINS != 0 {
+        builder = builder.check_logins();
+    }
+    if settings & settings::NEEDS_TOKENS != 0 {
+        builder = builder.require_tokens(token_key());
+    }
+    let mut server = builder.build().unwrap();
+    server.set_unix_time(1000);
+    server
+}
+
+pub(crate) fn client(settings: u8) -> ClientBuilder {
+    let builder = match settings & settings::IS_OTHER_BUILD {
+        0 => Client::builder(&PROTOCOL),
+        _ => Client::builder(&protocol("2")),
+    };
+    let builder = builder.login("name").limits(limits(settings)).retry().insecure_seed(5);
+    if settings & settings::NEEDS_TOKENS == 0 {
+        return builder;
+    }
+    let (claims, entropy) = (Claims::new(9, 2000).with_data(b"blue"), Entropy::seeded(6));
+    builder.token(&token_key().issue(&claims, "here", server_key().public(), &entropy).unwrap())
+}
+
+pub(crate) fn tick_server(server: &mut Server, now: Duration) {
+    server.receive(now).unwrap();
+    let world = server.world_mut();
+    while let Some(event) = world.poll_event() {
+        _ = handle(world, event);
+    }
+    let pawns: Vec<_> = world.players().filter_map(|of| Some((of.id(), of.pawn()?))).collect();
+    for (player, pawn) in pawns {
+        _ = stir(world, player, pawn);
+    }
+    server.send(now).unwrap();
+}
+
+/// `round` counts the client's own ticks.
+pub(crate) fn tick_client(client: &mut Client, now: Duration, round: u8) {
+    client.receive(now).unwrap();
+    let world = client.world_mut();
+    while let Some(event) = world.poll_event() {
+        _ = handle(world, event);
+    }
+    world.actors().for_each(|actor| look_at(world, actor.id()));
+    for player in world.players() {
+        black_box((player.controller(), player.state(), player.pawn(), player.seat()));
+    }
+    _ = act(world, round);
+    client.send(now).unwrap();
+}
+
+fn handle(world: &mut World, event: Event) -> Result<(), Error> {
+    match event {
+        Event::LoginRequest(request) => {
+            let first = world.players().next().map(|player| player.id());
+            match (request.login().data(), first) {
+                ([], _) => world.refuse(request.id(), "no name")?,
+                ([b'=', ..], Some(player)) => world.accept_as(request.id(), player)?,
+                _ => world.accept(request.id())?,
+            }
+        }
+        Event::LoadMap(_) => {
+            world.finish_loading();
+            world.place("door", Body::default())?;
+            world.place("crate", Body::default())?;
+        }
+        Event::PlayerJoined(joined) => {
+            let pawn = world.spawn(Body::default())?.insert(Bag::default())?.id();
+            world.possess(joined.player(), pawn)?;
+        }
+        Event::Spawned(spawned) => look_at(world, spawned.actor()),
+        Event::Removed(removed) => look_at(world, removed.actor()),
+        Event::Changed(changed) => look_at(world, changed.actor()),
+        Event::Call(call) | Event::Message(call) => {
+            if let Some(Move(distance)) = call.args() {
+                world.get_mut::<Body>(call.actor())?.position[0] += distance;
+            } else if let Some(&Point(target, _)) = call.args() {
+                world.get_mut::<Body>(call.actor())?.target = Some(target);
+                world.call(call.actor(), Boom(vec![target]))?;
+            } else if let Some(Upload(mixed)) = call.args() {
+                world.get_mut::<Bag>(call.actor())?.mixed = mixed.clone();
+                world.call(call.actor(), Tell(mixed.clone()))?;
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn look_at(world: &World, actor: ActorId) {
+    let Ok(it) = world.actor(actor) else { return };
+    black_box((it.kind(), it.owner(), it.parent(), it.controller(), it.pawn(), it.player()));
+    black_box((it.owning_player(), it.location(), it.local_role(), it.remote_role()));
+    black_box((it.is_locally_controlled(), it.state_tick(), it.rested_until(), it.is_stale()));
+    black_box((it.is_withheld::<Body>("ammo").ok(), it.sub_objects::<Item>().count()));
+    black_box(it.get::<Bag>().map(|bag| (bag.list.iter().count(), bag.map.iter().count())));
+}
+
+fn act(world: &mut World, round: u8) -> Result<(), Error> {
+    let Some(pawn) = world.local_pawn() else { return Ok(()) };
+    world.call(pawn, Move(0.25))?;
+    match round % 16 {
+        1 | 9 => _ = world.call(pawn, Upload(Mixed::sample(round, pawn)))?,
+        3 | 11 => _ = world.call(pawn, Point(pawn, round))?,
+        5 => _ = world.message(To::Server, Point(pawn, 0))?,
+        7 => world.get_mut::<Bag>(pawn)?.list.clear(),
+        10 => _ = world.add_local_player("guest")?,
+        14 => {
+            let guest = world.local_players().nth(1).and_then(|id| world.player(id).ok()?.seat());
+            guest.map_or(Ok(()), |seat| world.remove_local_player(seat))?;
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Changes something else in each tick.
+fn stir(world: &mut World, player: PlayerId, pawn: ActorId) -> Result<(), Error> {
+    let n = world.tick().get() as u8;
+    let mut body = world.get_mut::<Body>(pawn)?;
+    (body.health, body.ammo, body.position[1]) = (n % 100, n.into(), f32::from(n) / 8.0);
+    let prop = body.target;
+    world.call(pawn, Flash(n))?;
+    let item = world.actor(pawn)?.sub_objects::<Item>().next().map(|(item, _)| item);
+    match (n % 24, item) {
+        (0 | 5, _) => {
+            let mut bag = world.get_mut::<Bag>(pawn)?;
+            bag.list.push((n, prop));
+            bag.list.push_front((0, None));
+            bag.list.insert(1, (1, Some(pawn)));
+            bag.map.insert(format!("k{n}"), Order::Follow(pawn));
+            bag.set.insert(n.into());
+        }
+        (6, _) => {
+            let item = Item { label: "axe".into(), maker: prop, ..Item::default() };
+            world.actor_mut(pawn)?.set_custom(true)?.add_sub_object(item)?;
+        }
+        (7, Some(item)) => {
+            let item = world.sub_object_mut::<Item>(item)?;
+            item.charges.push(n);
+            item.weight = n;
+        }
+        (8 | 15, _) => {
+            let mut prop = world.spawn(Body { born: n.into(), ..Body::default() })?;
+            let prop = prop.insert(Note("new".into()))?.attach_to_socket(pawn, 2)?.id();
+            world.call(prop, Boom(vec![pawn, prop]))?;
+            world.message(To::Player(player), Tell(Mixed::sample(n, prop)))?;
+            if n % 24 == 8 { world.destroy(prop)? } else { world.tear_off(prop)? }
+        }
+        (9, _) => _ = world.actor_mut(pawn)?.insert(Note("long ".repeat(300)))?,
+        (11, _) => _ = world.actor_mut(pawn)?.remove::<Note>()?,
+        (12, _) => {
+            let mut bag = world.get_mut::<Bag>(pawn)?;
+            bag.list.retain(|&(value, _)| value != 1);
+            bag.map.clear();
+            bag.set.clear();
+        }
+        (13, Some(item)) => _ = world.remove_sub_object::<Item>(item)?,
+        (10 | 14, _) => world.set_override(player, world.placed_id("door"), n % 24 == 14)?,
+        (16, _) => world.destroy(world.placed_id("crate"))?,
+        (17, _) => _ = world.actor_mut(world.placed_id("door"))?.set_owner(pawn)?,
+        (22, _) if world.map() == Some("first") => world.travel("second", &[pawn])?,
+        _ if n == 45 => world.kick(player, "time")?,
+        _ => {}
+    }
+    Ok(())
+}

@@ -1,0 +1,19 @@
+//! What the fuzz targets do with an input, and the real traffic that they start from.
+//!
+//! Each target's module has `run`, which must never panic, and `seeds`.
+
+mod faulty;
+mod game;
+mod recording;
+mod script;
+mod values;
+
+pub mod from_client;
+pub mod from_server;
+pub mod handshake;
+pub mod packets;
+pub mod tokens;
+
+/// libFuzzer sees allocations only through a sanitizer, so the limit is set here. Passing it aborts.
+#[global_allocator]
+static ALLOCATOR: cap::Cap<std::alloc::System> = cap::Cap::new(std::alloc::System, 64 << 20);

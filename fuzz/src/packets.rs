@@ -1,0 +1,99 @@
+//! Any packet bodies, to a link that has traffic of its own in flight. With no key exchange to pay
+//! for, this target runs far more inputs through frames, acks and lanes than the others can.
+//!
+//! A message step is a body whose packet number skips ahead, or falls back, by its lane.
+
+use crate::script::{self, Step};
+use repnet_netcore::PacketNumber;
+use repnet_netcore::link::{Disposition, LaneId, Link, LinkConfig, Packet};
+use std::time::Duration;
+
+const LANES: u8 = 3;
+
+fn config(settings: u8) -> LinkConfig {
+    let mut config = LinkConfig::default();
+    (config.lanes, config.start_near_wrap) = (LANES, settings & 1 != 0);
+    config.datagram_bytes = if settings & 2 == 0 { 1200 } else { 320 };
+    config
+}
+
+/// Runs one end's tick, and returns the packets that it sends.
+fn tick(link: &mut Link, now: Duration, round: u8, datagram_bytes: usize) -> Vec<(u64, Vec<u8>)> {
+    link.run_timers(now);
+    while link.poll_verdict().is_some() {}
+    for lane in (0..LANES).map(LaneId::new) {
+        while link.peek(lane).is_some() {
+            link.take(lane);
+        }
+    }
+    _ = link.push(LaneId::new(round % LANES), &vec![round; usize::from(round % 5).pow(4)]);
+    _ = link.allowance_bytes(now);
+    let packets = [Packet::new(b"state").wants_verdict(true), Packet::new(&[]).lane_bytes(200)];
+    let write = |packet| {
+        let mut body = Vec::new();
+        let number = link.write_body(now, packet, &mut body).number().get();
+        assert!(body.len() <= datagram_bytes, "a packet is over the limit");
+        (number, body)
+    };
+    packets.map(write).into()
+}
+
+fn read(link: &mut Link, now: Duration, number: u64, body: &[u8]) {
+    link.read_body(now, PacketNumber::new(number), body, |payload| match payload[0] {
+        0 => Disposition::Refuse,
+        1 => Disposition::Violation,
+        _ => Disposition::Accept,
+    });
+}
+
+pub fn run(input: &[u8]) {
+    let (settings, steps) = script::parse(input);
+    let config = config(settings);
+    let (mut now, mut round) = (Duration::ZERO, 0u8);
+    let mut link = Link::new(&config, now).unwrap();
+    let mut number = link.next_packet_number().get();
+    for step in steps.chain([Step::Tick(1)]) {
+        match step {
+            Step::Tick(ticks) => {
+                tick(&mut link, now, round, config.datagram_bytes);
+                (now, round) = (now + script::elapsed(ticks), round.wrapping_add(1));
+            }
+            Step::Message(skip, body) => {
+                number = number.saturating_add_signed(i64::from(skip as i8));
+                read(&mut link, now, number, &body);
+            }
+            Step::Payload(body) | Step::Raw(body) => {
+                number += 1 << 10;
+                read(&mut link, now, number, &body);
+            }
+            Step::Redial => link.close(now, b"bye"),
+        }
+    }
+}
+
+pub fn seeds() -> Vec<Vec<u8>> {
+    (0..4).flat_map(record).collect()
+}
+
+/// Two links, which lose every seventh packet.
+fn record(settings: u8) -> Vec<Vec<u8>> {
+    let config = config(settings);
+    let [mut ours, mut theirs] = [(); 2].map(|()| Link::new(&config, Duration::ZERO).unwrap());
+    let (mut steps, mut last) = (Vec::new(), ours.next_packet_number().get());
+    let survives = |(number, _): &(u64, Vec<u8>)| number % 7 != 3;
+    for round in 0..24 {
+        let now = script::elapsed(round);
+        if round == 22 {
+            theirs.close(now, b"bye");
+        }
+        for (number, body) in tick(&mut theirs, now, round, 1200).into_iter().filter(survives) {
+            read(&mut ours, now, number, &body);
+            steps.push(Step::Message((number - std::mem::replace(&mut last, number)) as u8, body));
+        }
+        for (number, body) in tick(&mut ours, now, round, 1200).into_iter().filter(survives) {
+            read(&mut theirs, now, number, &body);
+        }
+        steps.push(Step::Tick(1));
+    }
+    script::prefixes(settings, &steps).collect()
+}
