@@ -1,5 +1,6 @@
 use crate::Error;
 use repnet_netcore::link::LinkConfig;
+use repnet_netcore::value::DEFAULT_MAX_NESTING;
 use repnet_rpc::CallEncoder;
 use std::time::Duration;
 
@@ -7,6 +8,11 @@ use std::time::Duration;
 pub(crate) const CONTROL_BYTES: usize = 1 << 20;
 /// The longest reason for a kick or a refusal, and the longest name of a map.
 pub(crate) const TEXT_BYTES: usize = 4096;
+/// Values are read recursively, so a peer could overflow the stack with many more levels.
+const MAX_NESTING: u32 = 256;
+/// How far a client may run ahead in one lane. It is what each lane of each client can make a server
+/// hold, and carries a client's default budget on a round trip of up to 650 ms.
+const CLIENT_WINDOW_BYTES: usize = 64 << 10;
 
 /// How much of everything there may be. Give a server and its clients the same limits.
 ///
@@ -19,7 +25,7 @@ pub(crate) const TEXT_BYTES: usize = 4096;
 pub struct Limits {
     /// One datagram with all of repnet's headers (1,200), or less if the transport says so.
     pub datagram_bytes: usize,
-    /// Connections to a server (1,024).
+    /// Connections to a server (1,024). As many again can have lost their link and wait to resume.
     pub connections: usize,
     /// Players in the game, suspended and local ones included (no limit but the two around it).
     pub players: usize,
@@ -39,6 +45,8 @@ pub struct Limits {
     pub calls_per_second: u32,
     /// A chain of owners and attachments (64).
     pub chain: u32,
+    /// Boxes and collections inside one another, in a field or in a call (32). At most 256.
+    pub nesting: u32,
     /// Events that the game has not polled (65,536). Past it, nothing more is taken in.
     pub events: usize,
     /// Silence before a link counts as lost (10 s).
@@ -65,6 +73,7 @@ impl Default for Limits {
             queued_bytes: 4 << 20,
             calls_per_second: 1000,
             chain: 64,
+            nesting: DEFAULT_MAX_NESTING,
             events: 1 << 16,
             timeout: Duration::from_secs(10),
             unreliable_wait: Duration::from_millis(100),
@@ -76,6 +85,9 @@ impl Default for Limits {
 
 impl Limits {
     pub(crate) fn check(&self) -> Result<(), Error> {
+        if self.nesting > MAX_NESTING {
+            return Err(Error::setting(format!("`Limits::nesting` must be at most {MAX_NESTING}")));
+        }
         let counts = [
             ("players_per_connection", self.players_per_connection),
             ("calls_per_second", self.calls_per_second as usize),
@@ -88,7 +100,9 @@ impl Limits {
     }
 
     pub(crate) fn server_link(&self, lanes: u8) -> LinkConfig {
-        self.link(lanes, self.server_message_bytes(), self.client_message_bytes())
+        let mut link = self.link(lanes, self.server_message_bytes(), self.client_message_bytes());
+        link.lane_window_bytes = CLIENT_WINDOW_BYTES;
+        link
     }
 
     pub(crate) fn client_link(&self, lanes: u8) -> LinkConfig {

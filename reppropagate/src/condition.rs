@@ -1,3 +1,4 @@
+use std::fmt;
 use std::ops::BitOr;
 
 /// Who receives a field. Join several with `|`: any one of them is enough.
@@ -62,5 +63,31 @@ impl BitOr for Condition {
 
     fn bitor(self, other: Self) -> Self {
         self.or(other)
+    }
+}
+
+/// The name of each bit below the switches. The protocol check compares them, so they never change.
+const NAMES: [&str; 11] = [
+    "Always",
+    "InitialOnly",
+    "OwnerOnly",
+    "SkipOwner",
+    "SimulatedOnly",
+    "AutonomousOnly",
+    "Physics",
+    "ReplayOnly",
+    "SkipReplay",
+    "Group",
+    "Viewed",
+];
+
+/// Its facts by name, such as `InitialOnly | OwnerOnly`.
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let named = NAMES.iter().zip(0..).map(|(&name, bit)| (Self(1 << bit), name.to_owned()));
+        let switches = (0..Self::SWITCHES).map(|n| (Self::custom(n), format!("Custom({n})")));
+        let held = named.chain(switches).filter(|(fact, _)| self.0 & fact.0 != 0);
+        let names: Vec<_> = held.map(|(_, name)| name).collect();
+        if names.is_empty() { f.write_str("Never") } else { f.write_str(&names.join(" | ")) }
     }
 }

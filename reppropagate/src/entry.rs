@@ -1,6 +1,6 @@
 //! Turning typed keys and values into entries, and back.
 
-use crate::EntrySink;
+use crate::{EntryEdit, EntrySink};
 use repnet_netcore::value::Fit;
 use repnet_netcore::{BitReader, BitWriter, DecodeError};
 use std::mem;
@@ -19,6 +19,7 @@ pub(crate) fn with_writer(
     encode: impl FnOnce(&mut EntryWriter<'_>),
 ) {
     let out = sink.scratch().map(mem::take).unwrap_or_default();
+    let out = out.with_max_nesting(sink.max_nesting());
     let mut writer = EntryWriter { sink, field, out };
     encode(&mut writer);
     if let Some(scratch) = writer.sink.scratch() {
@@ -55,12 +56,16 @@ impl EntryWriter<'_> {
     }
 }
 
-/// Reads a key or a value, which must take all of `bytes`.
+/// The limit for a value that this end already holds, and encodes only to compare or to copy.
+pub(crate) const ANY_NESTING: u32 = u32::MAX;
+
+/// Reads the key or a value of `edit`, which must take all of `bytes`.
 pub(crate) fn decode<T>(
+    edit: &EntryEdit<'_>,
     bytes: &[u8],
     read: impl FnOnce(&mut BitReader<'_>) -> Result<T, DecodeError>,
 ) -> Result<T, DecodeError> {
-    let mut input = BitReader::new(bytes);
+    let mut input = BitReader::new(bytes).with_max_nesting(edit.max_nesting);
     let value = read(&mut input)?;
     if input.rest().is_empty() {
         Ok(value)

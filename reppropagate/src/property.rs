@@ -216,10 +216,10 @@ fn apply_entry<C: 'static, T: Send + 'static, E: Encoding<T>>(
         [] | [EntryEdit { key: [], new: None, .. }] => return Ok(()),
         _ => return Err(DecodeError::Invalid("entry of a field that is not a collection")),
     };
-    let received = || decode(bytes, |input| E::read(&spec.format, input));
+    let received = || decode(&edits[0], bytes, |input| E::read(&spec.format, input));
     let held = mem::replace(field, received()?);
     let is_unchanged = || {
-        let mut out = BitWriter::new();
+        let mut out = BitWriter::new().with_max_nesting(edits[0].max_nesting);
         E::write(&held, &spec.format, &mut out) == Fit::Exact && out.as_bytes() == bytes
     };
     if spec.notify == Notify::Always || spec.notify == Notify::OnChanged && !is_unchanged() {

@@ -1,5 +1,6 @@
 //! Giving a component its first entries, whatever it held before.
 
+use crate::entry::ANY_NESTING;
 use crate::{Change, EntryEdit, EntrySink, Replicate};
 use repnet_netcore::DecodeError;
 use std::collections::BTreeMap;
@@ -22,6 +23,10 @@ impl EntrySink for Held {
     fn remove(&mut self, _: usize, _: &[u8]) {}
 
     fn clamped(&mut self, _: usize) {}
+
+    fn max_nesting(&self) -> u32 {
+        ANY_NESTING
+    }
 }
 
 /// Makes `field` hold exactly the new values of `all`, which is sorted by key.
@@ -42,7 +47,12 @@ pub(crate) fn replace_entries<T: Replicate>(
         .map(|edit| EntryEdit { old: held.entries.get(edit.key).map(Vec::as_slice), ..*edit })
         // A field that is one value is written in any case, as a field of words would be.
         .filter(|edit| edit.old != edit.new || edit.key.is_empty())
-        .chain(surplus.map(|(key, old)| EntryEdit { key, old: Some(old), new: None }))
+        .chain(surplus.map(|(key, old)| EntryEdit {
+            key,
+            old: Some(old),
+            new: None,
+            max_nesting: ANY_NESTING,
+        }))
         .collect();
     edits.sort_by_key(|edit| edit.key);
     if edits.is_empty() { Ok(()) } else { component.apply_entries(field, &edits, changes) }

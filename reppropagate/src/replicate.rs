@@ -6,7 +6,7 @@
 //! empty key; a list has one for each item.
 
 use crate::{Change, Condition};
-use repnet_netcore::value::{Schema, Word};
+use repnet_netcore::value::{DEFAULT_MAX_NESTING, Schema, Word};
 use repnet_netcore::{ActorId, BitWriter, DecodeError, Location};
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -99,6 +99,10 @@ pub trait EntrySink {
     fn failed(&mut self, field: usize) {
         self.clamped(field);
     }
+    /// How deeply a key or a value may nest.
+    fn max_nesting(&self) -> u32 {
+        DEFAULT_MAX_NESTING
+    }
     /// Memory that encoding may reuse from call to call.
     fn scratch(&mut self) -> Option<&mut BitWriter> {
         None
@@ -143,4 +147,6 @@ pub struct EntryEdit<'a> {
     pub old: Option<&'a [u8]>,
     /// The value now, unless the entry was removed.
     pub new: Option<&'a [u8]>,
+    /// How deeply the key and the value may nest.
+    pub max_nesting: u32,
 }

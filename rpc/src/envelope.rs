@@ -8,7 +8,7 @@ use crate::table::Arguments;
 use crate::{CallError, CallId, CallTable, Declaration, Rpc};
 use bytes::{Bytes, BytesMut};
 use repnet_netcore::link::LaneId;
-use repnet_netcore::value::{Format, Value};
+use repnet_netcore::value::{DEFAULT_MAX_NESTING, Format, Value};
 use repnet_netcore::{ActorId, BitReader, BitWriter, DecodeError, Tick};
 use std::fmt;
 
@@ -71,6 +71,7 @@ impl Outgoing {
 #[derive(Debug)]
 pub struct CallEncoder {
     limit_bytes: usize,
+    max_nesting: u32,
     scratch: BitWriter,
     block: BytesMut,
 }
@@ -81,7 +82,14 @@ impl CallEncoder {
 
     /// An encoder that refuses arguments of more than `limit_bytes`.
     pub fn new(limit_bytes: usize) -> Self {
-        Self { limit_bytes, scratch: BitWriter::new(), block: BytesMut::new() }
+        let max_nesting = DEFAULT_MAX_NESTING;
+        Self { limit_bytes, max_nesting, scratch: BitWriter::new(), block: BytesMut::new() }
+    }
+
+    /// Sets how many boxes and collections arguments may have inside one another (32).
+    #[must_use]
+    pub fn with_max_nesting(self, levels: u32) -> Self {
+        Self { max_nesting: levels, scratch: self.scratch.with_max_nesting(levels), ..self }
     }
 
     /// Encodes a call made at `tick` on `actor`, or a message if there is none.
@@ -111,7 +119,7 @@ impl CallEncoder {
             return Err(CallError::Unencodable(name));
         }
         if bytes > limit_bytes {
-            self.scratch = BitWriter::new();
+            self.scratch = BitWriter::new().with_max_nesting(self.max_nesting);
             return Err(CallError::TooLarge { name, bytes, limit_bytes });
         }
 
@@ -172,9 +180,13 @@ impl<'a> Header<'a> {
         (0..self.awaited_count).map_while(move |_| ActorId::read(&Format::EXACT, &mut input).ok())
     }
 
-    pub(crate) fn decode<W>(&self, table: &CallTable<W>) -> Result<Incoming, DecodeError> {
+    pub(crate) fn decode<W>(
+        &self,
+        table: &CallTable<W>,
+        max_nesting: u32,
+    ) -> Result<Incoming, DecodeError> {
         let entry = table.entry(self.id).ok_or(DecodeError::Invalid("call id"))?;
-        let mut input = BitReader::new(self.arguments);
+        let mut input = BitReader::new(self.arguments).with_max_nesting(max_nesting);
         let arguments = (entry.read)(&mut input)?;
         if !input.rest().is_empty() {
             return Err(DecodeError::Invalid("bytes after a call's arguments"));
@@ -194,7 +206,16 @@ impl<'a> Header<'a> {
 impl<W> CallTable<W> {
     /// Reads an envelope.
     pub fn decode(&self, bytes: &[u8]) -> Result<Incoming, DecodeError> {
-        Header::read(bytes)?.decode(self)
+        self.decode_with_max_nesting(bytes, DEFAULT_MAX_NESTING)
+    }
+
+    /// Like [`decode`](Self::decode), for arguments that may nest `levels` deep.
+    pub fn decode_with_max_nesting(
+        &self,
+        bytes: &[u8],
+        levels: u32,
+    ) -> Result<Incoming, DecodeError> {
+        Header::read(bytes)?.decode(self, levels)
     }
 }
 

@@ -1,6 +1,7 @@
 use crate::envelope::Header;
 use crate::{CONTROL_LANE, CallTable, Incoming};
 use repnet_netcore::link::{LaneId, Link};
+use repnet_netcore::value::DEFAULT_MAX_NESTING;
 use repnet_netcore::{ActorId, DecodeError, Tick};
 use smallvec::SmallVec;
 use std::time::Duration;
@@ -14,6 +15,7 @@ use std::time::Duration;
 pub struct Inbox {
     reference_wait: Duration,
     rate: Option<Rate>,
+    max_nesting: u32,
     /// The lanes whose first call waits for the actors that it names, and until when.
     waiting: SmallVec<[(LaneId, Duration); 1]>,
     /// Lanes take turns, so that a busy one cannot use up the rate.
@@ -46,7 +48,14 @@ impl Inbox {
             tokens: per_second,
             refilled: Duration::ZERO,
         });
-        Self { reference_wait, rate, waiting: SmallVec::new(), next_lane: 0 }
+        let max_nesting = DEFAULT_MAX_NESTING;
+        Self { reference_wait, rate, max_nesting, waiting: SmallVec::new(), next_lane: 0 }
+    }
+
+    /// Sets how many boxes and collections arguments may have inside one another (32).
+    #[must_use]
+    pub fn with_max_nesting(self, levels: u32) -> Self {
+        Self { max_nesting: levels, ..self }
     }
 
     /// Counts an unreliable call against the rate. If this is false, drop it.
@@ -87,7 +96,7 @@ impl Inbox {
             if !resolved && now < self.deadline(lane, now) {
                 continue;
             }
-            let call = header.decode(table)?;
+            let call = header.decode(table, self.max_nesting)?;
             link.take(lane);
             self.waiting.retain(|(waiting, _)| *waiting != lane);
             self.spend_token();

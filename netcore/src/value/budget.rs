@@ -4,7 +4,8 @@
 use super::Fit;
 use crate::{BitReader, BitWriter, DecodeError};
 
-const DEFAULT_MAX_NESTING: u32 = 32;
+/// How many boxes and collections a value may have inside one another, unless another limit is set.
+pub const DEFAULT_MAX_NESTING: u32 = 32;
 /// A box or a collection may decode into this much memory, and `BYTES_PER_BIT` for each of its bits.
 pub(super) const FREE_BYTES: usize = 256 << 10;
 pub(super) const BYTES_PER_BIT: usize = 32;

@@ -48,6 +48,7 @@ mod traits;
 mod word;
 
 pub(crate) use budget::Budget;
+pub use budget::DEFAULT_MAX_NESTING;
 pub use codec::Codec;
 pub use fit::Fit;
 pub use format::Format;

@@ -103,7 +103,7 @@ impl Session {
     }
 
     fn read_unreliable(&self, world: &mut World, call: &[u8]) -> Result<(), DecodeError> {
-        let call = world.protocol.0.calls.decode(call)?;
+        let call = world.decode_call(call)?;
         if call.actor().is_some_and(|actor| self.receiver.state_tick(actor).is_none()) {
             world.calls.drops.add(DropReason::NoSuchActor);
             return Ok(());

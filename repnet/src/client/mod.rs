@@ -57,7 +57,7 @@ struct Session {
 impl Session {
     fn new(world: &World) -> Self {
         let limits = &world.limits;
-        let config = ReceiverConfig::default();
+        let config = ReceiverConfig::default().max_nesting(limits.nesting);
         let max_update_bytes = config.max_update_bytes.max(limits.actor_bytes.saturating_mul(16));
         Self {
             receiver: Receiver::new(
@@ -65,7 +65,7 @@ impl Session {
                 config.max_update_bytes(max_update_bytes),
             ),
             outbox: Outbox::new(limits.unreliable_wait, limits.queued_bytes),
-            inbox: Inbox::new(limits.reference_wait, None),
+            inbox: Inbox::new(limits.reference_wait, None).with_max_nesting(limits.nesting),
             tick: None,
             has_greeted: false,
             is_resuming: false,

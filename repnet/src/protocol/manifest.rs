@@ -1,7 +1,7 @@
 use crate::hash::stable_hash;
 use crate::{Value, World};
 use repnet_reppropagate::Registry;
-use repnet_rpc::{CallTable, Declaration};
+use repnet_rpc::{CallTable, Declaration, Target};
 use std::collections::BTreeMap;
 
 const GAME: &str = "the game";
@@ -22,14 +22,14 @@ impl Manifest {
         calls: &CallTable<World>,
     ) -> Self {
         let mut parts = BTreeMap::new();
-        parts.insert(GAME.into(), format!("{game:?}"));
-        parts.insert(VERSION.into(), format!("{version:?}"));
+        parts.insert(GAME.into(), format!("\"{game}\""));
+        parts.insert(VERSION.into(), format!("\"{version}\""));
         for id in registry.ids() {
             let (component, fields) = (registry.name(id), registry.fields(id));
             let names: Vec<_> = fields.iter().map(|field| field.name).collect();
             parts.insert(format!("component `{component}`"), format!("{{{}}}", names.join(", ")));
             for field in fields {
-                let described = format!("{} sent {:?}", field.schema, field.condition);
+                let described = format!("{} sent {}", field.schema, field.condition);
                 parts.insert(format!("field `{component}.{}`", field.name), described);
             }
         }
@@ -71,7 +71,13 @@ fn describe(declaration: &Declaration, arguments: impl std::fmt::Display) -> Str
     let delivery = match (reliable, lane.is_empty()) {
         (false, _) => "unreliable".into(),
         (true, true) => "reliable".into(),
-        (true, false) => format!("reliable in lane {lane:?}"),
+        (true, false) => format!("reliable in lane \"{lane}\""),
     };
-    format!("{arguments} ({target:?}, {delivery})")
+    let target = match target {
+        Target::Server => "server",
+        Target::Client => "client",
+        Target::Multicast => "multicast",
+        _ => "local",
+    };
+    format!("{arguments} ({target}, {delivery})")
 }

@@ -202,6 +202,7 @@ impl ServerBuilder {
         let tokens =
             self.token_key.take().map(|key| TokenVerifier::new(key, listener.public_key()));
         let source = SourceConfig::default().max_actor_bytes(self.limits.actor_bytes);
+        let source = source.max_nesting(self.limits.nesting);
         // A baseline must outlast a round trip, which takes more ticks at a higher rate.
         let source = source.history_ticks(self.ticks_per_second.clamp(32, 255));
         Ok(Server {

@@ -12,6 +12,9 @@ use std::time::Duration;
 
 /// A client that has more to say in one tick waits for the next.
 const MESSAGES_PER_RECEIVE: usize = 16;
+/// Every client hears of each player that joins, so one must not be able to add them without end.
+/// Past a burst its control lane waits, and nothing in it is lost.
+const LOGIN_INTERVAL: Duration = Duration::from_millis(250);
 
 /// What decides who gets as far as pre-login.
 #[derive(Debug)]
@@ -75,6 +78,11 @@ impl Server {
             if peer.stage != Stage::Open && (is_shut || now >= peer.login_deadline) {
                 return Err(if is_shut { LeaveReason::Shutdown } else { LeaveReason::TimedOut });
             }
+            let burst = world.limits.players_per_connection.saturating_add(MESSAGES_PER_RECEIVE);
+            let burst = LOGIN_INTERVAL.saturating_mul(burst.try_into().unwrap_or(u32::MAX));
+            if peer.logins_paid_at.saturating_sub(now) >= burst {
+                break;
+            }
             match take_control(connection.link_mut()).map_err(LeaveReason::violation)? {
                 Some(message) => self.hear(now, slot, message)?,
                 None => break,
@@ -108,6 +116,7 @@ impl Server {
             // These were sent before the client knew.
             (Stage::Mismatched, ToServer::Login { .. } | ToServer::Logout { .. }) => {}
             (Stage::AwaitsLogin | Stage::Open, ToServer::Login { seat, data, token }) => {
+                peer.logins_paid_at = peer.logins_paid_at.max(now).saturating_add(LOGIN_INTERVAL);
                 let login = Login { data: data.into(), ip: connection.ip(), user: None };
                 return self.log_in(slot, seat, login, token.as_deref());
             }

@@ -71,7 +71,7 @@ impl Peer {
             } else if world.queue.is_full() {
                 world.calls.drops.add(DropReason::QueueFull);
             } else {
-                self.queue_call(world.protocol.0.calls.decode(bytes)?, world)?;
+                self.queue_call(world.decode_call(bytes)?, world)?;
             }
         }
         Ok(())

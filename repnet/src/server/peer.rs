@@ -27,6 +27,8 @@ pub(super) struct Peer {
     pub(super) stage: Stage,
     /// When it is closed, unless it is [`Stage::Open`] by then.
     pub(super) login_deadline: Duration,
+    /// When the logins that it has made are paid for, at their steady rate.
+    pub(super) logins_paid_at: Duration,
     pub(super) farewells: Vec<Farewell>,
 
     pub(super) sender: Sender,
@@ -72,6 +74,7 @@ impl Peer {
             party: world.side.authority_mut().add_party(slot),
             stage: Stage::AwaitsHello,
             login_deadline: now.saturating_add(limits.timeout),
+            logins_paid_at: now,
             farewells: Vec::new(),
             sender: Sender::new(),
             is_under_review: false,
@@ -80,7 +83,8 @@ impl Peer {
             held_removals: Vec::new(),
             catch_up: CatchUp::Done,
             outbox: Outbox::new(limits.unreliable_wait, limits.queued_bytes),
-            inbox: Inbox::new(limits.reference_wait, Some(limits.calls_per_second)),
+            inbox: Inbox::new(limits.reference_wait, Some(limits.calls_per_second))
+                .with_max_nesting(limits.nesting),
             shares,
             seen_tick: None,
             probe: None,

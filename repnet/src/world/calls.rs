@@ -5,7 +5,7 @@ use super::queue::Queued;
 use super::{Flags, PartyId, Side, World};
 use crate::{Call, Error, Event, LeaveReason, Warning};
 use foldhash::HashSet;
-use repnet_netcore::{ActorId, ActorIndex, NetMode, PlayerId, Tick};
+use repnet_netcore::{ActorId, ActorIndex, DecodeError, NetMode, PlayerId, Tick};
 use repnet_relevancy::Group;
 use repnet_rpc::{
     CallEncoder, CallError, CallSite, Check, DropCounts, DropReason, Incoming, Outgoing, Route,
@@ -61,9 +61,9 @@ pub(crate) struct Calls {
 }
 
 impl Calls {
-    pub(super) fn new(limit_bytes: usize) -> Self {
+    pub(super) fn new(limit_bytes: usize, max_nesting: u32) -> Self {
         Self {
-            encoder: CallEncoder::new(limit_bytes),
+            encoder: CallEncoder::new(limit_bytes).with_max_nesting(max_nesting),
             posted: Vec::new(),
             drops: DropCounts::default(),
             warned_of_clamping: HashSet::default(),
@@ -159,11 +159,15 @@ impl World {
         Ok(call)
     }
 
+    pub(crate) fn decode_call(&self, envelope: &[u8]) -> Result<Incoming, DecodeError> {
+        self.protocol.0.calls.decode_with_max_nesting(envelope, self.limits.nesting)
+    }
+
     /// Goes through the encoding, so that every net mode sees the same quantized arguments.
     fn run_here(&mut self, call: &Outgoing, sender: Option<PlayerId>) -> Result<(), Error> {
         let limit = self.limits.events;
         Error::unless_within("the count of events not polled", self.queue.len(), limit)?;
-        let incoming = self.protocol.0.calls.decode(call.as_bytes());
+        let incoming = self.decode_call(call.as_bytes());
         let incoming = incoming.map_err(|_| CallError::Unencodable(call.declaration().name))?;
         if let Some(index) = call.actor().and_then(|actor| self.actors.find_any(actor)) {
             self.actors[index].flags |= Flags::HAS_LOCAL_CALLS;

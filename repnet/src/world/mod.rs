@@ -125,7 +125,7 @@ impl World {
             tick: Tick::default(),
             ticks_per_second: Self::DEFAULT_TICKS_PER_SECOND,
             actors: Actors::new(mode.is_authority()),
-            calls: Calls::new(call_bytes),
+            calls: Calls::new(call_bytes, limits.nesting),
             queue: EventQueue::new(limits.events),
             map: Map::default(),
             seats: Seats::default(),

@@ -65,6 +65,7 @@ pub(super) struct Edits {
     listed: Vec<Edit>,
     real: Vec<Edit>,
     bytes: Vec<u8>,
+    max_nesting: u32,
 }
 
 fn keep(bytes: &mut Vec<u8>, more: &[u8]) -> Range<usize> {
@@ -73,6 +74,10 @@ fn keep(bytes: &mut Vec<u8>, more: &[u8]) -> Range<usize> {
 }
 
 impl Edits {
+    pub(super) fn new(max_nesting: u32) -> Self {
+        Self { max_nesting, ..Self::default() }
+    }
+
     #[inline]
     pub(super) fn clear(&mut self) {
         self.batches.clear();
@@ -132,7 +137,7 @@ impl Edits {
 
     /// Applies the granted batches to the tables, and keeps only the edits that changed them.
     pub(super) fn merge(&mut self, tables: &mut [Table], specs: &[TableSpec], granted: Facts) {
-        let Self { batches, listed, real, bytes } = self;
+        let Self { batches, listed, real, bytes, .. } = self;
         real.clear();
         batches.retain(|batch| granted.admits(specs[batch.table].condition));
         for batch in batches {
@@ -167,6 +172,7 @@ impl Edits {
             key: bytes(key),
             old: old.as_ref().map(bytes),
             new: new.as_ref().map(bytes),
+            max_nesting: self.max_nesting,
         });
         edits.collect()
     }

@@ -16,6 +16,7 @@ use crate::{Facts, Registry};
 use delta::Forms;
 use entries::Edits;
 use pieces::Pieces;
+use repnet_netcore::value::DEFAULT_MAX_NESTING;
 use repnet_netcore::{ActorId, DecodeError, Tick};
 use slots::{Slot, Slots};
 use std::collections::HashMap;
@@ -33,11 +34,18 @@ pub struct ReceiverConfig {
     /// The largest update that may arrive in pieces. 16 MiB by default, which is ample for actors
     /// of 1 MiB.
     pub max_update_bytes: usize,
+    /// How many boxes and collections a value may have inside one another. 32 by default.
+    pub max_nesting: u32,
 }
 
 impl Default for ReceiverConfig {
     fn default() -> Self {
-        Self { max_bytes: 1 << 30, max_actors: 1 << 22, max_update_bytes: 16 << 20 }
+        Self {
+            max_bytes: 1 << 30,
+            max_actors: 1 << 22,
+            max_update_bytes: 16 << 20,
+            max_nesting: DEFAULT_MAX_NESTING,
+        }
     }
 }
 
@@ -58,6 +66,12 @@ impl ReceiverConfig {
     #[must_use]
     pub fn max_update_bytes(self, max_update_bytes: usize) -> Self {
         Self { max_update_bytes, ..self }
+    }
+
+    /// Sets [`max_nesting`](field@Self::max_nesting).
+    #[must_use]
+    pub fn max_nesting(self, max_nesting: u32) -> Self {
+        Self { max_nesting, ..self }
     }
 }
 
@@ -97,6 +111,7 @@ impl Receiver {
     pub fn new(registry: &Registry, config: ReceiverConfig) -> Self {
         Self {
             registry: registry.clone(),
+            edits: Edits::new(config.max_nesting),
             config,
             shapes: Shapes::new(registry),
             slots: Slots::default(),
@@ -106,7 +121,6 @@ impl Receiver {
             unacknowledged: Tick::default(),
             error: None,
             forms: Forms::default(),
-            edits: Edits::default(),
             whole: Whole::default(),
         }
     }

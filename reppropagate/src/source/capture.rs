@@ -134,6 +134,7 @@ impl Source {
             is_new,
             warnings: &mut self.warnings,
             scratch: &mut self.scratch,
+            max_nesting: self.max_nesting,
             changed: None,
         };
         write(&mut sink);

@@ -1,4 +1,5 @@
 use crate::ComponentId;
+use repnet_netcore::value::DEFAULT_MAX_NESTING;
 use repnet_netcore::{ActorId, ActorIndex};
 use std::collections::{HashSet, VecDeque};
 
@@ -12,11 +13,13 @@ pub struct SourceConfig {
     /// How old a baseline may be before words go whole: 1 to 255, and 32 by default. It should
     /// cover a round trip.
     pub history_ticks: u32,
+    /// How many boxes and collections a value may have inside one another. 32 by default.
+    pub max_nesting: u32,
 }
 
 impl Default for SourceConfig {
     fn default() -> Self {
-        Self { max_actor_bytes: 1 << 20, history_ticks: 32 }
+        Self { max_actor_bytes: 1 << 20, history_ticks: 32, max_nesting: DEFAULT_MAX_NESTING }
     }
 }
 
@@ -31,6 +34,12 @@ impl SourceConfig {
     #[must_use]
     pub fn history_ticks(self, history_ticks: u32) -> Self {
         Self { history_ticks, ..self }
+    }
+
+    /// Sets [`max_nesting`](field@Self::max_nesting).
+    #[must_use]
+    pub fn max_nesting(self, max_nesting: u32) -> Self {
+        Self { max_nesting, ..self }
     }
 }
 

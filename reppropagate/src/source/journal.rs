@@ -3,6 +3,7 @@
 use super::config::Warnings;
 use super::table::{Table, Witness};
 use super::{Stamp, Warning};
+use crate::entry::ANY_NESTING;
 use crate::shape::TableSpec;
 use crate::{ComponentId, Condition, EntryEdit, EntrySink, Mark};
 use repnet_netcore::{ActorId, BitWriter};
@@ -49,7 +50,8 @@ impl Journal {
         table: &'a Table,
     ) -> SmallVec<[EntryEdit<'a>; 8]> {
         let lines = self.lines[first..].iter().filter(|line| line.field == field);
-        let edit = |(key, old)| EntryEdit { key, old, new: table.get(key) };
+        let edit =
+            |(key, old)| EntryEdit { key, old, new: table.get(key), max_nesting: ANY_NESTING };
         let mut edits: SmallVec<[_; 8]> = lines.map(|line| edit(self.read(line))).collect();
         edits.sort_by_key(|edit| edit.key);
         edits.dedup_by_key(|edit| edit.key);
@@ -77,6 +79,7 @@ pub(super) struct Sink<'a> {
     pub(super) is_new: bool,
     pub(super) warnings: &'a mut Warnings,
     pub(super) scratch: &'a mut BitWriter,
+    pub(super) max_nesting: u32,
     pub(super) changed: Option<Condition>,
 }
 
@@ -135,6 +138,10 @@ impl EntrySink for Sink<'_> {
     fn failed(&mut self, field: usize) {
         let (actor, component) = (self.actor.1, self.component);
         self.warnings.push(Warning::Unencodable { actor, component, field });
+    }
+
+    fn max_nesting(&self) -> u32 {
+        self.max_nesting
     }
 
     fn scratch(&mut self) -> Option<&mut BitWriter> {

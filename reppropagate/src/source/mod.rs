@@ -55,6 +55,7 @@ pub struct Source {
     packed: Vec<u32>,
     /// Where components encode their entries.
     scratch: BitWriter,
+    max_nesting: u32,
     /// The tick that is open, or else the last one.
     pub(crate) now: Stamp,
     committed: Stamp,
@@ -81,6 +82,7 @@ impl Source {
             warnings: Warnings::default(),
             packed: vec![],
             scratch: BitWriter::new(),
+            max_nesting: config.max_nesting,
             now: 0,
             committed: 0,
             commits: 0,

@@ -83,7 +83,7 @@ proptest! {
         let (mut component, mut objects) = (Everything::default(), SubObjects::<Everything>::new());
         for (field, entries) in &updates {
             let edits = Vec::from_iter(entries.iter().map(|(key, [was, is], old, new)| {
-                EntryEdit { key, old: was.then_some(old), new: is.then_some(new) }
+                EntryEdit { key, old: was.then_some(old), new: is.then_some(new), max_nesting: 32 }
             }));
             let outcome = component.apply_entries(*field, &edits, &mut drop);
             prop_assert!(*field < 5 || outcome.is_err());

@@ -132,6 +132,7 @@ impl<C: Replicate> Ends<C> {
         }
         for field in (0..C::fields().len()).filter(|&field| granted(field)) {
             let edits = differing.iter().filter(|key| key.0 == field).map(|&key| EntryEdit {
+                max_nesting: 32,
                 key: &key.1,
                 old: old.get(key).map(Vec::as_slice),
                 new: new.get(key).map(Vec::as_slice),

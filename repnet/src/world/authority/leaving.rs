@@ -142,6 +142,23 @@ impl World {
             self.disband(id, None, reason, Standing::Leaving);
         }
         self.side.authority_mut().drop_party_if_empty(id);
+        self.limit_suspensions();
+    }
+
+    /// Keeps the suspended parties to the limit on connections. The one that connected last goes,
+    /// so that a client which keeps coming and vanishing cannot push out those that were playing.
+    fn limit_suspensions(&mut self) {
+        let (authority, limit) = (self.side.authority(), self.limits.connections);
+        // The local party is one of them.
+        if authority.parties.len() - 1 <= limit {
+            return;
+        }
+        let suspended = authority.parties.iter().filter(|(_, party)| party.expires.is_some());
+        let mut waiting =
+            suspended.map(|(&id, _)| id).filter(|&id| authority.seats_of(id).next().is_some());
+        if let Some(surplus) = waiting.nth(limit) {
+            self.disband(surplus, None, &LeaveReason::TimedOut, Standing::Leaving);
+        }
     }
 
     /// Ends the parties that did not resume in time.

@@ -79,10 +79,10 @@ impl<T: Value + Send + 'static> NetList<T> {
         let by_id: Option<HashMap<u64, usize>> =
             self.has_placed.then(|| self.items.iter().map(|item| item.id).zip(0..).collect());
         let decode_one = |entry: &EntryEdit<'_>| {
-            let id = decode(entry.key, |input| input.read_varint())?;
+            let id = decode(entry, entry.key, |input| input.read_varint())?;
             let (old, new) = (entry.old.map(split).transpose()?, entry.new.map(split).transpose()?);
             let value = || {
-                new.map(|(_, bytes)| decode(bytes, |input| T::read(&spec.format, input)))
+                new.map(|(_, bytes)| decode(entry, bytes, |input| T::read(&spec.format, input)))
                     .transpose()
             };
             Ok(Edit {

@@ -93,10 +93,10 @@ where
         changes: &mut dyn FnMut(Change),
     ) -> Result<(), DecodeError> {
         for edit in edits {
-            let key = decode(edit.key, |input| K::read(&Format::EXACT, input))?;
+            let key = decode(edit, edit.key, |input| K::read(&Format::EXACT, input))?;
             let value = || {
                 edit.new
-                    .map(|bytes| decode(bytes, |input| V::read(&spec.format, input)))
+                    .map(|bytes| decode(edit, bytes, |input| V::read(&spec.format, input)))
                     .transpose()
             };
             let old = match value()? {

@@ -60,7 +60,7 @@ impl<T: Replicate> SubObjects<T> {
             let changes = &mut |change: Change| changes(change.in_sub_object(id));
             if !range.is_empty() {
                 let Some(bytes) = first.new else { continue };
-                decode(bytes, |input| {
+                decode(first, bytes, |input| {
                     range.clone().try_for_each(|word| {
                         words[word].read(input).map(|read| packed[word] = read)
                     })

@@ -141,6 +141,10 @@ impl EntrySink for Prefixed<'_> {
         self.sink.failed(field + 1);
     }
 
+    fn max_nesting(&self) -> u32 {
+        self.sink.max_nesting()
+    }
+
     fn scratch(&mut self) -> Option<&mut BitWriter> {
         Some(self.scratch)
     }
