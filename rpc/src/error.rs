@@ -8,6 +8,9 @@ pub enum CallError {
     /// A client made a server call on an actor that is not its own.
     #[error("a client can make server calls only on replicated actors that it owns")]
     NotOwner,
+    /// The server made a client call on an actor that it keeps from that client.
+    #[error("the actor is kept from its owner's client: make it relevant there, or send a message")]
+    NotRelevant,
     /// The arguments are too large.
     #[error("the call `{name}` takes {bytes} B, over the limit of {limit_bytes} B")]
     #[non_exhaustive]

@@ -67,7 +67,7 @@ impl Outbox {
     ) -> bool {
         let rate = link.stats().rate_bytes_per_second.map(f64::from);
         let is_prompt = rate.is_none_or(|rate| {
-            link.lane_bytes_ready() as f64 <= rate * self.patience.as_secs_f64()
+            Self::overflow_bytes(link) as f64 <= rate * self.patience.as_secs_f64()
         });
         let has_room = link.queued_bytes() + call.bytes.len() <= self.limit_bytes / 2;
         let went = is_prompt && has_room && self.push_to_lane(link, call, &[]).is_ok();
@@ -75,6 +75,12 @@ impl Outbox {
             drops.add(if is_prompt { DropReason::QueueFull } else { DropReason::Expired });
         }
         went
+    }
+
+    /// How much of what [`push_overflow`](Self::push_overflow) queued could go now.
+    #[inline]
+    pub fn overflow_bytes(link: &Link) -> usize {
+        link.lane_bytes_ready_in(OVERFLOW_LANE)
     }
 
     /// The calls in lanes that need `actor` and that the peer has yet to take, if there are any.
@@ -110,12 +116,22 @@ impl Outbox {
     /// Drops the unreliable calls that waited too long, and forgets the calls that were taken.
     #[inline]
     pub fn tidy(&mut self, now: Duration, link: &Link, drops: &mut DropCounts) {
+        if !link.is_open() {
+            self.abandon(drops);
+        }
         while self.unreliable.front().is_some_and(|&(_, deadline)| deadline < now) {
             self.pop_unreliable();
             drops.add(DropReason::Expired);
         }
         if !self.outstanding.is_empty() {
             self.outstanding.retain(|_, receipt| !receipt.is_complete(link));
+        }
+    }
+
+    /// Drops the unreliable calls that wait, because the connection has ended.
+    pub fn abandon(&mut self, drops: &mut DropCounts) {
+        while self.pop_unreliable().is_some() {
+            drops.add(DropReason::NotJoined);
         }
     }
 

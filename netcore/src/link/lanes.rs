@@ -222,6 +222,11 @@ impl Lanes {
         lanes.map(|lane| lane.outgoing.ready_bytes()).sum()
     }
 
+    #[inline]
+    pub(super) fn ready_bytes_in(&self, id: LaneId) -> usize {
+        self.get(id).map_or(0, |lane| lane.outgoing.ready_bytes())
+    }
+
     /// Returns false if the data cannot be held now.
     pub(super) fn on_data(&mut self, id: LaneId, at: u32, data: &[u8]) -> Result<bool, Violation> {
         let intake = self.intake;

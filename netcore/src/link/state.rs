@@ -166,6 +166,12 @@ impl Link {
         if self.is_open() { self.lanes.ready_bytes() } else { 0 }
     }
 
+    /// One lane's part of [`lane_bytes_ready`](Self::lane_bytes_ready).
+    #[inline]
+    pub fn lane_bytes_ready_in(&self, lane: LaneId) -> usize {
+        if self.is_open() { self.lanes.ready_bytes_in(lane) } else { 0 }
+    }
+
     /// What became of a packet. Each that asked gets exactly one verdict, at the latest when the
     /// link closes, and it is kept until polled.
     ///

@@ -2,7 +2,7 @@
 
 use super::Client;
 use crate::LeaveReason;
-use crate::wire::{Packer, PerClass, Section, close};
+use crate::wire::{Packer, Section, Shares, close};
 use crate::world::Posted;
 use repnet_rpc::DropReason;
 use std::time::Duration;
@@ -28,37 +28,26 @@ impl Client {
     }
 
     pub(super) fn write_packets(&mut self, now: Duration) {
-        let Some((connection, out)) = self.dialer.parts() else { return };
         let (outbox, drops) = (&mut self.session.outbox, &mut self.world.calls.drops);
+        let Some((connection, out)) = self.dialer.parts() else { return outbox.abandon(drops) };
         outbox.tidy(now, connection.link(), drops);
         let mut packer = Packer::new(connection, out, &mut self.payload, now, None);
 
-        let link = packer.link();
-        let budget = link.allowance_bytes(now).map(|bytes| bytes.max(0) as usize);
-        let demand = self.shares.demand(0, link.lane_bytes_ready(), outbox.unreliable_bytes());
-        let allowance = self.shares.allow(budget, demand);
-        packer.lane_allowance_bytes = allowance.reliable;
-        let mut unreliable = 0;
-        while unreliable < allowance.unreliable
-            && let Some(call) = outbox.pop_unreliable()
-        {
+        let budget = packer.link().allowance_bytes(now).map(|bytes| bytes.max(0) as usize);
+        packer.allow(self.shares.allow(budget, Shares::demand(packer.queued(outbox))));
+        while let Some(call) = packer.next_unreliable(outbox) {
             let section = Section::Call(call.as_bytes());
             if !packer.fits_alone(section.bytes()) {
-                outbox.push_overflow(packer.link(), &call, drops);
+                packer.push_overflow(outbox, &call, drops);
                 continue;
             }
             if !packer.fits(section.bytes()) {
                 packer.flush();
             }
-            unreliable += packer.push(section);
+            let cost = packer.push(section);
+            packer.charge_unreliable(cost);
         }
-        packer.finish();
-
-        let sent = PerClass { state: 0, reliable: packer.lane_bytes, unreliable };
-        let reliable = packer.link().lane_bytes_ready() > 0;
-        let waiting =
-            PerClass { state: false, reliable, unreliable: outbox.unreliable_bytes() > 0 };
-        self.shares.settle(sent, waiting);
+        self.shares.settle(packer.finish(), packer.queued(outbox));
         self.world.side.replica_mut().queued_bytes = packer.link().queued_bytes();
     }
 }

@@ -1,6 +1,7 @@
 //! Handing each of a tick's calls to the connections that it is for.
 
 use super::{Peer, Server, connected};
+use crate::limits::CONTROL_BYTES;
 use crate::world::{Flags, PartyId, Posted, Recipients};
 use crate::{LeaveReason, World};
 use repnet_netcore::link::Link;
@@ -121,7 +122,10 @@ impl Peer {
             }
         }
         self.required.extend(actor);
-        let is_full = link.queued_bytes() + call.as_bytes().len() > world.limits.queued_bytes;
+        // A transfer that fills the queue to its limit must not make the next multicast fatal.
+        let headroom = (world.limits.queued_bytes / 8).min(CONTROL_BYTES / 2);
+        let limit = world.limits.queued_bytes.saturating_add(headroom);
+        let is_full = link.queued_bytes() + call.as_bytes().len() > limit;
         if (is_shared && is_full) || self.outbox.push_to_lane(link, call, &awaited).is_err() {
             self.cut_off(now, world, link, &LeaveReason::TooSlow);
         }

@@ -45,6 +45,7 @@ impl Server {
             if let Some(connection) = self.listener.connection_mut(slot) {
                 peer.take_in(now, &mut self.world, connection);
             }
+            peer.outbox.abandon(&mut self.world.calls.drops);
             // A client does not get to choose the reason that the game hears.
             let is_goodbye = matches!(closed, CloseReason::ByPeer(_));
             let reason = if is_goodbye { LeaveReason::Quit } else { reason_of(closed) };

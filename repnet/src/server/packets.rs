@@ -1,7 +1,7 @@
 //! Sharing a connection's packets out among state and calls.
 
 use super::Peer;
-use crate::wire::{Packer, Payload, PerClass, Section, Stamp};
+use crate::wire::{Packer, Payload, PerClass, Section, Shares, Stamp};
 use crate::{LeaveReason, World};
 use repnet_netcore::ActorIndex;
 use repnet_netcore::secure::{Connection, Outbox};
@@ -43,11 +43,11 @@ impl Peer {
         let mut packer = Packer::new(to, out, payload, now, Some(stamp));
 
         // State goes first, on the part that it would get if it had no end. Calls get the rest.
+        let mut demand =
+            Shares::demand(PerClass { state: usize::MAX, ..packer.queued(&self.outbox) });
         let link = packer.link();
         let budget = link.allowance_bytes(now).map(|bytes| bytes.max(0) as usize);
         let budget = if link.is_open() { budget } else { Some(0) };
-        let (reliable, unreliable) = (link.lane_bytes_ready(), self.outbox.unreliable_bytes());
-        let mut demand = self.shares.demand(usize::MAX, reliable, unreliable);
         let room = Room::new(stamp.chunk_bytes(link.payload_room()))
             .allowance_bytes(budget.map(|bytes| self.shares.divide(bytes, demand).state))
             .overhead_bytes(packer.overhead_bytes());
@@ -58,28 +58,21 @@ impl Peer {
         let allowance =
             self.shares.allow(budget.map(|of| of.saturating_sub(staged.bytes())), demand);
 
-        packer.lane_allowance_bytes = allowance.reliable;
+        packer.allow(allowance);
         let mut carried = Carried::default();
         for chunk in 0..encoder.chunks() {
             packer.flush();
             self.push_chunk(&mut packer, encoder, chunk, world);
             carried.chunk = Some(chunk);
         }
-        let mut unreliable = 0;
-        while unreliable < allowance.unreliable
-            && let Some(call) = self.outbox.pop_unreliable()
-        {
-            unreliable += self.push_call(&mut packer, &call, &mut carried, world, source, encoder);
+        while let Some(call) = packer.next_unreliable(&mut self.outbox) {
+            let cost = self.push_call(&mut packer, &call, &mut carried, world, source, encoder);
+            packer.charge_unreliable(cost);
         }
-        packer.finish();
 
-        let sent = PerClass { state: staged.bytes(), reliable: packer.lane_bytes, unreliable };
-        let waiting = PerClass {
-            state: staged.is_backlogged(),
-            reliable: packer.link().lane_bytes_ready() > 0,
-            unreliable: self.outbox.unreliable_bytes() > 0,
-        };
-        self.shares.settle(sent, waiting);
+        let sent = PerClass { state: staged.bytes(), ..packer.finish() };
+        let state = usize::from(staged.is_backlogged());
+        self.shares.settle(sent, PerClass { state, ..packer.queued(&self.outbox) });
     }
 
     #[inline]
@@ -140,7 +133,7 @@ impl Peer {
             self.probe.get_or_insert((packer.number(), world.tick));
             return cost + packer.push(section);
         }
-        if self.outbox.push_overflow(packer.link(), call, &mut world.calls.drops) {
+        if packer.push_overflow(&mut self.outbox, call, &mut world.calls.drops) {
             actor.into_iter().for_each(|actor| self.sender.require(source, actor));
         }
         cost

@@ -42,13 +42,9 @@ impl Shares {
 
     /// What the classes ask for, given what they have queued. Calls need headers too.
     #[inline]
-    pub(crate) fn demand(
-        &self,
-        state: usize,
-        reliable: usize,
-        unreliable: usize,
-    ) -> PerClass<usize> {
+    pub(crate) fn demand(queued: PerClass<usize>) -> PerClass<usize> {
         let with_headers = |bytes: usize| if bytes == 0 { 0 } else { bytes + bytes / 16 + 32 };
+        let PerClass { state, reliable, unreliable } = queued;
         PerClass { state, reliable: with_headers(reliable), unreliable: with_headers(unreliable) }
     }
 
@@ -83,8 +79,8 @@ impl Shares {
 
     /// Records what each class sent in a tick, and which still have more.
     #[inline]
-    pub(crate) fn settle(&mut self, sent_bytes: PerClass<usize>, waiting: PerClass<bool>) {
-        let (sent, waiting) = (sent_bytes.to_array(), waiting.to_array());
+    pub(crate) fn settle(&mut self, sent_bytes: PerClass<usize>, queued: PerClass<usize>) {
+        let (sent, waiting) = (sent_bytes.to_array(), queued.to_array().map(|left| left > 0));
         if waiting == [false; 3] {
             self.lead_bytes = [0.0; 3];
             return;

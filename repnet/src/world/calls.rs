@@ -82,6 +82,9 @@ impl World {
             Route::Server => self.post_to_server(call)?,
             Route::Client => {
                 let owner = self.at(index).owning_player().ok_or(CallError::NotOwner)?;
+                if self.is_kept_from(owner, index)? {
+                    return Err(CallError::NotRelevant.into());
+                }
                 self.post_to_player(owner, call)?;
             }
             Route::Multicast => {
@@ -148,6 +151,16 @@ impl World {
                 _ => CallSite::ServerOnOtherActor,
             },
         }
+    }
+
+    /// Whether an override or its scope keeps an actor off its owner's connection. A call needs the
+    /// actor's state there, and must not give away what the game withholds.
+    fn is_kept_from(&self, owner: PlayerId, index: ActorIndex) -> Result<bool, Error> {
+        let authority = self.side.authority();
+        let party = authority.parties.get(&authority.playing(owner)?.party);
+        let receives =
+            |&player| authority.relevancy.judge(player, index).is_ok_and(|of| of.is_relevant());
+        Ok(!party.into_iter().flat_map(|party| &party.players).any(receives))
     }
 
     fn encode<T: Rpc>(&mut self, actor: Option<ActorId>, arguments: &T) -> Result<Outgoing, Error> {
