@@ -113,8 +113,14 @@ pub(crate) fn derive(input: &DeriveInput, exporter: Exporter) -> Result<TokenStr
             }
 
             #[inline]
-            fn references(&self, __visit: &mut dyn ::core::ops::FnMut(usize, __netcore::ActorId)) {
-                #(#properties::references(&self.#members, &mut |__actor| __visit(#indices, __actor));)*
+            fn references(
+                &self,
+                __field: usize,
+                __visit: &mut dyn ::core::ops::FnMut(__netcore::value::Reference),
+            ) {
+                #(if __field == #indices {
+                    #properties::references(&self.#members, __visit);
+                })*
             }
         }
     })

@@ -224,7 +224,7 @@ fn stream_form(variants: &[Variant<'_>], tag: Option<TokenStream>) -> TokenStrea
         }
 
         #[inline]
-        fn references(&self, __visit: &mut dyn ::core::ops::FnMut(__netcore::ActorId)) {
+        fn references(&self, __visit: &mut dyn ::core::ops::FnMut(__netcore::value::Reference)) {
             match self { #(#patterns => #visits)* }
         }
     }

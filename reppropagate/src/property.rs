@@ -3,8 +3,8 @@
 use crate::entry::{decode, with_writer};
 use crate::{Change, ChangeKind, Condition, EntryEdit, EntrySink, Field, Replicate};
 use repnet_netcore::value::__private::{Ancestors, Coded, Encoding, Layout, Own};
-use repnet_netcore::value::{Codec, Fit, Format, Schema, Value};
-use repnet_netcore::{ActorId, BitWriter, DecodeError, Location};
+use repnet_netcore::value::{Codec, Fit, Format, Reference, Schema, Value};
+use repnet_netcore::{BitWriter, DecodeError, Location};
 use std::mem;
 
 /// When a field reports a [`Change`].
@@ -34,7 +34,35 @@ impl Spec {
     pub(crate) fn field(&self, schema: Schema, notifies: bool) -> Field {
         let (name, condition, has_references) =
             (self.name, self.condition, schema.has_references());
-        Field { name, schema, condition, notifies, has_references, words: Vec::new() }
+        Field {
+            name,
+            schema,
+            condition,
+            notifies,
+            has_references,
+            item_references: None,
+            words: Vec::new(),
+        }
+    }
+
+    /// The field, as a collection of `V` under keys of type `K`.
+    pub(crate) fn collection<K: Value + 'static, V: Value + 'static>(
+        &self,
+        schema: Schema,
+    ) -> Field {
+        Field { item_references: Some(item_references::<K, V>), ..self.field(schema, true) }
+    }
+}
+
+fn item_references<K: Value + 'static, V: Value + 'static>(
+    change: &Change,
+    visit: &mut dyn FnMut(Reference, bool),
+) {
+    if let Some(key) = change.key::<K>().filter(|_| change.kind() != ChangeKind::Changed) {
+        key.references(&mut |target| visit(target, change.kind() == ChangeKind::Added));
+    }
+    for (value, is_added) in [(change.new_value::<V>(), true), (change.old_value(), false)] {
+        value.inspect(|value| value.references(&mut |target| visit(target, is_added)));
     }
 }
 
@@ -79,7 +107,7 @@ pub trait Property<E> {
         changes: &mut dyn FnMut(Change),
     ) -> Result<(), DecodeError>;
 
-    fn references(&self, visit: &mut dyn FnMut(ActorId));
+    fn references(&self, visit: &mut dyn FnMut(Reference));
 
     /// Fills the first of `words`, and moves past them.
     #[inline(always)]
@@ -130,7 +158,7 @@ macro_rules! whole {
             }
 
             #[inline]
-            fn references(&self, visit: &mut dyn FnMut(ActorId)) {
+            fn references(&self, visit: &mut dyn FnMut(Reference)) {
                 <$encoding as Encoding<T>>::references(self, visit);
             }
 

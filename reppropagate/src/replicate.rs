@@ -6,8 +6,8 @@
 //! empty key; a list has one for each item.
 
 use crate::{Change, Condition};
-use repnet_netcore::value::{DEFAULT_MAX_NESTING, Schema, Word};
-use repnet_netcore::{ActorId, BitWriter, DecodeError, Location};
+use repnet_netcore::value::{DEFAULT_MAX_NESTING, Reference, Schema, Word};
+use repnet_netcore::{BitWriter, DecodeError, Location, SubObjectId};
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -63,10 +63,19 @@ pub trait Replicate: Default + Send + 'static {
         changes: &mut dyn FnMut(Change),
     ) -> Result<(), DecodeError>;
 
-    /// Visits every actor that its replicated fields refer to, with the field.
+    /// Visits all that `field` refers to.
     #[doc(hidden)]
-    fn references(&self, visit: &mut dyn FnMut(usize, ActorId));
+    fn references(&self, field: usize, visit: &mut dyn FnMut(Reference));
+
+    /// Whether it is a set of sub-objects, with this one among them.
+    #[doc(hidden)]
+    fn has_sub_object(&self, _id: SubObjectId) -> bool {
+        false
+    }
 }
+
+/// Visits the references that a change of one item added, with `true`, and those that it took away.
+type ItemReferences = fn(&Change, &mut dyn FnMut(Reference, bool));
 
 /// One replicated field.
 #[derive(Clone, Debug)]
@@ -81,6 +90,9 @@ pub struct Field {
     pub notifies: bool,
     /// Whether it can refer to an actor.
     pub has_references: bool,
+    /// Of a collection, what keeps count of its references with no pass over its items.
+    #[doc(hidden)]
+    pub item_references: Option<ItemReferences>,
     /// Its words. Empty if it is made of entries.
     pub words: Vec<Word>,
 }

@@ -125,7 +125,7 @@ impl CallEncoder {
 
         let mut awaits = Vec::new();
         if declaration.waits_for_references {
-            arguments.references(&mut |actor| awaits.push(actor));
+            arguments.references(&mut |named| awaits.push(named.actor()));
             awaits.sort_unstable();
             awaits.dedup();
         }

@@ -2,8 +2,8 @@ use super::direction::Direction;
 use super::layout::{Kinds, Layout};
 use super::schema::{Ancestors, Node};
 use super::traits::composite_items;
-use super::{Fit, Format, Schema, Value, Word};
-use crate::{ActorId, BitReader, BitWriter, DecodeError};
+use super::{Fit, Format, Reference, Schema, Value, Word};
+use crate::{BitReader, BitWriter, DecodeError};
 use std::array;
 
 #[inline(always)]
@@ -56,7 +56,7 @@ impl<T: Value, const N: usize> Value for [T; N] {
     }
 
     #[inline]
-    fn references(&self, visit: &mut dyn FnMut(ActorId)) {
+    fn references(&self, visit: &mut dyn FnMut(Reference)) {
         self.iter().for_each(|item| item.references(visit));
     }
 

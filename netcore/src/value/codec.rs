@@ -1,6 +1,6 @@
 use super::layout::{Kinds, Layout};
 use super::schema::Ancestors;
-use super::{Fit, Format, Schema, Value, Word};
+use super::{Fit, Format, Reference, Schema, Value, Word};
 use crate::{ActorId, BitReader, BitWriter, DecodeError};
 use std::marker::PhantomData;
 
@@ -52,7 +52,7 @@ pub trait Encoding<T> {
     fn write(value: &T, format: &Format, out: &mut BitWriter) -> Fit;
     fn read(format: &Format, input: &mut BitReader<'_>) -> Result<T, DecodeError>;
     fn describe(format: &Format, ancestors: &mut Ancestors) -> Schema;
-    fn references(value: &T, visit: &mut dyn FnMut(ActorId));
+    fn references(value: &T, visit: &mut dyn FnMut(Reference));
     fn words(_: &Format, _: &mut Vec<Word>) {}
     fn pack(_: &T, _: &Format, _: &mut [u32]) -> Fit {
         Fit::Failed
@@ -84,7 +84,7 @@ impl<T: Value> Encoding<T> for Own {
     }
 
     #[inline]
-    fn references(value: &T, visit: &mut dyn FnMut(ActorId)) {
+    fn references(value: &T, visit: &mut dyn FnMut(Reference)) {
         value.references(visit);
     }
 
@@ -122,8 +122,8 @@ impl<T, C: Codec<T>> Encoding<T> for Coded<C> {
         Schema::custom(C::NAME, C::HAS_REFERENCES)
     }
 
-    fn references(value: &T, visit: &mut dyn FnMut(ActorId)) {
-        C::references(value, visit);
+    fn references(value: &T, visit: &mut dyn FnMut(Reference)) {
+        C::references(value, &mut |actor| visit(actor.into()));
     }
 }
 

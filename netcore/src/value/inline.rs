@@ -3,8 +3,8 @@
 use super::layout::{Kinds, Layout};
 use super::schema::{Ancestors, Node};
 use super::traits::composite_items;
-use super::{Fit, Format, Schema, Value, Word};
-use crate::{ActorId, BitReader, BitWriter, DecodeError};
+use super::{Fit, Format, Reference, Schema, Value, Word};
+use crate::{BitReader, BitWriter, DecodeError};
 use std::marker::PhantomData;
 use std::time::Duration;
 
@@ -30,7 +30,7 @@ impl<T: Value> Value for Option<T> {
     }
 
     #[inline]
-    fn references(&self, visit: &mut dyn FnMut(ActorId)) {
+    fn references(&self, visit: &mut dyn FnMut(Reference)) {
         self.iter().for_each(|value| value.references(visit));
     }
 
@@ -79,7 +79,7 @@ macro_rules! tuple {
             }
 
             #[inline]
-            fn references(&self, visit: &mut dyn FnMut(ActorId)) {
+            fn references(&self, visit: &mut dyn FnMut(Reference)) {
                 $(self.$index.references(visit);)*
             }
 

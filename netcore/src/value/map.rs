@@ -4,8 +4,8 @@ use super::layout::{Kinds, Layout};
 use super::schema::{Ancestors, Node};
 use super::sequence::{read_sequence, write_sequence};
 use super::traits::composite_items;
-use super::{Fit, Format, Schema, Value};
-use crate::{ActorId, BitReader, BitWriter, DecodeError};
+use super::{Fit, Format, Reference, Schema, Value};
+use crate::{BitReader, BitWriter, DecodeError};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, Hash};
 
@@ -81,7 +81,7 @@ macro_rules! map {
                 Node::Container { name: $name, of, max_len: format.max_len }.into()
             }
 
-            fn references(&self, visit: &mut dyn FnMut(ActorId)) {
+            fn references(&self, visit: &mut dyn FnMut(Reference)) {
                 if Self::HAS_REFERENCES {
                     for (key, value) in self.iter().map($borrow) {
                         key.references(visit);

@@ -52,7 +52,7 @@ pub use budget::DEFAULT_MAX_NESTING;
 pub use codec::Codec;
 pub use fit::Fit;
 pub use format::Format;
-pub use reference::SubObjectRef;
+pub use reference::{Reference, SubObjectRef};
 #[cfg(feature = "derive")]
 pub use repnet_derive::NetcoreValue as Value;
 pub use schema::Schema;

@@ -16,9 +16,9 @@ plain_number!(
     ActorId::to_bits,
     |code| Ok(ActorId::from_bits(code)),
     #[inline]
-    fn references(&self, visit: &mut dyn FnMut(ActorId)) {
+    fn references(&self, visit: &mut dyn FnMut(Reference)) {
         if *self != ActorId::default() {
-            visit(*self);
+            visit((*self).into());
         }
     }
 );
@@ -71,6 +71,37 @@ impl SubObjectRef {
     }
 }
 
+/// What a value refers to: an actor, or one of its sub-objects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Reference {
+    actor: ActorId,
+    sub_object: Option<SubObjectId>,
+}
+
+impl Reference {
+    /// The actor, or the one that holds the sub-object.
+    pub const fn actor(self) -> ActorId {
+        self.actor
+    }
+
+    /// The sub-object, if it names one.
+    pub const fn sub_object(self) -> Option<SubObjectId> {
+        self.sub_object
+    }
+}
+
+impl From<ActorId> for Reference {
+    fn from(actor: ActorId) -> Self {
+        Self { actor, sub_object: None }
+    }
+}
+
+impl From<SubObjectRef> for Reference {
+    fn from(of: SubObjectRef) -> Self {
+        Self { actor: of.actor, sub_object: Some(of.id) }
+    }
+}
+
 impl Value for SubObjectRef {
     const HAS_REFERENCES: bool = true;
     const LAYOUT: Layout = ActorId::LAYOUT.then(SubObjectId::LAYOUT);
@@ -87,8 +118,10 @@ impl Value for SubObjectRef {
         Node::Reference("sub_object").into()
     }
 
-    fn references(&self, visit: &mut dyn FnMut(ActorId)) {
-        self.actor.references(visit);
+    fn references(&self, visit: &mut dyn FnMut(Reference)) {
+        if self.actor != ActorId::default() {
+            visit((*self).into());
+        }
     }
 
     fn words(format: &Format, words: &mut Vec<Word>) {

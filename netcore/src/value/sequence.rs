@@ -3,8 +3,8 @@
 use super::layout::{Kinds, Layout};
 use super::schema::{Ancestors, Node};
 use super::traits::composite_items;
-use super::{Fit, Format, Schema, Value};
-use crate::{ActorId, BitReader, BitWriter, DecodeError};
+use super::{Fit, Format, Reference, Schema, Value};
+use crate::{BitReader, BitWriter, DecodeError};
 use std::borrow::Cow;
 use std::collections::{LinkedList, VecDeque};
 use std::sync::Arc;
@@ -88,7 +88,7 @@ macro_rules! list {
                 Node::Container { name: "list", of, max_len: format.max_len }.into()
             }
 
-            fn references(&self, visit: &mut dyn FnMut(ActorId)) {
+            fn references(&self, visit: &mut dyn FnMut(Reference)) {
                 if T::HAS_REFERENCES {
                     self.iter().for_each(|item| item.references(visit));
                 }
@@ -138,7 +138,7 @@ macro_rules! pointer {
                 Schema::container("box", [T::describe(format, ancestors)])
             }
 
-            fn references(&self, visit: &mut dyn FnMut(ActorId)) {
+            fn references(&self, visit: &mut dyn FnMut(Reference)) {
                 T::references(self, visit);
             }
         }

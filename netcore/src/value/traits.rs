@@ -1,7 +1,7 @@
 use super::layout::{Kinds, Layout};
 use super::schema::Ancestors;
-use super::{Fit, Format, Schema, Word};
-use crate::{ActorId, BitReader, BitWriter, DecodeError};
+use super::{Fit, Format, Reference, Schema, Word};
+use crate::{BitReader, BitWriter, DecodeError};
 
 /// A type that can be a replicated field or an argument of a call. Derive it.
 ///
@@ -29,9 +29,9 @@ pub trait Value: Sized {
     /// Describes the encoding, which both ends must agree on.
     fn schema(format: &Format) -> Schema;
 
-    /// Visits every actor that the value refers to.
+    /// Visits every actor and sub-object that the value refers to.
     #[inline]
-    fn references(&self, visit: &mut dyn FnMut(ActorId)) {
+    fn references(&self, visit: &mut dyn FnMut(Reference)) {
         let _ = visit;
     }
 

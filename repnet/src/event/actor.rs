@@ -1,5 +1,6 @@
-use repnet_netcore::ActorId;
-use repnet_reppropagate::{Change, Removal};
+use repnet_netcore::value::Reference;
+use repnet_netcore::{ActorId, SubObjectId};
+use repnet_reppropagate::{Change, Removal, SubObjects};
 use std::any::TypeId;
 use std::ops::Deref;
 
@@ -90,7 +91,7 @@ pub struct ReferenceEvent {
     pub(crate) holder: ActorId,
     pub(crate) component: TypeId,
     pub(crate) field: &'static str,
-    pub(crate) target: ActorId,
+    pub(crate) target: Reference,
     pub(crate) resolves: bool,
 }
 
@@ -100,9 +101,9 @@ impl ReferenceEvent {
         self.holder
     }
 
-    /// Whether the reference is in a component of type `T`.
+    /// Whether the reference is in a component, or a sub-object, of type `T`.
     pub fn is<T: 'static>(&self) -> bool {
-        self.component == TypeId::of::<T>()
+        [TypeId::of::<T>(), TypeId::of::<SubObjects<T>>()].contains(&self.component)
     }
 
     /// The field that it is in. `owner`, `instigator`, `parent`, `controller` and `pawn` are those
@@ -113,7 +114,12 @@ impl ReferenceEvent {
 
     /// The actor that it names.
     pub fn target(&self) -> ActorId {
-        self.target
+        self.target.actor()
+    }
+
+    /// The sub-object of that actor that it names, if it is a [`SubObjectRef`](crate::SubObjectRef).
+    pub fn sub_object(&self) -> Option<SubObjectId> {
+        self.target.sub_object()
     }
 
     /// Whether the target is now here.

@@ -84,7 +84,7 @@ impl ActorMut<'_> {
         }
         let own_events = authority.rules.own_events;
         if of.has_references && own_events && self.world.at(self.index).has(Flags::IN_EVENTS) {
-            self.world.queue.notify(Queued::Rescan(self.index));
+            self.world.recount_references(self.index, column.row(), true);
         }
         self.announce(column, Event::ComponentRemoved);
         Ok(())

@@ -35,6 +35,12 @@ impl World {
                     if let Some(actor) = subject(&event) {
                         self.lend(actor);
                     }
+                    if let Event::Changed(changed) = &event
+                        && changed.field().is_empty()
+                    {
+                        // A whole sub-object has come or gone.
+                        self.presence_changed(changed.actor, true);
+                    }
                     return Some(event);
                 }
                 Queued::Spawned(index) => return Some(self.spawned(index)),
@@ -50,7 +56,7 @@ impl World {
                         Err(reason) => self.calls.drops.add(reason),
                     }
                 }
-                Queued::Rescan(index) => self.rescan_references(index),
+                Queued::Settle(index) => self.settle_references(index),
                 Queued::Free(index) => self.free(index),
                 Queued::Depart(player) => self.depart(player),
                 Queued::Unseat(seat) => self.unseat(seat),

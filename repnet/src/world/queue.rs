@@ -15,8 +15,8 @@ pub(crate) enum Queued {
     /// The removal of a placed actor that stays on this client.
     WentStale(ActorIndex),
     Call(Incoming, Origin, Tick),
-    /// Looks for references that have begun to resolve.
-    Rescan(ActorIndex),
+    /// Tells an actor which of its new references resolve.
+    Settle(ActorIndex),
     Free(ActorIndex),
     /// Takes a player's actors away, now that the game has seen it leave.
     Depart(PlayerId),

@@ -126,26 +126,32 @@ impl World {
         }
         update.removed().iter().for_each(|&component| self.remove_component(index, component));
 
-        let (actor, replica) = (self.actors[index].id, self.side.replica_mut());
-        let mut queue = |item| match replica.is_playing {
-            true => self.queue.push(item),
-            false => replica.early.push(item),
-        };
-        let mut has_references = false;
+        let actor = self.actors[index].id;
         for component in update.components() {
+            let replica = self.side.replica_mut();
+            let mut queue = |event| match replica.is_playing {
+                true => self.queue.push_event(event),
+                false => replica.early.push(Queued::Event(event)),
+            };
             let of = &self.protocol.0.components[component.id().row()];
             let is_news = component.is_added() && (!is_initial || is_adopted) && !of.is_internal;
             if is_news && !self.columns[of.id.into()].contains(index) {
-                let added = ComponentEvent { actor, component: of.type_id };
-                queue(Queued::Event(Event::ComponentAdded(added)));
+                queue(Event::ComponentAdded(ComponentEvent { actor, component: of.type_id }));
             }
             of.apply(&mut self.columns, index, &component, &mut |change| {
-                queue(Queued::Event(Event::Changed(Changed { actor, is_initial, change })));
+                if of.has_references {
+                    self.references.count(
+                        index,
+                        of,
+                        self.protocol.0.registry.fields(of.id),
+                        &change,
+                    );
+                }
+                queue(Event::Changed(Changed { actor, is_initial, change }));
             })?;
-            has_references |= of.has_references;
-        }
-        if has_references {
-            queue(Queued::Rescan(index));
+            if of.has_references {
+                self.recount_references(index, of.id.row(), is_initial || component.is_added());
+            }
         }
         Ok(())
     }
@@ -169,7 +175,7 @@ impl World {
             self.queue_received(Queued::Event(Event::ComponentRemoved(removed)));
         }
         if has_references {
-            self.queue_received(Queued::Rescan(index));
+            self.recount_references(index, component.row(), true);
         }
     }
 

@@ -1,9 +1,9 @@
 use super::map::{Iter, NetMap};
 use crate::property::{Property, Spec};
 use crate::{Change, EntryEdit, EntrySink, Field};
+use repnet_netcore::DecodeError;
 use repnet_netcore::value::__private::{Layout, Own};
-use repnet_netcore::value::{Schema, Value};
-use repnet_netcore::{ActorId, DecodeError};
+use repnet_netcore::value::{Reference, Schema, Value};
 use std::borrow::Borrow;
 use std::{fmt, iter};
 
@@ -111,7 +111,7 @@ impl<T: Value + Ord + Clone + Send + 'static> Property<Own> for NetSet<T> {
     const LAYOUT: Layout = super::layout_of::<()>();
 
     fn field(spec: &Spec) -> Field {
-        spec.field(Schema::container("net_set", [T::schema(&Default::default())]), true)
+        spec.collection::<T, ()>(Schema::container("net_set", [T::schema(&Default::default())]))
     }
 
     fn write_entries(&mut self, spec: &Spec, whole: bool, sink: &mut dyn EntrySink) {
@@ -127,7 +127,7 @@ impl<T: Value + Ord + Clone + Send + 'static> Property<Own> for NetSet<T> {
         Property::<Own>::apply_entries::<C>(&mut self.0, spec, edits, changes)
     }
 
-    fn references(&self, visit: &mut dyn FnMut(ActorId)) {
+    fn references(&self, visit: &mut dyn FnMut(Reference)) {
         Property::<Own>::references(&self.0, visit);
     }
 }

@@ -127,7 +127,7 @@ fn references_are_found_at_any_depth_but_the_default_id_is_none() {
     let orders = vec![Order::Hold, Order::Attack { target: actor(1), r#loop: false }];
     let value = (orders, BTreeMap::from([(actor(2), [Some(actor(3)), None])]), ActorId::default());
     let mut found = Vec::new();
-    value.references(&mut |id| found.push(id));
+    value.references(&mut |to| found.push(to.actor()));
     assert_eq!(found, [actor(1), actor(2), actor(3)]);
     assert_eq!([Question::HAS_REFERENCES, Order::HAS_REFERENCES], [true; 2]);
     assert_eq!([Sights::HAS_REFERENCES, <Vec<String>>::HAS_REFERENCES], [false; 2]);

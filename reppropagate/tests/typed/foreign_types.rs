@@ -98,8 +98,8 @@ fn a_component_can_mix_serde_codecs_and_glam() {
         [("custom(serde Script)", false), ("custom(raw id)", true), ("[f32(step 0.25); 3]", false)];
     assert!(schemas.eq(expected.map(|(text, refers)| (text.to_owned(), refers))));
     let mut found = Vec::new();
-    ends.client.references(&mut |field, id| found.push((field, id.to_bits())));
-    assert_eq!(found, [(1, 9)]);
+    ends.client.references(1, &mut |to| found.push(to.actor().to_bits()));
+    assert_eq!(found, [9]);
 }
 
 #[test]

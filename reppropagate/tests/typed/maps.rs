@@ -88,8 +88,8 @@ fn a_set_reports_its_items_as_keys_and_as_references() {
             .eq([(Removed, Some(&first)), (Added, Some(&second))])
     );
     let mut found = Vec::new();
-    ends.client.references(&mut |field, id| found.push((field, id)));
-    assert_eq!(found, [(1, second)]);
+    ends.client.references(1, &mut |to| found.push(to.actor()));
+    assert_eq!(found, [second]);
     assert!(Guild::fields().iter().map(|field| field.has_references).eq([false, true]));
 }
 

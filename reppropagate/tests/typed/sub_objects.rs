@@ -115,8 +115,8 @@ fn a_removal_is_one_change_that_carries_the_last_state() {
     ends.server.remove(SECOND);
     assert_eq!(summary::<Sword>(&ends.sync()), [(Removed, Some(sword(7)), None)]);
     let mut found = Vec::new();
-    ends.client.references(&mut |field, id| found.push((field, id.to_bits())));
-    assert_eq!(found, [(2, 5)]);
+    ends.client.references(2, &mut |to| found.push(to.actor().to_bits()));
+    assert_eq!(found, [5]);
 }
 
 #[test]

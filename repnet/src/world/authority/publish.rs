@@ -3,11 +3,11 @@
 use super::Sight;
 use crate::world::Flags;
 use crate::world::queue::Queued;
-use crate::world::store::Capture;
+use crate::world::store::{Capture, ComponentType, Observed};
 use crate::{Changed, Event, Warning, World};
 use repnet_netcore::ActorIndex;
 use repnet_relevancy::Scope;
-use repnet_reppropagate::{Change, Removal, Source};
+use repnet_reppropagate::{Removal, Source};
 
 impl World {
     /// Takes in the new locations, and works out who enters and leaves each connection.
@@ -36,7 +36,7 @@ impl World {
 
     /// Quantizes what was written in this tick.
     pub(crate) fn capture(&mut self, source: &mut Source) {
-        let Self { protocol, actors, columns, queue, side, .. } = self;
+        let Self { protocol, actors, columns, queue, side, references, .. } = self;
         let authority = side.authority_mut();
         let (journal, types) = (&mut authority.journal, &protocol.0.components);
         for &index in &journal.spawned {
@@ -46,16 +46,23 @@ impl World {
             source.remove_component(index, component);
         }
 
-        let observe = &mut |index: ActorIndex, change: Option<Change>| {
+        let mut referring = std::mem::take(&mut references.written);
+        let observe = &mut |index: ActorIndex, of: &ComponentType, observed: Observed| {
             let (actor, flags) = (actors[index].id, actors[index].flags);
-            let is_initial = !flags.contains(Flags::SHARED);
-            let changed =
-                |change| Queued::Event(Event::Changed(Changed { actor, is_initial, change }));
-            if flags.contains(Flags::IN_EVENTS) {
-                queue.notify(change.map_or(Queued::Rescan(index), changed));
+            match observed {
+                _ if !flags.contains(Flags::IN_EVENTS) => {}
+                Observed::References { is_new } => referring.push((index, of.id.row(), is_new)),
+                Observed::Change(change) => {
+                    if of.has_references {
+                        references.count(index, of, protocol.0.registry.fields(of.id), &change);
+                    }
+                    let changed =
+                        Changed { actor, is_initial: !flags.contains(Flags::SHARED), change };
+                    queue.notify(Queued::Event(Event::Changed(changed)));
+                }
             }
         };
-        let observer = authority.rules.own_events.then_some(observe as &mut dyn FnMut(_, _));
+        let observer = authority.rules.own_events.then_some(observe as _);
         let capture = &mut Capture { actors, source, observer };
         types.iter().for_each(|of| of.capture(columns, capture));
 
@@ -68,6 +75,10 @@ impl World {
             source.force(index);
         }
         source.commit();
+        for (index, component, is_new) in referring.drain(..) {
+            self.recount_references(index, component, is_new);
+        }
+        self.references.written = referring;
         while let Some(warning) = source.poll_warning() {
             self.pass_on(warning);
         }

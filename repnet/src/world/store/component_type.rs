@@ -1,5 +1,6 @@
 use super::{Actors, AnyColumn, Column, Columns, Flags};
-use repnet_netcore::{ActorId, ActorIndex, DecodeError, Location};
+use repnet_netcore::value::Reference;
+use repnet_netcore::{ActorIndex, DecodeError, Location, SubObjectId};
 use repnet_relevancy::Relevancy;
 use repnet_reppropagate::{Change, ComponentId, ComponentUpdate, Registry, Replicate, Source};
 use std::any::TypeId;
@@ -21,8 +22,18 @@ pub(crate) struct ComponentType {
 pub(crate) struct Capture<'a> {
     pub(crate) actors: &'a Actors,
     pub(crate) source: &'a mut Source,
-    /// Told of each change, and with `None` of each write that may have changed a reference.
-    pub(crate) observer: Option<&'a mut dyn FnMut(ActorIndex, Option<Change>)>,
+    pub(crate) observer: Option<Observer<'a>>,
+}
+
+type Observer<'a> = &'a mut dyn FnMut(ActorIndex, &ComponentType, Observed);
+
+/// What an authority that wants its own events learns from a capture.
+pub(crate) enum Observed {
+    Change(Change),
+    /// A component that can hold references was written.
+    References {
+        is_new: bool,
+    },
 }
 
 impl ComponentType {
@@ -74,9 +85,19 @@ impl ComponentType {
         &self,
         columns: &Columns,
         actor: ActorIndex,
-        visit: &mut dyn FnMut(usize, ActorId),
+        field: usize,
+        visit: &mut dyn FnMut(Reference),
     ) {
-        self.code.references(&columns[self.id.into()], actor, visit);
+        self.code.references(&columns[self.id.into()], actor, field, visit);
+    }
+
+    pub(crate) fn has_sub_object(
+        &self,
+        columns: &Columns,
+        actor: ActorIndex,
+        id: SubObjectId,
+    ) -> bool {
+        self.is_internal && self.code.has_sub_object(&columns[self.id.into()], actor, id)
     }
 }
 
@@ -96,8 +117,10 @@ trait Code: Send + Sync {
         &self,
         column: &dyn AnyColumn,
         actor: ActorIndex,
-        visit: &mut dyn FnMut(usize, ActorId),
+        field: usize,
+        visit: &mut dyn FnMut(Reference),
     );
+    fn has_sub_object(&self, column: &dyn AnyColumn, actor: ActorIndex, id: SubObjectId) -> bool;
 }
 
 struct CodeFor<T>(PhantomData<fn(T)>);
@@ -132,15 +155,16 @@ impl<T: Replicate> Code for CodeFor<T> {
                 if !replicates(actor) {
                     return;
                 }
+                let is_new = !shadows.contains_key(&actor);
                 if of.notifies {
                     let shadow = shadows.entry(actor).or_default();
-                    let changes = &mut |change| observer(actor, Some(change));
+                    let changes = &mut |change| observer(actor, of, Observed::Change(change));
                     source.capture_observed(actor, of.id, value, shadow, changes);
                 } else {
                     source.capture(actor, of.id, value);
                 }
                 if of.has_references {
-                    observer(actor, None);
+                    observer(actor, of, Observed::References { is_new });
                 }
             }),
         }
@@ -164,10 +188,15 @@ impl<T: Replicate> Code for CodeFor<T> {
         &self,
         column: &dyn AnyColumn,
         actor: ActorIndex,
-        visit: &mut dyn FnMut(usize, ActorId),
+        field: usize,
+        visit: &mut dyn FnMut(Reference),
     ) {
         if let Some(value) = column.typed::<T>().expect(OWN_COLUMN).get(actor) {
-            value.references(visit);
+            value.references(field, visit);
         }
+    }
+
+    fn has_sub_object(&self, column: &dyn AnyColumn, actor: ActorIndex, id: SubObjectId) -> bool {
+        column.typed::<T>().expect(OWN_COLUMN).get(actor).is_some_and(|all| all.has_sub_object(id))
     }
 }

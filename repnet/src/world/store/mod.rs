@@ -9,4 +9,4 @@ pub(crate) use actors::{Actors, Flags};
 pub use column::Mut;
 pub(crate) use column::{AnyColumn, Column};
 pub(crate) use columns::{ColumnId, Columns};
-pub(crate) use component_type::{Capture, ComponentType};
+pub(crate) use component_type::{Capture, ComponentType, Observed};

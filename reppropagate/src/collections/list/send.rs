@@ -7,9 +7,9 @@ use crate::collections::log::Extent;
 use crate::entry::{EntryWriter, number, with_writer};
 use crate::property::{Property, Spec};
 use crate::{Change, EntryEdit, EntrySink, Field};
+use repnet_netcore::DecodeError;
 use repnet_netcore::value::__private::{Layout, Own};
-use repnet_netcore::value::{Schema, Value};
-use repnet_netcore::{ActorId, DecodeError};
+use repnet_netcore::value::{Reference, Schema, Value};
 use std::mem;
 
 fn put<T: Value>(writer: &mut EntryWriter<'_>, spec: &Spec, item: &Item, value: &T) {
@@ -23,7 +23,7 @@ impl<T: Value + Send + 'static> Property<Own> for NetList<T> {
     const LAYOUT: Layout = layout_of::<T>();
 
     fn field(spec: &Spec) -> Field {
-        spec.field(Schema::container("net_list", [T::schema(&spec.format)]), true)
+        spec.collection::<(), T>(Schema::container("net_list", [T::schema(&spec.format)]))
     }
 
     fn write_entries(&mut self, spec: &Spec, whole: bool, sink: &mut dyn EntrySink) {
@@ -60,7 +60,7 @@ impl<T: Value + Send + 'static> Property<Own> for NetList<T> {
         self.receive::<C>(spec, edits, changes)
     }
 
-    fn references(&self, visit: &mut dyn FnMut(ActorId)) {
+    fn references(&self, visit: &mut dyn FnMut(Reference)) {
         if T::HAS_REFERENCES {
             self.iter().for_each(|value| value.references(visit));
         }

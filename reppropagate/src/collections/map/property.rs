@@ -7,8 +7,8 @@ use crate::entry::{decode, with_writer};
 use crate::property::{Property, Spec};
 use crate::{Change, EntryEdit, EntrySink, Field, Mark};
 use repnet_netcore::value::__private::{Layout, Own};
-use repnet_netcore::value::{Format, Schema, Value};
-use repnet_netcore::{ActorId, BitWriter, DecodeError};
+use repnet_netcore::value::{Format, Reference, Schema, Value};
+use repnet_netcore::{BitWriter, DecodeError};
 use std::mem;
 
 /// What a map has to report, from [`NetMap::report`].
@@ -67,7 +67,7 @@ where
 
     fn field(spec: &Spec) -> Field {
         let of = [K::schema(&Format::EXACT), V::schema(&spec.format)];
-        spec.field(Schema::container("net_map", of), true)
+        spec.collection::<K, V>(Schema::container("net_map", of))
     }
 
     fn write_entries(&mut self, spec: &Spec, whole: bool, sink: &mut dyn EntrySink) {
@@ -110,7 +110,7 @@ where
         Ok(())
     }
 
-    fn references(&self, visit: &mut dyn FnMut(ActorId)) {
+    fn references(&self, visit: &mut dyn FnMut(Reference)) {
         if K::HAS_REFERENCES || V::HAS_REFERENCES {
             for (key, value) in self {
                 key.references(visit);

@@ -3,8 +3,8 @@ mod send;
 
 use super::{ItemMut, NetMap};
 use crate::{Change, Condition, EntryEdit, EntrySink, Field, Replicate};
-use repnet_netcore::value::{Schema, Word};
-use repnet_netcore::{ActorId, BitWriter, DecodeError, Location, SubObjectId};
+use repnet_netcore::value::{Reference, Schema, Word};
+use repnet_netcore::{BitWriter, DecodeError, Location, SubObjectId};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -123,10 +123,12 @@ impl<T: Replicate> Replicate for SubObjects<T> {
             condition: Condition::Always,
             notifies: true,
             has_references: false,
+            item_references: None,
             words: Vec::new(),
         };
         let table = |field: Field| Field {
             schema: Schema::container("sub_objects", [field.schema]),
+            item_references: None,
             words: Vec::new(),
             ..field
         };
@@ -165,10 +167,14 @@ impl<T: Replicate> Replicate for SubObjects<T> {
         }
     }
 
-    fn references(&self, visit: &mut dyn FnMut(usize, ActorId)) {
-        for object in self.objects.values() {
-            object.references(&mut |field, actor| visit(field + 1, actor));
+    fn references(&self, field: usize, visit: &mut dyn FnMut(Reference)) {
+        if let Some(own) = field.checked_sub(1) {
+            self.objects.values().for_each(|object| object.references(own, visit));
         }
+    }
+
+    fn has_sub_object(&self, id: SubObjectId) -> bool {
+        self.objects.contains_key(&id)
     }
 }
 
