@@ -48,17 +48,24 @@ impl Peer {
         let link = packer.link();
         let budget = link.allowance_bytes(now).map(|bytes| bytes.max(0) as usize);
         let budget = if link.is_open() { budget } else { Some(0) };
+        let parts = self.shares.allow(budget, demand);
         let room = Room::new(stamp.chunk_bytes(link.payload_room()))
-            .allowance_bytes(budget.map(|bytes| self.shares.divide(bytes, demand).state))
+            .allowance_bytes(budget.map(|_| parts.state))
             .overhead_bytes(packer.overhead_bytes());
         let relevancy = &world.side.authority().relevancy;
         let weight = &mut |actor| relevancy.weight(self.slot, actor);
         let staged = self.sender.stage(source, encoder, room, weight);
         demand.state = 0;
-        let allowance =
-            self.shares.allow(budget.map(|of| of.saturating_sub(staged.bytes())), demand);
+        let rest = self.shares.allow(budget.map(|of| of.saturating_sub(staged.bytes())), demand);
 
-        packer.allow(allowance);
+        // State can pass its part by one item. The next tick pays for that, or a call that is
+        // smaller than the excess would never go.
+        let reliable = parts.reliable.max(rest.reliable);
+        packer.allow(PerClass {
+            reliable,
+            unreliable: parts.unreliable.max(rest.unreliable),
+            ..rest
+        });
         let mut carried = Carried::default();
         for chunk in 0..encoder.chunks() {
             packer.flush();
