@@ -1,0 +1,18 @@
+//! Priority, properties and remote calls, through real servers and clients.
+
+mod budget;
+mod collections;
+mod components;
+mod conditions;
+mod departures;
+mod messages;
+mod notifications;
+mod priority;
+mod rates;
+mod references;
+mod reliable_calls;
+mod routing;
+mod support;
+mod unreliable_calls;
+mod validation;
+mod values;
