@@ -57,9 +57,10 @@ pub mod prelude {
     #[cfg(all(feature = "udp", not(target_arch = "wasm32")))]
     pub use crate::transport::UdpTransport;
     pub use crate::{
-        ActorId, ActorRef, Call, ChangeKind, Check, Client, Error, Event, Group, LeaveReason,
-        LoginRequest, NetList, NetMap, NetMode, NetSet, PlayerId, PlayerJoined, Protocol, Removal,
-        Replicate, Role, Route, Rpc, Scope, Server, SubObjectRef, Tick, To, Value, Viewer, World,
+        ActorId, ActorRef, Call, ChangeKind, Check, Client, ClientBuilder, Error, Event, Group,
+        LeaveReason, LoginRequest, NetList, NetMap, NetMode, NetSet, PlayerId, PlayerJoined,
+        Protocol, Removal, Replicate, Role, Route, Rpc, Scope, Server, ServerBuilder, SubObjectRef,
+        Tick, To, Value, Viewer, World,
     };
 }
 

@@ -1,4 +1,4 @@
-use super::{PlayerState, World};
+use super::{Mut, PlayerState, World};
 use crate::{Error, Login, SeatId};
 use repnet_netcore::{ActorId, PlayerId};
 use std::fmt;
@@ -23,6 +23,14 @@ impl World {
         let player = PlayerRef { world: self, id };
         let is_known = player.controller().is_some() || player.state().is_some();
         if is_known { Ok(player) } else { Err(Error::NoSuchPlayer(id)) }
+    }
+
+    /// A component of a player's state or, failing that, of its controller, to write.
+    pub fn player_component_mut<T: 'static>(&mut self, id: PlayerId) -> Result<Mut<'_, T>, Error> {
+        let player = self.player(id)?;
+        let state = player.state();
+        let holder = state.filter(|&state| self.get::<T>(state).is_ok()).or(player.controller());
+        self.get_mut(holder.or(state).ok_or(Error::NoSuchPlayer(id))?)
     }
 }
 
