@@ -1,0 +1,59 @@
+//! What a client must come to on a sound network. Each check names what it still lacks.
+
+use super::Machine;
+use crate::model::{Presence, SERVER};
+use crate::run::Shared;
+use std::collections::BTreeSet;
+
+impl Machine {
+    pub(crate) fn has_converged(
+        &self,
+        Shared { model, ledger, .. }: &Shared,
+    ) -> Result<(), String> {
+        let (number, guest) = (self.number, &model.guests[self.number]);
+        let seated = BTreeSet::from_iter(self.game.seats.values().copied());
+        let expected = BTreeSet::from_iter(model.players_on(number).map(|of| (of.id, false)));
+        if seated != expected || seated.is_empty() {
+            return Err(format!("the players are {seated:?}, not {expected:?}"));
+        }
+        if guest.joined_map != model.map || self.game.loads_at.is_some() {
+            return Err("the map is not loaded".into());
+        }
+        let ways = [((SERVER, number), guest.link), ((number, SERVER), self.record.link)];
+        for (way, link) in ways.into_iter().chain([((number, number), 0)]) {
+            if let Some(call) = ledger.first_owed(way, link, model) {
+                return Err(format!("reliable call {call} has not run"));
+            }
+        }
+
+        let tick = model.tick - 1;
+        for &key in &model.present {
+            let (id, presence) = (model.actors[key].id, model.standing(number, key, tick).presence);
+            let is_here = self.game.copies.get(&id).is_some_and(|copy| copy.is_here);
+            if presence == Presence::Lingering || is_here != (presence == Presence::Relevant) {
+                return Err(format!("{id} is {presence:?}, and here: {is_here}"));
+            }
+            if is_here {
+                self.matches(key, tick, model).map_err(|lack| format!("{id} is behind: {lack}"))?;
+            }
+        }
+        for (&id, _) in self.game.copies.iter().filter(|(_, of)| of.is_here || of.is_placed) {
+            if !model.key(id).is_some_and(|key| model.actors[key].is_in_play()) {
+                return Err(format!("{id} outlives the server's"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Once the session has ended, only the map's own actors may stay.
+    pub(crate) fn is_empty(&self) -> Result<(), String> {
+        let here = self.game.copies.iter().find(|(_, copy)| copy.is_here);
+        if let Some((id, _)) = here {
+            return Err(format!("{id} stays on machine {}", self.number));
+        }
+        match self.client.table_entries() {
+            rows if rows == 0 || self.game.copies.values().any(|copy| copy.is_placed) => Ok(()),
+            rows => Err(format!("machine {} has {rows} rows in its tables", self.number)),
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! What a client's game checks of each event.
+
+use super::{Machine, Record};
+use crate::model::SERVER;
+use crate::run::Shared;
+use crate::settings::Settings;
+use crate::tally::{Outcome, Tally};
+use repnet::{Event, LeaveReason, Left, Warning};
+
+/// An event as a line of the trace.
+pub(crate) fn describe(event: &Event) -> String {
+    format!("{event:?}").chars().take(170).collect()
+}
+
+/// Checks that something in the run can account for a leave.
+pub(crate) fn check_reason(
+    reason: &LeaveReason,
+    record: Option<&Record>,
+    settings: &Settings,
+    tally: &mut Tally,
+) {
+    let may_be_lost = !settings.is_calm || record.is_none_or(|of| of.was_cut_off);
+    tally.add(match reason {
+        LeaveReason::Quit => Outcome::LeftByQuit,
+        LeaveReason::Kicked(_) => Outcome::LeftByKick,
+        LeaveReason::Shutdown => Outcome::LeftByShutdown,
+        LeaveReason::Moved => Outcome::LeftByMove,
+        LeaveReason::Refused(_) => Outcome::LoginRefused,
+        LeaveReason::CannotResume => Outcome::CannotResume,
+        LeaveReason::TimedOut if may_be_lost => Outcome::LeftByTimeout,
+        LeaveReason::TooSlow if settings.limits.queued_bytes < 1 << 20 => Outcome::QueueFull,
+        LeaveReason::InvalidCall(_) if record.is_none_or(|of| of.has_cheated) => {
+            Outcome::LeftByInvalidCall
+        }
+        _ => panic!("leaving: nothing accounts for {reason:?}"),
+    });
+}
+
+impl Machine {
+    pub(super) fn handle_events(&mut self, shared: &mut Shared) {
+        let most = if self.stall_ticks > 0 { shared.dice.of([0, 0, 0, 2]) } else { usize::MAX };
+        self.stall_ticks = self.stall_ticks.saturating_sub(1);
+        self.game.is_informed = false;
+        for _ in 0..most {
+            let Some(event) = self.client.world_mut().poll_event() else {
+                self.game.is_informed = true;
+                break;
+            };
+            trace!("  machine {}: {}", self.number, describe(&event));
+            self.handle(&event, shared);
+        }
+    }
+
+    fn handle(&mut self, event: &Event, shared: &mut Shared) {
+        let (game, tally) = (&mut self.game, &mut shared.tally);
+        match event {
+            Event::LoadMap(_) => {
+                game.loads_at = Some(shared.model.tick + shared.dice.of([0, 2, 9]))
+            }
+            Event::Joined(of) => {
+                let before = game.seats.insert(of.seat(), (of.player(), false));
+                let expected = of.after_travel().then_some((of.player(), false));
+                assert_eq!(before, expected, "events: {of:?} out of turn");
+                assert!(!game.left.contains(&of.seat()), "events: {of:?} after its leave");
+                tally.add(if before.is_some() {
+                    Outcome::JoinedAfterTravel
+                } else {
+                    Outcome::Joined
+                });
+                game.has_played = true;
+            }
+            Event::Suspended(of) => {
+                let seat = game.seats.values_mut().find(|seat| **seat == (of.player(), false));
+                seat.unwrap_or_else(|| panic!("events: {of:?} out of turn")).1 = true;
+                let may_be_lost = !shared.settings.is_calm || self.record.was_cut_off;
+                assert!(may_be_lost, "leaving: a sound link was lost");
+                tally.add(Outcome::Suspended);
+            }
+            // After a restart, or when a login takes a player over, the seat has had no join.
+            Event::Resumed(of) => {
+                let before = game.seats.insert(of.seat(), (of.player(), false));
+                let is_in_turn = before.is_none_or(|before| before == (of.player(), true));
+                assert!(
+                    is_in_turn && !game.left.contains(&of.seat()),
+                    "events: {of:?} out of turn"
+                );
+                tally.add(if before.is_some() {
+                    Outcome::Resumed
+                } else {
+                    Outcome::ResumedAfterRestart
+                });
+                game.has_played = true;
+            }
+            Event::Left(left) => self.see_off(left, shared),
+            Event::Spawned(of) => self.spawned(of.actor(), shared),
+            Event::Removed(of) => self.removed(of.actor(), of.reason(), shared),
+            Event::ComponentAdded(of) => self.component_changed(of, true, tally),
+            Event::ComponentRemoved(of) => self.component_changed(of, false, tally),
+            Event::Changed(changed) => self.changed(changed, tally),
+            Event::Reference(_) => tally.add(Outcome::Reference),
+            Event::Call(call) | Event::Message(call) => self.check_call(call, shared),
+            Event::Warning(Warning::EventsNotPolled { .. }) => tally.add(Outcome::EventsNotPolled),
+            _ => panic!("events: a client got {event:?}"),
+        }
+    }
+
+    fn see_off(&mut self, left: &Left, Shared { model, ledger, settings, tally, .. }: &mut Shared) {
+        assert!(!self.game.left.contains(&left.seat()), "events: {left:?} twice");
+        self.game.left.push(left.seat());
+        let player = self.game.seats.remove(&left.seat()).map(|(player, _)| player);
+        assert_eq!(player, left.player(), "events: {left:?} names the wrong player");
+        check_reason(left.reason(), Some(&self.record), settings, tally);
+        if let (Some(player), LeaveReason::Kicked(_)) = (player, left.reason()) {
+            let (way, link) = ((SERVER, self.number), model.guests[self.number].link);
+            tally.add_if(
+                ledger.end_parting((player, way), link, model),
+                Outcome::CallsBeforeParting,
+            );
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! After the script: the network heals and all converges, then everything goes and no table keeps
+//! a row.
+
+use crate::model::SERVER;
+use crate::run::Run;
+use repnet::transport::NetworkConditions;
+
+/// Enough for a grace period, and for a backlog to pass at the smallest budget.
+const PATIENCE_TICKS: usize = 3000;
+const TICKS_BETWEEN_LOOKS: usize = 3;
+
+impl Run {
+    pub(crate) fn end(&mut self) {
+        trace!("the network heals");
+        self.host.stall_ticks = 0;
+        self.network.set(NetworkConditions::default()).unwrap();
+        self.machines.iter_mut().for_each(|machine| machine.heal());
+        self.tick_until("convergence", Self::has_converged);
+
+        trace!("everything goes");
+        self.tick(Self::take_everything_away);
+        self.tick_until("clean-up", |run| {
+            run.has_converged()?;
+            run.machines.iter().try_for_each(|machine| machine.is_empty())
+        });
+
+        trace!("everyone goes");
+        self.tick(|run| run.server.shut_down());
+        self.tick_until("clean-up", Self::is_empty);
+    }
+
+    fn tick_until(&mut self, check: &str, is_done: impl Fn(&Self) -> Result<(), String>) {
+        let mut lack = String::new();
+        for _ in 0..PATIENCE_TICKS / TICKS_BETWEEN_LOOKS {
+            (0..TICKS_BETWEEN_LOOKS).for_each(|_| self.tick(|_| {}));
+            match is_done(self) {
+                Ok(()) => return,
+                Err(text) => lack = text,
+            }
+        }
+        panic!("{check}: {lack}");
+    }
+
+    fn has_converged(&self) -> Result<(), String> {
+        let model = &self.shared.model;
+        if self.host.loads_at.is_some() {
+            return Err("the server is loading".into());
+        }
+        if let Some(call) = self.shared.ledger.first_owed((SERVER, SERVER), 0, model) {
+            return Err(format!("call {call} has not run on the server"));
+        }
+        for player in model.players.iter().filter(|player| player.machine != SERVER) {
+            let is_running = self.machines.iter().any(|of| of.number == player.machine);
+            if !is_running || !player.is_playing() {
+                return Err(format!("{} neither plays nor has left", player.id));
+            }
+        }
+        self.machines.iter().try_for_each(|machine| {
+            let converged = machine.has_converged(&self.shared);
+            converged.map_err(|lack| format!("on machine {}, {lack}", machine.number))
+        })
+    }
+
+    /// Destroys what can be destroyed, and hides the players' own actors from everyone.
+    fn take_everything_away(&mut self) {
+        let (world, model) = (self.server.world_mut(), &mut self.shared.model);
+        for key in model.present.clone() {
+            let actor = &model.actors[key];
+            if actor.is_players {
+                for player in &mut model.players {
+                    world.set_override(player.id, actor.id, false).unwrap();
+                    player.overrides.insert(key, false);
+                }
+            } else {
+                world.destroy(actor.id).unwrap();
+                model.destroy(&[key]);
+            }
+        }
+    }
+
+    fn is_empty(&self) -> Result<(), String> {
+        let counts = [
+            ("clients running", self.machines.len()),
+            ("connections", self.server.connection_count()),
+            ("players with no leave event", self.shared.model.players.len()),
+            ("actors with no removal event", self.host.announced.len()),
+            ("actors", self.server.world().actor_count()),
+            ("rows in the server's tables", self.server.table_entries()),
+        ];
+        let left = counts.into_iter().find(|&(_, count)| count > 0);
+        left.map_or(Ok(()), |(what, count)| Err(format!("there are {count} {what}")))
+    }
+}

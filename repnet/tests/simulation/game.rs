@@ -1,0 +1,172 @@
+//! The components and calls that the simulated game is made of.
+
+use repnet::prelude::*;
+use std::sync::LazyLock;
+
+#[derive(Replicate, Default)]
+pub(crate) struct Body {
+    #[net(location, step = 0.5)]
+    pub(crate) position: [f32; 3],
+    #[net(notify)]
+    pub(crate) health: u16,
+    pub(crate) target: Option<ActorId>,
+    pub(crate) name: String,
+}
+
+macro_rules! secrets {
+    ($($field:ident: $condition:expr,)*) => {
+        /// One field for each condition.
+        #[derive(Replicate, Default)]
+        pub(crate) struct Secrets { $(#[net(when = $condition)] $field: u16,)* }
+
+        impl Secrets {
+            pub(crate) const COUNT: usize = [$(stringify!($field)),*].len();
+
+            pub(crate) fn values(&self) -> [u16; Self::COUNT] {
+                [$(self.$field),*]
+            }
+
+            pub(crate) fn set(&mut self, field: usize, value: u16) {
+                *[$(&mut self.$field),*][field] = value;
+            }
+        }
+    };
+}
+
+secrets! {
+    open: Always,
+    initial: InitialOnly,
+    initial_or_owner: InitialOrOwner,
+    owner: OwnerOnly,
+    skip_owner: SkipOwner,
+    simulated: SimulatedOnly,
+    autonomous: AutonomousOnly,
+    physics: SimulatedOrPhysics,
+    custom: Custom,
+    switch: Custom(3),
+    group: Group,
+    viewed: Viewed,
+    owner_or_group: OwnerOnly | Group,
+    replay: ReplayOnly,
+    replay_or_owner: ReplayOrOwner,
+    skip_replay: SkipReplay,
+    never: Never,
+}
+
+#[derive(Replicate, Default)]
+pub(crate) struct Bag {
+    #[net(notify)]
+    pub(crate) list: NetList<u16>,
+    #[net(when = OwnerOnly | Custom)]
+    pub(crate) private: NetList<u16>,
+    pub(crate) map: NetMap<u16, u16>,
+    pub(crate) set: NetSet<u16>,
+    pub(crate) blob: Vec<u8>,
+}
+
+/// A sub-object.
+#[derive(Replicate, Default)]
+pub(crate) struct Item {
+    pub(crate) charge: u16,
+    pub(crate) wear: u16,
+}
+
+/// The arguments of every call.
+#[derive(Clone, Debug, Default, PartialEq, Value)]
+pub(crate) struct Note {
+    pub(crate) serial: u32,
+    pub(crate) about: Option<ActorId>,
+    pub(crate) is_valid: bool,
+    pub(crate) padding: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Target {
+    Server,
+    Client,
+    Multicast,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Lane {
+    Shared,
+    Bulk,
+    Unreliable,
+}
+
+/// What a call is made on.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Address<'a> {
+    Actor(ActorId),
+    Message(To<'a>),
+}
+
+macro_rules! calls {
+    ($($name:ident: $target:ident, $lane:ident, ($($declared:tt)*);)*) => {
+        $(
+            #[derive(Rpc)]
+            #[rpc($($declared)*, validate = $name::is_valid)]
+            struct $name(Note);
+
+            impl $name {
+                fn is_valid(&self) -> bool {
+                    self.0.is_valid
+                }
+            }
+        )*
+
+        /// A type of call.
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        pub(crate) enum Kind { $($name),* }
+
+        impl Kind {
+            pub(crate) const ALL: &[Self] = &[$(Self::$name),*];
+
+            pub(crate) fn target(self) -> Target {
+                match self { $(Self::$name => Target::$target),* }
+            }
+
+            pub(crate) fn lane(self) -> Lane {
+                match self { $(Self::$name => Lane::$lane),* }
+            }
+
+            pub(crate) fn make(self, world: &mut World, on: Address<'_>, note: Note)
+                -> Result<Route, Error>
+            {
+                match (self, on) {$(
+                    (Self::$name, Address::Actor(actor)) => world.call(actor, $name(note)),
+                    (Self::$name, Address::Message(to)) => world.message(to, $name(note)),
+                )*}
+            }
+
+            pub(crate) fn read(call: &Call) -> (Self, &Note) {
+                None$(.or_else(|| Some((Self::$name, &call.args::<$name>()?.0))))*
+                    .expect("a call is of one of the game's types")
+            }
+        }
+
+        pub(crate) static PROTOCOL: LazyLock<Protocol> = LazyLock::new(|| {
+            let state = Protocol::builder("simulation").component::<Body>().component::<Secrets>();
+            let state = state.component::<Bag>().sub_object::<Item>();
+            state$(.rpc::<$name>())*.build().expect("the names differ")
+        });
+    };
+}
+
+calls! {
+    Input: Server, Unreliable, (server, on_invalid = reject);
+    Request: Server, Shared, (server, reliable, on_invalid = reject);
+    Purchase: Server, Shared, (server, reliable);
+    Upload: Server, Bulk, (server, reliable, lane = "bulk", on_invalid = reject);
+    Hint: Client, Unreliable, (client);
+    Reply: Client, Shared, (client, reliable);
+    Download: Client, Bulk, (client, reliable, lane = "bulk");
+    Spark: Multicast, Unreliable, (multicast);
+    Blast: Multicast, Shared, (multicast, reliable);
+    Whisper: Multicast, Shared, (multicast, reliable, skip_lingering);
+    Handover: Multicast, Shared, (multicast, reliable, wait);
+    Replay: Multicast, Bulk, (multicast, reliable, lane = "bulk");
+}
+
+/// The actors that every map has.
+pub(crate) const PLACED: [&str; 3] = ["door", "lift", "crate"];

@@ -1,0 +1,198 @@
+//! Every call that was made, and where it may and must run.
+
+use crate::dice::Dice;
+use crate::game::{Kind, Lane, Note, Target};
+use crate::model::{Key, Model, Presence, SERVER};
+use crate::settings::FAREWELL_TICKS;
+use crate::tally::{Outcome, Tally};
+use repnet::{Call, PlayerId};
+use std::collections::{BTreeMap, VecDeque};
+
+#[derive(Debug)]
+pub(crate) struct Made {
+    pub(crate) kind: Kind,
+    pub(crate) from: usize,
+    pub(crate) actor: Option<Key>,
+    /// The server's tick at the time.
+    pub(crate) tick: u64,
+    pub(crate) note: Note,
+}
+
+/// A call that may run on one machine.
+#[derive(Clone, Copy, Debug)]
+struct Due {
+    serial: usize,
+    /// Which of the links between the two machines it went on.
+    link: u32,
+    is_owed: bool,
+}
+
+/// From one machine to another, or to itself.
+type Way = (usize, usize);
+
+/// A kick or a quit, which the reliable calls made before it must precede.
+#[derive(Debug)]
+struct Parting {
+    way: Way,
+    link: u32,
+    calls_before: usize,
+    deadline: u64,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Ledger {
+    calls: Vec<Made>,
+    /// By lane.
+    ways: BTreeMap<Way, [VecDeque<Due>; 3]>,
+    /// The server's calls of this tick, each with its one recipient unless it is a multicast.
+    posted: Vec<(usize, Option<usize>)>,
+    partings: BTreeMap<(PlayerId, Way), Parting>,
+}
+
+impl Ledger {
+    /// The arguments of the next call.
+    pub(crate) fn note(&self, dice: &mut Dice, kind: Kind) -> Note {
+        let is_large = dice.one_in(if kind.lane() == Lane::Bulk { 4 } else { 30 });
+        let bytes = dice.below(if is_large { 2500 } else { 12 });
+        let is_valid = !dice.one_in(if kind == Kind::Purchase { 60 } else { 25 });
+        Note { serial: self.calls.len() as u32, about: None, is_valid, padding: dice.bytes(bytes) }
+    }
+
+    pub(crate) fn record(&mut self, made: Made) -> usize {
+        trace!("  call {} is {:?} on {:?}", self.calls.len(), made.kind, made.actor);
+        self.calls.push(made);
+        self.calls.len() - 1
+    }
+
+    pub(crate) fn expect(&mut self, serial: usize, to: usize, link: u32, is_owed: bool) {
+        let made = &self.calls[serial];
+        // One that gets its sender kicked stays owed, since nothing may run after it.
+        if made.note.is_valid || (made.kind == Kind::Purchase && made.from != to) {
+            let lanes = self.ways.entry((made.from, to)).or_default();
+            lanes[made.kind.lane() as usize].push_back(Due { serial, link, is_owed });
+        }
+    }
+
+    /// For a call of the server's, whose fate is settled as the tick is sent.
+    pub(crate) fn post(&mut self, serial: usize, to: Option<usize>) {
+        self.posted.push((serial, to));
+    }
+
+    /// Addresses the calls of the tick that the model has just ended.
+    pub(crate) fn dispatch(&mut self, model: &Model) {
+        for (serial, to) in std::mem::take(&mut self.posted) {
+            let Made { kind, actor, tick, .. } = self.calls[serial];
+            for machine in to.map_or(SERVER + 1..model.guests.len(), |to| to..to + 1) {
+                let guest = &model.guests[machine];
+                let presence = actor.map(|actor| model.standing(machine, actor, tick).presence);
+                let reaches_lingering = kind.lane() != Lane::Unreliable && kind != Kind::Whisper;
+                // A machine gets no new actors while it loads, and nothing lingers from a lost link.
+                let is_settled = guest.joined_map == model.map
+                    && model.players_on(machine).any(|player| player.is_playing());
+                let lingers_surely = guest.linked_at + model.linger_ticks < tick;
+                let is_owed = match (to, presence) {
+                    (Some(_), Some(Presence::Out)) => {
+                        actor
+                            .is_some_and(|actor| model.standing(machine, actor, tick - 1).is_held())
+                            && is_settled
+                            && lingers_surely
+                    }
+                    (Some(_), _) => true,
+                    (None, Some(Presence::Relevant)) => is_settled,
+                    (None, Some(Presence::Lingering)) if reaches_lingering => {
+                        is_settled && lingers_surely
+                    }
+                    (None, _) => continue,
+                };
+                self.expect(serial, machine, guest.link, is_owed);
+            }
+        }
+    }
+
+    /// Checks that a call may run here, once and in its turn.
+    pub(crate) fn receive(
+        &mut self,
+        to: usize,
+        call: &Call,
+        model: &Model,
+        tally: &mut Tally,
+    ) -> &Made {
+        let (kind, note) = Kind::read(call);
+        let serial = note.serial as usize;
+        trace!("  machine {to} runs call {serial}");
+        let made = &self.calls[serial];
+        let actor = made.actor.map(|actor| model.actors[actor].id).unwrap_or_default();
+        let is_intact = (kind, note, call.actor()) == (made.kind, &made.note, actor);
+        assert!(is_intact, "calls: call {serial} arrived changed");
+        assert!(note.is_valid, "calls: call {serial} ran though it fails its check");
+        assert!(made.from != SERVER || call.tick().get() == made.tick, "calls: the wrong tick");
+
+        let lane = &mut self.ways.entry((made.from, to)).or_default()[kind.lane() as usize];
+        let Some(at) = lane.iter().rposition(|due| due.serial == serial) else {
+            panic!(
+                "calls: {kind:?} {serial} ran on machine {to} twice, late or without being for it"
+            )
+        };
+        let link = lane.remove(at).expect("it was just found").link;
+        for skipped in lane.drain(..if kind.lane() == Lane::Unreliable { 0 } else { at }) {
+            let has_lost_race = has_lost_race(&self.calls[skipped.serial], to, model);
+            tally.add_if(has_lost_race, Outcome::CallLostRace);
+            tally.add_if(skipped.link != link, Outcome::CallLostWithLink);
+            assert!(
+                !skipped.is_owed || skipped.link != link || has_lost_race,
+                "calls: reliable call {serial} ran on machine {to} without call {} before it",
+                skipped.serial
+            );
+        }
+        tally.add(match kind.lane() {
+            _ if made.from == to => Outcome::LocalCall,
+            _ if made.actor.is_none() => Outcome::Message,
+            Lane::Unreliable => Outcome::UnreliableCall,
+            _ => Outcome::ReliableCall,
+        });
+        made
+    }
+
+    /// The first reliable call on this link that must run and has not.
+    pub(crate) fn first_owed(&self, way: Way, link: u32, model: &Model) -> Option<usize> {
+        let reliable = self.ways.get(&way)?[..Lane::Unreliable as usize].iter().flatten();
+        let owed = reliable.filter(|due| due.is_owed && due.link == link).map(|due| due.serial);
+        owed.filter(|&serial| !has_lost_race(&self.calls[serial], way.1, model)).min()
+    }
+
+    pub(crate) fn begin_parting(&mut self, player: PlayerId, way: Way, link: u32, tick: u64) {
+        let (calls_before, deadline) = (self.calls.len(), tick + FAREWELL_TICKS - 1);
+        self.partings.entry((player, way)).or_insert(Parting { way, link, calls_before, deadline });
+    }
+
+    /// Checks the calls before a kick or a quit, as the other end hears of it.
+    pub(crate) fn end_parting(&mut self, of: (PlayerId, Way), link: u32, model: &Model) -> bool {
+        let parting = self.partings.remove(&of);
+        let parting = parting.filter(|of| of.link == link && model.tick < of.deadline);
+        let Some(Parting { way, calls_before, .. }) = parting else { return false };
+        let missed = self.first_owed(way, link, model).filter(|&serial| serial < calls_before);
+        assert_eq!(missed, None, "calls: {} left before a reliable call had run", of.0);
+        true
+    }
+
+    /// Forgets the calls that a machine made for itself, as its process is killed.
+    pub(crate) fn forget_local_calls(&mut self, machine: usize) {
+        self.ways.remove(&(machine, machine));
+    }
+}
+
+/// Whether a server call's actor, owner or sender may have gone before it could run.
+fn has_lost_race(made: &Made, to: usize, model: &Model) -> bool {
+    if made.kind.target() != Target::Server {
+        return false;
+    }
+    let is_lost = |actor: Key| {
+        let is_owner = |tick| model.standing(made.from, actor, tick).facts.owner;
+        let owner = model.owning_player(actor).map(|player| player.machine);
+        !model.actors[actor].is_in_play()
+            || made.from != to
+                && (owner != Some(made.from) || !(made.tick..model.tick).all(is_owner))
+    };
+    made.actor.is_some_and(is_lost)
+        || made.from != to && model.guests[made.from].parted_at >= made.tick
+}

@@ -1,0 +1,54 @@
+//! A server and up to 16 clients play a random script on a bad network, beside a simple model.
+//!
+//! The seed picks the settings, the faults and the script. The model shares no code with the library,
+//! and is checked in every tick. Then the network heals, all must converge, and when everything has
+//! been destroyed every table must be empty.
+//!
+//! | Variable | Meaning |
+//! |---|---|
+//! | `REPNET_SEEDS=1..500` | The seeds to run, both ends included. One number is one seed. |
+//! | `REPNET_THREADS=1` | How many run at once. The default is one for each core. |
+//! | `REPNET_TRACE=1` | Prints every action and event. |
+
+/// Prints a line of the trace.
+macro_rules! trace {
+    ($($line:tt)*) => {
+        if *crate::seeds::IS_TRACING {
+            println!($($line)*);
+        }
+    };
+}
+
+mod client;
+mod dice;
+mod ending;
+mod fields;
+mod game;
+mod host;
+mod ledger;
+mod model;
+mod run;
+mod script;
+mod seeds;
+mod settings;
+mod tally;
+
+/// A shorter range need not meet every rare outcome.
+const SEEDS_THAT_COVER_ALL: usize = 60;
+
+#[test]
+fn every_seed_agrees_with_the_model() {
+    let seeds = seeds::chosen().unwrap_or(1..=SEEDS_THAT_COVER_ALL as u64);
+    let tally = seeds::run_all(seeds.clone());
+    println!("{tally}");
+    if seeds.count() >= SEEDS_THAT_COVER_ALL {
+        assert_eq!(tally.never_seen(), [""; 0], "these never occurred");
+    }
+}
+
+#[test]
+fn the_same_seed_gives_the_same_run() {
+    for seed in 1..=3 {
+        assert_eq!(run::play(seed), run::play(seed), "seed {seed}");
+    }
+}

@@ -1,0 +1,21 @@
+/// What something was at the end of each tick.
+#[derive(Debug)]
+pub(crate) struct History<T>(Vec<(u64, T)>);
+
+impl<T> Default for History<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T: PartialEq> History<T> {
+    pub(super) fn record(&mut self, tick: u64, value: T) {
+        if self.0.last().is_none_or(|(_, last)| *last != value) {
+            self.0.push((tick, value));
+        }
+    }
+
+    pub(crate) fn at(&self, tick: u64) -> Option<&T> {
+        self.0.iter().rev().find(|(since, _)| *since <= tick).map(|(_, value)| value)
+    }
+}

@@ -1,0 +1,186 @@
+//! What the server holds, and what each machine may know of it, tick by tick.
+//!
+//! The library gives it ids, and says when a player has arrived on a machine. All else is worked out
+//! here, the slow way.
+
+mod actor;
+mod history;
+mod links;
+mod relevancy;
+
+pub(crate) use actor::{Actor, PlainBag, PlainBody};
+use history::History;
+pub(crate) use relevancy::is_in_sight;
+
+use crate::fields::Facts;
+use repnet::{ActorId, PlayerId, Scope};
+use std::collections::BTreeMap;
+
+/// An actor's place in the model. It is never used again.
+pub(crate) type Key = usize;
+/// Machines are numbered, and keep their number through a restart.
+pub(crate) const SERVER: usize = 0;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Eq, Ord)]
+pub(crate) enum Presence {
+    #[default]
+    Out,
+    Lingering,
+    Relevant,
+}
+
+/// An actor, as one machine is entitled to it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Standing {
+    pub(crate) presence: Presence,
+    pub(crate) facts: Facts,
+}
+
+impl Standing {
+    pub(crate) fn is_held(self) -> bool {
+        self.presence != Presence::Out
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Viewer {
+    pub(crate) follows_pawn: bool,
+    pub(crate) target: Option<Key>,
+    pub(crate) location: Option<[f32; 3]>,
+    pub(crate) is_spectator: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Player {
+    pub(crate) id: PlayerId,
+    pub(crate) machine: usize,
+    pub(crate) controller: Key,
+    pub(crate) state: Key,
+    pub(crate) groups: u8,
+    pub(crate) overrides: BTreeMap<Key, bool>,
+    pub(crate) viewers: Vec<Viewer>,
+    pub(crate) has_joined: bool,
+    pub(crate) is_suspended: bool,
+    pub(crate) is_leaving: bool,
+    pub(crate) is_gone: bool,
+    last_pawn_position: Option<[f32; 3]>,
+    /// By actor, the first tick in which it no longer lingers.
+    lingers_until: Vec<u64>,
+}
+
+impl Player {
+    pub(crate) fn is_playing(&self) -> bool {
+        !self.is_suspended && !self.is_leaving
+    }
+}
+
+/// A machine, as the server knows it.
+#[derive(Debug, Default)]
+pub(crate) struct Guest {
+    /// How many times it has resumed.
+    pub(crate) link: u32,
+    pub(crate) linked_at: u64,
+    pub(crate) joined_map: u32,
+    /// When one of its players last began to leave.
+    pub(crate) parted_at: u64,
+    standings: Vec<History<Standing>>,
+    had_players: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Model {
+    /// The tick that the server is in.
+    pub(crate) tick: u64,
+    pub(crate) map: u32,
+    pub(crate) linger_ticks: u64,
+    /// What the game's own test of relevancy depends on, if it has one.
+    pub(crate) fog: Option<u64>,
+    pub(crate) actors: Vec<Actor>,
+    /// The actors that are alive, and those destroyed in this tick.
+    pub(crate) present: Vec<Key>,
+    pub(crate) players: Vec<Player>,
+    pub(crate) guests: Vec<Guest>,
+    keys: foldhash::HashMap<ActorId, Key>,
+}
+
+impl Model {
+    pub(crate) fn spawn(&mut self, id: ActorId, scope: Scope) -> Key {
+        let key = self.actors.len();
+        assert_eq!(self.keys.insert(id, key), None, "ids: {id} was given out twice");
+        self.actors.push(Actor { id, scope, born: self.tick, is_edited: true, ..Actor::default() });
+        self.present.push(key);
+        key
+    }
+
+    pub(crate) fn key(&self, id: ActorId) -> Option<Key> {
+        self.keys.get(&id).copied()
+    }
+
+    pub(crate) fn edit(&mut self, key: Key) -> &mut Actor {
+        self.actors[key].is_edited = true;
+        &mut self.actors[key]
+    }
+
+    pub(crate) fn player(&self, id: PlayerId) -> Option<&Player> {
+        self.players.iter().find(|player| player.id == id)
+    }
+
+    pub(crate) fn player_mut(&mut self, id: PlayerId) -> &mut Player {
+        let found = self.players.iter_mut().find(|player| player.id == id);
+        found.unwrap_or_else(|| panic!("events: {id} is not in the game"))
+    }
+
+    pub(crate) fn staying(&self) -> impl Iterator<Item = &Player> + Clone {
+        self.players.iter().filter(|player| !player.is_gone)
+    }
+
+    pub(crate) fn players_on(&self, machine: usize) -> impl Iterator<Item = &Player> + Clone {
+        self.players.iter().filter(move |player| player.machine == machine)
+    }
+
+    /// Adds a player, or notes that it has moved.
+    pub(crate) fn seat(&mut self, id: PlayerId, machine: usize, [controller, state]: [ActorId; 2]) {
+        if let Some(known) = self.players.iter_mut().find(|player| player.id == id) {
+            let from = std::mem::replace(&mut known.machine, machine);
+            if from != machine {
+                known.lingers_until.clear();
+                self.guests[from].parted_at = self.tick;
+            }
+            return;
+        }
+        let controller = self.spawn(controller, Scope::OwnerOnly);
+        let state = self.spawn(state, Scope::Always);
+        (self.actors[controller].is_players, self.actors[controller].player) = (true, Some(id));
+        (self.actors[state].is_players, self.actors[state].owner) = (true, Some(controller));
+        let viewers = vec![Viewer { follows_pawn: true, ..Viewer::default() }];
+        self.players.push(Player { id, machine, controller, state, viewers, ..Player::default() });
+    }
+
+    pub(crate) fn standing(&self, machine: usize, actor: Key, tick: u64) -> Standing {
+        let history = self.guests[machine].standings.get(actor);
+        history.and_then(|history| history.at(tick)).copied().unwrap_or_default()
+    }
+
+    /// Records this tick.
+    pub(crate) fn end_tick(&mut self) {
+        for &key in &self.present {
+            if std::mem::take(&mut self.actors[key].is_edited) {
+                let values = self.actors[key].values(&self.actors);
+                self.actors[key].history.record(self.tick, values);
+            }
+        }
+        self.record_standings();
+        for &key in &self.present {
+            let actor = &mut self.actors[key];
+            if actor.last_tick == Some(self.tick) {
+                // What is torn off still decides for the actors that defer to it.
+                actor.scope = Scope::Distance;
+                let histories = self.guests.iter_mut().filter_map(|of| of.standings.get_mut(key));
+                histories.for_each(|history| history.record(self.tick + 1, Standing::default()));
+            }
+        }
+        self.present.retain(|&key| !self.actors[key].is_destroyed);
+        self.players.retain(|player| !player.is_gone);
+        self.tick += 1;
+    }
+}

@@ -1,0 +1,134 @@
+//! One seed, from the first tick to the last.
+
+use crate::client::Machine;
+use crate::dice::Dice;
+use crate::game::PROTOCOL;
+use crate::host::Host;
+use crate::ledger::Ledger;
+use crate::model::{Guest, Model, SERVER, is_in_sight};
+use crate::script::Script;
+use crate::settings::{CULL_DISTANCE, SCRIPT_TICKS, Settings, TICKS_PER_SECOND, ticks};
+use crate::tally::{Outcome, Tally};
+use repnet::Server;
+use repnet::transport::{
+    BadNetwork, MemConnector, MemTransport, NetworkConditions, NetworkControl,
+};
+use std::time::Duration;
+
+/// What the server's game and the clients' games all use.
+pub(crate) struct Shared {
+    pub(crate) dice: Dice,
+    pub(crate) settings: Settings,
+    pub(crate) model: Model,
+    pub(crate) ledger: Ledger,
+    pub(crate) tally: Tally,
+    pub(crate) connector: MemConnector,
+    pub(crate) now: Duration,
+}
+
+pub(crate) struct Run {
+    pub(crate) shared: Shared,
+    pub(crate) server: Server,
+    pub(crate) network: NetworkControl,
+    pub(crate) host: Host,
+    /// The clients that are running.
+    pub(crate) machines: Vec<Machine>,
+}
+
+/// Panics where the library and the model disagree.
+pub(crate) fn play(seed: u64) -> Tally {
+    let mut run = Run::new(seed);
+    let script = Script::pick(&mut run.shared.dice);
+    (0..run.shared.settings.clients).for_each(|_| run.add_machine());
+    for _ in 0..SCRIPT_TICKS {
+        run.tick(|run| script.act(run));
+    }
+    run.end();
+    run.shared.tally
+}
+
+impl Run {
+    fn new(seed: u64) -> Self {
+        let mut dice = Dice::new(seed);
+        let settings = Settings::pick(&mut dice);
+        trace!("{settings:?}");
+        let transport = MemTransport::listen();
+        let connector = transport.connector();
+        let conditions = NetworkConditions::default().full(settings.server_full);
+        let transport = BadNetwork::new(transport, conditions, dice.seed()).unwrap();
+        let network = transport.control();
+        let server = build_server(&settings, transport, seed);
+
+        let mut model = Model::default();
+        model.tick = server.world().tick().get();
+        model.linger_ticks = settings.linger_ticks;
+        model.fog = settings.tests_sight.then_some(0);
+        model.guests.push(Guest::default());
+        let mut tally = Tally::default();
+        tally.add(Outcome::Seed);
+        tally.add_if(settings.is_listen_server, Outcome::ListenServer);
+        tally.add_if(settings.near_wrap, Outcome::NearWrap);
+        let (ledger, now) = (Ledger::default(), Duration::ZERO);
+        let shared = Shared { dice, settings, model, ledger, tally, connector, now };
+        Self { shared, server, network, host: Host::default(), machines: Vec::new() }
+    }
+
+    pub(crate) fn add_machine(&mut self) {
+        self.shared.model.guests.push(Guest::default());
+        self.machines.push(Machine::new(self.shared.model.guests.len() - 1, &mut self.shared));
+    }
+
+    /// One tick on every machine, in which the server's game does `act`.
+    pub(crate) fn tick(&mut self, act: impl FnOnce(&mut Self)) {
+        trace!("tick {}", self.shared.model.tick);
+        self.shared.tally.add(Outcome::Tick);
+        self.server.receive(self.shared.now).unwrap();
+        self.handle_events();
+        act(self);
+        self.mend_viewers();
+        self.send();
+        self.machines.iter_mut().for_each(|machine| machine.tick(&mut self.shared));
+        self.machines.retain(|machine| !machine.has_finished());
+        self.shared.now += ticks(1);
+    }
+
+    fn send(&mut self) {
+        let Shared { model, ledger, now, .. } = &mut self.shared;
+        assert_eq!(self.server.world().tick().get(), model.tick, "ticks: each send ends one");
+        match model.fog {
+            Some(fog) => {
+                self.server.send_with(*now, |at| is_in_sight(fog, at.player(), at.actor()))
+            }
+            None => self.server.send(*now),
+        }
+        .unwrap();
+        model.end_tick();
+        ledger.dispatch(model);
+    }
+}
+
+fn build_server(settings: &Settings, transport: BadNetwork<MemTransport>, seed: u64) -> Server {
+    let mut server = Server::builder(&PROTOCOL)
+        .listen(transport)
+        .insecure_seed(seed)
+        .ticks_per_second(TICKS_PER_SECOND)
+        .limits(settings.limits.clone())
+        .own_events(settings.own_events)
+        .cull_distance(CULL_DISTANCE)
+        .linger(ticks(settings.linger_ticks))
+        .resume_grace(ticks(settings.grace_ticks))
+        .budget(settings.budget_bytes_per_second);
+    if settings.is_listen_server {
+        server = server.local_player(SERVER.to_string());
+    }
+    if settings.checks_logins {
+        server = server.check_logins();
+    }
+    if settings.names_map {
+        server = server.map("first");
+    }
+    if settings.near_wrap {
+        server = server.start_near_wrap();
+    }
+    server.build().unwrap()
+}

@@ -1,0 +1,99 @@
+//! Calls and messages.
+
+use super::GROUPS;
+use crate::game::{Address, Kind, Target};
+use crate::ledger::Made;
+use crate::model::SERVER;
+use crate::run::{Run, Shared};
+use crate::tally::Outcome;
+use repnet::{CallError, Error, Group, Route, To};
+use std::collections::BTreeSet;
+
+impl Run {
+    pub(super) fn call_from_server(&mut self) -> Option<()> {
+        let about = self.pick_actor(|_| true).map(|(_, id)| id);
+        let kind = *self.shared.dice.pick(Kind::ALL.iter()).filter(|_| self.host.is_informed)?;
+        let wants_owner = kind.target() == Target::Client && !self.shared.dice.one_in(8);
+        let (key, id) =
+            self.pick_actor(|of| !wants_owner || of.owner.is_some() || of.is_players)?;
+        let Shared { dice, model, ledger, tally, .. } = &mut self.shared;
+        let note = crate::game::Note { about, ..ledger.note(dice, kind) };
+        let owner = model.owning_player(key).filter(|player| player.machine != SERVER);
+        let expected = match (kind.target(), owner) {
+            (Target::Multicast, _) => Some(Route::Multicast),
+            (Target::Client, Some(owner)) => owner.is_playing().then_some(Route::Client),
+            _ => Some(Route::Local),
+        };
+        let result = kind.make(self.server.world_mut(), Address::Actor(id), note.clone());
+        let route = check_route(result, expected).map_err(|outcome| tally.add(outcome)).ok()?;
+
+        let made = Made { kind, from: SERVER, actor: Some(key), tick: model.tick, note };
+        let serial = ledger.record(made);
+        if route != Route::Client {
+            ledger.expect(serial, SERVER, 0, true);
+        }
+        if route != Route::Local {
+            ledger.post(serial, owner.filter(|_| route == Route::Client).map(|of| of.machine));
+        }
+        Some(())
+    }
+
+    pub(super) fn message_from_server(&mut self) -> Option<()> {
+        let Shared { dice, model, ledger, tally, .. } = &mut self.shared;
+        let kinds = Kind::ALL.iter().filter(|kind| kind.target() != Target::Server);
+        let kind = *dice.pick(kinds).filter(|_| self.host.is_informed)?;
+        let players = model.staying().filter(|player| !player.is_leaving);
+        let some = [dice.pick(players.clone())?.id, dice.pick(players.clone())?.id];
+        let group = Group::new(dice.below(GROUPS) as u32);
+        let to = dice.of([To::Player(some[0]), To::Players(&some), To::Group(group), To::All]);
+        let addressed = players.filter(|player| match to {
+            To::Player(id) => player.id == id,
+            To::Players(ids) => ids.contains(&player.id),
+            To::Group(group) => player.groups >> group.get() & 1 == 1,
+            _ => true,
+        });
+        let machines = BTreeSet::from_iter(addressed.clone().map(|player| player.machine));
+        let reached = addressed.filter(|player| player.is_playing()).map(|player| player.machine);
+        let reached = BTreeSet::from_iter(reached);
+        let expected = match to {
+            _ if machines.iter().eq(&[SERVER]) => Some(Route::Local),
+            To::Player(_) => reached.first().and(Some(Route::Client)),
+            _ => Some(Route::Multicast),
+        };
+        let note = ledger.note(dice, kind);
+        let result = kind.make(self.server.world_mut(), Address::Message(to), note.clone());
+        check_route(result, expected).map_err(|outcome| tally.add(outcome)).ok()?;
+
+        let serial =
+            ledger.record(Made { kind, from: SERVER, actor: None, tick: model.tick, note });
+        for machine in reached {
+            match machine {
+                SERVER => ledger.expect(serial, SERVER, 0, true),
+                _ => ledger.post(serial, Some(machine)),
+            }
+        }
+        Some(())
+    }
+
+    pub(super) fn call_from_client(&mut self) -> Option<()> {
+        self.on_a_machine(|machine, shared| machine.call(true, shared))
+    }
+
+    pub(super) fn message_from_client(&mut self) -> Option<()> {
+        self.on_a_machine(|machine, shared| machine.call(false, shared))
+    }
+}
+
+/// `expected` is `None` for a call to a player who is suspended or leaving.
+fn check_route(result: Result<Route, Error>, expected: Option<Route>) -> Result<Route, Outcome> {
+    match result {
+        Ok(route) if Some(route) == expected => Ok(route),
+        Err(Error::Suspended(_) | Error::NoSuchPlayer(_)) if expected.is_none() => {
+            Err(Outcome::CallRefused)
+        }
+        Err(Error::Call(CallError::QueueFull { .. }) | Error::OverLimit { .. }) => {
+            Err(Outcome::QueueFull)
+        }
+        _ => panic!("routes: a call on the server gave {result:?}, not {expected:?}"),
+    }
+}
