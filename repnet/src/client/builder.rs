@@ -109,6 +109,7 @@ impl ClientBuilder {
         if self.secret.is_none() {
             world.add_seat(&self.login_data, self.token)?;
         }
+        world.seats.are_unknown = self.secret.is_some();
         Ok(Client {
             dialer: dialer.map_err(Error::setting)?,
             session: Session::new(&world),

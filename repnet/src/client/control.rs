@@ -46,14 +46,28 @@ impl Client {
                     self.world.begin_map(serial, name);
                 }
             }
-            ToClient::Secret(secret) => self.recovery.secret = Some(secret),
+            ToClient::Secret(secret) => {
+                (self.recovery.secret, session.has_secret) = (Some(secret), true)
+            }
             ToClient::Joined { seat, player, controller, how } => {
-                let is_stranger = world.seats.get_mut(seat).is_none() && how != Arrival::Resumed;
-                if world.seats.all.len() + session.joins.len() > MAX_SEATS_AND_JOINS {
+                let count = world.seats.all.len() + session.joins.len() + session.logouts.len();
+                if count > MAX_SEATS_AND_JOINS {
                     return Err(DecodeError::Invalid("count of joins"));
                 }
-                if !is_stranger || session.joins.iter().any(|join| join.0 == seat) {
-                    session.joins.push_back((seat, player, controller, how));
+                match world.seats.staying().find(|of| of.id == seat) {
+                    // It joined on a link that was lost before the game was told.
+                    Some(of)
+                        if of.player.is_none()
+                            && session.is_resuming
+                            && how == Arrival::Resumed =>
+                    {
+                        session.joins.push_back((seat, player, controller, Arrival::New));
+                    }
+                    // The game removed it meanwhile, and the server must not keep its player.
+                    None if !world.seats.are_unknown => {
+                        session.logouts.push((seat, Receipt::default()))
+                    }
+                    _ => session.joins.push_back((seat, player, controller, how)),
                 }
             }
             ToClient::Left { seat, reason } => self.leave(seat, reason),
@@ -69,16 +83,25 @@ impl Client {
     fn complete_joins(&mut self) {
         let (world, session) = (&mut self.world, &mut self.session);
         let has_arrived = |join: &(_, _, _, _)| session.receiver.state_tick(join.2).is_some();
-        if session.joins.is_empty() || !session.joins.iter().all(has_arrived) {
+        if session.joins.is_empty() || !session.has_secret || !session.joins.iter().all(has_arrived)
+        {
             return;
         }
         if std::mem::take(&mut session.is_resuming) {
             // Those that the server did not seat again left, or moved, while the link was down.
             let is_back = |seat| session.joins.iter().any(|join| join.0 == seat);
-            let lost = world.seats.staying().filter(|of| of.player.is_some() && !is_back(of.id));
-            for seat in Vec::from_iter(lost.map(|seat| seat.id)) {
-                world.leave_seat(seat, LeaveReason::CannotResume);
+            let lost = world
+                .seats
+                .staying()
+                .filter(|of| of.status != SeatStatus::Unannounced && !is_back(of.id));
+            for (seat, status) in Vec::from_iter(lost.map(|seat| (seat.id, seat.status))) {
+                let has_quit = status == SeatStatus::Quitting;
+                world.leave_seat(
+                    seat,
+                    if has_quit { LeaveReason::Quit } else { LeaveReason::CannotResume },
+                );
             }
+            world.seats.are_unknown = false;
         }
         for (seat, player, controller, how) in session.joins.drain(..) {
             world.take_seat(seat, player, controller, how);

@@ -43,6 +43,8 @@ struct Session {
     has_greeted: bool,
     /// The hello had a secret, and the server has yet to seat anyone.
     is_resuming: bool,
+    /// The server has sent the secret, which follows the joins of all whom it seats together.
+    has_secret: bool,
     /// The map that the server named, until it has been told that it is loaded.
     owed_map: Option<MapSerial>,
     /// Joins that wait for their controller to arrive.
@@ -69,6 +71,7 @@ impl Session {
             tick: None,
             has_greeted: false,
             is_resuming: false,
+            has_secret: false,
             owed_map: None,
             joins: VecDeque::new(),
             logouts: Vec::new(),

@@ -191,7 +191,7 @@ impl World {
 
     fn post_to_server(&mut self, call: Outgoing) -> Result<(), Error> {
         let replica = self.side.replica_mut();
-        if !replica.is_playing {
+        if !replica.is_playing || !self.seats.has_player() {
             return Err(Error::NotJoined);
         }
         reserve(&mut replica.queued_bytes, &call, self.limits.queued_bytes)?;

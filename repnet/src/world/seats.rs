@@ -36,6 +36,8 @@ pub(crate) struct Seats {
     /// In the order that they were added.
     pub(crate) all: Vec<Seat>,
     next_id: u32,
+    /// The client was restarted, and the server has yet to say which seats it had.
+    pub(crate) are_unknown: bool,
 }
 
 impl Seats {
@@ -55,6 +57,11 @@ impl Seats {
     /// Those that have not begun to leave.
     pub(crate) fn staying(&self) -> impl Iterator<Item = &Seat> {
         self.all.iter().filter(|seat| seat.status != SeatStatus::Leaving)
+    }
+
+    /// Whether any of them has joined and has not begun to leave.
+    pub(crate) fn has_player(&self) -> bool {
+        self.staying().any(|seat| seat.player.is_some())
     }
 
     /// With no `id` it gets a new one.
@@ -93,7 +100,7 @@ impl World {
     }
 
     /// Adds a player on this machine, for split screen. It has its own login, and then its own
-    /// [`Event::Joined`] or [`Event::Left`].
+    /// [`Event::Joined`] or [`Event::Left`]. A client that was restarted can add one once it has resumed.
     #[doc(alias = "CreatePlayer")]
     pub fn add_local_player(&mut self, login_data: impl AsRef<[u8]>) -> Result<SeatId, Error> {
         self.add_seat(login_data.as_ref(), None)
@@ -105,7 +112,9 @@ impl World {
         token: Option<Vec<u8>>,
     ) -> Result<SeatId, Error> {
         match &self.side {
-            Side::Client(replica) if replica.has_ended => return Err(Error::NotJoined),
+            Side::Client(replica) if replica.has_ended || self.seats.are_unknown => {
+                return Err(Error::NotJoined);
+            }
             _ if self.mode == NetMode::DedicatedServer => return Err(Error::DedicatedServer),
             _ => {}
         }
@@ -146,7 +155,13 @@ impl World {
     ) {
         match self.seats.get_mut(seat) {
             Some(found) if found.status == SeatStatus::Leaving => return,
-            Some(found) => found.player = Some((player, controller)),
+            Some(found) => {
+                found.player = Some((player, controller));
+                // Its login got through on a link that was then lost.
+                if found.status == SeatStatus::Unannounced {
+                    found.status = SeatStatus::Announced;
+                }
+            }
             // A client that was restarted learns of its players from the server.
             None => {
                 self.seats.add(Some(seat), Login::default()).player = Some((player, controller))

@@ -6,7 +6,10 @@ use crate::run::{Run, Shared};
 use crate::tally::Outcome;
 use repnet::prelude::*;
 use repnet::{LoginRequest, PlayerLeft};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A link is known by how much it has sent.
+type Link = Option<(u64, u64)>;
 
 #[derive(Default)]
 pub(crate) struct Host {
@@ -19,6 +22,8 @@ pub(crate) struct Host {
     logins: Vec<(LoginRequest, u64)>,
     /// The actors whose spawn it was told of, and not their removal.
     pub(crate) announced: BTreeSet<ActorId>,
+    /// Each player's machine and link at the last send.
+    links: BTreeMap<PlayerId, (usize, Link)>,
 }
 
 impl Run {
@@ -40,6 +45,28 @@ impl Run {
             let machine = player.login().and_then(|login| login.text()?.parse().ok());
             let actors = [player.controller(), player.state()].map(Option::unwrap);
             self.shared.model.seat(player.id(), machine.unwrap(), actors);
+        }
+        let players = &self.shared.model.players;
+        let resumed = players.iter().filter(|player| {
+            let (link, before) = (self.link(player.id), self.host.links.get(&player.id));
+            link.is_some()
+                && before.is_some_and(|&(machine, old)| machine == player.machine && old != link)
+        });
+        let stranded = resumed.flat_map(|resumed| {
+            let others = players.iter().filter(|other| other.machine == resumed.machine);
+            others.map(|other| other.id).filter(|&other| self.link(other) != self.link(resumed.id))
+        });
+        BTreeSet::from_iter(stranded).into_iter().for_each(|id| self.shared.model.strand(id));
+    }
+
+    fn link(&self, player: PlayerId) -> Link {
+        self.server.link_stats(player).map(|stats| (stats.packets_sent, stats.bytes_sent))
+    }
+
+    pub(crate) fn note_links(&mut self) {
+        for player in &self.shared.model.players {
+            let link = self.link(player.id);
+            self.host.links.insert(player.id, (player.machine, link));
         }
     }
 

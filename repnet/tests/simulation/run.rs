@@ -104,6 +104,7 @@ impl Run {
         .unwrap();
         model.end_tick();
         ledger.dispatch(model);
+        self.note_links();
     }
 }
 

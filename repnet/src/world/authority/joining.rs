@@ -1,13 +1,13 @@
 //! From a login to a player: pre-login, the wait for the map, and post-login.
 
-use super::party::PendingLogin;
+use super::party::{Party, PendingLogin};
 use super::{PartyId, Player, Standing, Viewer};
 use crate::limits::TEXT_BYTES;
 use crate::wire::{Arrival, MapSerial, ToClient};
 use crate::world::{Flags, PlayerController, PlayerState};
 use crate::{
-    Error, Event, Interrupted, LeaveReason, Login, LoginId, LoginRequest, PlayerJoined, Resumed,
-    SeatId, World,
+    Error, Event, Interrupted, LeaveReason, Login, LoginId, LoginRequest, PlayerJoined,
+    ResumeSecret, Resumed, SeatId, World,
 };
 use repnet_netcore::PlayerId;
 use repnet_relevancy::Scope;
@@ -130,9 +130,7 @@ impl World {
         if !self.map.is_loaded || (!id.is_local() && party.loaded_map != map) || awaits_answer {
             return;
         }
-        if party.joined_map.is_none() {
-            party.notices.extend(party.secret.map(ToClient::Secret));
-        }
+        let secret = party.secret.filter(|_| party.joined_map.is_none());
         party.needs_review |= std::mem::replace(&mut party.joined_map, map) != map;
         while let Some(login) = self.take_login(id, |login| login.is_accepted) {
             let seat = login.seat;
@@ -145,6 +143,27 @@ impl World {
             }
         }
         self.finish_travel(id);
+        if let Some(secret) = secret {
+            self.hand_over(secret, id);
+        }
+    }
+
+    /// Makes a party the only one that its secret names. The client completes its first joins when
+    /// it gets the secret, so this comes after them.
+    fn hand_over(&mut self, secret: ResumeSecret, to: PartyId) {
+        let parties = &mut self.side.authority_mut().parties;
+        parties.entry(to).and_modify(|party| party.notices.push(ToClient::Secret(secret)));
+        let is_replaced = |&id: &PartyId, party: &Party| {
+            id != to
+                && party.joined_map.is_some()
+                && party.secret.is_some_and(|of| of.matches(&secret))
+        };
+        let replaced = parties.iter().find(|(id, party)| is_replaced(id, party));
+        // What is left of it are those who joined, or asked to, while the others were resuming.
+        if let Some((&replaced, _)) = replaced {
+            parties.entry(replaced).and_modify(|party| party.secret = None);
+            self.expel(replaced, &LeaveReason::Moved);
+        }
     }
 
     fn finish_travel(&mut self, party: PartyId) {

@@ -33,7 +33,7 @@ impl Machine {
         let on = actor.map_or(Address::Message(To::Server), |(id, ..)| Address::Actor(id));
         let is_owner = actor.is_none_or(|(_, _, is_owner)| is_owner);
         let is_for_server = kind.target() == Target::Server;
-        let is_playing = self.game.seats.values().any(|&(_, is_suspended)| !is_suspended);
+        let is_playing = self.game.is_playing();
         let to = match kind.make(self.client.world_mut(), on, note.clone()) {
             Ok(Route::Server) if is_for_server && is_owner && is_playing => SERVER,
             Ok(Route::Local) if !is_for_server => self.number,

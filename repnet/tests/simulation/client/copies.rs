@@ -135,13 +135,15 @@ impl Machine {
         let (world, mut updated, mut count) = (self.client.world(), Vec::new(), 0);
         // A copy that no update has reached must not change either, which is checked now and then.
         let is_thorough = shared.model.tick.is_multiple_of(32);
+        // State can overtake a join or a resume. It is applied, and its events follow that one.
+        let is_told = self.game.is_playing();
         for (&id, copy) in self.game.copies.iter_mut().filter(|(_, of)| of.is_here || of.is_placed)
         {
             let actor = world.actor(id).unwrap_or_else(|_| panic!("events: {id} went unannounced"));
             count += 1;
             let tick = actor.state_tick().map(|tick| tick.get());
             let is_updated = copy.is_here && (is_thorough || tick != Some(copy.newest_tick));
-            if !std::mem::take(&mut copy.has_news) && !is_updated {
+            if !is_told || !std::mem::take(&mut copy.has_news) && !is_updated {
                 continue;
             }
             assert_eq!(actor.is_stale(), !copy.is_here, "events: {id} is stale, or is not");

@@ -45,6 +45,12 @@ struct Game {
     is_informed: bool,
 }
 
+impl Game {
+    fn is_playing(&self) -> bool {
+        self.seats.values().any(|&(_, is_suspended)| !is_suspended)
+    }
+}
+
 pub(crate) struct Machine {
     pub(crate) number: usize,
     pub(crate) record: Record,

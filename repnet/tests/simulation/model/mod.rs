@@ -63,6 +63,8 @@ pub(crate) struct Player {
     pub(crate) is_suspended: bool,
     pub(crate) is_leaving: bool,
     pub(crate) is_gone: bool,
+    /// It is still on a link that its machine has replaced.
+    is_stranded: bool,
     last_pawn_position: Option<[f32; 3]>,
     /// By actor, the first tick in which it no longer lingers.
     lingers_until: Vec<u64>,
@@ -141,10 +143,9 @@ impl Model {
     /// Adds a player, or notes that it has moved.
     pub(crate) fn seat(&mut self, id: PlayerId, machine: usize, [controller, state]: [ActorId; 2]) {
         if let Some(known) = self.players.iter_mut().find(|player| player.id == id) {
-            let from = std::mem::replace(&mut known.machine, machine);
-            if from != machine {
+            if known.machine != machine && !known.is_stranded {
                 known.lingers_until.clear();
-                self.guests[from].parted_at = self.tick;
+                self.guests[std::mem::replace(&mut known.machine, machine)].parted_at = self.tick;
             }
             return;
         }
@@ -154,6 +155,14 @@ impl Model {
         (self.actors[state].is_players, self.actors[state].owner) = (true, Some(controller));
         let viewers = vec![Viewer { follows_pawn: true, ..Viewer::default() }];
         self.players.push(Player { id, machine, controller, state, viewers, ..Player::default() });
+    }
+
+    /// Takes a player who did not resume with the others off their machine.
+    pub(crate) fn strand(&mut self, id: PlayerId) {
+        let nowhere = self.guests.len();
+        self.guests.push(Guest::default());
+        let player = self.player_mut(id);
+        (player.machine, player.is_stranded) = (nowhere, true);
     }
 
     pub(crate) fn standing(&self, machine: usize, actor: Key, tick: u64) -> Standing {

@@ -25,6 +25,10 @@ impl Run {
             _ => Some(Route::Local),
         };
         let result = kind.make(self.server.world_mut(), Address::Actor(id), note.clone());
+        let is_forced_off = owner.is_some_and(|owner| owner.overrides.get(&key) == Some(&false));
+        if is_forced_off && matches!(result, Err(Error::Call(CallError::NotRelevant))) {
+            return None;
+        }
         let route = check_route(result, expected).map_err(|outcome| tally.add(outcome)).ok()?;
 
         let made = Made { kind, from: SERVER, actor: Some(key), tick: model.tick, note };
