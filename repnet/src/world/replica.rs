@@ -4,9 +4,10 @@ use super::queue::Queued;
 use super::store::ColumnId;
 use super::{Flags, World};
 use crate::{Changed, ComponentEvent, Event};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use repnet_netcore::{ActorId, ActorIndex, ActorOrigin, DecodeError, Tick};
 use repnet_reppropagate::{ComponentId, Facts, Removal, Update};
+use repnet_rpc::DropReason;
 use std::collections::BTreeMap;
 
 /// A map has no more placed actors than this, so a server cannot name more as destroyed.
@@ -51,6 +52,12 @@ impl Replica {
 
     pub(super) fn owns(&self, index: ActorIndex) -> bool {
         self.received(index).is_some_and(|got| got.facts.is_owner())
+    }
+
+    fn count_off_removal(&mut self, actor: ActorId) {
+        if let Some(waiting @ 2..) = self.removals.remove(&actor) {
+            self.removals.insert(actor, waiting - 1);
+        }
     }
 
     pub(super) fn next_local_id(&mut self) -> ActorId {
@@ -198,9 +205,7 @@ impl World {
     /// Carries out a removal, as its event is polled.
     pub(super) fn take_removal(&mut self, index: ActorIndex, reason: Removal) {
         let (row, replica) = (&mut self.actors[index], self.side.replica_mut());
-        if let Some(waiting @ 2..) = replica.removals.remove(&row.id) {
-            replica.removals.insert(row.id, waiting - 1);
-        }
+        replica.count_off_removal(row.id);
         if reason == Removal::TornOff {
             row.flags -= Flags::REPLICATED | Flags::STALE;
         } else {
@@ -274,8 +279,27 @@ impl World {
                 if goes_with_player { Removal::Destroyed } else { Removal::OutOfRelevancy };
             self.queue_removal(index, reason);
         }
-        let replica = self.side.replica_mut();
-        replica.has_ended = true;
-        std::mem::take(&mut replica.early).into_iter().for_each(|item| self.queue.push(item));
+        self.side.replica_mut().has_ended = true;
+        self.discard_early_events();
+    }
+
+    /// Drops what overtook a join that never came, but for the removals of what the game knows.
+    fn discard_early_events(&mut self) {
+        let mut unseen = HashSet::default();
+        for item in std::mem::take(&mut self.side.replica_mut().early) {
+            match item {
+                Queued::Spawned(index) => _ = unseen.insert(index),
+                Queued::WentStale(index) if unseen.remove(&index) => {}
+                Queued::Removed(index, _)
+                    if unseen.remove(&index) && !self.at(index).has(Flags::LIVE) =>
+                {
+                    self.side.replica_mut().count_off_removal(self.actors[index].id);
+                    self.queue.push(Queued::Free(index));
+                }
+                Queued::WentStale(_) | Queued::Removed(..) => self.queue.push(item),
+                Queued::Call(..) => self.calls.drops.add(DropReason::NotJoined),
+                _ => {}
+            }
+        }
     }
 }

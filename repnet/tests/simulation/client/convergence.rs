@@ -16,6 +16,12 @@ impl Machine {
         if seated != expected || seated.is_empty() {
             return Err(format!("the players are {seated:?}, not {expected:?}"));
         }
+        let unanswered = self.game.added.iter().filter(|seat| !self.game.seats.contains_key(seat));
+        if let Some(seat) =
+            unanswered.chain(&self.game.removed).find(|seat| !self.game.left.contains(seat))
+        {
+            return Err(format!("{seat} has yet to join or to leave"));
+        }
         if guest.joined_map != model.map || self.game.loads_at.is_some() {
             return Err("the map is not loaded".into());
         }

@@ -39,6 +39,9 @@ struct Game {
     /// The players that have joined, and whether each is suspended.
     seats: BTreeMap<SeatId, (PlayerId, bool)>,
     left: Vec<SeatId>,
+    /// The seats that it has added, and those that it has removed.
+    added: Vec<SeatId>,
+    removed: Vec<SeatId>,
     has_played: bool,
     copies: BTreeMap<ActorId, Copy>,
     loads_at: Option<u64>,
@@ -140,13 +143,20 @@ impl Machine {
     }
 
     pub(crate) fn add_player(&mut self) -> Option<()> {
-        self.client.world_mut().add_local_player(self.number.to_string()).ok().map(drop)
+        let seat = self.client.world_mut().add_local_player(self.number.to_string()).ok()?;
+        self.game.added.push(seat);
+        Some(())
     }
 
     pub(crate) fn remove_player(&mut self, shared: &mut Shared) -> Option<()> {
-        let (&seat, &(player, _)) = shared.dice.pick(self.game.seats.iter())?;
+        let seats = self.game.seats.keys().chain(&self.game.added);
+        let seat = *shared.dice.pick(seats.filter(|seat| !self.game.left.contains(seat)))?;
         self.client.world_mut().remove_local_player(seat).unwrap();
-        self.begin_parting(player, shared);
+        self.game.removed.push(seat);
+        self.game.is_informed = false;
+        if let Some(&(player, _)) = self.game.seats.get(&seat) {
+            self.begin_parting(player, shared);
+        }
         Some(())
     }
 
