@@ -9,5 +9,14 @@ macro_rules! pages {
 }
 
 pages! {
+    calls = "../calls.md",
+    joining = "../joining.md",
+    limits = "../limits.md",
+    modes = "../modes.md",
+    priority = "../priority.md",
+    properties = "../properties.md",
     readme = "../../README.md",
+    relevancy = "../relevancy.md",
+    testing = "../testing.md",
+    unreal = "../unreal.md",
 }

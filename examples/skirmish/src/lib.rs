@@ -1,0 +1,51 @@
+#![doc = include_str!("../README.md")]
+
+mod bot;
+mod calls;
+mod news;
+mod rules;
+mod state;
+
+pub use bot::Bot;
+pub use calls::{Chat, Denied, Fire, Interact, JoinTeam, Kill, Release, Say, Shot, Steer, Use};
+pub use news::News;
+pub use rules::play;
+pub use state::{Inventory, Item, Jeep, Point, Profile, Rifle, Score, Soldier, Supply, Team};
+
+use repnet::prelude::*;
+
+/// How often every machine calls [`play`].
+pub const TICKS_PER_SECOND: u32 = 30;
+
+/// Everything that a server and its clients must agree on.
+pub fn protocol() -> Result<Protocol, Error> {
+    Protocol::builder("skirmish")
+        .version(1)
+        .component::<Score>()
+        .component::<Profile>()
+        .component::<Inventory>()
+        .component::<Soldier>()
+        .component::<Rifle>()
+        .component::<Jeep>()
+        .component::<Supply>()
+        .rpc::<JoinTeam>()
+        .rpc::<Say>()
+        .rpc::<Steer>()
+        .rpc::<Fire>()
+        .rpc::<Interact>()
+        .rpc::<Release>()
+        .rpc::<Use>()
+        .rpc::<Denied>()
+        .rpc::<Shot>()
+        .rpc::<Kill>()
+        .rpc::<Chat>()
+        .build()
+}
+
+/// The settings that the rules rely on. Add a transport, local players or both to choose the mode.
+pub fn server(protocol: &Protocol) -> ServerBuilder {
+    Server::builder(protocol)
+        .ticks_per_second(TICKS_PER_SECOND)
+        .map(rules::FIRST_MAP)
+        .check_logins()
+}

@@ -1,0 +1,88 @@
+//! Turning events into what a machine shows. Nothing here changes the world.
+
+use crate::{Chat, Denied, Kill, Point, Profile, Shot, Soldier, Team};
+use repnet::prelude::*;
+use std::fmt;
+
+/// Something to print, play or draw.
+#[derive(Clone, Debug, PartialEq)]
+pub enum News {
+    /// This map is loading.
+    Map(String),
+    /// A player is on this team now.
+    Enlisted(String, Team),
+    /// A player has gone.
+    Departed(String),
+    /// A soldier in sight fired at this point.
+    Shot(ActorId, Point),
+    /// A player's soldier in sight is down to this health.
+    Wounded(String, u8),
+    /// One player killed another.
+    Kill(Kill),
+    /// Someone spoke.
+    Chat(Chat),
+    /// A local player's call did nothing.
+    Denied(Denied),
+    /// The link to the server is lost.
+    Suspended,
+    /// It is back.
+    Resumed,
+    /// A local player is out of the game, or did not get in.
+    Left(LeaveReason),
+    /// The library suspects a mistake in the game.
+    Warning(String),
+}
+
+impl News {
+    pub(crate) fn of(world: &World, event: &Event) -> Option<Self> {
+        Some(match event {
+            Event::LoadMap(map) => Self::Map(map.name().into()),
+            Event::Changed(change) if change.is::<Profile>() => {
+                let profile = world.get::<Profile>(change.actor()).ok()?;
+                Self::Enlisted(profile.name.clone(), *change.new_value()?)
+            }
+            Event::Changed(change) if change.is::<Soldier>() && !change.is_initial() => {
+                let (old, new) = change.old_value::<u8>().zip(change.new_value::<u8>())?;
+                let player = world.actor(change.actor()).ok()?.player().filter(|_| new < old)?;
+                Self::Wounded(world.player(player).ok()?.get::<Profile>()?.name.clone(), *new)
+            }
+            // An actor can still be read while its removal is handled.
+            Event::Removed(removed) => {
+                Self::Departed(world.get::<Profile>(removed.actor()).ok()?.name.clone())
+            }
+            Event::Call(call) | Event::Message(call) => Self::of_call(call)?,
+            Event::Suspended(_) => Self::Suspended,
+            Event::Resumed(_) => Self::Resumed,
+            Event::Left(left) => Self::Left(left.reason().clone()),
+            Event::Warning(warning) => Self::Warning(warning.to_string()),
+            _ => return None,
+        })
+    }
+
+    fn of_call(call: &Call) -> Option<Self> {
+        (call.args().map(|&Shot(aim)| Self::Shot(call.actor(), aim)))
+            .or_else(|| call.args().cloned().map(Self::Kill))
+            .or_else(|| call.args().cloned().map(Self::Chat))
+            .or_else(|| call.args().copied().map(Self::Denied))
+    }
+}
+
+impl fmt::Display for News {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Map(map) => write!(f, "loading {map}"),
+            Self::Enlisted(name, team) => write!(f, "{name} plays for {team:?}"),
+            Self::Departed(name) => write!(f, "{name} is gone"),
+            Self::Shot(_, [x, y]) => write!(f, "a shot lands at {x:.1}, {y:.1}"),
+            Self::Wounded(name, health) => write!(f, "{name} is down to {health}"),
+            Self::Kill(Kill { killer, victim }) => write!(f, "{killer} killed {victim}"),
+            Self::Chat(Chat { from, text, team_only: true }) => write!(f, "[team] {from}: {text}"),
+            Self::Chat(Chat { from, text, .. }) => write!(f, "{from}: {text}"),
+            Self::Denied(why) => write!(f, "denied: {why:?}"),
+            Self::Suspended => write!(f, "lost the server, trying to get back"),
+            Self::Resumed => write!(f, "back in the game"),
+            Self::Left(reason) => write!(f, "left the game: {reason}"),
+            Self::Warning(text) => write!(f, "warning: {text}"),
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! The rules, written once for every net mode.
+
+mod gear;
+mod maps;
+mod players;
+mod soldiers;
+
+pub(crate) use gear::position_if_free;
+pub(crate) use maps::FIRST_MAP;
+
+use crate::{Fire, Interact, JoinTeam, News, Release, Say, Steer, Use};
+use repnet::prelude::*;
+
+/// Runs one tick of the game, between `receive` and `send`, and returns what there is to show.
+pub fn play(world: &mut World) -> Result<Vec<News>, Error> {
+    let mut news = Vec::new();
+    while let Some(event) = world.poll_event() {
+        news.extend(News::of(world, &event));
+        unless_race(handle(world, &event))?;
+    }
+    if world.is_authority() {
+        soldiers::advance(world)?;
+        maps::travel_if_won(world)?;
+    }
+    Ok(news)
+}
+
+/// A player can leave, or lose its link, at any moment. That must not end the game for the others,
+/// so each rule changes the world first and makes its calls last.
+pub(crate) fn unless_race(result: Result<(), Error>) -> Result<(), Error> {
+    result.or_else(|error| if error.is_race() { Ok(()) } else { Err(error) })
+}
+
+/// Only `LoadMap` concerns a client. The rest come on the authority alone.
+fn handle(world: &mut World, event: &Event) -> Result<(), Error> {
+    match event {
+        Event::LoadMap(map) => maps::load(world, map.name()),
+        Event::LoginRequest(request) => players::check_login(world, request),
+        Event::PlayerJoined(joined) => players::welcome(world, joined),
+        Event::PlayerLeft(left) => soldiers::retire(world, left.player()),
+        Event::Call(call) => obey(world, call),
+        _ => Ok(()),
+    }
+}
+
+/// The library has checked that the sender owns the actor, but not that it is the right kind: a
+/// client could call `Fire` on its rifle.
+fn obey(world: &mut World, call: &Call) -> Result<(), Error> {
+    let Some(player) = call.sender() else { return Ok(()) };
+    let actor = call.actor();
+    if let Some(&JoinTeam(team)) = call.args() {
+        players::change_team(world, player, team)
+    } else if let Some(say) = call.args::<Say>() {
+        players::chat(world, player, say)
+    } else if world.player(player)?.pawn() != Some(actor) {
+        Ok(())
+    } else if let Some(&Steer(direction)) = call.args() {
+        soldiers::steer(world, actor, direction)
+    } else if let Some(&Fire(aim)) = call.args() {
+        soldiers::fire(world, player, actor, aim)
+    } else if let Some(&Interact(thing)) = call.args() {
+        gear::interact(world, player, actor, thing)
+    } else if let Some(&Use(item)) = call.args() {
+        gear::use_item(world, player, actor, item)
+    } else {
+        match call.args() {
+            Some(Release::Rifle) => gear::drop_rifle(world, actor),
+            Some(Release::Jeep) => gear::leave_jeep(world, actor),
+            None => Ok(()),
+        }
+    }
+}

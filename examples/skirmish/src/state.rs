@@ -1,0 +1,120 @@
+//! What the server holds and clients receive.
+
+use repnet::prelude::*;
+
+/// A place on the map, in metres.
+pub type Point = [f32; 2];
+
+pub(crate) fn distance([ax, ay]: Point, [bx, by]: Point) -> f32 {
+    (ax - bx).hypot(ay - by)
+}
+
+/// One of the two sides.
+#[derive(Value, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Team {
+    /// Starts in the west.
+    #[default]
+    Red,
+    /// Starts in the east.
+    Blue,
+}
+
+/// The state of the match. Every client has it, and it carries over to the next map.
+#[derive(Replicate, Debug, Default)]
+pub struct Score {
+    /// On this map.
+    pub kills: NetMap<Team, u32>,
+    /// Since the server started.
+    pub maps_won: NetMap<Team, u32>,
+}
+
+/// What everyone knows about a player. It is on the player state.
+#[derive(Replicate, Clone, Debug, Default)]
+pub struct Profile {
+    /// What it logged in with.
+    pub name: String,
+    /// Its side.
+    #[net(notify = Always)]
+    pub team: Team,
+}
+
+/// Something to carry.
+#[derive(Value, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Item {
+    /// Restores all health.
+    #[default]
+    Medkit,
+    /// Refills the rifle.
+    Magazine,
+}
+
+/// What a player carries. It is on the controller, so no other client receives it, and it outlasts
+/// both death and travel.
+#[derive(Replicate, Debug, Default)]
+pub struct Inventory {
+    /// How many of each, never 0.
+    pub items: NetMap<Item, u32>,
+}
+
+/// A player's pawn. While it drives, it is attached to its jeep.
+#[derive(Replicate, Debug, Default)]
+pub struct Soldier {
+    /// Where it is.
+    #[net(location, step = 0.01)]
+    pub position: Point,
+    /// Its side.
+    pub team: Team,
+    /// It dies at 0.
+    #[net(range = 0..=100, notify)]
+    pub health: u8,
+    /// The [`Rifle`] in its hands.
+    pub rifle: Option<ActorId>,
+    /// The last direction that its player steered in, and when.
+    #[net(skip)]
+    pub(crate) steering: ([f32; 2], Tick),
+}
+
+impl Soldier {
+    /// The health that it starts with.
+    pub const FULL_HEALTH: u8 = 100;
+    /// How far away it can pick something up or board it, in metres.
+    pub const REACH: f32 = 2.0;
+}
+
+/// A weapon. The soldier who holds it owns it.
+#[derive(Replicate, Debug, Default)]
+pub struct Rifle {
+    /// Where it lies while nobody holds it.
+    #[net(location, step = 0.01)]
+    pub position: Point,
+    /// Only its holder knows.
+    #[net(when = OwnerOnly)]
+    pub rounds: u8,
+    #[net(skip)]
+    pub(crate) ready_at: Tick,
+}
+
+impl Rifle {
+    /// The rounds in a magazine.
+    pub const FULL: u8 = 12;
+    /// How far it shoots, in metres.
+    pub const RANGE: f32 = 25.0;
+}
+
+/// A vehicle with one seat. Its driver owns it.
+#[derive(Replicate, Debug, Default)]
+pub struct Jeep {
+    /// Where it is.
+    #[net(location, step = 0.01)]
+    pub position: Point,
+}
+
+/// An item on the ground.
+#[derive(Replicate, Debug, Default)]
+pub struct Supply {
+    /// Where it lies.
+    #[net(location, step = 0.01)]
+    pub position: Point,
+    /// What it is.
+    pub item: Item,
+}

@@ -1,0 +1,6 @@
+//! The same rules, played in every net mode.
+
+mod accidents;
+mod game;
+mod program;
+mod rules;
