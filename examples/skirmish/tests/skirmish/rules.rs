@@ -206,7 +206,7 @@ fn three_kills_take_everyone_to_the_next_map_with_their_inventories() {
         let (jeep, medkit) = (game.placed("jeep"), game.placed("Red Medkit"));
         assert_eq!(game.carried(CY, CY).unwrap(), [(Item::Medkit, 1)]);
         for who in [ADA, BOB, CY] {
-            assert_eq!(game.count(who, &kill), 3);
+            assert_eq!(game.count(who, &kill), 3, "{:?}", game.news(who));
             assert_eq!(game.pawn_at_home(who), Some(game.pawn(who)));
             let world = game.world(who);
             assert_eq!(world.map(), Some("canyon"));
