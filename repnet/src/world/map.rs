@@ -106,6 +106,7 @@ impl World {
                 self.remove_if_unattended(index);
             }
         }
+        self.queue.withdraw_load_map();
         if let Some(name) = name.clone() {
             self.queue.push_event(Event::LoadMap(LoadMap { name }));
         }

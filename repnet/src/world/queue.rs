@@ -80,6 +80,11 @@ impl EventQueue {
         }
     }
 
+    /// A game that loaded a map which is no longer current would place its actors on the next one.
+    pub(super) fn withdraw_load_map(&mut self) {
+        self.items.retain(|item| !matches!(item, Queued::Event(Event::LoadMap(_))));
+    }
+
     /// Makes `item` the next.
     pub(super) fn push_front(&mut self, item: Queued) {
         self.items.push_front(item);
