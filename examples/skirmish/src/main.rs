@@ -100,11 +100,15 @@ fn frame(world: &mut World, bot: &mut Bot) -> Outcome {
     for news in skirmish::play(world)? {
         match news {
             News::Left(reason) if !matches!(reason, LeaveReason::Quit | LeaveReason::Shutdown) => {
-                return Err(reason.to_string().into());
+                return Err(printable(reason).into());
             }
-            // A client's text is the server's word, so it does not reach the terminal as it is.
-            _ => writeln!(io::stdout(), "{}", news.to_string().replace(char::is_control, " "))?,
+            _ => writeln!(io::stdout(), "{}", printable(news))?,
         }
     }
     Ok(bot.play(world)?)
+}
+
+/// On a client the text came from the network, so keep escape sequences from the terminal.
+fn printable(text: impl ToString) -> String {
+    text.to_string().replace(char::is_control, " ")
 }

@@ -21,10 +21,6 @@ pub(super) fn confine(point: Point) -> Point {
 
 /// Every machine places the same actors under the same names, and so gets the same ids.
 pub(super) fn load(world: &mut World, map: &str) -> Result<(), Error> {
-    // A slow client can find two maps in its queue. Only the last one counts.
-    if world.map() != Some(map) {
-        return Ok(());
-    }
     let depth = if map == FIRST_MAP { 4.0 } else { 12.0 };
     for team in [Team::Red, Team::Blue] {
         let [x, _] = base(team);

@@ -148,7 +148,7 @@ fn bots_play_on_while_one_loses_its_link_for_good() {
 }
 
 #[test]
-fn a_client_that_sleeps_through_two_travels_catches_up() {
+fn a_client_that_sleeps_through_three_travels_catches_up() {
     let mut game = Game::new(Setup::Dedicated);
     let bob = game.seats[BOB].unwrap();
     // Bob's machine receives, but its game does not get to run.

@@ -34,6 +34,7 @@ pub(crate) struct Game {
     players: Vec<PlayerId>,
     /// The authority, and then each client.
     machines: Vec<(Option<ClientHandle>, Vec<News>, Bot)>,
+    settle_ticks: usize,
     pub(crate) has_bots: bool,
 }
 
@@ -54,13 +55,16 @@ impl Game {
             Setup::Listen | Setup::BadListen => Harness::with_server(server.local_player("Ada")),
             Setup::Dedicated | Setup::BadDedicated => Harness::with_server(server),
         };
-        if matches!(setup, Setup::BadListen | Setup::BadDedicated) {
+        let is_bad = matches!(setup, Setup::BadListen | Setup::BadDedicated);
+        let settle_ticks = if is_bad { 150 } else { 15 };
+        if is_bad {
             let lossy = NetworkConditions::default().loss(0.15).duplicates(0.05).reordering(0.05);
             let slow = lossy.latency(Duration::from_millis(50)).jitter(Duration::from_millis(30));
             net = net.network(slow, setup as u64);
         }
         let machines = vec![(None, Vec::new(), Bot::default())];
-        let mut game = Self { net, seats: vec![], players: vec![], machines, has_bots: false };
+        let mut game =
+            Self { net, seats: vec![], players: vec![], machines, settle_ticks, has_bots: false };
         for name in NAMES {
             let is_host = name == "Ada" && game.net.server().net_mode() != NetMode::DedicatedServer;
             let who = if is_host { game.seat(None) } else { game.log_in(name) };
@@ -123,7 +127,7 @@ impl Game {
 
     /// Long enough for anything under way to arrive.
     pub(crate) fn settle(&mut self) {
-        (0..60).for_each(|_| self.tick());
+        (0..self.settle_ticks).for_each(|_| self.tick());
     }
 
     /// The world on this player's machine.
