@@ -43,6 +43,8 @@ impl Client {
                 // A join of the map before has been overtaken, and must not come after this event.
                 if serial != world.map.serial {
                     self.complete_joins();
+                    self.world.release_held_events();
+                    self.world.side.replica_mut().awaits_join = false;
                     self.world.begin_map(serial, name);
                 }
             }
@@ -113,9 +115,17 @@ impl Client {
     fn leave(&mut self, seat: SeatId, reason: LeaveReason) {
         self.complete_joins();
         self.session.joins.retain(|join| join.0 != seat);
-        let is_last = self.world.seats.staying().all(|other| other.id == seat);
+        self.world.release_held_events();
+        let seats = &mut self.world.seats;
+        if seats.are_unknown
+            && seats.all.len() < MAX_SEATS_AND_JOINS
+            && seats.get_mut(seat).is_none()
+        {
+            seats.add(Some(seat), Default::default());
+        }
+        let is_last = seats.staying().all(|other| other.id == seat);
         // After a restart the server's seats are not known here, so the end of the link tells.
-        if is_last && self.session.joins.is_empty() && !self.world.seats.is_unused() {
+        if is_last && self.session.joins.is_empty() && !seats.are_unknown {
             self.end(&reason);
         } else {
             self.world.leave_seat(seat, reason);
@@ -125,10 +135,10 @@ impl Client {
     /// Tells the server whatever the game has done since the last send.
     pub(super) fn speak(&mut self, now: Duration) {
         let has_ended = self.world.side.replica().has_ended;
-        if !has_ended
-            && !self.world.seats.is_unused()
-            && self.world.seats.staying().next().is_none()
-        {
+        // With the link down, no server is there to confirm that a player has quit.
+        let is_over = |status| status == SeatStatus::Quitting && self.recovery.is_suspended();
+        let seats = &self.world.seats;
+        if !has_ended && !seats.are_unknown && seats.staying().all(|seat| is_over(seat.status)) {
             self.end(&LeaveReason::Quit);
         }
         let Self { dialer, session, world, recovery, .. } = self;
@@ -154,6 +164,7 @@ impl Client {
             say(link, ToServer::Hello { digest: world.protocol.0.digest, resume: recovery.secret });
         }
         if let Some(map) = session.owed_map.take_if(|_| world.map.is_loaded) {
+            world.side.replica_mut().awaits_join = true;
             say(link, ToServer::Loaded { map });
         }
         for seat in world.seats.all.iter_mut().filter(|_| !session.is_resuming) {

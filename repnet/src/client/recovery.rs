@@ -29,6 +29,10 @@ impl Recovery {
         Self { secret, grace, retries, expires: None, retry_at: None, pause, stagger }
     }
 
+    pub(super) fn is_suspended(&self) -> bool {
+        self.expires.is_some()
+    }
+
     pub(super) fn succeeded(&mut self) {
         (self.expires, self.retry_at, self.pause) = (None, None, FIRST_PAUSE);
     }
@@ -57,13 +61,19 @@ impl Client {
 
     pub(super) fn link_ended(&mut self, now: Duration, reason: &LeaveReason) {
         self.session.is_closed = true;
-        let is_suspended = self.recovery.expires.is_some();
+        self.world.release_held_events();
+        let is_suspended = self.recovery.is_suspended();
         let was_playing = self.world.side.replica().is_playing;
         let can_resume = match reason {
             LeaveReason::TimedOut => {
                 is_suspended || (was_playing && !self.recovery.grace.is_zero())
             }
             // Its own old connection may be what fills the server.
+            LeaveReason::ServerFull if self.world.seats.are_unknown => {
+                // It has not been told the grace, and that connection lasts for one timeout.
+                self.recovery.grace = self.world.limits.timeout.saturating_mul(2);
+                self.recovery.retries
+            }
             LeaveReason::ServerFull => is_suspended,
             _ => false,
         };

@@ -119,7 +119,8 @@ impl Peer {
         match &mut self.catch_up {
             CatchUp::Done => {}
             CatchUp::Knows(known) => {
-                known.retain(|&actor| world.actors.find(actor, Flags::LIVE).is_none());
+                let still_sent = Flags::LIVE | Flags::REPLICATED;
+                known.retain(|&actor| world.actors.find(actor, still_sent).is_none());
                 known.drain(..name_destroyed(link, known));
                 if known.is_empty() {
                     self.catch_up = CatchUp::Awaits(self.sender.held().collect());

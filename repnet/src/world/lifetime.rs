@@ -157,7 +157,10 @@ impl World {
         doomed.iter().for_each(|&index| self.actors.conceal(index));
         for &index in doomed {
             let id = Some(self.actors[index].id);
-            self.end_possession(index)?;
+            let controller = self.at(index).controller();
+            if controller.is_some_and(|controller| self.live(controller).is_ok()) {
+                self.end_possession(index)?;
+            }
             for below in self.dependants(index) {
                 if !self.at(below).has(Flags::LIVE) {
                     continue;

@@ -16,6 +16,9 @@ pub(crate) struct Map {
     pub(crate) serial: MapSerial,
     pub(crate) name: Option<String>,
     pub(crate) is_loaded: bool,
+    /// On a client, the map that the game was last asked to load, until it has done so. The
+    /// server may have moved on meanwhile.
+    loading: Option<MapSerial>,
     /// The placed actors that the server has destroyed.
     pub(super) destroyed: HashSet<ActorId>,
 }
@@ -28,7 +31,13 @@ impl World {
 
     /// Says that the map of the last [`Event::LoadMap`] is loaded here. Players join once both
     /// their own machine and the authority have said so.
+    ///
+    /// If the server has travelled meanwhile, this does nothing, and another `LoadMap` follows.
     pub fn finish_loading(&mut self) {
+        if self.is_loading_old_map() {
+            return;
+        }
+        self.map.loading = None;
         if !std::mem::replace(&mut self.map.is_loaded, true) && self.is_authority() {
             self.advance_all_parties();
         }
@@ -60,7 +69,7 @@ impl World {
             (Side::Client(_), None) => self.add_actor(Some(id), kind, stale, Scope::Nobody)?.index,
         };
         self.actors[index].flags |= Flags::PLACED;
-        if was_destroyed && existing.is_none() {
+        if (was_destroyed || self.is_loading_old_map()) && existing.is_none() {
             self.queue_removal(index, Removal::Destroyed);
         }
         Ok(ActorMut { world: self, index })
@@ -68,7 +77,7 @@ impl World {
 
     /// The id of the actor that is, or will be, placed under this name on the current map.
     pub fn placed_id(&self, name: &str) -> ActorId {
-        let serial = self.map.serial.0.to_le_bytes();
+        let serial = self.map.loading.unwrap_or(self.map.serial).0.to_le_bytes();
         ActorId::placed(stable_hash(serial.into_iter().chain(name.bytes())))
     }
 
@@ -110,6 +119,29 @@ impl World {
         if let Some(name) = name.clone() {
             self.queue.push_event(Event::LoadMap(LoadMap { name }));
         }
-        self.map = Map { serial, is_loaded: name.is_none(), name, destroyed: HashSet::default() };
+        let (is_loaded, loading) = (name.is_none(), self.map.loading);
+        self.map = Map { serial, name, is_loaded, loading, destroyed: HashSet::default() };
+    }
+
+    /// Notes that the game has been asked to load the current map.
+    pub(super) fn begin_loading(&mut self) {
+        if !self.is_authority() && !self.map.is_loaded {
+            self.map.loading = Some(self.map.serial);
+        }
+        self.drop_torn_off();
+    }
+
+    fn is_loading_old_map(&self) -> bool {
+        self.map.loading.is_some_and(|loading| loading != self.map.serial)
+    }
+
+    /// Destroys a client's torn-off actors, which belong to the map that it is leaving. One can
+    /// still arrive while it loads the next.
+    pub(super) fn drop_torn_off(&mut self) {
+        if !self.is_authority() {
+            let torn_off = self.actors().filter(|of| !of.has(Flags::REPLICATED | Flags::LOCAL));
+            let torn_off = Vec::from_iter(torn_off.map(|actor| actor.index));
+            self.destroy_all(&torn_off).expect("a client can unlink its own actors");
+        }
     }
 }

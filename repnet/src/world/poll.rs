@@ -41,6 +41,11 @@ impl World {
                         // A whole sub-object has come or gone.
                         self.presence_changed(changed.actor, true);
                     }
+                    match &event {
+                        Event::LoadMap(_) => self.begin_loading(),
+                        Event::Joined(joined) if joined.after_travel => self.drop_torn_off(),
+                        _ => {}
+                    }
                     return Some(event);
                 }
                 Queued::Spawned(index) => return Some(self.spawned(index)),

@@ -26,6 +26,10 @@ pub(crate) struct Replica {
     /// Whether a local player has joined, and the link is up.
     pub(crate) is_playing: bool,
     pub(crate) has_ended: bool,
+    /// It has said that it loaded a map, and has yet to join on it.
+    pub(crate) awaits_join: bool,
+    /// An actor of that map has overtaken the join, so events wait for it.
+    is_holding: bool,
     /// Reliable calls that the server has yet to take, as of the last receive or send.
     pub(crate) queued_bytes: usize,
     /// By row.
@@ -42,6 +46,11 @@ pub(crate) struct Replica {
 }
 
 impl Replica {
+    /// Whether events go straight to the game.
+    fn is_showing(&self) -> bool {
+        self.is_playing && !self.is_holding
+    }
+
     pub(super) fn received(&self, index: ActorIndex) -> Option<Received> {
         self.received.get(index.row()).copied().flatten()
     }
@@ -100,12 +109,13 @@ impl World {
             replica.adopted = Some(index);
             return index;
         }
+        replica.is_holding |= replica.awaits_join;
         replica.adopted = self.actors.find(id, Flags::LIVE | Flags::PLACED);
         let index = replica.adopted.unwrap_or_else(|| {
             let flags = Flags::REPLICATED | Flags::IN_EVENTS;
             let index = self.actors.add(Some(id), kind.into(), flags);
             // A return waits until the game has polled the removal before it.
-            if replica.is_playing && !replica.removals.contains_key(&id) {
+            if replica.is_showing() && !replica.removals.contains_key(&id) {
                 self.actors.reveal(index);
             }
             index
@@ -136,7 +146,7 @@ impl World {
         let actor = self.actors[index].id;
         for component in update.components() {
             let replica = self.side.replica_mut();
-            let mut queue = |event| match replica.is_playing {
+            let mut queue = |event| match replica.is_showing() {
                 true => self.queue.push_event(event),
                 false => replica.early.push(Queued::Event(event)),
             };
@@ -188,7 +198,7 @@ impl World {
 
     pub(super) fn queue_received(&mut self, item: Queued) {
         let replica = self.side.replica_mut();
-        if replica.is_playing { self.queue.push(item) } else { replica.early.push(item) }
+        if replica.is_showing() { self.queue.push(item) } else { replica.early.push(item) }
     }
 
     pub(super) fn queue_removal(&mut self, index: ActorIndex, reason: Removal) {
@@ -240,7 +250,17 @@ impl World {
     /// Shows the game the state that overtook the join. Call it after the join event is queued.
     pub(crate) fn start_playing(&mut self) {
         let replica = self.side.replica_mut();
-        replica.is_playing = true;
+        (replica.is_playing, replica.awaits_join) = (true, false);
+        self.release_held_events();
+    }
+
+    /// Shows a client that is playing the events that wait for a join.
+    pub(crate) fn release_held_events(&mut self) {
+        let replica = self.side.replica_mut();
+        if !replica.is_playing {
+            return;
+        }
+        replica.is_holding = false;
         for item in std::mem::take(&mut replica.early) {
             if let Queued::Spawned(index) = item
                 && self.actors.find_any(self.actors[index].id).is_none()

@@ -87,6 +87,16 @@ impl World {
         }
     }
 
+    /// Ends the attempts to resume as a player that has left, so that they hear why.
+    pub(super) fn end_resumes(&mut self, player: PlayerId, reason: &LeaveReason) {
+        let logins = self.side.authority().parties.values().flat_map(|party| &party.logins);
+        let resumes = logins.filter(|login| login.is_resume && login.takes_over == Some(player));
+        for login in Vec::from_iter(resumes.map(|login| login.id)) {
+            self.end_login(login, reason.clone());
+            self.advance_party(login.party);
+        }
+    }
+
     fn take_login(
         &mut self,
         party: PartyId,

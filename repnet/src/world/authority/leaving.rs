@@ -16,7 +16,9 @@ impl World {
         let reason = reason.into();
         Error::unless_within("the length of the reason in bytes", reason.len(), TEXT_BYTES)?;
         self.side.authority_to("kick a player")?.player(player)?;
-        self.begin_leave(player, LeaveReason::Kicked(reason), Standing::Expelled);
+        let reason = LeaveReason::Kicked(reason);
+        self.begin_leave(player, reason.clone(), Standing::Expelled);
+        self.end_resumes(player, &reason);
         Ok(())
     }
 
