@@ -9,7 +9,7 @@ pub(crate) struct PerClass<T> {
 }
 
 impl<T> PerClass<T> {
-    fn to_array(self) -> [T; 3] {
+    fn into_array(self) -> [T; 3] {
         [self.state, self.reliable, self.unreliable]
     }
 
@@ -34,10 +34,10 @@ impl Shares {
         PerClass { state: 50, reliable: 35, unreliable: 15 };
 
     pub(crate) fn new(weights: PerClass<u32>) -> Result<Self, Error> {
-        if weights.to_array().contains(&0) {
+        if weights.into_array().contains(&0) {
             return Err(Error::setting("each of the budget's shares must be at least 1"));
         }
-        Ok(Self { weights: weights.to_array().map(f64::from), lead_bytes: [0.0; 3] })
+        Ok(Self { weights: weights.into_array().map(f64::from), lead_bytes: [0.0; 3] })
     }
 
     /// What the classes ask for, given what they have queued. Calls need headers too.
@@ -61,7 +61,7 @@ impl Shares {
     /// Divides `budget_bytes` among the demands. What one class does not want passes to the others.
     #[inline]
     pub(crate) fn divide(&self, budget_bytes: usize, demand: PerClass<usize>) -> PerClass<usize> {
-        let wants = demand.to_array().map(|bytes| bytes.min(budget_bytes));
+        let wants = demand.into_array().map(|bytes| bytes.min(budget_bytes));
         if wants.iter().sum::<usize>() <= budget_bytes {
             return PerClass::from_fn(|class| wants[class]);
         }
@@ -80,7 +80,7 @@ impl Shares {
     /// Records what each class sent in a tick, and which still have more.
     #[inline]
     pub(crate) fn settle(&mut self, sent_bytes: PerClass<usize>, queued: PerClass<usize>) {
-        let (sent, waiting) = (sent_bytes.to_array(), queued.to_array().map(|left| left > 0));
+        let (sent, waiting) = (sent_bytes.into_array(), queued.into_array().map(|left| left > 0));
         if waiting == [false; 3] {
             self.lead_bytes = [0.0; 3];
             return;
@@ -98,7 +98,7 @@ mod tests {
 
     fn divide(state: usize, reliable: usize, unreliable: usize) -> [usize; 3] {
         let shares = Shares::new(Shares::DEFAULT_WEIGHTS).unwrap();
-        shares.divide(1000, PerClass { state, reliable, unreliable }).to_array()
+        shares.divide(1000, PerClass { state, reliable, unreliable }).into_array()
     }
 
     #[test]
