@@ -1,3 +1,5 @@
+use std::fmt;
+
 /// Why a call that was made did not run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -28,6 +30,20 @@ impl DropReason {
         Self::NotJoined,
         Self::Invalid,
     ];
+}
+
+impl fmt::Display for DropReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Expired => "it could not go in time",
+            Self::QueueFull => "a queue was full",
+            Self::RateLimited => "its sender made too many calls in a second",
+            Self::NoSuchActor => "its actor was not there",
+            Self::NotOwner => "its sender did not own its actor",
+            Self::NotJoined => "its sender or its receiver was not in the game",
+            Self::Invalid => "it failed its check",
+        })
+    }
 }
 
 /// How many calls were dropped, by reason.

@@ -4,8 +4,8 @@
 //! tick as a varint; and the arguments. One for a connection that must wait for other actors first
 //! has a prefix: a varint of their count times two, plus one; their ids; and padding to a byte.
 
-use crate::table::Arguments;
-use crate::{CallError, CallId, CallTable, Declaration, Rpc};
+use crate::table::{Arguments, CallId};
+use crate::{CallError, CallTable, Declaration, Rpc};
 use bytes::{Bytes, BytesMut};
 use repnet_netcore::link::LaneId;
 use repnet_netcore::value::{DEFAULT_MAX_NESTING, Format, Value};

@@ -1,5 +1,6 @@
-//! Routes, queues and orders remote calls.
+#![doc = include_str!("../README.md")]
 
+mod admission;
 mod declaration;
 mod drops;
 mod envelope;
@@ -10,6 +11,7 @@ mod receipt;
 mod routing;
 mod table;
 
+pub use admission::{Owner, Rejection};
 pub use declaration::{Check, Declaration, Rpc, Target, Validate};
 pub use drops::{DropCounts, DropReason};
 pub use envelope::{CallEncoder, Incoming, Outgoing};
@@ -20,8 +22,9 @@ pub use receipt::Receipt;
 #[cfg(feature = "derive")]
 pub use repnet_derive::{Rpc, RpcValue as Value};
 pub use repnet_netcore::value::__private::Value;
+pub use repnet_netcore::{ActorId, DecodeError, PlayerId, Tick, link};
 pub use routing::{CallSite, Route, route};
-pub use table::{CONTROL_LANE, CallId, CallTable, CallTableBuilder};
+pub use table::{CONTROL_LANE, CallTable, CallTableBuilder};
 
 #[doc(hidden)]
 pub mod __private {

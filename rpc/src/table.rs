@@ -17,7 +17,7 @@ pub(crate) type Arguments = Box<dyn Any + Send>;
 
 /// A type of call within one [`CallTable`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct CallId(pub(crate) u32);
+pub(crate) struct CallId(pub(crate) u32);
 
 pub(crate) struct Entry<W> {
     type_id: TypeId,

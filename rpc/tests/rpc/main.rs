@@ -1,0 +1,9 @@
+//! The crate alone, with no world and no server.
+
+mod admission;
+mod envelopes;
+mod lanes;
+mod routing;
+mod support;
+mod tables;
+mod unreliable;
