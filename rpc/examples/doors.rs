@@ -2,8 +2,8 @@
 
 use repnet_rpc::link::{Disposition, Link, LinkConfig, Packet};
 use repnet_rpc::{
-    ActorId, CallEncoder, CallSite, CallTable, Check, Inbox, Incoming, Outbox, Owner, PlayerId,
-    Route, Rpc, Tick, route,
+    ActorId, CallEncoder, CallSite, CallTable, Check, DropCounts, Inbox, Incoming, Outbox, Owner,
+    PlayerId, Route, Rpc, Tick, route,
 };
 use std::collections::HashMap;
 use std::time::Duration;
@@ -42,6 +42,7 @@ struct End {
     link: Link,
     outbox: Outbox,
     inbox: Inbox,
+    drops: DropCounts,
 }
 
 impl End {
@@ -52,6 +53,7 @@ impl End {
             link: Link::new(&config, NOW)?,
             outbox: Outbox::new(Duration::from_millis(100), 1 << 20),
             inbox: Inbox::new(Duration::from_secs(2), Some(1000)),
+            drops: DropCounts::default(),
         })
     }
 
@@ -64,7 +66,7 @@ impl End {
 
     fn next_call(&mut self, table: &CallTable<Doors>) -> Result<Option<Incoming>> {
         // Every machine has every door from the start, so no call waits for state.
-        Ok(self.inbox.next_reliable(NOW, &mut self.link, table, |_, _| true)?)
+        Ok(self.inbox.next_reliable(NOW, &mut self.link, table, &mut self.drops, |_, _| true)?)
     }
 }
 

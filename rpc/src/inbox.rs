@@ -1,5 +1,6 @@
 use crate::envelope::Header;
-use crate::{CONTROL_LANE, CallTable, Incoming};
+use crate::table::OVERFLOW_LANE;
+use crate::{CONTROL_LANE, CallTable, DropCounts, DropReason, Incoming};
 use repnet_netcore::link::{LaneId, Link};
 use repnet_netcore::value::DEFAULT_MAX_NESTING;
 use repnet_netcore::{ActorId, DecodeError, Tick};
@@ -14,9 +15,10 @@ use std::time::Duration;
 #[derive(Debug)]
 pub struct Inbox {
     reference_wait: Duration,
+    unreliable_wait: Duration,
     rate: Option<Rate>,
     max_nesting: u32,
-    /// The lanes whose first call waits for the actors that it names, and until when.
+    /// The lanes whose first call waits for a limited time, and until when.
     waiting: SmallVec<[(LaneId, Duration); 1]>,
     /// Lanes take turns, so that a busy one cannot use up the rate.
     next_lane: u32,
@@ -49,13 +51,27 @@ impl Inbox {
             refilled: Duration::ZERO,
         });
         let max_nesting = DEFAULT_MAX_NESTING;
-        Self { reference_wait, rate, max_nesting, waiting: SmallVec::new(), next_lane: 0 }
+        Self {
+            reference_wait,
+            unreliable_wait: Duration::from_millis(100),
+            rate,
+            max_nesting,
+            waiting: SmallVec::new(),
+            next_lane: 0,
+        }
     }
 
     /// Sets how many boxes and collections arguments may have inside one another (32).
     #[must_use]
     pub fn with_max_nesting(self, levels: u32) -> Self {
         Self { max_nesting: levels, ..self }
+    }
+
+    /// Sets how long an unreliable call that came through a lane waits for its actor's state before
+    /// it is dropped (100 ms).
+    #[must_use]
+    pub fn with_unreliable_wait(self, unreliable_wait: Duration) -> Self {
+        Self { unreliable_wait, ..self }
     }
 
     /// Counts an unreliable call against the rate. If this is false, drop it.
@@ -76,8 +92,10 @@ impl Inbox {
         now: Duration,
         link: &mut Link,
         table: &CallTable<W>,
+        drops: &mut DropCounts,
         mut has_state: impl FnMut(ActorId, Tick) -> bool,
     ) -> Result<Option<Incoming>, DecodeError> {
+        self.drop_expired(now, link, drops, &mut has_state)?;
         let ready = link.ready_lanes() & !(1 << CONTROL_LANE.get());
         if ready == 0 || !self.has_token(now) {
             return Ok(None);
@@ -93,7 +111,7 @@ impl Inbox {
                 continue;
             }
             let resolved = header.awaited().all(|actor| has_state(actor, header.tick));
-            if !resolved && now < self.deadline(lane, now) {
+            if !resolved && now < self.deadline(lane, now.saturating_add(self.reference_wait)) {
                 continue;
             }
             let call = header.decode(table, self.max_nesting)?;
@@ -106,12 +124,33 @@ impl Inbox {
         Ok(None)
     }
 
-    fn deadline(&mut self, lane: LaneId, now: Duration) -> Duration {
+    /// Unreliable calls share a deadline until one runs or none is left, so that a backlog goes at once.
+    fn drop_expired(
+        &mut self,
+        now: Duration,
+        link: &mut Link,
+        drops: &mut DropCounts,
+        mut has_state: impl FnMut(ActorId, Tick) -> bool,
+    ) -> Result<(), DecodeError> {
+        while let Some(header) = link.peek(OVERFLOW_LANE).map(Header::read).transpose()? {
+            if header.actor.is_none_or(|actor| has_state(actor, header.tick))
+                || now <= self.deadline(OVERFLOW_LANE, now.saturating_add(self.unreliable_wait))
+            {
+                return Ok(());
+            }
+            link.take(OVERFLOW_LANE);
+            drops.add(DropReason::Expired);
+        }
+        self.waiting.retain(|(lane, _)| *lane != OVERFLOW_LANE);
+        Ok(())
+    }
+
+    /// When a lane's wait ends. That is `if_new`, unless it has begun already.
+    fn deadline(&mut self, lane: LaneId, if_new: Duration) -> Duration {
         let known = self.waiting.iter().find(|(waiting, _)| *waiting == lane);
         known.map(|&(_, deadline)| deadline).unwrap_or_else(|| {
-            let deadline = now.saturating_add(self.reference_wait);
-            self.waiting.push((lane, deadline));
-            deadline
+            self.waiting.push((lane, if_new));
+            if_new
         })
     }
 

@@ -54,7 +54,8 @@ impl Client {
         }
         while self.world.side.replica().is_playing && !self.world.queue.is_full() {
             let has_state = |actor, tick| receiver.covers(actor, tick);
-            match inbox.next_reliable(now, link, &self.world.protocol.0.calls, has_state)? {
+            let (table, drops) = (&self.world.protocol.0.calls, &mut self.world.calls.drops);
+            match inbox.next_reliable(now, link, table, drops, has_state)? {
                 Some(call) => queue_call(&mut self.world, call)?,
                 None => break,
             }

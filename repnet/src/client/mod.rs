@@ -67,7 +67,9 @@ impl Session {
                 config.max_update_bytes(max_update_bytes),
             ),
             outbox: Outbox::new(limits.unreliable_wait, limits.queued_bytes),
-            inbox: Inbox::new(limits.reference_wait, None).with_max_nesting(limits.nesting),
+            inbox: Inbox::new(limits.reference_wait, None)
+                .with_unreliable_wait(limits.unreliable_wait)
+                .with_max_nesting(limits.nesting),
             tick: None,
             has_greeted: false,
             is_resuming: false,

@@ -96,7 +96,8 @@ impl Peer {
             }
         }
         while link.ready_lanes() != 0 && !world.queue.is_full() {
-            let call = self.inbox.next_reliable(now, link, &world.protocol.0.calls, |_, _| true);
+            let (table, drops) = (&world.protocol.0.calls, &mut world.calls.drops);
+            let call = self.inbox.next_reliable(now, link, table, drops, |_, _| true);
             let queued =
                 call.and_then(|call| call.map(|of| self.queue_call(of, world)).transpose());
             if let Err(error) = &queued {

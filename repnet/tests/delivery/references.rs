@@ -143,3 +143,44 @@ fn a_reference_to_a_sub_object_resolves_when_that_arrives() -> Outcome {
     s.expect(a, &[Changed(unit, "", ChangeKind::Added), Reference(holder, unit, true)]);
     Ok(())
 }
+
+#[test]
+fn an_event_names_the_holding_sub_object_and_field_and_the_sub_object_held() -> Outcome {
+    let (mut s, a, _) = start(perfect())?;
+    let holder = s.server().spawn_everywhere(Tracker::default())?.id();
+    let unit = s.unit(None)?;
+    let charm = s.server().actor_mut(unit)?.add_sub_object(Charm { caster: holder })?;
+    s.server().get_mut::<Tracker>(holder)?.charm = charm;
+    let mut told = Vec::new();
+    s.gather(a, 3, |_, event| {
+        if let Event::Reference(of) = event {
+            told.push((of.field(), of.is::<Charm>(), of.sub_object()));
+        }
+    });
+    told.sort_unstable();
+    assert_eq!(told, [("caster", true, None), ("charm", false, Some(charm.id()))]);
+    Ok(())
+}
+
+#[test]
+fn moving_an_item_is_no_news_and_a_removed_component_holds_nothing() -> Outcome {
+    let (mut s, a, _) = start(perfect())?;
+    let (holder, target) = (s.spawn(None)?, s.spawn(None)?);
+    let tracker = Tracker { squad: [target].into_iter().collect(), ..Default::default() };
+    s.server().actor_mut(holder)?.insert(tracker)?;
+    s.settle();
+    let mut tracker = s.server().get_mut::<Tracker>(holder)?;
+    tracker.squad.clear();
+    tracker.squad.push(target);
+    let moved = [ChangeKind::Removed, ChangeKind::Added].map(|kind| Changed(holder, "squad", kind));
+    s.expect(a, &moved);
+    s.expect(At::Server, &moved);
+
+    s.server().actor_mut(holder)?.remove::<Tracker>()?;
+    s.tick();
+    s.server().destroy(target)?;
+    for at in [a.into(), At::Server] {
+        s.expect(at, &[ComponentRemoved(holder), Removed(target, Destroyed)]);
+    }
+    Ok(())
+}

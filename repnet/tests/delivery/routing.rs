@@ -1,6 +1,8 @@
 //! Where a call runs.
 
 use crate::support::*;
+use repnet::codec::{BitReader, BitWriter, Codec, DecodeError, Fit};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Machine {
@@ -190,5 +192,50 @@ fn only_a_reliable_multicast_goes_where_the_actor_lingers() -> Outcome {
     s.server().call(unit, OutUnlessLingering(n(2)))?;
     s.server().call(unit, Out(n(3)))?;
     s.expect(a, &[Called(unit, 3), Removed(unit, Removal::OutOfRelevancy)]);
+    Ok(())
+}
+
+#[test]
+fn a_listen_servers_host_is_the_sender_of_its_own_server_calls() -> Outcome {
+    let (mut s, a, _) = perfect().start_with(|server| server.local_player(""))?;
+    let (host, pawn) = (s.server().local_player().expect("it has a host"), s.spawn(None)?);
+    s.server().possess(host, pawn)?;
+    s.settle();
+    s.server().call(pawn, Up(n(1)))?;
+    s.server().message(To::Server, Up(n(2)))?;
+    s.expect_with(At::Server, &[Called(pawn, 1), Message(2)], |_, event| {
+        assert!(matches!(event, Event::Call(of) | Event::Message(of) if of.sender() == Some(host)));
+    });
+    s.expect(a, &[]);
+    Ok(())
+}
+
+#[test]
+fn a_multicast_is_encoded_once() -> Outcome {
+    static ENCODED: AtomicU32 = AtomicU32::new(0);
+    struct Counting;
+
+    impl Codec<()> for Counting {
+        const NAME: &'static str = "counting";
+
+        fn write((): &(), _: &mut BitWriter) -> Fit {
+            ENCODED.fetch_add(1, Relaxed);
+            Fit::Exact
+        }
+
+        fn read(_: &mut BitReader<'_>) -> Result<(), DecodeError> {
+            Ok(())
+        }
+    }
+
+    #[derive(Rpc)]
+    #[rpc(multicast, reliable)]
+    struct Bang(#[net(codec = Counting)] ());
+
+    let (mut s, a, b) = perfect().types(|types| types.rpc::<Bang>()).start()?;
+    let unit = s.unit(None)?;
+    s.server().call(unit, Bang(()))?;
+    [At::Server, a.into(), b.into()].into_iter().for_each(|at| s.expect(at, &[Called(unit, 0)]));
+    assert_eq!(ENCODED.load(Relaxed), 1);
     Ok(())
 }

@@ -137,3 +137,60 @@ fn a_call_that_arrives_after_its_actor_has_gone_is_counted() -> Outcome {
     assert_eq!(s.drops(a), [(DropReason::NoSuchActor, 1)]);
     Ok(())
 }
+
+#[test]
+fn calls_on_an_actor_whose_state_takes_seconds_are_dropped_and_do_not_pile_up() -> Outcome {
+    let (mut s, a, _) = perfect().start()?;
+    let unit = s.unit(a)?;
+    s.edit(unit)?.cargo = vec![1; 300_000];
+    for number in 0..30 {
+        s.server().call(unit, DownOnce(n(number)))?;
+        s.tick();
+    }
+    s.server().message(To::Player(a.player), DownOnce(n(1).padded(2000)))?;
+    s.run(12);
+    assert_eq!(drain(s.at(a)), [Message(1)]);
+    s.expect(a, &[]);
+    assert_eq!(s.drops(a), [(DropReason::Expired, 30)]);
+    Ok(())
+}
+
+#[test]
+fn a_call_arrives_with_a_change_of_a_few_packets() -> Outcome {
+    let (mut s, a, _) = perfect().start()?;
+    let unit = s.unit(a)?;
+    *s.edit(unit)? = Unit { health: 3, cargo: vec![1; 5000], ..Unit::default() };
+    s.server().call(unit, DownOnce(n(1)))?;
+    s.expect_with(a, &[Called(unit, 1)], calls_find_health(3));
+    Ok(())
+}
+
+#[test]
+fn calls_to_a_game_that_does_not_poll_are_dropped_and_counted() -> Outcome {
+    let (mut s, a, _) = perfect().limits(|limits| limits.events = 20).start()?;
+    for number in 0..50 {
+        s.server().message(To::Player(a.player), DownOnce(n(number)))?;
+        s.at(a).message(To::Server, UpOnce(n(number)))?;
+        s.tick();
+    }
+    for at in [At::Server, a.into()] {
+        let seen = s.gather(at, 0, |_, _| {});
+        assert_eq!(seen[..20], Vec::from_iter((0..20).map(Message)));
+        assert_eq!((seen.len(), s.drops(at)), (21, vec![(DropReason::QueueFull, 30)]));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_call_that_waits_for_room_while_its_actor_is_destroyed_is_counted() -> Outcome {
+    let (mut s, a, _) = perfect().start()?;
+    let unit = s.unit(a)?;
+    (0..12)
+        .try_for_each(|number| s.server().call(unit, DownOnce(n(number).padded(1000))).map(drop))?;
+    s.tick();
+    s.server().destroy(unit)?;
+    let seen = s.gather(a, 0, |_, _| {});
+    assert_eq!(seen.last(), Some(&Removed(unit, Removal::Destroyed)));
+    assert_eq!(s.drops(At::Server), [(DropReason::NoSuchActor, 13 - seen.len() as u64)]);
+    Ok(())
+}

@@ -6,11 +6,12 @@ const NONE: [&str; 0] = [];
 #[test]
 fn reliable_calls_arrive_once_and_in_order_under_loss() {
     let (mut pair, mut heard) = (Pair::new(), Vec::new());
+    let mut random = oorandom::Rand32::new(1);
     for number in 0..300 {
         if number < 100 {
             pair.push(&encode(DOOR, &Say(number)));
         }
-        pair.exchange(number % 3 == 0);
+        pair.exchange(random.rand_float() < 0.3);
         heard.extend(pair.take(&[DOOR]).into_iter().filter_map(Incoming::into_args::<Say>));
     }
     assert_eq!(heard, Vec::from_iter((0..100).map(Say)));
@@ -92,7 +93,13 @@ fn bad_bytes_in_a_lane_are_an_error() {
         let mut pair = Pair::new();
         pair.here.push(LaneId::new(2), bytes).unwrap();
         pair.exchange(false);
-        let next = pair.inbox.next_reliable(pair.now, &mut pair.there, &table(), |_, _| true);
+        let next = pair.inbox.next_reliable(
+            pair.now,
+            &mut pair.there,
+            &table(),
+            &mut pair.drops,
+            |_, _| true,
+        );
         assert!(next.is_err(), "{bytes:?}");
     }
 }

@@ -87,8 +87,11 @@ impl Pair {
     /// The calls that can run where the actors in `held` are.
     pub(crate) fn take(&mut self, held: &[ActorId]) -> Vec<Incoming> {
         let (table, has_state) = (table(), |actor, tick| held.contains(&actor) && tick == TICK);
-        let next =
-            || self.inbox.next_reliable(self.now, &mut self.there, &table, has_state).unwrap();
+        let next = || {
+            self.inbox
+                .next_reliable(self.now, &mut self.there, &table, &mut self.drops, has_state)
+                .unwrap()
+        };
         std::iter::from_fn(next).collect()
     }
 

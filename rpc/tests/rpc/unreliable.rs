@@ -47,3 +47,17 @@ fn a_call_larger_than_a_packet_passes_a_transfer_but_not_a_backlog_of_its_own_ki
     }
     assert_eq!(heard, ["Flash", "Flash", "Upload"]);
 }
+
+#[test]
+fn calls_in_a_lane_wait_only_briefly_for_their_actor() {
+    let mut pair = Pair::new();
+    for call in [flash(1), flash(2), encode(KEY, &Flash(vec![]))] {
+        assert!(pair.outbox.push_overflow(&mut pair.here, &call, &mut pair.drops));
+    }
+    pair.exchange(false);
+    for (wait, ran) in [(0, 0), (100, 0), (1, 1)] {
+        pair.now += ms(wait);
+        assert_eq!(pair.take(&[KEY]).len(), ran);
+    }
+    assert_eq!(counts(&pair), [(DropReason::Expired, 2)]);
+}
