@@ -10,8 +10,8 @@ pub(crate) const CONTROL_BYTES: usize = 1 << 20;
 pub(crate) const TEXT_BYTES: usize = 4096;
 /// Values are read recursively, so a peer could overflow the stack with many more levels.
 const MAX_NESTING: u32 = 256;
-/// How far a client may run ahead in one lane. It is what each lane of each client can make a server
-/// hold, and carries a client's default budget on a round trip of up to 650 ms.
+/// How far a client may run ahead in one lane, unless its calls may be larger. Each lane of each
+/// client can make a server hold it, and it carries the default budget on a round trip of 650 ms.
 const CLIENT_WINDOW_BYTES: usize = 64 << 10;
 
 /// How much of everything there may be. Give a server and its clients the same limits.
@@ -101,7 +101,7 @@ impl Limits {
 
     pub(crate) fn server_link(&self, lanes: u8) -> LinkConfig {
         let mut link = self.link(lanes, self.server_message_bytes(), self.client_message_bytes());
-        link.lane_window_bytes = CLIENT_WINDOW_BYTES;
+        link.lane_window_bytes = CLIENT_WINDOW_BYTES.max(self.client_call_bytes);
         link
     }
 

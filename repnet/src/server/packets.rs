@@ -10,9 +10,6 @@ use repnet_rpc::{DropReason, Outgoing};
 use smallvec::SmallVec;
 use std::time::Duration;
 
-/// A connection whose frozen states take this many times the limit of one has stopped keeping up.
-const FROZEN_ACTORS: usize = 64;
-
 /// What connections share while their packets are written.
 pub(super) struct Workshop<'a> {
     pub(super) world: &'a mut World,
@@ -33,9 +30,7 @@ impl Peer {
     #[inline]
     pub(super) fn write_packets(&mut self, now: Duration, at: Workshop<'_>, to: &mut Connection) {
         let Workshop { world, source, encoder, payload, out } = at;
-        if self.sender.frozen_bytes()
-            > world.limits.actor_bytes.max(1 << 20).saturating_mul(FROZEN_ACTORS)
-        {
+        if self.is_too_far_behind(&world.limits) {
             self.cut_off(now, world, to.link_mut(), &LeaveReason::TooSlow);
         }
         self.outbox.tidy(now, to.link(), &mut world.calls.drops);

@@ -1,12 +1,17 @@
 use super::farewell::Farewell;
 use crate::wire::{MapSerial, Shares, ToClient, close, push_control};
 use crate::world::PartyId;
-use crate::{LeaveReason, World};
+use crate::{LeaveReason, Limits, World};
 use repnet_netcore::link::Link;
 use repnet_netcore::{ActorId, ActorIndex, ConnectionSlot, PacketNumber, Tick};
 use repnet_reppropagate::{Hold, Sender};
 use repnet_rpc::{Inbox, Outbox, Receipt};
 use std::time::Duration;
+
+/// How many of the largest actors a connection may be behind by.
+const BACKLOG_ACTORS: usize = 16;
+/// About what is kept for an actor until its removal is acknowledged, besides its last state.
+const LEAVING_BYTES: usize = 1024;
 
 /// How far a connection has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +37,8 @@ pub(super) struct Peer {
     pub(super) farewells: Vec<Farewell>,
 
     pub(super) sender: Sender,
+    /// The most actors that it has held at once.
+    most_held: usize,
     /// Whether every actor needs another look in this tick.
     pub(super) is_under_review: bool,
     /// The map that it joined last, and how many of that map's destroyed actors it was told of.
@@ -77,6 +84,7 @@ impl Peer {
             logins_paid_at: now,
             farewells: Vec::new(),
             sender: Sender::new(),
+            most_held: 0,
             is_under_review: false,
             joined: None,
             required: Vec::new(),
@@ -89,6 +97,16 @@ impl Peer {
             seen_tick: None,
             probe: None,
         }
+    }
+
+    /// Whether more waits for its acknowledgement than a client that reads could have let pile up.
+    /// All the actors that it holds may go at once, so each adds to what is allowed.
+    #[inline]
+    pub(super) fn is_too_far_behind(&mut self, limits: &Limits) -> bool {
+        self.most_held = self.most_held.max(self.sender.held().len());
+        let allowed_bytes = limits.actor_bytes.max(1 << 20).saturating_mul(BACKLOG_ACTORS);
+        let backlog_bytes = self.sender.frozen_bytes() + self.sender.leaving() * LEAVING_BYTES;
+        backlog_bytes.saturating_sub(self.most_held * 2 * LEAVING_BYTES) > allowed_bytes
     }
 
     /// Closes the connection at once, without waiting for what is on its way.

@@ -146,6 +146,11 @@ impl Sender {
         self.channels.sets.iter().map(|sets| sets.pending.count_ones() as usize).sum()
     }
 
+    /// How many actors have left, whose removal the client has yet to acknowledge.
+    pub fn leaving(&self) -> usize {
+        self.closings.len()
+    }
+
     /// The size of the states that are kept as bytes until the client acknowledges them.
     pub fn frozen_bytes(&self) -> usize {
         self.transfers.bytes()
