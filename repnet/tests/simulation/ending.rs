@@ -43,8 +43,8 @@ impl Run {
 
     fn has_converged(&self) -> Result<(), String> {
         let model = &self.shared.model;
-        if self.host.loads_at.is_some() {
-            return Err("the server is loading".into());
+        if self.host.loads_at.is_some() || !self.host.logins.is_empty() {
+            return Err("the server has yet to load, or to answer a login".into());
         }
         if let Some(call) = self.shared.ledger.first_owed((SERVER, SERVER), 0, model) {
             return Err(format!("call {call} has not run on the server"));

@@ -19,7 +19,7 @@ pub(crate) struct Host {
     pub(crate) is_informed: bool,
     pub(crate) loads_at: Option<u64>,
     /// Each with the tick at which it is answered.
-    logins: Vec<(LoginRequest, u64)>,
+    pub(crate) logins: Vec<(LoginRequest, u64)>,
     /// The actors whose spawn it was told of, and not their removal.
     pub(crate) announced: BTreeSet<ActorId>,
     /// Each player's machine and link at the last send.

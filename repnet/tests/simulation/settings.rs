@@ -47,7 +47,7 @@ impl Settings {
         limits.datagram_bytes = dice.of([1200, 1200, 500, 320]);
         limits.players_per_connection = 3;
         limits.events = dice.of([limits.events, limits.events, 24]);
-        limits.queued_bytes = dice.of([limits.queued_bytes, limits.queued_bytes, 8000]);
+        limits.queued_bytes = dice.of([limits.queued_bytes, limits.queued_bytes, 3000]);
         limits.calls_per_second = dice.of([1000, 1000, 10]);
         let is_calm = dice.one_in(5);
         Self {

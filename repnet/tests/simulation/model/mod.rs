@@ -83,7 +83,7 @@ pub(crate) struct Guest {
     pub(crate) link: u32,
     pub(crate) linked_at: u64,
     pub(crate) joined_map: u32,
-    /// When one of its players last began to leave.
+    /// When one of its players last began to leave, or it last had none.
     pub(crate) parted_at: u64,
     standings: Vec<History<Standing>>,
     had_players: bool,
@@ -190,6 +190,11 @@ impl Model {
         }
         self.present.retain(|&key| !self.actors[key].is_destroyed);
         self.players.retain(|player| !player.is_gone);
+        for machine in 0..self.guests.len() {
+            if self.players_on(machine).all(|player| player.is_leaving) {
+                self.guests[machine].parted_at = self.tick;
+            }
+        }
         self.tick += 1;
     }
 }

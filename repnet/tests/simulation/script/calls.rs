@@ -1,23 +1,53 @@
 //! Calls and messages.
 
 use super::GROUPS;
-use crate::game::{Address, Kind, Target};
+use crate::game::{Address, Body, Kind, Note, Target};
 use crate::ledger::Made;
-use crate::model::SERVER;
+use crate::model::{Key, SERVER};
 use crate::run::{Run, Shared};
 use crate::tally::Outcome;
-use repnet::{CallError, Error, Group, Route, To};
+use repnet::{ActorId, CallError, Error, Group, Route, To};
 use std::collections::BTreeSet;
 
 impl Run {
     pub(super) fn call_from_server(&mut self) -> Option<()> {
-        let about = self.pick_actor(|_| true).map(|(_, id)| id);
-        let kind = *self.shared.dice.pick(Kind::ALL.iter()).filter(|_| self.host.is_informed)?;
+        let kind = *self.shared.dice.pick(Kind::ALL.iter())?;
         let wants_owner = kind.target() == Target::Client && !self.shared.dice.one_in(8);
         let (key, id) =
             self.pick_actor(|of| !wants_owner || of.owner.is_some() || of.is_players)?;
+        self.call_on(key, id, kind)
+    }
+
+    /// Takes an actor from a client in the tick of a call on it, with a write that may not follow.
+    pub(super) fn call_and_withdraw(&mut self) -> Option<()> {
+        let (key, id) = self.pick_actor(|of| of.owner.is_some() && !of.is_players)?;
+        let player = self.shared.model.owning_player(key).filter(|of| !of.is_gone)?.id;
+        let kind = self.shared.dice.of([Kind::Reply, Kind::Download, Kind::Blast, Kind::Hint]);
+        self.call_on(key, id, kind)?;
+        let (world, Shared { dice, model, .. }) = (self.server.world_mut(), &mut self.shared);
+        if let Some(body) = &mut model.edit(key).body {
+            body.health = dice.value();
+            world.get_mut::<Body>(id).unwrap().health = body.health;
+        }
+        if dice.one_in(3) {
+            world.destroy(id).unwrap();
+            model.destroy(&[key]);
+        } else {
+            world.set_override(player, id, false).unwrap();
+            model.player_mut(player).overrides.insert(key, false);
+        }
+        Some(())
+    }
+
+    pub(super) fn burst_of_calls(&mut self) -> Option<()> {
+        let call = self.shared.dice.of([Self::call_from_server, Self::message_from_server, Self::message_from_client]);
+        (0..25).fold(None, |made, _| call(self).or(made))
+    }
+
+    fn call_on(&mut self, key: Key, id: ActorId, kind: Kind) -> Option<()> {
+        let about = self.pick_actor(|_| true).filter(|_| self.host.is_informed)?.1;
         let Shared { dice, model, ledger, tally, .. } = &mut self.shared;
-        let note = crate::game::Note { about, ..ledger.note(dice, kind) };
+        let note = Note { about: Some(about), ..ledger.note(dice, kind) };
         let owner = model.owning_player(key).filter(|player| player.machine != SERVER);
         let expected = match (kind.target(), owner) {
             (Target::Multicast, _) => Some(Route::Multicast),
