@@ -55,7 +55,8 @@ impl Machine {
         let (game, tally) = (&mut self.game, &mut shared.tally);
         match event {
             Event::LoadMap(_) => {
-                game.loads_at = Some(shared.model.tick + shared.dice.of([0, 2, 9]))
+                game.is_travelling = true;
+game.loads_at = Some(shared.model.tick + shared.dice.of([0, 2, 9]));
             }
             Event::Joined(of) => {
                 let before = game.seats.insert(of.seat(), (of.player(), false));
@@ -67,7 +68,7 @@ impl Machine {
                 } else {
                     Outcome::Joined
                 });
-                game.has_played = true;
+                (game.has_played, game.is_travelling) = (true, false);
             }
             Event::Suspended(of) => {
                 let seat = game.seats.values_mut().find(|seat| **seat == (of.player(), false));
@@ -89,7 +90,7 @@ impl Machine {
                 } else {
                     Outcome::ResumedAfterRestart
                 });
-                game.has_played = true;
+                (game.has_played, game.is_travelling) = (true, false);
             }
             Event::Left(left) => self.see_off(left, shared),
             Event::Spawned(of) => self.spawned(of.actor(), shared),

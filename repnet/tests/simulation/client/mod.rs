@@ -43,6 +43,9 @@ struct Game {
     added: Vec<SeatId>,
     removed: Vec<SeatId>,
     has_played: bool,
+    /// It has been told of a map, and has not joined on it.
+    is_travelling: bool,
+    has_finished: bool,
     copies: BTreeMap<ActorId, Copy>,
     loads_at: Option<u64>,
     is_informed: bool,
@@ -182,20 +185,21 @@ impl Machine {
         self.client.receive(shared.now).unwrap();
         self.watch_link(shared);
         self.handle_events(shared);
+        self.game.has_finished = self.client.is_closed() && self.game.is_informed;
         if self.game.is_informed {
             self.check_copies(shared);
             self.keep_house(shared);
         }
         self.client.send(shared.now).unwrap();
         self.check_budget(shared);
-        if self.has_finished() {
+        if self.game.has_finished {
             assert_eq!(self.game.seats, BTreeMap::new(), "events: players with no leave event");
             self.is_empty().unwrap_or_else(|lack| panic!("clean-up: {lack}"));
         }
     }
 
     pub(crate) fn has_finished(&self) -> bool {
-        self.client.is_closed() && self.game.is_informed
+        self.game.has_finished
     }
 
     /// Notices a new link, even while the game has yet to poll the loss of the last.

@@ -69,7 +69,11 @@ impl Model {
         for &key in doomed {
             self.actors[key].is_destroyed = true;
             self.actors[key].last_tick.get_or_insert(self.tick);
-            self.end_possession(key);
+        }
+        for &key in doomed {
+            if self.actors[key].controller.is_some_and(|of| !self.actors[of].is_destroyed) {
+                self.end_possession(key);
+            }
         }
         for key in self.present.clone() {
             let is_doomed = |link: Option<Key>| link.is_some_and(|link| doomed.contains(&link));
