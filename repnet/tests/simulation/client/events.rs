@@ -56,7 +56,7 @@ impl Machine {
         match event {
             Event::LoadMap(_) => {
                 game.is_travelling = true;
-game.loads_at = Some(shared.model.tick + shared.dice.of([0, 2, 9]));
+                game.loads_at = Some(shared.model.tick + shared.dice.of([0, 2, 9]));
             }
             Event::Joined(of) => {
                 let before = game.seats.insert(of.seat(), (of.player(), false));

@@ -40,7 +40,11 @@ impl Run {
     }
 
     pub(super) fn burst_of_calls(&mut self) -> Option<()> {
-        let call = self.shared.dice.of([Self::call_from_server, Self::message_from_server, Self::message_from_client]);
+        let call = self.shared.dice.of([
+            Self::call_from_server,
+            Self::message_from_server,
+            Self::message_from_client,
+        ]);
         (0..25).fold(None, |made, _| call(self).or(made))
     }
 
