@@ -46,6 +46,17 @@ impl Run {
             let actors = [player.controller(), player.state()].map(Option::unwrap);
             self.shared.model.seat(player.id(), machine.unwrap(), actors);
         }
+        for at in 0..self.shared.model.players.len() {
+            let id = self.shared.model.players[at].id;
+            // Nothing lingers on a new link.
+            if self.host.links.get(&id).is_some_and(|&(_, old)| old != self.link(id)) {
+                self.shared.model.players[at].lingers_until.clear();
+            }
+        }
+        self.find_stranded();
+    }
+
+    fn find_stranded(&mut self) {
         let players = &self.shared.model.players;
         let resumed = players.iter().filter(|player| {
             let (link, before) = (self.link(player.id), self.host.links.get(&player.id));
@@ -91,7 +102,8 @@ impl Run {
                 let had_joined = std::mem::replace(&mut player.has_joined, true);
                 assert_eq!(had_joined, joined.after_travel(), "events: {joined:?} out of turn");
                 let machine = player.machine;
-                model.guests[machine].joined_map = model.map;
+                let guest = &mut model.guests[machine];
+                (guest.joined_at, guest.joined_map) = (tick, model.map);
             }
             Event::PlayerSuspended(of) => {
                 let player = model.player_mut(of.player());
@@ -103,7 +115,7 @@ impl Run {
                 assert!(std::mem::take(&mut player.is_suspended), "events: {of:?} out of turn");
                 let machine = player.machine;
                 let guest = &mut model.guests[machine];
-                (guest.link, guest.linked_at, guest.joined_map) = (guest.link + 1, tick, model.map);
+                (guest.link, guest.joined_at, guest.joined_map) = (guest.link + 1, tick, model.map);
             }
             Event::PlayerLeft(left) => self.see_off(&left),
             Event::Spawned(of) => {

@@ -86,22 +86,19 @@ impl Ledger {
                 let guest = &model.guests[machine];
                 let presence = actor.map(|actor| model.standing(machine, actor, tick).presence);
                 let reaches_lingering = kind.lane() != Lane::Unreliable && kind != Kind::Whisper;
-                // A machine gets no new actors while it loads, and nothing lingers from a lost link.
+                // A machine gets no new actors while it loads.
                 let is_settled = guest.joined_map == model.map
                     && model.players_on(machine).any(|player| player.is_playing());
-                let lingers_surely = guest.linked_at + model.linger_ticks < tick;
                 let is_owed = match (to, presence) {
                     (Some(_), Some(Presence::Out)) => {
                         actor
                             .is_some_and(|actor| model.standing(machine, actor, tick - 1).is_held())
                             && is_settled
-                            && lingers_surely
+                            && guest.joined_at < tick
                     }
                     (Some(_), _) => true,
                     (None, Some(Presence::Relevant)) => is_settled,
-                    (None, Some(Presence::Lingering)) if reaches_lingering => {
-                        is_settled && lingers_surely
-                    }
+                    (None, Some(Presence::Lingering)) if reaches_lingering => is_settled,
                     (None, _) => continue,
                 };
                 self.expect(serial, machine, guest.link, is_owed);
@@ -170,7 +167,8 @@ impl Ledger {
         let parting = self.partings.remove(&of);
         let parting = parting.filter(|of| of.link == link && model.tick < of.deadline);
         let Some(Parting { way, calls_before, .. }) = parting else { return false };
-        let missed = self.first_owed(way, link, model).filter(|&serial| serial < calls_before);
+        let is_due = |&serial: &usize| serial < calls_before && self.calls[serial].note.is_valid;
+        let missed = self.first_owed(way, link, model).filter(is_due);
         assert_eq!(missed, None, "calls: {} left before a reliable call had run", of.0);
         true
     }

@@ -20,9 +20,9 @@ impl Machine {
         let kinds = Kind::ALL.iter().filter(|kind| is_any || kind.target() == Target::Server);
         let kind = *dice.pick(kinds)?;
         let copies = self.game.copies.iter().filter(|(_, copy)| copy.is_here);
-        let copies = copies.filter_map(|(&id, copy)| {
-            let key = model.key(id)?;
-            Some((id, key, model.standing(self.number, key, copy.newest_tick).facts.owner))
+        let copies = copies.filter_map(|(&id, _)| {
+            let (key, tick) = (model.key(id)?, self.client.world().actor(id).ok()?.state_tick()?);
+            Some((id, key, model.standing(self.number, key, tick.get()).facts.owner))
         });
         let actor = match is_on_actor {
             true => Some(dice.pick(copies.filter(|&(_, _, is_owner)| is_owner || is_any))?),
@@ -64,7 +64,7 @@ impl Machine {
         if let Some((about, named)) = about.and_then(|about| Some((about, model.key(about)?)))
             && model.tick <= tick + REFERENCE_WAIT_TICKS
             && model.guests[self.number].joined_map == model.map
-            && model.guests[self.number].linked_at + model.linger_ticks < tick
+            && model.guests[self.number].joined_at <= tick
             && (tick..=model.tick).all(|tick| is_held(named, tick))
         {
             assert!(

@@ -108,10 +108,14 @@ impl Machine {
     fn see_off(&mut self, left: &Left, Shared { model, ledger, settings, tally, .. }: &mut Shared) {
         assert!(!self.game.left.contains(&left.seat()), "events: {left:?} twice");
         self.game.left.push(left.seat());
-        let player = self.game.seats.remove(&left.seat()).map(|(player, _)| player);
-        assert_eq!(player, left.player(), "events: {left:?} names the wrong player");
+        let seat = self.game.seats.remove(&left.seat());
+        assert_eq!(
+            seat.map(|(player, _)| player),
+            left.player(),
+            "events: {left:?} names the wrong player"
+        );
         check_reason(left.reason(), Some(&self.record), settings, tally);
-        if let (Some(player), LeaveReason::Kicked(_)) = (player, left.reason()) {
+        if let (Some((player, false)), LeaveReason::Kicked(_)) = (seat, left.reason()) {
             let (way, link) = ((SERVER, self.number), model.guests[self.number].link);
             tally.add_if(
                 ledger.end_parting((player, way), link, model),

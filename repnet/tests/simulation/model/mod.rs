@@ -67,7 +67,7 @@ pub(crate) struct Player {
     is_stranded: bool,
     last_pawn_position: Option<[f32; 3]>,
     /// By actor, the first tick in which it no longer lingers.
-    lingers_until: Vec<u64>,
+    pub(crate) lingers_until: Vec<u64>,
 }
 
 impl Player {
@@ -81,7 +81,8 @@ impl Player {
 pub(crate) struct Guest {
     /// How many times it has resumed.
     pub(crate) link: u32,
-    pub(crate) linked_at: u64,
+    /// When it last joined or resumed, and on which map.
+    pub(crate) joined_at: u64,
     pub(crate) joined_map: u32,
     /// When one of its players last began to leave, or it last had none.
     pub(crate) parted_at: u64,
