@@ -1,3 +1,28 @@
 //! The repnet program.
 
-fn main() {}
+mod args;
+mod bots;
+mod failure;
+mod key_file;
+mod report;
+mod serve;
+mod sim;
+mod stop;
+
+use args::{Cli, Command};
+use clap::Parser;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let result = match cli.command.unwrap_or(Command::Sim(cli.sim)) {
+        Command::Sim(args) => sim::run(&args),
+        Command::Serve(args) => serve::run(&args),
+        Command::Bots(args) => bots::run(&args),
+    };
+    let Err(failure) = result else { return ExitCode::SUCCESS };
+    // With standard error closed too, the status is all that can tell of it.
+    let _ = writeln!(io::stderr(), "error: {failure}");
+    failure.exit_code()
+}

@@ -1,0 +1,64 @@
+//! The workloads as games on a [`World`], written as a user would write them.
+
+mod bot;
+mod components;
+mod mixed;
+mod plain;
+mod playback;
+mod roster;
+
+pub use bot::Bot;
+pub use components::protocol;
+pub use playback::Playback;
+
+use crate::verify::Truth;
+use crate::{Crowd, Sizes, Workload};
+use repnet::{Call, Error, PlayerId, ServerBuilder, World};
+
+/// How far a client sees, unless an actor has a cull distance of its own.
+const RADIUS_METRES: f64 = 150.0;
+
+/// The server's side of a game. It can also say what its clients should hold.
+pub trait Game: Truth {
+    /// How many clients it has room for.
+    fn clients(&self) -> usize;
+
+    /// How many actors it has, or will have had. Players' controllers and states do not count.
+    fn actors(&self) -> usize;
+
+    /// Its tick rate.
+    fn ticks_per_second(&self) -> u32 {
+        30
+    }
+
+    /// Gives a server the game's settings, apart from its rate and its limits.
+    fn configure(&self, server: ServerBuilder) -> ServerBuilder;
+
+    /// Spawns what is there from the start.
+    fn spawn(&mut self, world: &mut World) -> Result<(), Error>;
+
+    /// Gives a player the pawn or the point of view of client number `client`.
+    fn seat(&mut self, world: &mut World, client: usize, player: PlayerId) -> Result<(), Error>;
+
+    /// Simulates a tick.
+    fn step(&mut self);
+
+    /// Copies what the last step changed into the world.
+    fn write(&mut self, world: &mut World) -> Result<(), Error>;
+
+    /// Handles a client's call.
+    fn on_call(&mut self, _world: &mut World, _call: &Call) -> Result<(), Error> {
+        Ok(())
+    }
+}
+
+impl Workload {
+    /// The workload as a game.
+    pub fn game(self, sizes: Sizes, seed: u64) -> Box<dyn Game> {
+        let crowd = Crowd::new(self, sizes, seed);
+        match self {
+            Self::Mixed => Box::new(mixed::Mixed::new(crowd)),
+            _ => Box::new(plain::Plain::new(crowd, self != Self::Arena)),
+        }
+    }
+}

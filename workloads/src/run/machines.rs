@@ -1,0 +1,138 @@
+//! A server and its clients in one process and in virtual time.
+
+use super::{Network, Settings, Wire};
+use crate::{Bot, Fault, Game, protocol};
+use repnet::transport::{
+    BadNetwork, Direction, MemTransport, NetworkConditions, NetworkControl, Transport, UdpTransport,
+};
+use repnet::{Client, Error, Event, LeaveReason, Limits, Server};
+use std::io;
+use std::net::Ipv4Addr;
+use std::time::{Duration, Instant};
+
+pub(super) struct Remote {
+    pub(super) client: Client,
+    pub(super) bot: Bot,
+    network: NetworkControl,
+}
+
+pub(super) struct Machines {
+    pub(super) server: Server,
+    pub(super) remotes: Vec<Remote>,
+    pub(super) period: Duration,
+    pub(super) now: Duration,
+    has_delay: bool,
+}
+
+/// The time that one tick took.
+pub(super) struct Cost {
+    pub(super) server: Duration,
+    pub(super) all_clients: Duration,
+}
+
+type Dial = Box<dyn Fn() -> io::Result<Box<dyn Transport>>>;
+
+fn listen(wire: Wire) -> io::Result<(Box<dyn Transport>, Dial)> {
+    Ok(match wire {
+        Wire::Mem => {
+            let server = MemTransport::listen();
+            let connector = server.connector();
+            (Box::new(server), Box::new(move || Ok(Box::new(connector.connect()))))
+        }
+        Wire::Udp => {
+            let server = UdpTransport::bind((Ipv4Addr::LOCALHOST, 0)).map_err(io::Error::other)?;
+            let address = server.local_addr();
+            let connect = move || UdpTransport::connect(address).map_err(io::Error::other);
+            (Box::new(server), Box::new(move || Ok(Box::new(connect()?))))
+        }
+    })
+}
+
+impl Machines {
+    pub(super) fn new(game: &dyn Game, settings: &Settings) -> Result<Self, Error> {
+        let Network { wire, loss, latency, jitter, seed } = settings.network;
+        let (protocol, (transport, dial)) = (protocol()?, listen(wire)?);
+        let mut limits = Limits::default();
+        limits.connections = limits.connections.max(game.clients());
+
+        let mut server = game.configure(Server::builder(&protocol)).listen(transport);
+        if let Some(budget) = settings.budget_bytes_per_second {
+            server = server.budget(budget);
+        }
+        let conditions = NetworkConditions::default().loss(loss).latency(latency).jitter(jitter);
+        let remote = |index: usize| {
+            let seed = seed.rotate_left(32) ^ index as u64;
+            let transport = BadNetwork::new(dial()?, conditions.clone(), seed);
+            let transport = transport.map_err(io::Error::other)?;
+            let network = transport.control();
+            let client = Client::builder(&protocol).limits(limits.clone()).connect(transport)?;
+            Ok(Remote { client, bot: Bot::new(index), network })
+        };
+        Ok(Self {
+            remotes: (0..game.clients()).map(remote).collect::<Result<_, Error>>()?,
+            server: server.ticks_per_second(game.ticks_per_second()).limits(limits).build()?,
+            // Rounded up, so that a latency of whole ticks takes just that many.
+            period: Duration::from_nanos(1_000_000_000u64.div_ceil(game.ticks_per_second().into())),
+            now: Duration::ZERO,
+            has_delay: !settings.network.delay().is_zero(),
+        })
+    }
+
+    /// Runs a tick on every machine. Unless the game `is_playing`, nobody writes or calls.
+    pub(super) fn tick(&mut self, game: &mut dyn Game, is_playing: bool) -> Result<Cost, Fault> {
+        let (now, start) = (self.now, Instant::now());
+        // A delayed datagram leaves only in a call on its client. Without this one, those that are
+        // due would miss the server's `receive` and take a tick longer than the latency.
+        if self.has_delay {
+            self.remotes.iter_mut().try_for_each(|remote| remote.client.receive(now))?;
+        }
+        let server_start = Instant::now();
+        self.serve(game, is_playing)?;
+        let server = server_start.elapsed();
+        for (index, remote) in self.remotes.iter_mut().enumerate() {
+            remote.tick(index, now, is_playing)?;
+        }
+        self.now += self.period;
+        Ok(Cost { server, all_clients: start.elapsed().saturating_sub(server) })
+    }
+
+    fn serve(&mut self, game: &mut dyn Game, is_playing: bool) -> Result<(), Error> {
+        self.server.receive(self.now)?;
+        let world = self.server.world_mut();
+        while let Some(event) = world.poll_event() {
+            if let Event::Call(call) = event {
+                game.on_call(world, &call)?;
+            }
+        }
+        if is_playing {
+            game.write(world)?;
+        }
+        self.server.send(self.now)
+    }
+
+    /// All the bytes so far, from the server and to it.
+    pub(super) fn bytes(&self) -> [u64; 2] {
+        let carried = |direction| {
+            self.remotes.iter().map(|of| of.network.traffic(direction).offered_bytes()).sum()
+        };
+        [Direction::Incoming, Direction::Outgoing].map(carried)
+    }
+}
+
+impl Remote {
+    fn tick(&mut self, index: usize, now: Duration, is_playing: bool) -> Result<(), Fault> {
+        self.client.receive(now)?;
+        let world = self.client.world_mut();
+        while let Some(event) = world.poll_event() {
+            match event {
+                Event::Left(left) => return Err(Fault::Dropped(index, left.reason().clone())),
+                Event::Suspended(_) => return Err(Fault::Dropped(index, LeaveReason::TimedOut)),
+                _ => {}
+            }
+        }
+        if is_playing {
+            self.bot.play(world)?;
+        }
+        Ok(self.client.send(now)?)
+    }
+}
