@@ -2,13 +2,22 @@
 
 mod support;
 
+mod explanations;
+mod groups_and_overrides;
 mod joining;
+mod keys;
 mod leaving;
+mod linger;
 mod modes;
+mod moving_machines;
 mod ownership;
 mod placed_actors;
 mod protocols;
+mod relevancy_rules;
+mod removals;
 mod resume;
 mod roles;
 mod split_screen;
+mod tokens;
 mod travel;
+mod viewers;

@@ -181,3 +181,47 @@ fn a_torn_off_actor_does_not_follow_a_client_to_the_next_map() -> Outcome {
         Ok(())
     })
 }
+
+#[test]
+fn a_link_that_is_lost_while_loading_resumes_into_the_new_map() -> Outcome {
+    on_every_network(at_the_dock, |game| {
+        let ann = game.join("ann")?;
+        game.habits(ann).loads = false;
+        game.server().travel("mine", &[ann.pawn])?;
+        game.expect(ann, &[Load("mine".into())]);
+        game.suspend(ann);
+        game.resume(ann)?;
+        game.expect(ann, &[]);
+        game.load(ann, "mine");
+        game.expect(ann, &[Resumed(ann.player), Travelled(ann.player)]);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_resume_that_is_still_loading_when_the_grace_ends_has_left_at_both_ends() -> Outcome {
+    let mut game = Game::new(at_the_dock());
+    let ann = game.join("ann")?;
+    game.suspend(ann);
+    game.server().travel("mine", &[ann.pawn])?;
+    game.habits(ann).loads = false;
+    game.resume(ann)?;
+    let left = Left(ann.player, TimedOut);
+    game.expect(ann, &[Load("mine".into()), left, Removed(ann.pawn, Destroyed)]);
+    game.expect(SERVER, &[Load("mine".into()), PlayerLeft(ann.player, TimedOut)]);
+    game.until(|game| game.net.server_end().table_entries() == 0);
+    Ok(())
+}
+
+#[test]
+fn players_on_a_split_screen_travel_together() -> Outcome {
+    on_every_network(at_the_dock, |game| {
+        let ann = game.join("ann")?;
+        let bob = game.join_beside(ann, "bob")?;
+        game.server().travel("mine", &[ann.pawn, bob.pawn])?;
+        let cart = game.spawn(NEAR);
+        let joins = [Travelled(ann.player), Travelled(bob.player)];
+        game.expect_groups(ann, &[&[Load("mine".into())], &joins, &[Spawned(cart)]]);
+        Ok(())
+    })
+}
