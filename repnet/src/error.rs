@@ -44,6 +44,9 @@ pub enum Error {
     /// The actor lives as long as its player.
     #[error("{0} is a player's controller or state, which goes when the player leaves")]
     BelongsToPlayer(ActorId),
+    /// The actor is a player's controller, without which its client cannot join or play.
+    #[error("{0} is a player's controller, which cannot be kept from that player")]
+    NeededByPlayer(ActorId),
     /// The name is, or was, in use on this map.
     #[error("an actor was already placed as {0:?} on this map")]
     AlreadyPlaced(String),

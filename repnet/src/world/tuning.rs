@@ -13,6 +13,9 @@ impl ActorMut<'_> {
     /// Sets who it is relevant to. An actor that does not replicate stays so.
     #[doc(alias = "bAlwaysRelevant", alias = "bOnlyRelevantToOwner")]
     pub fn set_scope(&mut self, scope: Scope) -> Result<&mut Self, Error> {
+        if scope == Scope::Nobody && self.as_ref().is_player_controller() {
+            return Err(Error::NeededByPlayer(self.id()));
+        }
         let scope = if self.as_ref().is_replicated() { scope } else { Scope::Nobody };
         self.tune(|relevancy, actor| relevancy.set_scope(actor, scope))
     }

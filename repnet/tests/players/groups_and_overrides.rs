@@ -10,7 +10,8 @@ fn groups_hide_an_actor_from_all_outside_them_but_its_owner() -> Outcome {
     on_every_network(server, |game| {
         let (ann, bob) = (game.join("ann")?, game.join("bob")?);
         let mut plan = game.server().spawn_everywhere(Note(0))?;
-        let plan = plan.set_groups(&[RED, BLUE])?.set_owner(ann.pawn)?.set_instigator(bob.pawn)?.id();
+        let plan =
+            plan.set_groups(&[RED, BLUE])?.set_owner(ann.pawn)?.set_instigator(bob.pawn)?.id();
         game.expect(ann, &[Spawned(plan)]);
         game.expect(bob, &[]);
         game.server().join_group(bob.player, BLUE)?;
@@ -52,7 +53,8 @@ fn an_override_forces_an_actor_on_or_off_for_one_player() -> Outcome {
 fn the_games_own_test_runs_only_on_actors_that_are_in_range() -> Outcome {
     let mut game = Game::new(server());
     let ann = game.join("ann")?;
-    let [in_sight, behind_a_wall, _] = [NEAR, Body { mark: 1, ..NEAR }, FAR].map(|of| game.spawn(of));
+    let [in_sight, behind_a_wall, _] =
+        [NEAR, Body { mark: 1, ..NEAR }, FAR].map(|of| game.spawn(of));
     let flag = game.server().spawn_everywhere(NEAR)?.id();
     let mut asked = BTreeSet::new();
     let mut test = |sight: &Sight<'_>| {
@@ -75,23 +77,24 @@ fn actors_that_defer_follow_groups_overrides_and_the_games_test() -> Outcome {
     let knight = world.spawn(NEAR)?.id();
     let squire = world.spawn(NEAR)?.set_owner(knight)?.set_uses_owner_relevancy(true)?.id();
     let lance = world.spawn(NEAR)?.attach_to_socket(knight, 0)?.id();
-    let held_after_tick = |game: &mut Game, is_in_sight: bool| {
+    let held = |game: &mut Game, is_in_sight: bool| {
         let test = |sight: &Sight<'_>| is_in_sight || sight.actor() != knight;
-        game.net.tick_with(|server, now| server.send_with(now, test));
+        // A return waits until the removal before it has been acknowledged.
+        (0..5).for_each(|_| game.net.tick_with(|server, now| server.send_with(now, test)));
         game.net.client_events(ann.client);
         [knight, squire, lance].map(|actor| game.world(ann).contains(actor))
     };
-    assert_eq!(held_after_tick(&mut game, true), [true; 3]);
-    assert_eq!(held_after_tick(&mut game, false), [false; 3]);
+    assert_eq!(held(&mut game, true), [true; 3]);
+    assert_eq!(held(&mut game, false), [false; 3]);
     game.server().set_override(ann.player, knight, true)?;
-    assert_eq!(held_after_tick(&mut game, false), [true; 3]);
+    assert_eq!(held(&mut game, false), [true; 3]);
     game.server().set_override(ann.player, knight, false)?;
-    assert_eq!(held_after_tick(&mut game, true), [false; 3]);
+    assert_eq!(held(&mut game, true), [false; 3]);
     game.server().set_override(ann.player, knight, None)?;
     game.server().actor_mut(knight)?.set_groups(&[RED])?;
-    assert_eq!(held_after_tick(&mut game, true), [false; 3]);
+    assert_eq!(held(&mut game, true), [false; 3]);
     game.server().join_group(ann.player, RED)?;
-    assert_eq!(held_after_tick(&mut game, true), [true; 3]);
+    assert_eq!(held(&mut game, true), [true; 3]);
     Ok(())
 }
 
@@ -102,9 +105,9 @@ fn a_player_cannot_be_denied_its_own_controller() -> Outcome {
     game.net.run_until(|net| net.server().players().count() == 1);
     let Some(Event::PlayerJoined(joined)) = game.server().poll_event() else { panic!("no join") };
     let refused = game.server().set_override(joined.player(), joined.controller(), false);
-    assert!(matches!(refused, Err(Error::BelongsToPlayer(_))));
+    assert!(matches!(refused, Err(Error::NeededByPlayer(_))));
     let refused = game.server().actor_mut(joined.controller())?.set_scope(Scope::Nobody).map(drop);
-    assert!(matches!(refused, Err(Error::BelongsToPlayer(_))));
+    assert!(matches!(refused, Err(Error::NeededByPlayer(_))));
     game.expect(ann, &[Joined(joined.player())]);
     Ok(())
 }

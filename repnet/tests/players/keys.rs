@@ -17,20 +17,24 @@ fn a_client_joins_the_server_whose_saved_key_it_pinned() -> Outcome {
 #[test]
 fn a_server_with_another_key_never_sees_the_login() -> Outcome {
     let expected = ServerKey::generate(&Entropy::seeded(7))?.public();
-    on_every_network(|| server().check_logins(), |game| {
-        let ann = game.connect(client("password").pin(expected).retry());
-        game.expect(ann, &[TurnedAway(WrongServerKey)]);
-        game.expect(SERVER, &[]);
-        assert!(game.net.client_end(ann).is_closed());
-        Ok(())
-    })
+    on_every_network(
+        || server().check_logins(),
+        |game| {
+            let ann = game.connect(client("password").pin(expected).retry());
+            game.expect(ann, &[TurnedAway(WrongServerKey)]);
+            game.expect(SERVER, &[]);
+            assert!(game.net.client_end(ann).is_closed());
+            Ok(())
+        },
+    )
 }
 
 #[test]
 fn secrets_stay_out_of_debug_output() -> Outcome {
     let key = ServerKey::generate(&Entropy::seeded(7))?;
     let token_key = TokenKey::from_secret([0xab; 32]);
-    let mut shown = format!("{key:?} {token_key:?} {:?}", server().require_tokens(token_key.clone()));
+    let mut shown =
+        format!("{key:?} {token_key:?} {:?}", server().require_tokens(token_key.clone()));
     let key_bytes = key.to_bytes();
 
     let mut game = Game::new(server().key(key).check_logins());

@@ -91,7 +91,10 @@ fn an_actor_that_defers_enters_lingers_and_leaves_with_the_one_that_decides() ->
         *game.server().get_mut::<Body>(knight)? = body;
         for _ in 0..ticks {
             game.run(1);
-            assert_eq!([knight, squire, lance].map(|of| game.world(ann).contains(of)), [is_held; 3]);
+            assert_eq!(
+                [knight, squire, lance].map(|of| game.world(ann).contains(of)),
+                [is_held; 3]
+            );
         }
     }
     Ok(())
@@ -103,13 +106,13 @@ fn distance_can_be_checked_every_few_ticks() -> Outcome {
     let ann = game.join("ann")?;
     let cart = game.spawn(NEAR);
     let mut waits = Vec::new();
-    for phase in 0..8 {
+    for phase in 0..=8 {
         *game.server().get_mut::<Body>(cart)? = NEAR;
         game.run(16 + phase);
         *game.server().get_mut::<Body>(cart)? = FAR;
         waits.push(ticks_until_gone(&mut game, ann, cart));
     }
-    waits.sort();
-    assert_eq!(waits, [1, 2, 3, 4, 5, 6, 7, 8]);
+    // The first wait ends with a check, from which the others count.
+    assert_eq!(waits[1..], [7, 6, 5, 4, 3, 2, 1, 8]);
     Ok(())
 }

@@ -22,47 +22,57 @@ fn take_over(game: &mut Game, player: PlayerId) -> Outcome<ClientHandle> {
 
 #[test]
 fn a_restarted_client_resumes_while_the_server_thinks_that_it_is_connected() -> Outcome {
-    on_every_network(|| server().check_logins().map("dock"), |game| {
-        let mut ann = game.join("ann")?;
-        let player = ann.player;
-        for _ in 0..2 {
-            let secret = kill(game, ann)?;
-            game.server().call(ann.pawn, Tell(1))?;
-            ann.client = game.connect(client("").resume(secret));
-            game.expect(ann, &[Load("dock".into()), Resumed(player), Spawned(ann.pawn)]);
-            game.run(80 * 30);
-            let events = [LoginAgain(player), PlayerSuspended(player, 1), PlayerResumed(player)];
-            game.expect(SERVER, &events);
-            assert_eq!(game.world(ann).local_pawn(), Some(ann.pawn));
-            assert_eq!(game.net.server_end().connection_count(), 1);
-        }
-        Ok(())
-    })
+    on_every_network(
+        || server().check_logins().map("dock"),
+        |game| {
+            let mut ann = game.join("ann")?;
+            let player = ann.player;
+            for _ in 0..2 {
+                let secret = kill(game, ann)?;
+                game.server().call(ann.pawn, Tell(1))?;
+                ann.client = game.connect(client("").resume(secret));
+                game.expect(ann, &[Load("dock".into()), Resumed(player), Spawned(ann.pawn)]);
+                game.run(80 * 30);
+                let events =
+                    [LoginAgain(player), PlayerSuspended(player, 1), PlayerResumed(player)];
+                game.expect(SERVER, &events);
+                assert_eq!(game.world(ann).local_pawn(), Some(ann.pawn));
+                assert_eq!(game.net.server_end().connection_count(), 1);
+            }
+            Ok(())
+        },
+    )
 }
 
 #[test]
 fn a_restarted_client_that_retries_waits_for_its_old_connection_to_make_room() -> Outcome {
-    on_every_network(|| server().limits(limits(|of| of.connections = 1)), |game| {
-        let ann = game.join("ann")?;
-        let secret = kill(game, ann)?;
-        let again = game.connect(client("").resume(secret).retry());
-        game.expect(again, &[Resumed(ann.player), Spawned(ann.pawn)]);
-        Ok(())
-    })
+    on_every_network(
+        || server().limits(limits(|of| of.connections = 1)),
+        |game| {
+            let ann = game.join("ann")?;
+            let secret = kill(game, ann)?;
+            let again = game.connect(client("").resume(secret).retry());
+            game.expect(again, &[Resumed(ann.player), Spawned(ann.pawn)]);
+            Ok(())
+        },
+    )
 }
 
 #[test]
 fn a_restarted_client_resumes_on_the_map_that_the_server_has_travelled_to() -> Outcome {
-    on_every_network(|| server().map("dock"), |game| {
-        let ann = game.join("ann")?;
-        let secret = kill(game, ann)?;
-        game.server().travel("mine", &[])?;
-        game.expect(SERVER, &[Load("mine".into()), PlayerSuspended(ann.player, 0)]);
-        let again = game.connect(client("").resume(secret));
-        game.expect(again, &[Load("mine".into()), Resumed(ann.player), Travelled(ann.player)]);
-        game.expect(SERVER, &[PlayerResumed(ann.player), PlayerTravelled(ann.player)]);
-        Ok(())
-    })
+    on_every_network(
+        || server().map("dock"),
+        |game| {
+            let ann = game.join("ann")?;
+            let secret = kill(game, ann)?;
+            game.server().travel("mine", &[])?;
+            game.expect(SERVER, &[Load("mine".into()), PlayerSuspended(ann.player, 0)]);
+            let again = game.connect(client("").resume(secret));
+            game.expect(again, &[Load("mine".into()), Resumed(ann.player), Travelled(ann.player)]);
+            game.expect(SERVER, &[PlayerResumed(ann.player), PlayerTravelled(ann.player)]);
+            Ok(())
+        },
+    )
 }
 
 #[test]
@@ -94,37 +104,46 @@ fn a_damaged_secret_does_not_parse() -> Outcome {
 
 #[test]
 fn a_fresh_login_can_be_handed_to_a_player_which_moves_there_alone() -> Outcome {
-    on_every_network(|| server().check_logins(), |game| {
-        let ann = game.join("ann")?;
-        let bob = game.join_beside(ann, "bob")?;
-        let laptop = take_over(game, bob.player)?;
-        game.expect(SERVER, &[PlayerSuspended(bob.player, 0), PlayerResumed(bob.player)]);
-        game.expect_groups(laptop, &[&[Resumed(bob.player)], &[ann.pawn, bob.pawn].map(Spawned)]);
-        game.expect(ann, &[Left(bob.player, Moved)]);
+    on_every_network(
+        || server().check_logins(),
+        |game| {
+            let ann = game.join("ann")?;
+            let bob = game.join_beside(ann, "bob")?;
+            let laptop = take_over(game, bob.player)?;
+            game.expect(SERVER, &[PlayerSuspended(bob.player, 0), PlayerResumed(bob.player)]);
+            game.expect_groups(
+                laptop,
+                &[&[Resumed(bob.player)], &[ann.pawn, bob.pawn].map(Spawned)],
+            );
+            game.expect(ann, &[Left(bob.player, Moved)]);
 
-        assert_eq!(game.world(laptop).local_pawn(), Some(bob.pawn));
-        assert!(!game.world(ann).contains(bob.controller));
-        assert_eq!(game.world(ann).actor(bob.pawn)?.local_role(), Role::SimulatedProxy);
-        game.server().call(bob.pawn, Tell(1))?;
-        game.expect(laptop, &[Ran(1)]);
-        game.expect(ann, &[]);
-        Ok(())
-    })
+            assert_eq!(game.world(laptop).local_pawn(), Some(bob.pawn));
+            assert!(!game.world(ann).contains(bob.controller));
+            assert_eq!(game.world(ann).actor(bob.pawn)?.local_role(), Role::SimulatedProxy);
+            game.server().call(bob.pawn, Tell(1))?;
+            game.expect(laptop, &[Ran(1)]);
+            game.expect(ann, &[]);
+            Ok(())
+        },
+    )
 }
 
 #[test]
 fn the_machine_that_a_player_has_moved_from_cannot_take_it_back() -> Outcome {
-    on_every_network(|| server().check_logins(), |game| {
-        let ann = game.join("ann")?;
-        game.suspend(ann);
-        let laptop = take_over(game, ann.player)?;
-        game.expect(laptop, &[Resumed(ann.player), Spawned(ann.pawn)]);
-        game.resume(ann)?;
-        assert_eq!(game.seen(ann, 2)[0], Left(ann.player, CannotResume));
-        game.run(70 * 30);
-        game.expect(SERVER, &[PlayerResumed(ann.player)]);
-        Ok(())
-    })
+    on_every_network(
+        || server().check_logins(),
+        |game| {
+            let ann = game.join("ann")?;
+            game.suspend(ann);
+            let laptop = take_over(game, ann.player)?;
+            game.expect(laptop, &[Resumed(ann.player), Spawned(ann.pawn)]);
+            game.resume(ann)?;
+            assert_eq!(game.seen(ann, 2)[0], Left(ann.player, CannotResume));
+            game.run(70 * 30);
+            game.expect(SERVER, &[PlayerResumed(ann.player)]);
+            Ok(())
+        },
+    )
 }
 
 #[test]

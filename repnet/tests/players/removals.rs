@@ -31,7 +31,10 @@ fn tear_off_sends_the_final_state_and_leaves_a_local_actor() -> Outcome {
             game.expect(guest, &[Removed(ann.pawn, TornOff)]);
             let world = game.world(guest);
             let ragdoll = world.actor(ann.pawn)?;
-            assert_eq!((ragdoll.local_role(), ragdoll.remote_role()), (Role::Authority, Role::None));
+            assert_eq!(
+                (ragdoll.local_role(), ragdoll.remote_role()),
+                (Role::Authority, Role::None)
+            );
             assert_eq!(world.get::<Body>(ann.pawn)?.mark, 1);
             world.destroy(ann.pawn)?;
             game.expect(guest, &[]);

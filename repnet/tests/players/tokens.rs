@@ -18,10 +18,13 @@ fn token(game: &mut Game, user: u64) -> Outcome<ConnectToken> {
 }
 
 fn behind_tokens(test: impl Fn(&mut Game) -> Outcome) -> Outcome {
-    on_every_network(|| server().require_tokens(backend()).check_logins(), |game| {
-        game.net.server_end().set_unix_time(NOW);
-        test(game)
-    })
+    on_every_network(
+        || server().require_tokens(backend()).check_logins(),
+        |game| {
+            game.net.server_end().set_unix_time(NOW);
+            test(game)
+        },
+    )
 }
 
 #[track_caller]

@@ -87,7 +87,7 @@ impl World {
         }
     }
 
-    /// Ends the attempts to resume as a player that has left, so that they hear why.
+    /// Ends the attempts to resume as a player that has left or moved, so that they hear why.
     pub(super) fn end_resumes(&mut self, player: PlayerId, reason: &LeaveReason) {
         let logins = self.side.authority().parties.values().flat_map(|party| &party.logins);
         let resumes = logins.filter(|login| login.is_resume && login.takes_over == Some(player));
@@ -254,6 +254,9 @@ impl World {
         self.side.authority_mut().part(id, from);
         self.seat_player(id, to);
         self.announce(id, Arrival::Resumed);
+        if !login.is_resume {
+            self.end_resumes(id, &LeaveReason::Moved);
+        }
         Ok(())
     }
 

@@ -112,7 +112,8 @@ impl World {
         Ok(&mut authority.relevancy)
     }
 
-    /// Forces an actor on or off for one player, ahead of every rule. `None` lifts that.
+    /// Forces an actor on or off for one player, ahead of every rule. `None` lifts that. A
+    /// player's own controller cannot be forced off.
     pub fn set_override(
         &mut self,
         player: PlayerId,
@@ -121,8 +122,11 @@ impl World {
     ) -> Result<(), Error> {
         let index = self.live(actor)?;
         let authority = self.side.authority_to("override relevancy")?;
-        authority.player(player)?;
-        Ok(authority.relevancy.set_override(player, index, relevant.into())?)
+        let relevant = relevant.into();
+        if authority.player(player)?.controller == actor && relevant == Some(false) {
+            return Err(Error::NeededByPlayer(actor));
+        }
+        Ok(authority.relevancy.set_override(player, index, relevant)?)
     }
 
     /// Why a remote player's connection does or does not receive an actor, with the locations of
