@@ -19,17 +19,25 @@ fn handle_leave(game: &mut Game, client: Option<ClientHandle>) {
 
 #[test]
 fn each_end_gets_exactly_one_leave_event_with_the_reason() -> Outcome {
-    let table: [(fn(&mut Game, Guest) -> Outcome, _); 5] = [
-        (|game, ann| Ok(game.server().kick(ann.player, "bye")?), Kicked("bye".into())),
-        (|game, ann| Ok(_ = game.net.client_end(ann.client).disconnect()), Quit),
-        (|game, _| Ok(_ = game.net.server_end().shut_down()), Shutdown),
-        (|game, ann| Ok(_ = game.cut(ann.client)), TimedOut),
-        (remove_seat, Quit),
+    let kicked = Kicked("bye".into());
+    let table = [
+        ("kick", kicked),
+        ("disconnect", Quit),
+        ("remove", Quit),
+        ("stop", Shutdown),
+        ("cut", TimedOut),
     ];
-    for (leave, reason) in table {
+    for (way, reason) in table {
         on_every_network(no_grace, |game| {
             let ann = game.join("ann")?;
-            leave(game, ann)?;
+            let seat = game.world(ann).player(ann.player)?.seat().ok_or("no seat")?;
+            match way {
+                "kick" => game.server().kick(ann.player, "bye")?,
+                "disconnect" => game.net.client_end(ann.client).disconnect(),
+                "remove" => game.world(ann).remove_local_player(seat)?,
+                "stop" => game.net.server_end().shut_down(),
+                _ => game.cut(ann.client),
+            }
             game.until(|game| game.net.server_end().connection_count() == 0);
             game.until(|game| game.net.client_end(ann.client).is_closed());
             game.expect(SERVER, &[PlayerLeft(ann.player, reason.clone())]);
@@ -40,11 +48,6 @@ fn each_end_gets_exactly_one_leave_event_with_the_reason() -> Outcome {
         })?;
     }
     Ok(())
-}
-
-fn remove_seat(game: &mut Game, guest: Guest) -> Outcome {
-    let seat = game.world(guest).player(guest.player)?.seat().ok_or("no seat")?;
-    Ok(game.world(guest).remove_local_player(seat)?)
 }
 
 #[test]
@@ -87,7 +90,8 @@ fn what_a_player_owned_is_readable_during_its_leave_event_and_then_destroyed() -
 
 #[test]
 fn what_the_game_takes_away_from_a_leaving_player_stays() -> Outcome {
-    let ways: [fn(&mut World, Guest) -> Result<(), Error>; 2] = [
+    type TakeAway = fn(&mut World, Guest) -> Result<(), Error>;
+    let ways: [TakeAway; 2] = [
         |world, ann| {
             world.unpossess(ann.player)?;
             world.actor_mut(ann.state)?.set_owner(None).map(drop)

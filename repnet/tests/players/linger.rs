@@ -58,7 +58,8 @@ fn a_linger_of_zero_turns_it_off() -> Outcome {
 
 #[test]
 fn one_that_drops_out_for_any_other_reason_is_withdrawn_in_that_tick() -> Outcome {
-    let reasons: [fn(&mut World, PlayerId, ActorId) -> Result<(), Error>; 4] = [
+    type Withdraw = fn(&mut World, PlayerId, ActorId) -> Result<(), Error>;
+    let reasons: [Withdraw; 4] = [
         |world, _, of| world.actor_mut(of)?.set_hidden(true)?.set_collision(false).map(drop),
         |world, _, of| world.actor_mut(of)?.set_scope(Scope::OwnerOnly).map(drop),
         |world, _, of| world.actor_mut(of)?.set_groups(&[Group::new(1)]).map(drop),
