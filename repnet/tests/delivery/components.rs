@@ -100,6 +100,7 @@ fn an_actor_is_always_what_the_server_held_at_one_tick_and_that_never_goes_back(
             assert!(history.contains(&held) && held.0 >= last, "in step {step}");
             last = held.0;
         }
+        s.settle();
         assert_eq!(picture(s.at(a))?.1, picture(s.server())?.1);
         Ok(())
     })

@@ -5,8 +5,8 @@ use Removal::*;
 
 #[test]
 fn state_then_calls_then_the_removal() -> Outcome {
-    let ends: [(fn(&mut World, ActorId) -> Outcome, _); 2] =
-        [(World::destroy, Destroyed), (World::tear_off, TornOff)];
+    type End = fn(&mut World, ActorId) -> Outcome;
+    let ends: [(End, _); 2] = [(World::destroy, Destroyed), (World::tear_off, TornOff)];
     on_every_network(|setup| {
         let (mut s, a, b) = setup.start()?;
         for ((end, why), is_new) in ends.into_iter().flat_map(|end| [(end, false), (end, true)]) {
