@@ -1,0 +1,215 @@
+//! Peers that hold a connection's keys, and so can read and write what lies behind the encryption.
+
+use crate::support::*;
+use repnet::codec::{BitWriter, Format};
+use repnet_netcore::link::{LaneId, Link, LinkConfig};
+use repnet_netcore::secure::{
+    Connection, Dialer, Disposition, Entropy, Listener, ListenerConfig, Outbox, Packet, ServerKey,
+};
+use std::sync::LazyLock;
+
+pub(crate) const CONTROL: u8 = 0;
+/// The lane of the reliable calls that name none.
+pub(crate) const SHARED: u8 = 2;
+
+/// A payload or a lane's message, in the clear.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Said {
+    pub(crate) lane: Option<u8>,
+    pub(crate) bytes: Vec<u8>,
+}
+
+impl Said {
+    fn repeat(&self, now: Duration, connection: &mut Connection, out: &mut Outbox) {
+        match self.lane {
+            Some(lane) => _ = connection.link_mut().push(LaneId::new(lane), &self.bytes).unwrap(),
+            None => _ = connection.send_packet(now, Packet::new(&self.bytes), out),
+        }
+    }
+}
+
+fn link_config() -> LinkConfig {
+    let mut config = LinkConfig::default();
+    config.budget_bytes_per_second = None;
+    config
+}
+
+fn keep_payload(heard: &mut Vec<Said>, payload: &[u8]) -> Disposition {
+    heard.push(Said { lane: None, bytes: payload.into() });
+    Disposition::Accept
+}
+
+fn keep_messages(heard: &mut Vec<Said>, link: &mut Link) {
+    while link.ready_lanes() != 0 {
+        let lane = LaneId::new(link.ready_lanes().trailing_zeros() as u8);
+        heard.push(Said { lane: Some(lane.get()), bytes: link.peek(lane).unwrap().into() });
+        link.take(lane);
+    }
+}
+
+/// What a client says in the control lane, after its hello.
+#[derive(Value)]
+pub(crate) enum Control {
+    _Hello,
+    _Mismatch,
+    Login { seat: u32, data: Vec<u8>, token: Option<Vec<u8>> },
+    Loaded { map: u32 },
+    Logout { seat: u32 },
+}
+
+impl Control {
+    pub(crate) fn login(seat: u32) -> Self {
+        Self::Login { seat, data: Vec::new(), token: None }
+    }
+}
+
+/// The hello of a real client, and the envelopes of two of its messages.
+pub(crate) struct Phrases {
+    pub(crate) hello: Vec<u8>,
+    pub(crate) reliable: Vec<u8>,
+    /// As a section of a payload.
+    pub(crate) unreliable: Vec<u8>,
+}
+
+pub(crate) static PHRASES: LazyLock<Phrases> = LazyLock::new(|| {
+    let (mut net, door) = with_side_door(server());
+    let mut relay = Relay::new(client(), &door);
+    relay.run(&mut net, 10);
+    relay.client.world_mut().message(To::Server, Ask(1, text(0))).unwrap();
+    relay.client.world_mut().message(To::Server, Nudge(2, text(0))).unwrap();
+    relay.run(&mut net, 1);
+    let first = |lane| relay.up.iter().find(|said| said.lane == lane).unwrap().bytes.clone();
+    Phrases { hello: first(Some(CONTROL)), reliable: first(Some(SHARED)), unreliable: first(None) }
+});
+
+/// A client that does only what the test tells it to.
+pub(crate) struct Faulty(pub(crate) Dialer);
+
+impl Faulty {
+    fn dial(door: &MemConnector) -> Self {
+        let transport = door.connect();
+        let entropy = Entropy::seeded(1000 + transport.address().to_number().unwrap());
+        Self(Dialer::new(Box::new(transport), link_config(), None, entropy).unwrap())
+    }
+
+    /// Makes the handshake, and says nothing.
+    pub(crate) fn connect(net: &mut Harness, door: &MemConnector) -> Self {
+        let mut faulty = Self::dial(door);
+        faulty.run(net, 4);
+        faulty
+    }
+
+    /// Joins as a correct client would.
+    pub(crate) fn join(net: &mut Harness, door: &MemConnector) -> Self {
+        let mut faulty = Self::connect(net, door);
+        faulty.log_in(net);
+        faulty
+    }
+
+    pub(crate) fn log_in(&mut self, net: &mut Harness) {
+        self.push(CONTROL, &PHRASES.hello);
+        self.say(Control::login(0));
+        self.say(Control::Loaded { map: 1 });
+        self.run(net, 2);
+    }
+
+    pub(crate) fn link(&mut self) -> &mut Link {
+        self.0.connection_mut().unwrap().link_mut()
+    }
+
+    /// Returns false if its own queue is full, or the link is closed.
+    pub(crate) fn push(&mut self, lane: u8, message: &[u8]) -> bool {
+        self.link().push(LaneId::new(lane), message).is_ok()
+    }
+
+    pub(crate) fn say(&mut self, message: Control) -> bool {
+        let mut out = BitWriter::new();
+        _ = message.write(&Format::EXACT, &mut out);
+        self.push(CONTROL, out.as_bytes())
+    }
+
+    /// Seals any bytes as a packet's body.
+    pub(crate) fn send_body(&mut self, body: &[u8]) {
+        let (connection, out) = self.0.parts().unwrap();
+        connection.send_raw_body(body, out);
+    }
+
+    pub(crate) fn send_payload(&mut self, payload: &[u8]) {
+        self.send_body(&[&[0xc0], payload].concat());
+    }
+
+    /// Receives, takes every message, and sends.
+    pub(crate) fn exchange(&mut self, now: Duration) -> Vec<Said> {
+        let mut heard = Vec::new();
+        self.0.receive(now, |payload| keep_payload(&mut heard, payload)).unwrap();
+        if let Some(connection) = self.0.connection_mut() {
+            keep_messages(&mut heard, connection.link_mut());
+        }
+        self.0.send_due(now).unwrap();
+        heard
+    }
+
+    pub(crate) fn run(&mut self, net: &mut Harness, ticks: usize) -> Vec<Said> {
+        let tick = |_| {
+            let heard = self.exchange(net.now());
+            net.tick();
+            heard
+        };
+        (0..ticks).flat_map(tick).collect()
+    }
+}
+
+/// A real client that pins no key, behind a relay that poses as its server and writes all down.
+pub(crate) struct Relay {
+    pub(crate) client: Client,
+    pub(crate) up: Vec<Said>,
+    pub(crate) down: Vec<Said>,
+    /// Whether payloads from the server go unacknowledged, so that it sends their state again.
+    pub(crate) refuses: bool,
+    near: Listener,
+    far: Faulty,
+    passed_up: usize,
+}
+
+impl Relay {
+    pub(crate) fn new(client: repnet::ClientBuilder, door: &MemConnector) -> Self {
+        let (transport, entropy) = (MemTransport::listen(), Entropy::seeded(77));
+        let client = client.insecure_seed(78).connect(transport.connector().connect()).unwrap();
+        let mut config = ListenerConfig::default();
+        config.link = link_config();
+        let key = ServerKey::generate(&entropy).unwrap();
+        let mut near = Listener::new(config, key, entropy).unwrap();
+        near.add_transport(Box::new(transport));
+        let (up, down, far) = (Vec::new(), Vec::new(), Faulty::dial(door));
+        Self { client, up, down, refuses: false, near, far, passed_up: 0 }
+    }
+
+    /// Passes on what the client has to say, and then what the server has said.
+    pub(crate) fn exchange(&mut self, now: Duration) {
+        self.client.send(now).unwrap();
+        self.near.receive(now, |_, payload| keep_payload(&mut self.up, payload)).unwrap();
+        let (mut heard, verdict) = (Vec::new(), self.refuses.then_some(Disposition::Refuse));
+        let on_payload = |payload: &[u8]| verdict.unwrap_or(keep_payload(&mut heard, payload));
+        self.far.0.receive(now, on_payload).unwrap();
+        if let (([Some(near), ..], near_out), Some((far, far_out))) =
+            (self.near.parts(), self.far.0.parts())
+        {
+            keep_messages(&mut self.up, near.link_mut());
+            keep_messages(&mut heard, far.link_mut());
+            self.up[self.passed_up..].iter().for_each(|said| said.repeat(now, far, far_out));
+            heard.iter().for_each(|said| said.repeat(now, near, near_out));
+            self.passed_up = self.up.len();
+        }
+        self.down.extend(heard);
+        self.far.0.send_due(now).unwrap();
+        self.near.send_due(now).unwrap();
+        self.client.receive(now).unwrap();
+    }
+
+    pub(crate) fn run(&mut self, net: &mut Harness, ticks: usize) {
+        for _ in 0..ticks {
+            self.exchange(net.now());
+            net.tick();
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! Bad networks, bad peers and every limit, through real servers and clients.
+//!
+//! The tests that measure something print it with `--nocapture`. The long ones are ignored: run
+//! them with `cargo test --release -p repnet --test hardening -- --ignored --nocapture`.
+
+mod faulty;
+mod support;
+
+mod bad_clients;
+mod call_order;
+mod congestion;
+mod connections;
+mod count_limits;
+mod forged_packets;
+mod large_data;
+mod long_runs;
+mod lost_updates;
+mod presence;
+mod protocols;
+#[cfg(feature = "udp")]
+mod real_sockets;
+mod secrets;
+mod size_limits;
+mod strangers;
+mod wire_manual;
