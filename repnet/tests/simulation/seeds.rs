@@ -41,7 +41,10 @@ pub(crate) fn run_all(seeds: RangeInclusive<u64>) -> Tally {
         while let Some(seed) = next_seed() {
             match panic::catch_unwind(|| run::play(seed)) {
                 Ok(tally) => lock().1.absorb(&tally),
-                Err(cause) => lock().2.push((seed, describe(&*cause))),
+                Err(cause) => {
+                    eprintln!("That was seed {seed}.");
+                    lock().2.push((seed, describe(&*cause)));
+                }
             }
         }
     };
