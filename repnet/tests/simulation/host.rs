@@ -8,8 +8,8 @@ use repnet::prelude::*;
 use repnet::{LoginRequest, PlayerLeft};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// A link is known by how much it has sent.
-type Link = Option<(u64, u64)>;
+/// A link is known by how much of its budget it has spent, which only a send changes.
+type Link = Option<u64>;
 
 #[derive(Default)]
 pub(crate) struct Host {
@@ -71,7 +71,7 @@ impl Run {
     }
 
     fn link(&self, player: PlayerId) -> Link {
-        self.server.link_stats(player).map(|stats| (stats.packets_sent, stats.bytes_sent))
+        self.server.link_stats(player).map(|stats| stats.bytes_charged)
     }
 
     pub(crate) fn note_links(&mut self) {

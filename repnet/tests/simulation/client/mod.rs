@@ -18,8 +18,8 @@ use repnet::transport::{BadNetwork, Direction, NetworkConditions, NetworkControl
 use repnet::{ActorId, Client, PlayerId, ResumeSecret, SeatId};
 use std::collections::BTreeMap;
 
-/// Acks are exempt from the budget, and so are the handshake and the probes of a silent link.
-const EXEMPT_BYTES_PER_TICK: u64 = 80;
+/// Acks are exempt from the budget.
+const ACK_BYTES_PER_TICK: u64 = 40;
 /// State, reliable calls and unreliable calls can each overshoot by what fills a datagram.
 const OVERSHOOT_DATAGRAMS: u64 = 4;
 
@@ -131,7 +131,7 @@ impl Machine {
         }
         .unwrap();
         (self.partition_ticks, self.record.was_cut_off) =
-            (shared.dice.of([5, 15, 30, 40, 70]), true);
+            (shared.dice.of([5, 15, 28, 28, 35, 70]), true);
         Some(())
     }
 
@@ -235,7 +235,7 @@ impl Machine {
         tally.stir(bytes);
         tally.add_if(new_bytes > 0 && traffic.dropped_datagrams() > 0, Outcome::DatagramLost);
         let Some(rate) = settings.budget_bytes_per_second else { return };
-        let earned = u64::from(rate / TICKS_PER_SECOND) + EXEMPT_BYTES_PER_TICK;
+        let earned = u64::from(rate / TICKS_PER_SECOND) + ACK_BYTES_PER_TICK;
         self.debt_bytes = (self.debt_bytes + new_bytes).saturating_sub(earned);
         tally.add_if(self.debt_bytes > 0, Outcome::BudgetSpent);
         // What a full transport held back arrives together with the next tick's share.

@@ -29,12 +29,12 @@ actions! {
     60 set_owner, 15 set_instigator, 40 attach, 50 possess, 10 unpossess,
     40 set_relevancy, 20 set_groups, 60 set_condition, 20 set_urgency,
     300 step, 100 write_body, 200 write_secret, 80 add_component, 25 remove_component,
-    150 edit_list, 80 edit_map, 8 write_large_state, 80 edit_sub_objects,
+    150 edit_list, 80 edit_map, 8 write_large_state, 3 saturate, 80 edit_sub_objects,
     150 call_from_server, 40 message_from_server, 100 call_from_client, 40 message_from_client,
     30 call_and_withdraw, 4 burst_of_calls,
     30 regroup_player, 25 set_override, 25 set_viewers, 5 shift_fog,
     15 join, 4 split_screen, 2 remove_player, 2 change_host_players, 1 kick, 1 quit,
-    4 partition, 2 restart, 1 change_address, 6 stall_client, 3 stall_server,
+    8 partition, 2 restart, 1 change_address, 6 stall_client, 3 stall_server,
 }
 
 /// Each seed leaves some actions out and favours others, which reaches states that an even mix

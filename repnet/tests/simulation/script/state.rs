@@ -4,6 +4,7 @@ use super::is_ordinary;
 use crate::game::{Bag, Body, Item, Secrets};
 use crate::model::{PlainBag, PlainBody};
 use crate::run::{Run, Shared};
+use repnet::Scope;
 
 impl Run {
     pub(super) fn step(&mut self) -> Option<()> {
@@ -125,6 +126,17 @@ impl Run {
         let blob = dice.bytes(bytes);
         self.server.world_mut().get_mut::<Bag>(id).unwrap().blob = blob.clone();
         model.edit(key).bag.as_mut()?.blob = blob;
+        Some(())
+    }
+
+    /// Makes more state due than a small budget carries in a second.
+    pub(super) fn saturate(&mut self) -> Option<()> {
+        for _ in 0..3 {
+            let (mut real, actor, dice) = self.change_actor(|actor| actor.scope == Scope::Always)?;
+            let blob = dice.bytes(3000);
+            real.insert(Bag { blob: blob.clone(), ..Bag::default() }).unwrap();
+            actor.bag = Some(PlainBag { blob, ..PlainBag::default() });
+        }
         Some(())
     }
 
