@@ -61,13 +61,13 @@ impl Run {
         })
     }
 
-    /// Destroys what can be destroyed, and hides the players' own actors from everyone.
+    /// Destroys what can be destroyed, and hides from each player all but its own controller.
     fn take_everything_away(&mut self) {
         let (world, model) = (self.server.world_mut(), &mut self.shared.model);
         for key in model.present.clone() {
             let actor = &model.actors[key];
             if actor.is_players {
-                for player in &mut model.players {
+                for player in model.players.iter_mut().filter(|of| of.controller != key) {
                     world.set_override(player.id, actor.id, false).unwrap();
                     player.overrides.insert(key, false);
                 }

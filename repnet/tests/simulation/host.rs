@@ -142,7 +142,10 @@ impl Run {
         assert!(is_readable, "events: the controller of {id} went before its leave event");
         let client = self.machines.iter().find(|of| of.number == machine);
         crate::client::check_reason(left.reason(), client.map(|of| &of.record), settings, tally);
-        if let Some(client) = client.filter(|_| *left.reason() == LeaveReason::Quit) {
+        // The calls of a client that was expelled are dropped.
+        if let Some(client) =
+            client.filter(|of| *left.reason() == LeaveReason::Quit && !of.record.has_cheated)
+        {
             let is_checked = ledger.end_parting((id, (machine, SERVER)), client.record.link, model);
             tally.add_if(is_checked, Outcome::CallsBeforeParting);
         }

@@ -5,6 +5,9 @@ use crate::model::{Presence, SERVER};
 use crate::run::Shared;
 use std::collections::BTreeSet;
 
+/// Its row and its id in the world and in the receiver, and five components at most.
+const ROWS_PER_CONTROLLER: usize = 9;
+
 impl Machine {
     pub(crate) fn has_converged(
         &self,
@@ -51,14 +54,16 @@ impl Machine {
         Ok(())
     }
 
-    /// Once the session has ended, only the map's own actors may stay.
+    /// Only its players' controllers may stay, and after the session only the map's own actors.
     pub(crate) fn is_empty(&self) -> Result<(), String> {
-        let here = self.game.copies.iter().find(|(_, copy)| copy.is_here);
-        if let Some((id, _)) = here {
-            return Err(format!("{id} stays on machine {}", self.number));
+        let (here, players) =
+            (self.game.copies.values().filter(|of| of.is_here).count(), self.game.seats.len());
+        if here != players {
+            return Err(format!("{here} actors stay on machine {}", self.number));
         }
+        let most = players * ROWS_PER_CONTROLLER;
         match self.client.table_entries() {
-            rows if rows == 0 || self.game.copies.values().any(|copy| copy.is_placed) => Ok(()),
+            rows if rows <= most || self.game.copies.values().any(|copy| copy.is_placed) => Ok(()),
             rows => Err(format!("machine {} has {rows} rows in its tables", self.number)),
         }
     }

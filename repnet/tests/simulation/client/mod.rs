@@ -30,7 +30,7 @@ pub(crate) struct Record {
     pub(crate) link: u32,
     relinked_at: u64,
     was_cut_off: bool,
-    has_cheated: bool,
+    pub(crate) has_cheated: bool,
 }
 
 /// What one process of the game knows.

@@ -132,7 +132,8 @@ impl Run {
     /// Makes more state due than a small budget carries in a second.
     pub(super) fn saturate(&mut self) -> Option<()> {
         for _ in 0..3 {
-            let (mut real, actor, dice) = self.change_actor(|actor| actor.scope == Scope::Always)?;
+            let (mut real, actor, dice) =
+                self.change_actor(|actor| actor.scope == Scope::Always)?;
             let blob = dice.bytes(3000);
             real.insert(Bag { blob: blob.clone(), ..Bag::default() }).unwrap();
             actor.bag = Some(PlainBag { blob, ..PlainBag::default() });
