@@ -73,7 +73,7 @@ impl Game {
             maps: BTreeMap::new(),
             machines: vec![Machine::new(SERVER)],
             conditions,
-            settling_ticks: 45,
+            settling_ticks: 90,
         }
     }
 
