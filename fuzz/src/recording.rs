@@ -35,15 +35,19 @@ fn record(settings: u8, ticks: u8, cut: Option<u8>) -> Recording {
     for round in 0..ticks {
         if cut == Some(round) {
             to_client.say(now, &Step::Redial);
-            to_server.connect(now, || server.receive(now).unwrap());
-            recording.from_client.push(Step::Redial);
             recording.from_server.push(Step::Redial);
         }
-        // Long enough for a client with no link to time out and dial again.
-        let pause = if to_client.is_connected() { 1 } else { 25 };
+        // Long enough for the client to time out and dial again.
+        let pause = if cut.is_some_and(|cut| (cut..cut + 5).contains(&round)) { 20 } else { 1 };
         game::tick_client(&mut client, now, round);
         recording.from_server.push(Step::Tick(pause));
-        for step in to_client.listen(now) {
+        let was_cut = round > 0 && !to_client.is_connected();
+        let heard = to_client.listen(now);
+        if was_cut && to_client.is_connected() {
+            to_server.connect(now, || server.receive(now).unwrap());
+            recording.from_client.push(Step::Redial);
+        }
+        for step in heard {
             to_server.say(now, &step);
             recording.from_client.push(step);
         }
