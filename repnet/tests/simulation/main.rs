@@ -27,6 +27,7 @@ mod game;
 mod host;
 mod ledger;
 mod model;
+mod regressions;
 mod run;
 mod script;
 mod seeds;
