@@ -53,7 +53,7 @@ pub(crate) enum ToClient {
         controller: ActorId,
         how: Arrival,
     },
-    /// Comes before the first `Joined` of each connection.
+    /// Comes once on each connection, after the `Joined` of those who are seated first.
     Secret(ResumeSecret),
     Left {
         seat: SeatId,

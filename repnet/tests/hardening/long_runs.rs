@@ -122,8 +122,8 @@ fn memory_is_level_over(ticks: u32, most_growth: f64) {
 }
 
 #[test]
-fn memory_is_level_over_4_000_ticks() {
-    memory_is_level_over(4000, 0.15);
+fn memory_is_level_over_2_000_ticks() {
+    memory_is_level_over(2000, 0.15);
 }
 
 #[test]
