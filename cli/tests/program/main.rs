@@ -1,0 +1,6 @@
+//! The program, run as a user runs it.
+
+mod bad_arguments;
+mod live;
+mod sim;
+mod support;

@@ -1,0 +1,33 @@
+use serde_json::Value;
+use std::process::{Command, Output};
+
+/// The program, with arguments that are separated by spaces.
+pub(crate) fn repnet(arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_repnet"));
+    command.args(arguments.split_whitespace());
+    command
+}
+
+/// The one line of JSON of a run that should end with `status`.
+#[track_caller]
+pub(crate) fn json(output: &Output, status: i32) -> Value {
+    assert_eq!(output.status.code(), Some(status), "{output:?}");
+    assert_eq!(output.stdout.iter().filter(|&&byte| byte == b'\n').count(), 1, "{output:?}");
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
+pub(crate) fn stderr(output: &Output) -> String {
+    String::from_utf8_lossy(&output.stderr).into()
+}
+
+/// Asserts that a command prints no result, and exits with 2 and a message with each of `words`.
+#[track_caller]
+pub(crate) fn assert_refused(command: &mut Command, words: &[&str]) {
+    let output = command.output().unwrap();
+    assert_eq!(
+        (output.status.code(), output.stdout.len()),
+        (Some(2), 0),
+        "{command:?}: {output:?}"
+    );
+    assert!(words.iter().all(|word| stderr(&output).contains(word)), "{command:?}: {output:?}");
+}
