@@ -37,6 +37,8 @@ pub enum Cause {
          and quote any cell that holds the separator"
     )]
     CellCount { found: usize, expected: usize },
+    #[error("{0:?} looks like a row of totals, not an id: remove the row, or rename the id")]
+    Summary(String),
     #[error("a quotation mark is never closed")]
     OpenQuote,
     #[error("{0:?} has a thousands separator: save the numbers without one")]

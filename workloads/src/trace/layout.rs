@@ -156,8 +156,12 @@ fn as_header(line: &str) -> Option<(Separator, Header)> {
 }
 
 fn as_row(line: &str) -> Option<(Separator, Vec<&str>)> {
-    let cells = Separator::ALL.into_iter().filter_map(|of| Some((of, of.cells(line)?)));
-    cells
-        .into_iter()
-        .find(|(_, cells)| cells.get(1..REQUIRED).is_some_and(|of| of.iter().all(is_number)))
+    let mut all = Separator::ALL.into_iter().filter_map(|of| Some((of, of.cells(line)?)));
+    all.find(|(separator, cells)| {
+        // Two tabs in a row of the usual width are an empty cell. Read as white space, they would
+        // move the next column into its place.
+        let may_be_empty = *separator == Separator::One('\t') && cells.len() <= COLUMNS.len();
+        let fits = |cell: &&str| is_number(cell) || (may_be_empty && cell.is_empty());
+        cells.get(1..REQUIRED).is_some_and(|cells| cells.iter().all(fits))
+    })
 }

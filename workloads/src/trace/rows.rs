@@ -10,6 +10,8 @@ use foldhash::HashMap;
 
 /// Past this, an `f64` no longer holds every whole number.
 const MAX_FRAME: f64 = 9e15;
+/// What a spreadsheet calls the row that it adds below the data.
+const SUMMARIES: [&str; 6] = ["total", "totals", "subtotal", "grand total", "sum", "average"];
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Row {
@@ -54,6 +56,9 @@ pub(super) fn read(text: &str, unit: Option<Unit>) -> Result<Vec<Row>, TraceErro
 impl<'a> Reader<'a> {
     fn row(&mut self, line: Line<'a>) -> Result<Row, Cause> {
         let [id, frame, coordinates @ ..] = self.layout.read(line.text, &mut self.cells)?;
+        if SUMMARIES.iter().any(|word| word.eq_ignore_ascii_case(id.trim_end_matches(':'))) {
+            return Err(Cause::Summary(excerpt(id)));
+        }
         let frame = self.frame(frame)?;
         let mut position = [0.0; 3];
         for (axis, cell) in coordinates.into_iter().enumerate().filter(|(_, of)| !of.is_empty()) {

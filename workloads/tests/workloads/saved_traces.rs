@@ -113,6 +113,8 @@ fn a_damaged_row_is_never_taken_for_a_title() {
 #[test]
 fn what_is_ambiguous_is_refused() {
     assert_refused("1,7,0,5,2,25", "line 1: it has 6 cells where 5");
+    assert_refused("1\t7\t\t2\t3\n1\t8\t1\t2\t3", "line 1: `x` is missing");
+    assert_refused(format!("{CLEAN}Total 34 8.5 5.5 6.8"), "line 5: \"Total\" looks like a row");
     assert_refused("1,7,3,4\n1,8,3,5,4", "line 2: it has 5 cells where 4");
     assert_refused("1;7;950;20\n1;8;1,050;20", "line 2: the comma in \"1,050\"");
     assert_refused("1;7;950.5;20\n1;8;1,050;20", "line 2: \"1,050\" and a number on line 1");
