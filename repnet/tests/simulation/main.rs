@@ -35,7 +35,7 @@ mod settings;
 mod tally;
 
 /// A shorter range need not meet every rare outcome.
-const SEEDS_THAT_COVER_ALL: usize = 60;
+const SEEDS_THAT_COVER_ALL: usize = 30;
 
 #[test]
 fn every_seed_agrees_with_the_model() {

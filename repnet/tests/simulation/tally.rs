@@ -15,7 +15,7 @@ macro_rules! outcomes {
 outcomes! {
     Seed Tick ListenServer NearWrap DatagramLost BudgetSpent
     Joined JoinedAfterTravel Suspended Resumed ResumedAfterRestart LoginRefused LoginMoved
-    LeftByQuit LeftByKick LeftByTimeout LeftByInvalidCall LeftByShutdown LeftByMove CannotResume
+    LeftByQuit LeftByKick LeftByTimeout LeftByInvalidCall LeftByShutdown CannotResume
     Spawned Returned Destroyed OutOfRelevancy TornOff WentStale RemovedUnseen
     ComponentAdded ComponentRemoved FieldChanged ItemChanged SubObjectChanged Reference
     StateChecked FieldWithheld Autonomous LingeringUpdated CycleRefused EventsNotPolled

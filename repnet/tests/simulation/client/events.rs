@@ -24,7 +24,7 @@ pub(crate) fn check_reason(
         LeaveReason::Quit => Outcome::LeftByQuit,
         LeaveReason::Kicked(_) => Outcome::LeftByKick,
         LeaveReason::Shutdown => Outcome::LeftByShutdown,
-        LeaveReason::Moved => Outcome::LeftByMove,
+        LeaveReason::Moved => Outcome::LoginMoved,
         LeaveReason::Refused(_) => Outcome::LoginRefused,
         LeaveReason::CannotResume => Outcome::CannotResume,
         LeaveReason::TimedOut if may_be_lost => Outcome::LeftByTimeout,
