@@ -60,8 +60,10 @@ pub mod prelude {
         ActorId, ActorRef, Call, ChangeKind, Check, Client, ClientBuilder, Error, Event, Group,
         LeaveReason, LoginRequest, NetList, NetMap, NetMode, NetSet, PlayerId, PlayerJoined,
         Protocol, Removal, Replicate, Role, Route, Rpc, Scope, Server, ServerBuilder, SubObjectRef,
-        Tick, To, Value, Viewer, World,
+        Tick, To, Viewer, World,
     };
+    // Without its trait, whose `write` would hide that of `std::io::Write` on a `Vec<u8>`.
+    pub use repnet_derive::RepnetValue as Value;
 }
 
 /// The transports that come with repnet, and what it takes to write another.
