@@ -121,7 +121,8 @@ impl Peer {
         if party.players.is_empty() || party.is_expelled {
             world.calls.drops.add(DropReason::NotJoined);
         } else {
-            world.receive_call(call, Origin::Client(self.party));
+            let origin = Origin::Client(self.party, party.players[..].into());
+            world.receive_call(call, origin);
         }
         Ok(())
     }

@@ -11,6 +11,7 @@ use repnet_rpc::{
     CallEncoder, CallError, CallSite, Check, DropCounts, DropReason, Incoming, Outgoing, Route,
     Rpc, Target, route,
 };
+use smallvec::SmallVec;
 
 /// Who a message is for. It runs once on each machine, however many of its players are named.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,10 +30,13 @@ pub enum To<'a> {
 }
 
 /// Where a call that waits to be polled came from.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub(crate) enum Origin {
-    Here { sender: Option<PlayerId> },
-    Client(PartyId),
+    Here {
+        sender: Option<PlayerId>,
+    },
+    /// With the players that it had then, who may have resumed on another link since.
+    Client(PartyId, SmallVec<[PlayerId; 2]>),
     Server,
 }
 
@@ -260,16 +264,16 @@ impl World {
         }
         let index = actor.map(|actor| self.readable(actor)).transpose();
         let index = index.map_err(|_| DropReason::NoSuchActor)?;
-        let sender = match origin {
-            Origin::Here { sender } => sender,
+        let sender = match &origin {
+            Origin::Here { sender } => *sender,
             Origin::Server => None,
-            Origin::Client(party) => Some(self.remote_sender(party, index)?),
+            Origin::Client(_, players) => Some(self.remote_sender(players, index)?),
         };
 
         let call = Call { incoming, sender, tick };
         let check = Check::new(&*self, sender, actor, tick);
         if !self.protocol.0.calls.validate(&call.incoming, &check) || !extra_check(&call, self) {
-            if let (Origin::Client(party), true) = (origin, declaration.kicks_if_invalid) {
+            if let (Origin::Client(party, _), true) = (origin, declaration.kicks_if_invalid) {
                 self.expel(party, &LeaveReason::InvalidCall(declaration.name.into()));
             }
             return Err(DropReason::Invalid);
@@ -280,15 +284,14 @@ impl World {
     /// Which of a client's players made a call, by the server's own records.
     fn remote_sender(
         &self,
-        id: PartyId,
+        players: &[PlayerId],
         actor: Option<ActorIndex>,
     ) -> Result<PlayerId, DropReason> {
         let authority = self.side.authority();
         let may_call = |&player: &PlayerId| {
             authority.player(player).is_ok_and(|found| found.standing != Standing::Expelled)
         };
-        let party = authority.parties.get(&id);
-        let mut players = party.into_iter().flat_map(|of| &of.players).copied().filter(may_call);
+        let mut players = players.iter().copied().filter(may_call);
         let first = players.next().ok_or(DropReason::NotJoined)?;
         let Some(actor) = actor.map(|index| self.at(index)) else { return Ok(first) };
         let owner = actor.owning_player().filter(|_| actor.is_replicated());

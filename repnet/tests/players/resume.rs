@@ -234,3 +234,22 @@ fn a_client_resumes_when_only_it_has_noticed_the_loss() -> Outcome {
         Ok(())
     })
 }
+
+#[test]
+fn a_confirmed_call_still_runs_when_its_player_resumes_before_it_is_polled() -> Outcome {
+    let mut net = repnet::testing::Harness::with_server(server());
+    let old = net.join();
+    let player = net.player(old);
+    net.client(old).message(To::Server, Ask(7))?;
+    net.run(5);
+    net.freeze(old, true);
+    let secret = net.client_end(old).resume_secret().expect("it has joined");
+    let new = net.connect(client("ann").resume(secret));
+    net.run_until(|net| net.client(new).local_player() == Some(player));
+    let senders = net.server_events().into_iter().filter_map(|event| match event {
+        Event::Message(call) => Some(call.sender()),
+        _ => None,
+    });
+    assert_eq!(senders.collect::<Vec<_>>(), [Some(player)]);
+    Ok(())
+}
