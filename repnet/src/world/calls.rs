@@ -1,6 +1,6 @@
 //! Making calls, and checking those that arrive.
 
-use super::authority::Standing;
+use super::authority::Caller;
 use super::queue::Queued;
 use super::{Flags, PartyId, Side, World};
 use crate::{Call, Error, Event, LeaveReason, Warning};
@@ -36,7 +36,7 @@ pub(crate) enum Origin {
         sender: Option<PlayerId>,
     },
     /// With the players that it had then, who may have resumed on another link since.
-    Client(PartyId, SmallVec<[PlayerId; 2]>),
+    Client(PartyId, SmallVec<[Caller; 2]>),
     Server,
 }
 
@@ -267,7 +267,7 @@ impl World {
         let sender = match &origin {
             Origin::Here { sender } => *sender,
             Origin::Server => None,
-            Origin::Client(_, players) => Some(self.remote_sender(players, index)?),
+            Origin::Client(_, callers) => Some(self.remote_sender(callers, index)?),
         };
 
         let call = Call { incoming, sender, tick };
@@ -284,14 +284,11 @@ impl World {
     /// Which of a client's players made a call, by the server's own records.
     fn remote_sender(
         &self,
-        players: &[PlayerId],
+        callers: &[Caller],
         actor: Option<ActorIndex>,
     ) -> Result<PlayerId, DropReason> {
         let authority = self.side.authority();
-        let may_call = |&player: &PlayerId| {
-            authority.player(player).is_ok_and(|found| found.standing != Standing::Expelled)
-        };
-        let mut players = players.iter().copied().filter(may_call);
+        let mut players = callers.iter().filter_map(|&caller| authority.still_calling(caller));
         let first = players.next().ok_or(DropReason::NotJoined)?;
         let Some(actor) = actor.map(|index| self.at(index)) else { return Ok(first) };
         let owner = actor.owning_player().filter(|_| actor.is_replicated());

@@ -1,6 +1,7 @@
 //! Peers that hold a connection's keys, and so can read and write what lies behind the encryption.
 
 use crate::support::*;
+use repnet::Value;
 use repnet::codec::{BitWriter, Format};
 use repnet_netcore::link::{LaneId, Link, LinkConfig};
 use repnet_netcore::secure::{

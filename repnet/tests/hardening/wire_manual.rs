@@ -2,6 +2,7 @@
 
 use crate::faulty::{Relay, Said};
 use crate::support::*;
+use repnet::Value;
 
 const MANUAL: &str = include_str!("../../../docs/wire/session.md");
 

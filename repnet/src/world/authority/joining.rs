@@ -230,6 +230,7 @@ impl World {
             viewers: vec![Viewer::pawn()],
             last_pawn_location: None,
             joined_map: self.map.serial,
+            moves: 0,
         })
     }
 
@@ -245,6 +246,7 @@ impl World {
         let from = std::mem::replace(&mut player.party, to);
         let old_seat = std::mem::replace(&mut player.seat, login.seat);
         player.login = login.login;
+        player.moves = player.moves.wrapping_add((!login.is_resume).into());
         if let Some(old) = authority.parties.get(&from).filter(|old| old.expires.is_none()) {
             let unconfirmed_calls = old.unconfirmed_calls;
             let interrupted = Interrupted { player: id, unconfirmed_calls };

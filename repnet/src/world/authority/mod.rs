@@ -9,9 +9,10 @@ mod viewers;
 mod visibility;
 
 pub(super) use audience::Audience;
+pub(super) use party::Caller;
 use party::Party;
 pub(crate) use party::PartyId;
-pub(super) use party::{Player, Standing};
+use party::{Player, Standing};
 pub use viewers::Viewer;
 pub use visibility::{Explanation, Sight};
 

@@ -2,6 +2,7 @@ use super::{Authority, Viewer};
 use crate::wire::{MapSerial, ToClient};
 use crate::{Login, LoginId, ResumeSecret, SeatId};
 use repnet_netcore::{ActorId, ConnectionSlot, Location, PlayerId};
+use smallvec::SmallVec;
 use std::time::Duration;
 
 /// Names a [`Party`]. Unlike a connection's slot, it is never used again.
@@ -81,6 +82,15 @@ pub(crate) struct Player {
     /// Where it views from while it has no pawn.
     pub(crate) last_pawn_location: Option<Location>,
     pub(super) joined_map: MapSerial,
+    /// How often a fresh login has taken it over. A resume does not count.
+    pub(super) moves: u32,
+}
+
+/// A player on the machine that a call came from.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Caller {
+    player: PlayerId,
+    moves: u32,
 }
 
 impl Authority {
@@ -113,6 +123,19 @@ impl Authority {
             let playing = party.players.iter().filter_map(|&player| self.playing(player).ok());
             playing.map(|player| player.seat).chain(party.logins.iter().map(|login| login.seat))
         })
+    }
+
+    pub(crate) fn callers(&self, party: PartyId) -> SmallVec<[Caller; 2]> {
+        let players = self.parties.get(&party).into_iter().flat_map(|party| &party.players);
+        let caller = |&player| Some(Caller { player, moves: self.players.get(&player)?.moves });
+        players.filter_map(caller).collect()
+    }
+
+    /// The caller's player, unless it has been expelled or has moved to another machine since.
+    pub(crate) fn still_calling(&self, caller: Caller) -> Option<PlayerId> {
+        let found = self.player(caller.player).ok()?;
+        (found.standing != Standing::Expelled && found.moves == caller.moves)
+            .then_some(caller.player)
     }
 
     /// Takes a player out of its party, which ends if that leaves it with nothing.
