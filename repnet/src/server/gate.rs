@@ -75,6 +75,7 @@ impl Server {
                 peer.login_deadline = now.saturating_add(world.limits.timeout);
                 break;
             }
+            peer.pass_on_loaded(world);
             if peer.stage != Stage::Open && (is_shut || now >= peer.login_deadline) {
                 return Err(if is_shut { LeaveReason::Shutdown } else { LeaveReason::TimedOut });
             }
@@ -120,7 +121,10 @@ impl Server {
                 let login = Login { data: data.into(), ip: connection.ip(), user: None };
                 return self.log_in(slot, seat, login, token.as_deref());
             }
-            (Stage::Open, ToServer::Loaded { map }) => world.client_loaded(peer.party, map),
+            (Stage::Open, ToServer::Loaded { map }) => {
+                peer.loaded = Some(map);
+                peer.pass_on_loaded(world);
+            }
             (Stage::Open, ToServer::Logout { seat }) => world.quit(peer.party, seat),
             _ => return Err(LeaveReason::violation("a control message out of turn")),
         }

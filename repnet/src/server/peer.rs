@@ -41,6 +41,8 @@ pub(super) struct Peer {
     most_held: usize,
     /// Whether every actor needs another look in this tick.
     pub(super) is_under_review: bool,
+    /// The map that its client has loaded, until the world is told.
+    pub(super) loaded: Option<MapSerial>,
     /// The map that it joined last, and how many of that map's destroyed actors it was told of.
     pub(super) joined: Option<(MapSerial, usize)>,
     /// Actors that something sent in this tick waits for.
@@ -86,6 +88,7 @@ impl Peer {
             sender: Sender::new(),
             most_held: 0,
             is_under_review: false,
+            loaded: None,
             joined: None,
             required: Vec::new(),
             held_removals: Vec::new(),
@@ -107,6 +110,15 @@ impl Peer {
         let allowed_bytes = limits.actor_bytes.max(1 << 20).saturating_mul(BACKLOG_ACTORS);
         let backlog_bytes = self.sender.frozen_bytes() + self.sender.leaving() * LEAVING_BYTES;
         backlog_bytes.saturating_sub(self.most_held * 2 * LEAVING_BYTES) > allowed_bytes
+    }
+
+    /// Lets it join the map that it has loaded. A client drops its torn-off actors as it joins, so
+    /// those of the map before must have reached it.
+    #[inline]
+    pub(super) fn pass_on_loaded(&mut self, world: &mut World) {
+        if let Some(map) = self.loaded.take_if(|_| !self.sender.is_tearing_off()) {
+            world.client_loaded(self.party, map);
+        }
     }
 
     /// Closes the connection at once, without waiting for what is on its way.

@@ -183,6 +183,33 @@ fn a_torn_off_actor_does_not_follow_a_client_to_the_next_map() -> Outcome {
 }
 
 #[test]
+fn a_tear_off_that_waits_for_a_slow_call_comes_before_the_join_on_the_next_map() -> Outcome {
+    on_every_network(at_the_dock, |game| {
+        let ann = game.join("ann")?;
+        game.server().call(ann.pawn, Haul(vec![7; 50_000]))?;
+        game.server().tear_off(ann.pawn)?;
+        game.server().travel("mine", &[])?;
+        let events = [Load("mine".into()), Removed(ann.pawn, TornOff), Travelled(ann.player)];
+        game.expect(ann, &events);
+        assert!(!game.world(ann).contains(ann.pawn));
+        Ok(())
+    })
+}
+
+#[test]
+fn an_actor_that_is_torn_off_on_the_new_map_stays() -> Outcome {
+    on_every_network(at_the_dock, |game| {
+        let ann = game.join("ann")?;
+        game.server().travel("mine", &[ann.pawn])?;
+        game.expect(ann, &[Load("mine".into()), Travelled(ann.player)]);
+        game.server().tear_off(ann.pawn)?;
+        game.expect(ann, &[Removed(ann.pawn, TornOff)]);
+        assert!(game.world(ann).contains(ann.pawn));
+        Ok(())
+    })
+}
+
+#[test]
 fn a_link_that_is_lost_while_loading_resumes_into_the_new_map() -> Outcome {
     on_every_network(at_the_dock, |game| {
         let ann = game.join("ann")?;

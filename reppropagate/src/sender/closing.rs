@@ -128,6 +128,11 @@ impl Sender {
         }
     }
 
+    /// Whether the client has yet to acknowledge that an actor was torn off.
+    pub fn is_tearing_off(&self) -> bool {
+        self.closings.by_channel.values().any(|closing| closing.why == Removal::TornOff)
+    }
+
     /// Whether the client has acknowledged all that it may see of a held actor.
     pub(super) fn is_current(&self, source: &Source, channel: u32) -> bool {
         let pair = self.channels.pair(channel);

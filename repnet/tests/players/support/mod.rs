@@ -43,9 +43,14 @@ pub(crate) struct Ask(pub(crate) u32);
 #[rpc(client, reliable)]
 pub(crate) struct Tell(pub(crate) u32);
 
+/// A call that can take seconds, and holds up no other.
+#[derive(Rpc)]
+#[rpc(client, reliable, lane = "bulk")]
+pub(crate) struct Haul(pub(crate) Vec<u8>);
+
 pub(crate) fn protocol() -> Protocol {
     let components = Protocol::builder("players").component::<Body>().component::<Note>();
-    components.rpc::<Ask>().rpc::<Tell>().build().expect("the names differ")
+    components.rpc::<Ask>().rpc::<Tell>().rpc::<Haul>().build().expect("the names differ")
 }
 
 /// A server on which nothing lingers.
