@@ -21,6 +21,7 @@ impl Client {
             }
         }
         self.complete_joins();
+        self.world.release_unless_joining();
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use super::queue::Queued;
 use super::store::ColumnId;
-use super::{Flags, World};
+use super::{Flags, PlayerController, World};
 use crate::{Changed, ComponentEvent, Event};
 use foldhash::{HashMap, HashSet};
 use repnet_netcore::{ActorId, ActorIndex, ActorOrigin, DecodeError, Tick};
@@ -28,7 +28,7 @@ pub(crate) struct Replica {
     pub(crate) has_ended: bool,
     /// It has said that it loaded a map, and has yet to join on it.
     pub(crate) awaits_join: bool,
-    /// An actor of that map has overtaken the join, so events wait for it.
+    /// An actor may have overtaken that join, or a further player's, so events wait for it.
     is_holding: bool,
     /// Reliable calls that the server has yet to take, as of the last receive or send.
     pub(crate) queued_bytes: usize,
@@ -109,7 +109,7 @@ impl World {
             replica.adopted = Some(index);
             return index;
         }
-        replica.is_holding |= replica.awaits_join;
+        replica.is_holding |= replica.awaits_join || self.seats.has_newcomer();
         replica.adopted = self.actors.find(id, Flags::LIVE | Flags::PLACED);
         let index = replica.adopted.unwrap_or_else(|| {
             let flags = Flags::REPLICATED | Flags::IN_EVENTS;
@@ -252,6 +252,24 @@ impl World {
         let replica = self.side.replica_mut();
         (replica.is_playing, replica.awaits_join) = (true, false);
         self.release_held_events();
+    }
+
+    /// Ends a hold for a further player's join, unless that player's controller has come.
+    pub(crate) fn release_unless_joining(&mut self) {
+        let replica = self.side.replica();
+        if !replica.is_holding || replica.awaits_join {
+            return;
+        }
+        let is_unseated = |(index, of): (ActorIndex, &PlayerController)| {
+            self.at(index).has(Flags::SHARED)
+                && replica.owns(index)
+                && self.seats.of_player(of.player).is_none()
+        };
+        let is_joining = self.seats.has_newcomer()
+            && self.columns.of().is_some_and(|column| column.iter().any(is_unseated));
+        if !is_joining {
+            self.release_held_events();
+        }
     }
 
     /// Shows a client that is playing the events that wait for a join.

@@ -64,6 +64,11 @@ impl Seats {
         self.staying().any(|seat| seat.player.is_some())
     }
 
+    /// Whether any of them has yet to join.
+    pub(super) fn has_newcomer(&self) -> bool {
+        self.staying().any(|seat| seat.player.is_none())
+    }
+
     /// With no `id` it gets a new one.
     pub(crate) fn add(&mut self, id: Option<SeatId>, login: Login) -> &mut Seat {
         let id = id.unwrap_or(SeatId(self.next_id));

@@ -30,6 +30,48 @@ fn each_local_player_has_its_own_login_join_and_controller_on_one_link() -> Outc
 }
 
 #[test]
+fn a_second_player_joins_before_its_controller_spawns_or_gets_a_call() -> Outcome {
+    on_every_network(server, |game| {
+        let ann = game.join("ann")?;
+        for count in 2..=4 {
+            game.world(ann).add_local_player("guest")?;
+            game.net.run_until(|net| net.server().players().count() == count);
+            let newest = game.server().players().max_by_key(|player| player.id());
+            let controller = newest.and_then(|of| of.controller()).ok_or("no controller")?;
+            game.server().call(controller, Tell(1))?;
+            let mut order = Vec::new();
+            game.net.run_until(|net| {
+                let events = net.client_events(ann.client);
+                order.extend(events.iter().filter_map(|event| match event {
+                    Event::Joined(_) => Some("joined"),
+                    Event::Spawned(of) if of.actor() == controller => Some("spawned"),
+                    Event::Call(_) => Some("called"),
+                    _ => None,
+                }));
+                order.len() >= 3
+            });
+            assert_eq!(order, ["joined", "spawned", "called"]);
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn a_login_that_waits_for_its_answer_holds_up_no_event_of_the_other_player() -> Outcome {
+    on_every_network(strict, |game| {
+        let (ann, eve) = (game.join("ann")?, game.join("eve")?);
+        game.habits(SERVER).accepts = false;
+        game.world(ann).add_local_player("bob")?;
+        game.login();
+        game.server().set_override(ann.player, eve.controller, true)?;
+        let cart = game.spawn(NEAR);
+        game.expect(ann, &[Spawned(cart)]);
+        assert!(game.world(ann).contains(eve.controller));
+        Ok(())
+    })
+}
+
+#[test]
 fn a_refusal_of_one_leaves_the_other_playing() -> Outcome {
     on_every_network(strict, |game| {
         let ann = game.join("ann")?;

@@ -136,7 +136,8 @@ impl Machine {
         // A copy that no update has reached must not change either, which is checked now and then.
         let is_thorough = shared.model.tick.is_multiple_of(32);
         // State can overtake a join or a resume. It is applied, and its events follow that one.
-        let is_told = self.game.is_playing() && !self.game.is_travelling;
+        let is_told =
+            self.game.is_playing() && !self.game.is_travelling && !self.game.has_newcomer();
         for (&id, copy) in self.game.copies.iter_mut().filter(|(_, of)| of.is_here || of.is_placed)
         {
             let actor = world.actor(id).unwrap_or_else(|_| panic!("events: {id} went unannounced"));

@@ -55,6 +55,11 @@ impl Game {
     fn is_playing(&self) -> bool {
         self.seats.values().any(|&(_, is_suspended)| !is_suspended)
     }
+
+    /// Whether it has added a player that has neither joined nor left.
+    fn has_newcomer(&self) -> bool {
+        self.added.iter().any(|seat| !self.seats.contains_key(seat) && !self.left.contains(seat))
+    }
 }
 
 pub(crate) struct Machine {
