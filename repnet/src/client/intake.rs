@@ -52,7 +52,10 @@ impl Client {
         if self.world.calls.posted.is_empty() {
             self.world.side.replica_mut().queued_bytes = link.queued_bytes();
         }
-        while self.world.side.replica().is_playing && !self.world.queue.is_full() {
+        while self.world.side.replica().is_playing
+            && !self.world.queue.is_full()
+            && self.world.side.replica().early_events() < early_limit(&self.world)
+        {
             let has_state = |actor, tick| receiver.covers(actor, tick);
             let (table, drops) = (&self.world.protocol.0.calls, &mut self.world.calls.drops);
             match inbox.next_reliable(now, link, table, drops, has_state)? {
@@ -80,7 +83,7 @@ impl Session {
         if replica.has_ended || sections.is_empty() {
             return Ok(Disposition::Accept);
         }
-        if replica.early_events() > world.limits.events.max(1 << 16).saturating_mul(EARLY_EVENTS) {
+        if replica.early_events() > early_limit(world).saturating_mul(EARLY_EVENTS) {
             return Err(DecodeError::Invalid("amount of state before the join"));
         }
 
@@ -111,6 +114,11 @@ impl Session {
         }
         queue_call(world, call)
     }
+}
+
+/// How many events may be held for a join before reliable calls wait in their lanes.
+fn early_limit(world: &World) -> usize {
+    world.limits.events.max(1 << 16)
 }
 
 fn queue_call(world: &mut World, call: Incoming) -> Result<(), DecodeError> {

@@ -146,3 +146,26 @@ fn silence_just_under_the_timeout_is_survived_and_just_over_it_is_not() {
         }
     }
 }
+
+#[test]
+fn calls_do_not_pile_up_behind_a_join_that_never_comes() {
+    let (mut net, door) = with_side_door(server().budget(None));
+    let mut relay = crate::faulty::Relay::new(client(), &door);
+    relay.run(&mut net, 10);
+    net.server().travel("next", &[]).unwrap();
+    relay.run(&mut net, 5);
+    while relay.client.world_mut().poll_event().is_some() {}
+    relay.drops_control = true;
+    relay.client.world_mut().finish_loading();
+    net.server().finish_loading();
+    net.server().spawn_everywhere(Pair::default()).unwrap();
+    relay.run(&mut net, 5);
+
+    for _ in 0..70 {
+        (0..1000).for_each(|_| _ = net.server().message(To::All, Tell(0, text(0))).unwrap());
+        relay.run(&mut net, 1);
+    }
+    relay.run(&mut net, SECOND);
+    let entries = relay.client.table_entries();
+    assert!((65_536..66_000).contains(&entries), "{entries}");
+}

@@ -167,6 +167,8 @@ pub(crate) struct Relay {
     pub(crate) down: Vec<Said>,
     /// Whether payloads from the server go unacknowledged, so that it sends their state again.
     pub(crate) refuses: bool,
+    /// Whether what the server says in the control lane is kept from the client.
+    pub(crate) drops_control: bool,
     near: Listener,
     far: Faulty,
     passed_up: usize,
@@ -182,7 +184,7 @@ impl Relay {
         let mut near = Listener::new(config, key, entropy).unwrap();
         near.add_transport(Box::new(transport));
         let (up, down, far) = (Vec::new(), Vec::new(), Faulty::dial(door));
-        Self { client, up, down, refuses: false, near, far, passed_up: 0 }
+        Self { client, up, down, refuses: false, drops_control: false, near, far, passed_up: 0 }
     }
 
     /// Passes on what the client has to say, and then what the server has said.
@@ -197,6 +199,7 @@ impl Relay {
         {
             keep_messages(&mut self.up, near.link_mut());
             keep_messages(&mut heard, far.link_mut());
+            heard.retain(|said| !self.drops_control || said.lane != Some(CONTROL));
             self.up[self.passed_up..].iter().for_each(|said| said.repeat(now, far, far_out));
             heard.iter().for_each(|said| said.repeat(now, near, near_out));
             self.passed_up = self.up.len();
