@@ -32,8 +32,8 @@ pub enum Error {
     /// One component was asked for twice at once.
     #[error("the `{1}` of {0} cannot be borrowed mutably twice")]
     SameComponent(ActorId, &'static str),
-    /// The type is not in the protocol.
-    #[error("`{0}` is not registered: add it to the protocol")]
+    /// The type is not in the protocol as what it was used for: a component, or a sub-object.
+    #[error("`{0}` is not registered for this use: see the protocol's `component` or `sub_object`")]
     NotRegistered(&'static str),
     /// A type of the protocol was to be kept local on an actor that replicates.
     #[error("`{0}` is in the protocol, so it replicates: add it with `insert`")]

@@ -142,3 +142,27 @@ fn a_write_that_leaves_the_quantized_value_the_same_sends_nothing() -> Outcome {
     assert!(s.at(a).actor(unit)?.state_tick() > before);
     Ok(())
 }
+
+#[test]
+fn a_late_joiner_gets_current_state() -> Outcome {
+    on_every_network(|setup| {
+        let (mut s, ..) = setup.start()?;
+        let unit = s.unit(None)?;
+        s.edit(unit)?.health = 7;
+        s.settle();
+        let late = s.admit()?;
+        s.settle();
+        assert_eq!(s.at(late).get::<Unit>(unit)?.health, 7);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_component_that_is_used_as_a_sub_object_is_an_error_that_names_both_uses() -> Outcome {
+    let (mut s, ..) = perfect().component::<Shield>().start()?;
+    let unit = s.spawn(None)?;
+    let error = s.server().actor_mut(unit)?.add_sub_object(Shield(1)).expect_err("it is not one");
+    let text = error.to_string();
+    assert!(text.contains("Shield") && text.contains("`component` or `sub_object`"), "{text}");
+    Ok(())
+}

@@ -202,3 +202,28 @@ fn a_withheld_value_puts_no_bit_on_the_connection() -> Outcome {
     assert_eq!(bytes_to_a_stranger(true)?, bytes_to_a_stranger(false)?);
     Ok(())
 }
+
+#[derive(Replicate, Default)]
+struct Orders(#[net(when = OwnerOnly | Group)] u8);
+
+#[test]
+fn joined_conditions_send_on_either_and_a_client_keeps_what_it_had_when_both_are_false() -> Outcome
+{
+    on_every_network(|setup| {
+        let (mut s, a, b) = setup.component::<Orders>().start()?;
+        let (unit, team) = (s.spawn(a)?, Group::new(1));
+        s.server().actor_mut(unit)?.insert(Orders(1))?.set_field_groups(&[team])?;
+        let seen = |s: &mut Stage, at: Guest| -> Outcome<_> {
+            s.settle();
+            let world = s.at(at);
+            Ok((world.get::<Orders>(unit)?.0, world.actor(unit)?.is_withheld::<Orders>("0")?))
+        };
+        assert_eq!([seen(&mut s, a)?, seen(&mut s, b)?], [(1, false), (0, true)]);
+        s.server().join_group(b.player, team)?;
+        assert_eq!(seen(&mut s, b)?, (1, false));
+        s.server().leave_group(b.player, team)?;
+        s.server().get_mut::<Orders>(unit)?.0 = 2;
+        assert_eq!([seen(&mut s, a)?, seen(&mut s, b)?], [(2, false), (1, true)]);
+        Ok(())
+    })
+}

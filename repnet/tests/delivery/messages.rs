@@ -76,3 +76,15 @@ fn a_call_to_a_suspended_player_says_so_and_one_to_several_counts_it() -> Outcom
     assert_eq!(s.drops(At::Server), [(DropReason::NotJoined, 1)]);
     Ok(())
 }
+
+#[test]
+fn a_clients_message_can_be_validated() -> Outcome {
+    on_every_network(|setup| {
+        let (mut s, a, _) = setup.start()?;
+        for number in 2..=4 {
+            s.at(a).message(To::Server, UpIfEven(n(number)))?;
+        }
+        s.expect(At::Server, &[Message(2), Left(LeaveReason::InvalidCall("UpIfEven".into()))]);
+        Ok(())
+    })
+}

@@ -186,3 +186,33 @@ fn a_client_that_reaches_no_server_is_told_once() {
     game.expect(ann, &[TurnedAway(TimedOut)]);
     assert!(game.net.client_end(ann).is_closed());
 }
+
+#[test]
+fn pre_login_and_loading_may_each_take_longer_than_the_timeout_and_the_grace() -> Outcome {
+    const SEVENTY_SECONDS: usize = 2100;
+    let mut game = Game::new(server().check_logins().map("dock"));
+    game.habits(SERVER).accepts = false;
+    let ann = game.connect(client("ann"));
+    game.habits(ann).loads = false;
+    let login = game.login();
+    game.run(SEVENTY_SECONDS);
+    game.server().accept(login.id())?;
+    game.run(SEVENTY_SECONDS);
+    game.load(ann, "dock");
+    let player = game.player(ann);
+    game.expect(ann, &[Load("dock".into()), Joined(player)]);
+    Ok(())
+}
+
+#[test]
+fn a_controller_owns_its_players_state_and_pawn_and_reaches_that_client_alone() -> Outcome {
+    on_every_network(server, |game| {
+        let (ann, bob) = (game.join("ann")?, game.join("bob")?);
+        for at in [SERVER, ann.into(), bob.into()] {
+            assert_eq!(game.world(at).actor(ann.state)?.owner(), Some(ann.controller));
+            assert_eq!(game.world(at).actor(ann.pawn)?.owner(), Some(ann.controller));
+        }
+        assert_eq!([ann, bob].map(|at| game.world(at).contains(ann.controller)), [true, false]);
+        Ok(())
+    })
+}

@@ -253,3 +253,13 @@ fn a_confirmed_call_still_runs_when_its_player_resumes_before_it_is_polled() -> 
     assert_eq!(senders.collect::<Vec<_>>(), [Some(player)]);
     Ok(())
 }
+
+#[test]
+fn a_grace_of_zero_turns_resume_off() -> Outcome {
+    let mut game = Game::new(server().resume_grace(std::time::Duration::ZERO));
+    let ann = game.join("ann")?;
+    game.cut(ann.client);
+    game.expect(SERVER, &[PlayerLeft(ann.player, TimedOut)]);
+    game.expect(ann, &[Left(ann.player, TimedOut), Removed(ann.pawn, Destroyed)]);
+    Ok(())
+}
