@@ -32,7 +32,8 @@ impl World {
     /// Says that the map of the last [`Event::LoadMap`] is loaded here. Players join once both
     /// their own machine and the authority have said so.
     ///
-    /// If the server has travelled meanwhile, this does nothing, and another `LoadMap` follows.
+    /// On a client whose server has travelled meanwhile, this does nothing, and another `LoadMap`
+    /// follows. On the authority it always counts for the current map.
     pub fn finish_loading(&mut self) {
         if self.is_loading_old_map() {
             return;
