@@ -82,6 +82,8 @@ impl Run {
     }
 
     fn drain(&mut self) {
+        // A player can have moved in the same receive as calls that are polled before that event.
+        self.take_roll();
         while let Some(event) = self.server.world_mut().poll_event() {
             trace!("  server: {}", crate::client::describe(&event));
             self.handle(event);

@@ -110,3 +110,8 @@ fn state_that_overtakes_a_join_that_never_comes_is_not_shown() {
     assert!(matches!(events[..], [Event::Left(_)]), "{events:?}");
     assert_eq!(net.client_end(client).table_entries(), 0);
 }
+
+#[test]
+fn a_call_that_arrives_as_its_player_moves_to_another_machine_has_lost_a_race() {
+    [4777, 28_698].into_iter().for_each(|seed| _ = crate::run::play(seed));
+}
