@@ -54,6 +54,9 @@ impl World {
     pub fn place<T: Replicate>(&mut self, name: &str, kind: T) -> Result<ActorMut<'_>, Error> {
         self.registered::<T>()?;
         let id = self.placed_id(name);
+        if !self.is_authority() {
+            self.reveal_early_as_stale(id);
+        }
         let (existing, was_destroyed) =
             (self.actors.find_any(id), self.map.destroyed.contains(&id));
         let is_placed = existing.is_some_and(|index| self.at(index).has(Flags::PLACED));

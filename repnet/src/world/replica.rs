@@ -224,6 +224,21 @@ impl World {
         }
     }
 
+    /// A reliable call can bring a placed actor while its map is still loading. The game is about
+    /// to place it, and must get that copy and not a twin.
+    pub(super) fn reveal_early_as_stale(&mut self, id: ActorId) {
+        let early = self.side.replica().early.iter().find_map(|item| match *item {
+            Queued::Spawned(index) if self.actors[index].id == id => {
+                self.at(index).has(Flags::SHARED).then_some(index)
+            }
+            _ => None,
+        });
+        if let Some(index) = early.filter(|_| self.actors.find_any(id).is_none()) {
+            self.actors.reveal(index);
+            self.actors[index].flags |= Flags::STALE;
+        }
+    }
+
     /// Removes an actor that the server is not updating, and so will never remove.
     pub(super) fn remove_if_unattended(&mut self, index: ActorIndex) {
         if !self.at(index).has(Flags::SHARED) {

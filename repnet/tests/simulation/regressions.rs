@@ -115,3 +115,8 @@ fn state_that_overtakes_a_join_that_never_comes_is_not_shown() {
 fn a_call_that_arrives_as_its_player_moves_to_another_machine_has_lost_a_race() {
     [4777, 28_698].into_iter().for_each(|seed| _ = crate::run::play(seed));
 }
+
+#[test]
+fn a_placed_actor_that_arrives_before_the_client_places_it_gets_no_twin() {
+    crate::run::play(46_117);
+}

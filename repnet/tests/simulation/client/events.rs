@@ -68,7 +68,7 @@ impl Machine {
                 } else {
                     Outcome::Joined
                 });
-                (game.has_played, game.is_travelling) = (true, false);
+                game.arrive();
             }
             Event::Suspended(of) => {
                 let seat = game.seats.values_mut().find(|seat| **seat == (of.player(), false));
@@ -90,7 +90,7 @@ impl Machine {
                 } else {
                     Outcome::ResumedAfterRestart
                 });
-                (game.has_played, game.is_travelling) = (true, false);
+                game.arrive();
             }
             Event::Left(left) => self.see_off(left, shared),
             Event::Spawned(of) => self.spawned(of.actor(), shared),

@@ -56,6 +56,11 @@ impl Game {
         self.seats.values().any(|&(_, is_suspended)| !is_suspended)
     }
 
+    /// A join that comes while it is still loading was one on the map before.
+    fn arrive(&mut self) {
+        (self.has_played, self.is_travelling) = (true, self.loads_at.is_some());
+    }
+
     /// Whether it has added a player that has neither joined nor left.
     fn has_newcomer(&self) -> bool {
         self.added.iter().any(|seat| !self.seats.contains_key(seat) && !self.left.contains(seat))
@@ -169,7 +174,9 @@ impl Machine {
     }
 
     pub(crate) fn quit(&mut self, shared: &mut Shared) -> Option<()> {
-        self.game.seats.values().for_each(|&(player, _)| self.begin_parting(player, shared));
+        // A seat that was removed earlier has no claim on the calls made since.
+        let seats = self.game.seats.iter().filter(|(seat, _)| !self.game.removed.contains(seat));
+        seats.for_each(|(_, &(player, _))| self.begin_parting(player, shared));
         // A goodbye is not sent again, so the server may have to time the link out.
         self.record.was_cut_off = true;
         self.client.disconnect();
