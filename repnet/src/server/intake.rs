@@ -121,7 +121,7 @@ impl Peer {
         if party.players.is_empty() || party.is_expelled {
             world.calls.drops.add(DropReason::NotJoined);
         } else {
-            let origin = Origin::Client(self.party, world.side.authority().callers(self.party));
+            let origin = Origin::Client(world.side.authority().callers(self.party));
             world.receive_call(call, origin);
         }
         Ok(())

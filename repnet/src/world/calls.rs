@@ -36,7 +36,7 @@ pub(crate) enum Origin {
         sender: Option<PlayerId>,
     },
     /// With the players that it had then, who may have resumed on another link since.
-    Client(PartyId, SmallVec<[Caller; 2]>),
+    Client(SmallVec<[Caller; 2]>),
     Server,
 }
 
@@ -267,13 +267,18 @@ impl World {
         let sender = match &origin {
             Origin::Here { sender } => *sender,
             Origin::Server => None,
-            Origin::Client(_, callers) => Some(self.remote_sender(callers, index)?),
+            Origin::Client(callers) => Some(self.remote_sender(callers, index)?),
         };
 
         let call = Call { incoming, sender, tick };
         let check = Check::new(&*self, sender, actor, tick);
         if !self.protocol.0.calls.validate(&call.incoming, &check) || !extra_check(&call, self) {
-            if let (Origin::Client(party, _), true) = (origin, declaration.kicks_if_invalid) {
+            // The sender may have resumed on another link since, which must not save it.
+            if matches!(origin, Origin::Client(_))
+                && declaration.kicks_if_invalid
+                && let Some(Ok(player)) = sender.map(|id| self.side.authority().player(id))
+            {
+                let party = player.party;
                 self.expel(party, &LeaveReason::InvalidCall(declaration.name.into()));
             }
             return Err(DropReason::Invalid);

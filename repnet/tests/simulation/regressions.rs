@@ -120,3 +120,8 @@ fn a_call_that_arrives_as_its_player_moves_to_another_machine_has_lost_a_race() 
 fn a_placed_actor_that_arrives_before_the_client_places_it_gets_no_twin() {
     crate::run::play(46_117);
 }
+
+#[test]
+fn a_resume_does_not_save_the_sender_of_an_invalid_call() {
+    crate::run::play(65_628);
+}

@@ -112,7 +112,10 @@ impl Run {
         model.player_mut(id).is_leaving = true;
         let machine = model.player_mut(id).machine;
         model.guests[machine].parted_at = model.tick;
-        ledger.begin_parting(id, (SERVER, machine), model.guests[machine].link, model.tick);
+        // The link that the model knows of a suspended player is lost, with its calls.
+        if !model.player_mut(id).is_suspended {
+            ledger.begin_parting(id, (SERVER, machine), model.guests[machine].link, model.tick);
+        }
         Some(())
     }
 
