@@ -72,7 +72,7 @@ pub(crate) fn derive(input: &DeriveInput, exporter: Exporter) -> Result<TokenStr
                 #wire_name
             }
 
-            fn fields() -> ::std::vec::Vec<__state::__private::Field> {
+            fn fields() -> ::std::vec::Vec<__state::component::Field> {
                 ::std::vec![#(#properties::field(&#specs)),*]
             }
 
@@ -84,7 +84,7 @@ pub(crate) fn derive(input: &DeriveInput, exporter: Exporter) -> Result<TokenStr
                 })*
             }
 
-            fn write_entries(&mut self, __whole: bool, __sink: &mut dyn __state::__private::EntrySink) {
+            fn write_entries(&mut self, __whole: bool, __sink: &mut dyn __state::component::EntrySink) {
                 #(#properties::write_entries(&mut self.#members, &#specs, __whole, __sink);)*
             }
 
@@ -106,7 +106,7 @@ pub(crate) fn derive(input: &DeriveInput, exporter: Exporter) -> Result<TokenStr
             fn apply_entries(
                 &mut self,
                 __field: usize,
-                __edits: &[__state::__private::EntryEdit<'_>],
+                __edits: &[__state::component::EntryEdit<'_>],
                 __changes: #changes,
             ) -> #result {
                 match __field {
@@ -131,7 +131,7 @@ pub(crate) fn derive(input: &DeriveInput, exporter: Exporter) -> Result<TokenStr
     })
 }
 
-/// `HAS_LOCATION` and `location`.
+/// `LOCATION_FIELD` and `location`.
 fn location(fields: &[Field<'_>]) -> Result<TokenStream> {
     let mut marked = fields.iter().filter_map(|field| Some((field.location?, field)));
     let (first, second) = (marked.next(), marked.next());
@@ -141,13 +141,11 @@ fn location(fields: &[Field<'_>]) -> Result<TokenStream> {
             "an actor has one location: remove `location` from one field",
         ));
     }
-    let has_location = first.is_some();
     let name = first.iter().map(|(_, field)| &field.wire_name);
     let location = first.map_or(quote!(None), |(_, Field { member, ty, .. })| {
         quote!(Some(__state::__private::locate::<#ty>(&self.#member)))
     });
     Ok(quote! {
-        const HAS_LOCATION: bool = #has_location;
         #(const LOCATION_FIELD: ::core::option::Option<&'static str> = ::core::option::Option::Some(#name);)*
 
         #[inline]

@@ -55,7 +55,7 @@ pub use repnet_netcore::value::__private::Value;
 pub use repnet_netcore::value::SubObjectRef;
 pub use repnet_netcore::{ActorId, Location, NetMode, PlayerId, Role, SubObjectId, Tick};
 pub use repnet_relevancy::{Group, Rule, Scope, ViewFactors};
-pub use repnet_reppropagate::__private::Replicate;
+pub use repnet_reppropagate::component::Replicate;
 pub use repnet_reppropagate::{
     Change, ChangeKind, ItemId, ItemMut, MapEntry, MapIter, NetList, NetMap, NetSet, Removal,
     SetIter,

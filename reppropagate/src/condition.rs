@@ -58,7 +58,6 @@ impl Condition {
     pub const ReplayOrOwner: Self = Self::ReplayOnly.or(Self::OwnerOnly);
 
     /// How many switches an actor has for [`custom`](Self::custom).
-    #[doc(hidden)]
     pub const SWITCHES: u8 = 16;
 
     /// While the game has this switch of the actor on. There are 16, from 0, and one that does not

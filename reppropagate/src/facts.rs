@@ -73,7 +73,6 @@ impl Facts {
     }
 
     /// Which of the actor's switches are on: bit `n` stands for switch `n`.
-    #[doc(hidden)]
     #[must_use]
     pub const fn switches(self, on: u16) -> Self {
         Self(self.0 & !(u32::MAX << SWITCH_SHIFT) | (on as u32) << SWITCH_SHIFT)

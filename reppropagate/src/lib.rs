@@ -2,10 +2,12 @@
 
 mod change;
 mod collections;
+pub mod component;
 mod condition;
 mod encoder;
 mod entry;
 mod facts;
+mod field;
 mod form;
 mod property;
 mod receiver;
@@ -23,7 +25,7 @@ pub use collections::{ItemMut, MapEntry, MapIter, NetList, NetMap, NetSet, SetIt
 pub use condition::Condition;
 pub use encoder::Encoder;
 pub use facts::Facts;
-pub use receiver::{ComponentUpdate, Intake, Receiver, ReceiverConfig, Replica, Update};
+pub use receiver::{Batch, ComponentUpdate, Intake, Receiver, ReceiverConfig, Replica, Update};
 pub use registry::{ComponentId, Registry, RegistryBuilder, RegistryError};
 pub use replicate::Replicate;
 pub use repnet_derive::{Replicate, ReppropagateValue as Value};
@@ -32,12 +34,13 @@ pub use repnet_netcore::value::SubObjectRef;
 pub use repnet_netcore::{
     ActorId, ActorIndex, DecodeError, PacketNumber, SubObjectId, Tick, Verdict,
 };
-pub use sender::{Hold, Room, Sender, Staged};
-pub use source::{Source, SourceConfig, Warning};
+pub use sender::{ChunkPart, Hold, Room, Sender, Staged, Vouch};
+pub use source::{Committed, Source, SourceConfig, Warning};
 pub use tracked::Tracked;
 pub use wire::Removal;
 
-use replicate::{EntryEdit, EntrySink, Field, Mark};
+use entry::{EntryEdit, EntrySink, Mark};
+use field::Field;
 
 /// What it takes to give a type an encoding of the game's own, for `#[net(codec = MyCodec)]`.
 pub mod codec {
@@ -45,15 +48,9 @@ pub mod codec {
     pub use repnet_netcore::{BitReader, BitWriter, DecodeError};
 }
 
-/// What the derive macros and the `repnet` crate use. Like every item that the docs hide, it may
-/// change in any release.
+/// What the derive macros expand to. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::property::{Notify, Property, Received, Spec, locate};
-    pub use crate::receiver::Batch;
-    /// `Replicate` is the trait without the macro, for a crate that has a macro of its own.
-    pub use crate::replicate::{EntryEdit, EntrySink, Field, Mark, Replicate};
-    pub use crate::sender::{ChunkPart, Vouch};
-    pub use crate::{reconcile::replace_entries, source::Committed};
     pub use repnet_netcore as netcore;
 }

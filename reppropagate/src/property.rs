@@ -32,17 +32,9 @@ pub struct Spec {
 impl Spec {
     /// The field, as one that is made of entries.
     pub(crate) fn field(&self, schema: Schema, notifies: bool) -> Field {
-        let (name, condition, has_references) =
-            (self.name, self.condition, schema.has_references());
         Field {
-            name,
-            schema,
-            condition,
             notifies,
-            has_references,
-            item_references: None,
-            words: Vec::new(),
-            is_flat: false,
+            ..Field::new(self.name, schema, Vec::new()).with_condition(self.condition)
         }
     }
 

@@ -22,8 +22,6 @@ impl EntrySink for Held {
 
     fn remove(&mut self, _: usize, _: &[u8]) {}
 
-    fn clamped(&mut self, _: usize) {}
-
     fn max_nesting(&self) -> u32 {
         ANY_NESTING
     }
@@ -32,6 +30,10 @@ impl EntrySink for Held {
 /// Makes `field` hold exactly the new values of `all`, which is sorted by key.
 ///
 /// The component may hold items already: those of its default, or those of an earlier connection.
+/// Only the differences are reported to `changes`.
+///
+/// # Errors
+/// Those of [`Replicate::apply_entries`].
 pub fn replace_entries<T: Replicate>(
     component: &mut T,
     field: usize,

@@ -42,6 +42,15 @@ pub enum RegistryError {
         /// How many there are.
         count: usize,
     },
+    /// A [`Replicate`] that was written by hand contradicts itself.
+    #[error("the `Replicate` of `{component}` contradicts itself: {reason}")]
+    #[non_exhaustive]
+    Inconsistent {
+        /// The type.
+        component: &'static str,
+        /// What is wrong, in words that may change.
+        reason: &'static str,
+    },
 }
 
 pub(crate) struct Component {
@@ -49,6 +58,23 @@ pub(crate) struct Component {
     type_name: &'static str,
     pub(crate) type_id: TypeId,
     pub(crate) fields: Vec<Field>,
+    /// How its [`Replicate`] contradicts itself, as only one written by hand can.
+    flaw: Option<&'static str>,
+}
+
+fn flaw<T: Replicate>(fields: &[Field]) -> Option<&'static str> {
+    let has_words = |field: &Field| !field.words.is_empty();
+    if T::WORDS != fields.iter().map(|field| field.words.len()).sum() {
+        Some("`WORDS` is not the number of words that its fields have")
+    } else if T::HAS_ENTRIES == fields.iter().all(has_words) {
+        Some("`HAS_ENTRIES` does not say whether it has a field without words")
+    } else if !T::INTERPOLATED.iter().all(|&(field, _)| field < fields.len()) {
+        Some("`INTERPOLATED` names a field that it does not have")
+    } else if !T::PREDICTED.iter().all(|&field| field < fields.len()) {
+        Some("`PREDICTED` names a field that it does not have")
+    } else {
+        None
+    }
 }
 
 /// Collects component types, in any order.
@@ -61,11 +87,13 @@ pub struct RegistryBuilder {
 impl RegistryBuilder {
     /// Adds a type of component.
     pub fn component<T: Replicate>(mut self) -> Self {
+        let fields = T::fields();
         self.components.push(Component {
             name: T::wire_name(),
             type_name: type_name::<T>(),
             type_id: TypeId::of::<T>(),
-            fields: T::fields(),
+            flaw: flaw::<T>(&fields),
+            fields,
         });
         self
     }
@@ -73,11 +101,17 @@ impl RegistryBuilder {
     /// Numbers the types in the order of their wire names.
     ///
     /// # Errors
-    /// If two types have one wire name, one was added twice, or there are more than 65,535.
+    /// If two types have one wire name, one was added twice or contradicts itself, or there are
+    /// more than 65,535.
     pub fn build(self) -> Result<Registry, RegistryError> {
         let mut components = self.components;
         if components.len() > u16::MAX.into() {
             return Err(RegistryError::TooManyComponents { count: components.len() });
+        }
+        for &Component { type_name, flaw, .. } in &components {
+            if let Some(reason) = flaw {
+                return Err(RegistryError::Inconsistent { component: type_name, reason });
+            }
         }
         components.sort_by(|a, b| a.name.cmp(&b.name));
         if let Some([a, b]) = components.array_windows().find(|[a, b]| a.name == b.name) {
@@ -136,7 +170,6 @@ impl Registry {
     }
 
     /// A type's replicated fields. Empty for an id that this registry did not give.
-    #[doc(hidden)]
     pub fn fields(&self, id: ComponentId) -> &[Field] {
         self.get(id).map_or(&[], |component| &component.fields)
     }

@@ -7,7 +7,7 @@ use crate::Protocol;
 use foldhash::HashMap;
 use repnet_netcore::__private::Labeller;
 use repnet_netcore::secure::Connection;
-use repnet_reppropagate::__private::ChunkPart;
+use repnet_reppropagate::ChunkPart;
 use repnet_reppropagate::{ComponentId, Sender};
 
 /// An [`Item`] without its names.
@@ -28,7 +28,7 @@ impl From<ChunkPart> for Key {
             ChunkPart::Removals => Overhead::Removals,
             ChunkPart::PieceHeaders => Overhead::PieceHeaders,
             ChunkPart::Padding => Overhead::Padding,
-            ChunkPart::Unknown => Overhead::Unknown,
+            _ => Overhead::Unknown,
         })
     }
 }
@@ -77,7 +77,7 @@ impl Tally {
         let item = |key| match key {
             Key::Field(component, field) => Item::Field {
                 component: registry.name(component).into(),
-                field: registry.fields(component)[field].name.into(),
+                field: registry.fields(component)[field].name().into(),
             },
             Key::Call(number) => Item::Call { name: calls[number].into() },
             Key::Overhead(overhead) => Item::Overhead(overhead),

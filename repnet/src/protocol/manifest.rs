@@ -28,11 +28,11 @@ impl Manifest {
         parts.insert(VERSION.into(), format!("\"{version}\""));
         for id in registry.ids() {
             let (component, fields) = (registry.name(id), registry.fields(id));
-            let names: Vec<_> = fields.iter().map(|field| field.name).collect();
+            let names: Vec<_> = fields.iter().map(|field| field.name()).collect();
             parts.insert(format!("component `{component}`"), format!("{{{}}}", names.join(", ")));
             for field in fields {
-                let described = format!("{} sent {}", field.schema, field.condition);
-                parts.insert(format!("field `{component}.{}`", field.name), described);
+                let described = format!("{} sent {}", field.schema(), field.condition());
+                parts.insert(format!("field `{component}.{}`", field.name()), described);
             }
         }
         for (declaration, schema) in calls.declarations() {

@@ -4,8 +4,8 @@ use super::{Scalar, Type};
 use crate::world::ComponentType;
 use repnet_netcore::value::__private::Node;
 use repnet_netcore::value::Schema;
-use repnet_reppropagate::__private::Field;
 use repnet_reppropagate::Registry;
+use repnet_reppropagate::component::Field;
 use std::sync::Arc;
 
 /// How a field is cut up.
@@ -58,21 +58,21 @@ impl FieldShape {
     }
 
     fn of(field: &Field) -> Self {
-        let (schema, in_sub_object) = match contents(&field.schema) {
+        let (schema, in_sub_object) = match contents(field.schema()) {
             ("sub_objects", [schema]) => (schema, true),
             ("sub_objects", _) => {
-                return Self::new(field.name.into(), Form::Whole, vec![Type::UNIT], true);
+                return Self::new(field.name().into(), Form::Whole, vec![Type::UNIT], true);
             }
-            _ => (&field.schema, false),
+            _ => (field.schema(), false),
         };
         let (form, schemas) = match contents(schema) {
             ("net_list", of) => (Form::List, of),
             ("net_map", of) => (Form::Map, of),
             ("net_set", of) => (Form::Set, of),
-            _ if field.words.is_empty() => (Form::Whole, std::slice::from_ref(schema)),
+            _ if field.words().is_empty() => (Form::Whole, std::slice::from_ref(schema)),
             _ => (Form::Numbers, std::slice::from_ref(schema)),
         };
-        Self::new(field.name.into(), form, schemas.iter().map(Type::of).collect(), in_sub_object)
+        Self::new(field.name().into(), form, schemas.iter().map(Type::of).collect(), in_sub_object)
     }
 }
 
@@ -98,8 +98,10 @@ impl ComponentShape {
         let fields = registry.fields(component.id);
         Self {
             name: registry.name(component.id).into(),
-            is_sub_objects: fields.iter().any(|field| contents(&field.schema).0 == "sub_objects"),
-            location: fields.iter().position(|field| Some(field.name) == component.location_field),
+            is_sub_objects: fields.iter().any(|field| contents(field.schema()).0 == "sub_objects"),
+            location: fields
+                .iter()
+                .position(|field| Some(field.name()) == component.location_field),
             fields: fields.iter().map(FieldShape::of).collect(),
         }
     }

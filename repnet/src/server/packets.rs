@@ -6,7 +6,7 @@ use crate::wire::{Packer, PerClass, Section, Shares, Stamp};
 use crate::world::Outlook;
 use repnet_netcore::ActorIndex;
 use repnet_netcore::secure::Connection;
-use repnet_reppropagate::__private::Vouch;
+use repnet_reppropagate::Vouch;
 use repnet_reppropagate::{Encoder, Room, Source};
 use repnet_rpc::{DropReason, Outgoing};
 use smallvec::SmallVec;

@@ -208,7 +208,7 @@ impl<'a> ActorRef<'a> {
         let registry = &self.world.protocol.0.registry;
         let component =
             registry.id_of::<T>().ok_or(Error::NotRegistered { component: type_name::<T>() })?;
-        let found = registry.fields(component).iter().find(|of| of.name == field);
+        let found = registry.fields(component).iter().find(|of| of.name() == field);
         let found = found.ok_or_else(|| Error::NoSuchField {
             component: type_name::<T>(),
             field: field.into(),
@@ -216,7 +216,7 @@ impl<'a> ActorRef<'a> {
         self.world.get::<T>(self.id())?;
         Ok(match &self.world.side {
             Side::Client(replica) if self.is_replicated() => {
-                replica.received(self.index).is_none_or(|got| !got.facts.admits(found.condition))
+                replica.received(self.index).is_none_or(|got| !got.facts.admits(found.condition()))
             }
             _ => false,
         })

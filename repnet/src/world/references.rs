@@ -9,8 +9,8 @@ use super::store::{Columns, ComponentType};
 use crate::{Event, ReferenceEvent};
 use repnet_netcore::value::Reference;
 use repnet_netcore::{ActorId, ActorIndex};
-use repnet_reppropagate::__private::Field;
 use repnet_reppropagate::Change;
+use repnet_reppropagate::component::Field;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// One target of one field.
@@ -55,11 +55,10 @@ impl References {
         fields: &[Field],
         change: &Change,
     ) {
-        let Some(field) = fields.iter().position(|field| field.name == change.field()) else {
+        let Some(field) = fields.iter().position(|field| field.name() == change.field()) else {
             return;
         };
-        let Some(visit_item) = fields[field].item_references else { return };
-        visit_item(change, &mut |target, is_added| {
+        fields[field].changed_references(change, |target, is_added| {
             let key = Key { holder, component: of.id.row(), field, target };
             let copies = self.held.get(&key).map_or(0, |held| held.copies);
             // A client may have written items of its own, which were never counted.
@@ -78,7 +77,7 @@ impl References {
     ) {
         let mut found = std::mem::take(&mut self.found);
         for (field, about) in fields.iter().enumerate() {
-            if about.has_references && (is_new || about.item_references.is_none()) {
+            if about.has_references() && (is_new || !about.is_collection()) {
                 found.clear();
                 of.references(columns, holder, field, &mut |target| found.push(target));
                 found.sort_unstable();
@@ -218,7 +217,7 @@ impl World {
             std::mem::replace(&mut held.resolves, resolves) != resolves && held.copies > 0;
         let Some(holder) = self.actors.live_id(key.holder).filter(|_| is_news) else { return };
         let of = &self.protocol.0.components[key.component];
-        let field = self.protocol.0.registry.fields(of.id)[key.field].name;
+        let field = self.protocol.0.registry.fields(of.id)[key.field].name();
         let (component, target) = (of.rust_type, key.target);
         let event = ReferenceEvent { holder, component, field, target, resolves };
         self.queue.push_front(Queued::Event(Event::Reference(event)));

@@ -2,7 +2,7 @@ use super::World;
 use crate::Error;
 use crate::reflect::{ActorData, Allowance, Assembly, ComponentData, ComponentShape, WireInput};
 use repnet_netcore::{ActorId, BitWriter};
-use repnet_reppropagate::__private::{EntrySink, Field};
+use repnet_reppropagate::component::{EntrySink, Field};
 
 impl World {
     /// A copy of an actor's replicated components, quantized, that needs none of the game's types.
@@ -45,9 +45,9 @@ impl<'a> Reflector<'a> {
 
     fn finish(mut self, words: &[u32]) -> ComponentData {
         let mut words = words.iter();
-        for (field, of) in self.fields.iter().enumerate().filter(|(_, of)| !of.words.is_empty()) {
+        for (field, of) in self.fields.iter().enumerate().filter(|(_, of)| !of.words().is_empty()) {
             let mut bits = BitWriter::new();
-            of.words.iter().zip(&mut words).for_each(|(word, &code)| word.write(code, &mut bits));
+            of.words().iter().zip(&mut words).for_each(|(word, &code)| word.write(code, &mut bits));
             self.put(field, &[], bits.as_bytes());
         }
         self.assembly.finish()
@@ -56,7 +56,7 @@ impl<'a> Reflector<'a> {
 
 impl EntrySink for Reflector<'_> {
     fn put(&mut self, field: usize, key: &[u8], value: &[u8]) {
-        let value = WireInput::new(value, self.fields[field].is_flat);
+        let value = WireInput::new(value, self.fields[field].is_flat());
         self.assembly.add(field, WireInput::new(key, false), value);
     }
 

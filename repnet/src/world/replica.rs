@@ -14,7 +14,7 @@ use crate::{Changed, ComponentEvent, Event};
 use foldhash::HashMap;
 use repnet_netcore::__private::ActorOrigin;
 use repnet_netcore::{ActorId, ActorIndex, DecodeError, Tick};
-use repnet_reppropagate::__private::Batch;
+use repnet_reppropagate::Batch;
 use repnet_reppropagate::{ComponentId, Facts, Removal, Update};
 use std::collections::BTreeMap;
 

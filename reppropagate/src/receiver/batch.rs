@@ -41,6 +41,7 @@ impl Item {
 }
 
 /// Updates that each change the fixed-size fields of one type of component, and nothing else.
+/// See [`Replica::update_batch`](crate::Replica::update_batch).
 #[derive(Debug)]
 pub struct Batch<'a> {
     pub(super) slots: &'a Slots,
@@ -69,6 +70,10 @@ impl Batch<'_> {
     }
 
     /// Writes the fields that changed into the components of a `store`, and notifies nobody.
+    /// `component` finds an actor's, which an earlier update has added.
+    ///
+    /// # Errors
+    /// As for [`ComponentUpdate::apply`](crate::ComponentUpdate::apply).
     #[inline]
     pub fn apply<T: Replicate, S>(
         &self,

@@ -123,7 +123,6 @@ impl Receiver {
     }
 
     /// [`Update::rested_until`] of a held actor's latest update.
-    #[doc(hidden)]
     pub fn rested_until(&self, actor: ActorId) -> Option<Tick> {
         self.slot(actor).map(|slot| slot.rested_until)
     }
@@ -133,8 +132,8 @@ impl Receiver {
         self.slot(actor).map(|slot| slot.facts)
     }
 
-    /// How many things it keeps for actors. Zero once all have been removed.
-    #[doc(hidden)]
+    /// A count of what it keeps for actors, for finding leaks. It has no unit, and is zero once all
+    /// have been removed.
     pub fn table_entries(&self) -> usize {
         self.channels.len() + self.pieces.table_entries() + self.slots.table_entries()
     }

@@ -25,9 +25,13 @@ pub trait Replica {
     /// Pass on those of [`ComponentUpdate::apply`].
     fn update(&mut self, index: ActorIndex, update: &Update<'_>) -> Result<(), DecodeError>;
 
-    /// Applies many updates in less time, or returns false to be given them one by one.
-    #[doc(hidden)]
-    fn update_batch(&mut self, _batch: &super::Batch<'_>) -> Result<bool, DecodeError> {
+    /// Applies many updates in less time, or returns false to be given them one by one through
+    /// [`update`](Self::update). Which updates come in batches may change in any release.
+    ///
+    /// # Errors
+    /// Pass on those of [`Batch::apply`](crate::Batch::apply).
+    fn update_batch(&mut self, batch: &super::Batch<'_>) -> Result<bool, DecodeError> {
+        let _ = batch;
         Ok(false)
     }
 

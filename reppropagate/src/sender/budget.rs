@@ -23,7 +23,6 @@ fn channel_of(rank: u64) -> u32 {
 impl Sender {
     /// The actors whose update the last staging put off for lack of allowance, each with the ticks
     /// for which it has been put off, from 1.
-    #[doc(hidden)]
     pub fn put_off(&self) -> impl Iterator<Item = (ActorIndex, u64)> {
         let lanes = self.channels.sets.iter().enumerate();
         let channels = lanes.flat_map(|(lane, sets)| {

@@ -144,8 +144,20 @@ impl Sender {
         }
     }
 
+    /// Each actor that has left and whose removal the client has yet to acknowledge, with the
+    /// reason, in no particular order. One that came back and left again meanwhile comes twice.
+    pub fn departures(&self) -> impl Iterator<Item = (ActorId, Removal)> {
+        let closings = self.closings.by_channel.iter();
+        closings
+            .map(|(&channel, closing)| (self.channels.details[channel as usize].id, closing.why))
+    }
+
+    /// Whether the actor is among the [`departures`](Self::departures).
+    pub fn is_leaving(&self, actor: ActorId) -> bool {
+        self.closings.latest.contains_key(&actor)
+    }
+
     /// Whether the client has yet to acknowledge that an actor was torn off.
-    #[doc(hidden)]
     pub fn is_tearing_off(&self) -> bool {
         self.closings.by_channel.values().any(|closing| closing.why == Removal::TornOff)
     }

@@ -139,7 +139,6 @@ impl Sender {
     }
 
     /// Whether the actor is held and the client has acknowledged its spawn.
-    #[doc(hidden)]
     pub fn is_confirmed(&self, index: ActorIndex) -> bool {
         self.channel(index).is_some_and(|at| self.channels.details[at as usize].is_confirmed)
     }
@@ -153,25 +152,21 @@ impl Sender {
     }
 
     /// How many actors have an update that is due and has not been sent.
-    #[doc(hidden)]
     pub fn waiting(&self) -> usize {
         self.channels.sets.iter().map(|sets| sets.pending.count_ones() as usize).sum()
     }
 
     /// How many actors have left, whose removal the client has yet to acknowledge.
-    #[doc(hidden)]
     pub fn leaving(&self) -> usize {
         self.closings.len()
     }
 
     /// The size of the states that are kept as bytes until the client acknowledges them.
-    #[doc(hidden)]
     pub fn frozen_bytes(&self) -> usize {
         self.transfers.bytes()
     }
 
     /// The actors that the client may hold, including those whose removal it has not confirmed.
-    #[doc(hidden)]
     pub fn known_ids(&self) -> impl Iterator<Item = ActorId> {
         let lanes = self.channels.sets.iter().enumerate();
         lanes
@@ -179,8 +174,9 @@ impl Sender {
             .map(|channel| self.channels.details[channel as usize].id)
     }
 
-    /// Asks the processor for what the next verdict or staging reads first.
-    #[doc(hidden)]
+    /// Asks the processor for the memory that the next verdict or staging reads first. It is only a
+    /// hint. With many senders, call it on about eight, then
+    /// [`prefetch_moving`](Self::prefetch_moving) on the same, and then serve them.
     #[inline]
     pub fn prefetch(&self) {
         let lanes = self.channels.sets.len().min(PREFETCHED_LANES);
@@ -188,16 +184,16 @@ impl Sender {
         self.flights.prefetch();
     }
 
-    /// Asks for what they read next. It waits for what [`prefetch`](Self::prefetch) asked for.
-    #[doc(hidden)]
+    /// Asks for the memory of the actors that are changing. It is only a hint, and reads what
+    /// [`prefetch`](Self::prefetch) asked for.
     #[inline]
     pub fn prefetch_moving(&self) {
         let lanes = self.channels.sets.iter().zip(&self.channels.pairs).take(PREFETCHED_LANES);
         lanes.filter(|(sets, _)| sets.awake != 0).for_each(|(_, pairs)| pairs.prefetch());
     }
 
-    /// How many things it keeps for actors and packets. Zero once all have left and it is settled.
-    #[doc(hidden)]
+    /// A count of what it keeps for actors and packets, for finding leaks. It has no unit, and is
+    /// zero once all have left and it is settled.
     pub fn table_entries(&self) -> usize {
         let lists = self.closings.table_entries() + self.transfers.table_entries();
         self.channels.in_use() + self.by_actor.len() + self.flights.table_entries() + lists

@@ -4,8 +4,10 @@ use super::stage::Need;
 use crate::{Encoder, Source};
 use repnet_netcore::ActorIndex;
 
-/// How an unreliable call can be sure of finding its actor's current state on the client.
+/// How an unreliable call can be sure of finding its actor's current state on the client, from
+/// [`Sender::vouch`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Vouch {
     /// The client has that state, or the chunk that was named brings it.
     Current,
@@ -18,7 +20,8 @@ pub enum Vouch {
 impl Sender {
     /// Sees to it that a packet brings an actor's state as of this tick. Call it after
     /// [`stage`](Self::stage), with the same encoder. `chunk` is one that the packet holds already.
-    #[doc(hidden)]
+    ///
+    /// An extra chunk is outside the allowance, and must be reported as [`sent`](Self::sent).
     pub fn vouch(
         &mut self,
         source: &Source,

@@ -26,7 +26,6 @@ impl Source {
     /// that may see every field would. That gives the authority its own notifications.
     ///
     /// A component must always be captured with the same shadow, which starts as its default.
-    #[doc(hidden)]
     pub fn capture_observed<T: Replicate>(
         &mut self,
         index: ActorIndex,
@@ -45,8 +44,8 @@ impl Source {
     }
 
     /// Asks the processor for what the next few of these actors' captures will read. Call it before
-    /// each capture in a long list.
-    #[doc(hidden)]
+    /// each capture in a long list. It is only a hint. `coming(n)` is the actor that will be
+    /// captured `n` turns from now, if the list is that long.
     #[inline]
     pub fn prefetch_captures(&self, coming: impl Fn(usize) -> Option<ActorIndex>) {
         coming(16).into_iter().for_each(|actor| self.prefetch_row(actor.get()));

@@ -2,21 +2,20 @@
 //! so it needs no baselines.
 
 use super::Source;
+use super::table::Table;
 use super::view::View;
 use crate::ComponentId;
 use repnet_netcore::ActorIndex;
+use std::fmt;
 
 impl Source {
-    /// Adds the actors that may have changed in the last tick, whatever their rates. Some may come
-    /// twice, and those that are new in that tick may be missing.
-    #[doc(hidden)]
-    pub fn list_changed(&self, out: &mut Vec<ActorIndex>) {
-        let waiting = self.review.iter().copied();
-        out.extend(self.released.actors().chain(waiting).map(ActorIndex::new));
+    /// The rows whose actors may have changed in the last committed tick, whatever their rates.
+    /// Some may come twice or be free by now, and actors that are new in that tick may be missing.
+    pub fn changed(&self) -> impl Iterator<Item = ActorIndex> {
+        self.released.actors().chain(self.review.iter().copied()).map(ActorIndex::new)
     }
 
     /// An actor's components as of the last tick, in order of id. `None` if it has no state.
-    #[doc(hidden)]
     #[inline]
     pub fn components(&self, index: ActorIndex) -> Option<impl Iterator<Item = Committed<'_>>> {
         let view = self.view(index.get()).filter(|view| !view.is_void)?;
@@ -25,7 +24,7 @@ impl Source {
     }
 }
 
-/// One component of one actor in a [`Source`].
+/// One component of one actor in a [`Source`], quantized, from [`Source::components`].
 pub struct Committed<'a> {
     view: View<'a>,
     part: usize,
@@ -51,15 +50,34 @@ impl<'a> Committed<'a> {
         &self.view.words[self.view.shape.parts[self.part].words.clone()]
     }
 
-    /// The entries of its `table`th field without words, and whether they are all that it has. If
-    /// not, they are those that changed in the last tick, and a removed one has no value.
-    pub fn entries(
+    /// The key and the value of each entry of a field, in no particular order. There are none if
+    /// the field is made of words or does not exist.
+    pub fn entries(&self, field: usize) -> impl Iterator<Item = (&'a [u8], &'a [u8])> + use<'a> {
+        let all = self.table(field).into_iter().flat_map(|table| table.since(None));
+        all.filter_map(|(key, value)| Some((key, value?)))
+    }
+
+    /// The entries of a field that changed in the last tick. One that was removed has no value.
+    ///
+    /// `None` if it has no such field, or removals have been forgotten, as when there were very
+    /// many. Compare all its [`entries`](Self::entries) then.
+    pub fn changed_entries(
         &self,
-        table: usize,
-        wants_all: bool,
-    ) -> (impl Iterator<Item = (&'a [u8], Option<&'a [u8]>)> + use<'a>, bool) {
-        let table = &self.view.tables[self.view.shape.parts[self.part].tables.start + table];
-        let since = Some(self.now - 1).filter(|&last| !wants_all && table.reaches_back_to(last));
-        (table.since(since), since.is_none())
+        field: usize,
+    ) -> Option<impl Iterator<Item = (&'a [u8], Option<&'a [u8]>)> + use<'a>> {
+        let last = self.now.saturating_sub(1);
+        Some(self.table(field).filter(|table| table.reaches_back_to(last))?.since(Some(last)))
+    }
+
+    fn table(&self, field: usize) -> Option<&'a Table> {
+        let shape = self.view.shape;
+        let mut tables = shape.parts[self.part].tables.clone();
+        Some(&self.view.tables[tables.find(|&table| shape.tables[table].field == field)?])
+    }
+}
+
+impl fmt::Debug for Committed<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Committed").field("id", &self.id()).finish_non_exhaustive()
     }
 }

@@ -161,8 +161,8 @@ impl Source {
         self.warnings.pop()
     }
 
-    /// How many things it keeps for actors. Zero a tick after the last has gone.
-    #[doc(hidden)]
+    /// A count of what it keeps for actors, for finding leaks. It has no unit, and is zero a tick
+    /// after the last has gone.
     pub fn table_entries(&self) -> usize {
         let rows = self.rows.iter().filter(|row| row.has(Row::LIVE)).count();
         rows + self.words.in_use() + self.extras.in_use() + self.review.len()

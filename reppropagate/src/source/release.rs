@@ -118,8 +118,8 @@ impl Row {
 }
 
 impl Source {
-    /// Whether no change was released in the last two ticks.
-    #[doc(hidden)]
+    /// Whether no change was released in the last two ticks, so that staging has next to nothing
+    /// to do but for enters, leaves and losses.
     pub fn is_quiet(&self) -> bool {
         self.released.is_quiet()
     }

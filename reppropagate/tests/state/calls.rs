@@ -2,9 +2,9 @@
 
 use crate::rig::Event::{Removed, Spawned};
 use crate::rig::*;
-use repnet_reppropagate::__private::Vouch;
 use repnet_reppropagate::Facts;
 use repnet_reppropagate::Removal::{Destroyed, OutOfRelevancy};
+use repnet_reppropagate::Vouch;
 
 #[test]
 fn a_required_actor_is_sent_unchanged_until_that_is_acknowledged() {

@@ -119,3 +119,17 @@ fn a_large_changing_world_is_joined_within_a_budget_on_a_bad_link() {
     rig.settle();
     assert!(rig.peers[0].client.actors == rig.actors);
 }
+
+#[test]
+fn an_actor_is_leaving_until_its_removal_is_acknowledged() {
+    let (mut rig, id) = Rig::holding(Actor::at(0));
+    rig.peers[0].faults = Faults::delay(3);
+    rig.end(id, TornOff, false);
+    rig.step();
+    let sender = &rig.peers[0].sender;
+    assert!(sender.departures().eq([(id, TornOff)]));
+    assert!(sender.is_leaving(id) && sender.is_tearing_off());
+    rig.settle();
+    let sender = &rig.peers[0].sender;
+    assert!(sender.departures().eq([]) && !sender.is_leaving(id) && !sender.is_tearing_off());
+}

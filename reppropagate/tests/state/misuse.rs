@@ -2,7 +2,10 @@
 
 use crate::rig::*;
 use repnet_netcore::{ActorId, ActorIndex, PacketNumber, Verdict};
-use repnet_reppropagate::{Facts, Registry, RegistryError, Removal, Replicate, Warning};
+use repnet_reppropagate::component::Field;
+use repnet_reppropagate::{
+    Change, DecodeError, Facts, Registry, RegistryError, Removal, Replicate, Warning,
+};
 
 fn warnings(rig: &mut Rig) -> Vec<Warning> {
     std::iter::from_fn(|| rig.source.poll_warning()).collect()
@@ -16,6 +19,41 @@ fn ids_follow_the_wire_names_and_a_name_may_be_used_once() {
     assert_eq!(registry.id_of::<u8>(), None);
     let error = Registry::builder().component::<Body>().component::<Body>().build().unwrap_err();
     assert!(matches!(error, RegistryError::DuplicateName { name, .. } if name == "Body"));
+}
+
+#[test]
+fn a_component_written_by_hand_that_contradicts_itself_is_refused() {
+    #[derive(Default)]
+    struct Short;
+
+    impl Replicate for Short {
+        const WORDS: usize = Body::WORDS + 1;
+        const HAS_ENTRIES: bool = false;
+
+        fn wire_name() -> std::borrow::Cow<'static, str> {
+            "Short".into()
+        }
+
+        fn fields() -> Vec<Field> {
+            Body::fields()
+        }
+
+        fn pack(&self, _: &mut [u32], _: &mut impl FnMut(usize)) {}
+
+        fn apply_words(
+            &mut self,
+            _: Option<&[u32]>,
+            _: &[u32],
+            _: &impl Fn(usize) -> bool,
+            _: &mut dyn FnMut(Change),
+        ) -> Result<(), DecodeError> {
+            Ok(())
+        }
+    }
+    let error = Registry::builder().component::<Short>().build().unwrap_err();
+    assert!(
+        matches!(error, RegistryError::Inconsistent { reason, .. } if reason.contains("WORDS"))
+    );
 }
 
 #[test]

@@ -4,7 +4,7 @@
 
 use crate::rig::*;
 use repnet_netcore::{ActorId, Tick};
-use repnet_reppropagate::__private::Vouch;
+use repnet_reppropagate::Vouch;
 use repnet_reppropagate::{Condition, Facts, Removal, SourceConfig, Warning};
 use std::collections::BTreeMap;
 
@@ -186,7 +186,7 @@ impl Simulation {
         self.count(match answer {
             Vouch::Current => "vouched current",
             Vouch::Extra(_) => "vouched extra",
-            Vouch::Unavailable => "not vouched",
+            _ => "not vouched",
         });
         if answer == Vouch::Current && !self.past.oversized.contains(&id) {
             self.assert_current(peer, id, &self.past.states[&(id, now)]);

@@ -1,5 +1,5 @@
 use repnet_netcore::{BitWriter, SubObjectId};
-use repnet_reppropagate::__private::{EntrySink, Mark};
+use repnet_reppropagate::component::{EntrySink, Mark};
 use repnet_reppropagate::{NetList, NetMap, Replicate, SubObjects};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;

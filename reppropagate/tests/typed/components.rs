@@ -41,12 +41,12 @@ fn fields_of(changes: &[Change]) -> Vec<&str> {
 #[test]
 fn a_component_describes_its_fields() {
     let fields = Soldier::fields();
-    assert!(fields.iter().map(|field| field.name).eq(["position", "health", "rounds", "badge"]));
-    assert!(fields.iter().map(|field| field.notifies).eq([false, true, true, true]));
+    assert!(fields.iter().map(|field| field.name()).eq(["position", "health", "rounds", "badge"]));
+    assert!(fields.iter().map(|field| field.notifies()).eq([false, true, true, true]));
     let words = [vec![Word::sparse(32); 3], vec![Word::fixed(7)], vec![Word::fixed(16)], vec![]];
-    assert!(fields.iter().map(|field| &field.words).eq(&words));
-    assert_eq!(fields[0].condition, Condition::Always);
-    assert_eq!(fields[2].condition, Condition::OwnerOnly | Condition::custom(3));
+    assert!(fields.iter().map(|field| field.words()).eq(&words));
+    assert_eq!(fields[0].condition(), Condition::Always);
+    assert_eq!(fields[2].condition(), Condition::OwnerOnly | Condition::custom(3));
     assert_eq!((Soldier::WORDS, Soldier::HAS_ENTRIES, Soldier::HAS_LOCATION), (5, true, true));
     assert_eq!((Marker::WORDS, Marker::HAS_ENTRIES, Marker::HAS_LOCATION), (0, false, false));
 }

@@ -93,7 +93,7 @@ fn a_component_can_mix_serde_codecs_and_glam() {
     assert_eq!(ends.client, npc());
     assert_eq!(ends.client.location(), Some([1.0, 2.25, 3.0].into()));
     let schemas =
-        Npc::fields().into_iter().map(|field| (field.schema.to_string(), field.has_references));
+        Npc::fields().into_iter().map(|field| (field.schema().to_string(), field.has_references()));
     let expected =
         [("custom(serde Script)", false), ("custom(raw id)", true), ("[f32(step 0.25); 3]", false)];
     assert!(schemas.eq(expected.map(|(text, refers)| (text.to_owned(), refers))));

@@ -4,7 +4,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use repnet_netcore::value::{Fit, Format, Value};
 use repnet_netcore::{BitReader, BitWriter, DecodeError};
-use repnet_reppropagate::__private::EntryEdit;
+use repnet_reppropagate::component::EntryEdit;
 use repnet_reppropagate::{NetList, NetMap, NetSet, Replicate, SubObjects};
 use std::collections::HashMap;
 
@@ -83,7 +83,7 @@ proptest! {
         let (mut component, mut objects) = (Everything::default(), SubObjects::<Everything>::new());
         for (field, entries) in &updates {
             let edits = Vec::from_iter(entries.iter().map(|(key, [was, is], old, new)| {
-                EntryEdit { key, old: was.then_some(old), new: is.then_some(new), max_nesting: 32 }
+                EntryEdit::new(key, was.then_some(old), is.then_some(new))
             }));
             let outcome = component.apply_entries(*field, &edits, &mut drop);
             prop_assert!(*field < 5 || outcome.is_err());

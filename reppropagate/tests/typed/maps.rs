@@ -90,7 +90,7 @@ fn a_set_reports_its_items_as_keys_and_as_references() {
     let mut found = Vec::new();
     ends.client.references(1, &mut |to| found.push(to.actor()));
     assert_eq!(found, [second]);
-    assert!(Guild::fields().iter().map(|field| field.has_references).eq([false, true]));
+    assert!(Guild::fields().iter().map(|field| field.has_references()).eq([false, true]));
 }
 
 #[test]

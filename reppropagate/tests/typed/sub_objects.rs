@@ -71,10 +71,10 @@ proptest! {
 fn each_field_is_a_table_under_its_own_condition() {
     let fields = SubObjects::<Sword>::fields();
     assert!(
-        fields.iter().map(|field| field.name).eq(["(exists)", "wear", "maker", "name", "runes"])
+        fields.iter().map(|field| field.name()).eq(["(exists)", "wear", "maker", "name", "runes"])
     );
-    assert!(fields.iter().all(|field| field.words.is_empty()));
-    assert_eq!((fields[2].condition, fields[2].has_references), (Condition::OwnerOnly, true));
+    assert!(fields.iter().all(|field| field.words().is_empty()));
+    assert_eq!((fields[2].condition(), fields[2].has_references()), (Condition::OwnerOnly, true));
     assert_eq!(SubObjects::<Sword>::wire_name(), "SubObjects<Sword>");
 }
 

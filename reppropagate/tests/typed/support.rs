@@ -1,7 +1,7 @@
 use proptest::test_runner::{Config, RngSeed};
 use repnet_netcore::value::{Fit, Format, Value};
 use repnet_netcore::{BitReader, BitWriter, DecodeError};
-use repnet_reppropagate::__private::{EntryEdit, EntrySink, Mark};
+use repnet_reppropagate::component::{EntryEdit, EntrySink, Mark};
 use repnet_reppropagate::{Change, ChangeKind, Replicate};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
@@ -131,11 +131,12 @@ impl<C: Replicate> Ends<C> {
                 .extend(old.keys().chain(new.keys()).filter(|key| old.get(*key) != new.get(*key)));
         }
         for field in (0..C::fields().len()).filter(|&field| granted(field)) {
-            let edits = differing.iter().filter(|key| key.0 == field).map(|&key| EntryEdit {
-                max_nesting: 32,
-                key: &key.1,
-                old: old.get(key).map(Vec::as_slice),
-                new: new.get(key).map(Vec::as_slice),
+            let edits = differing.iter().filter(|key| key.0 == field).map(|&key| {
+                EntryEdit::new(
+                    &key.1,
+                    old.get(key).map(Vec::as_slice),
+                    new.get(key).map(Vec::as_slice),
+                )
             });
             let edits = Vec::from_iter(edits);
             if !edits.is_empty() {

@@ -78,7 +78,7 @@ fn the_entries_on_the_page_are_those_of_its_sub_object() {
     bags.insert(SubObjectId::new(7), bag);
     let (fields, entries) = (SubObjects::<Bag>::fields(), Ends::holding(bags).tables.entries);
     let rows = entries.iter().map(|((field, key), value)| {
-        format!("| `{}` | {} | {} |", fields[*field].name, hex(key), hex(value))
+        format!("| `{}` | {} | {} |", fields[*field].name(), hex(key), hex(value))
     });
     assert_eq!(table("| Field | Key | Value |"), Vec::from_iter(rows));
 }

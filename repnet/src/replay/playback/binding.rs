@@ -9,8 +9,8 @@ use crate::reflect::{
 use crate::replay::format::Description;
 use repnet_netcore::BitWriter;
 use repnet_netcore::value::__private::Word;
-use repnet_reppropagate::__private::Field;
 use repnet_reppropagate::ComponentId;
+use repnet_reppropagate::component::Field;
 
 /// Each list is by row in the file, and has `None` for what the game cannot take.
 pub(super) struct Binding {
@@ -123,7 +123,7 @@ fn bind(
 ) -> BoundComponent {
     let mut note =
         |field: &FieldShape, what| notes.push(format!("{} {what}", field_name(old, field)));
-    let words_before = |index: usize| fields[..index].iter().map(|of| of.words.len()).sum();
+    let words_before = |index: usize| fields[..index].iter().map(|of| of.words().len()).sum();
     let is_collection = |of: &FieldShape| !matches!(of.form, Form::Numbers | Form::Whole);
     let bound = old.fields.iter().map(|from| {
         let Some(index) = new.fields.iter().position(|to| to.name == from.name) else {
@@ -144,9 +144,9 @@ fn bind(
             index,
             is_collection: is_collection(to),
             key: Translation::new(&from.key, &to.key, false),
-            value: Translation::new(&from.value, &to.value, field.is_flat),
+            value: Translation::new(&from.value, &to.value, field.is_flat()),
             first_word: words_before(index),
-            words: field.words.clone(),
+            words: field.words().to_vec(),
             lanes: if is_same { Lane::all_of(&to.value[0]) } else { Vec::new() },
         })
     });

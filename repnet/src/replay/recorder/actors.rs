@@ -5,14 +5,14 @@ use crate::reflect::{FieldShape, Form, Lane, Type, Unfit, WireInput, copy_parts}
 use crate::replay::edits::Op;
 use crate::replay::format::{Description, PartWriter};
 use crate::replay::state::{Actor, Bytes, Conditions, Content, Part};
-use repnet_reppropagate::__private::Committed;
+use repnet_reppropagate::Committed;
 use repnet_reppropagate::{Condition, Facts};
 
 struct FieldPlan {
     shape: FieldShape,
     condition: Condition,
     is_flat: bool,
-    /// Its first word in its component, or its place among the fields that have none.
+    /// Its first word in its component.
     place: usize,
     lanes: Vec<Lane>,
 }
@@ -43,12 +43,12 @@ impl Differ {
     pub(super) fn new(description: &Description, protocol: &Protocol) -> Self {
         let registry = &protocol.0.registry;
         let plans = registry.ids().zip(&description.components).map(|(id, component)| {
-            let (mut words, mut tables) = (0, 0);
+            let mut words = 0;
             let plans = registry.fields(id).iter().zip(&component.fields).map(|(field, shape)| {
-                let next = if field.words.is_empty() { &mut tables } else { &mut words };
-                let place = std::mem::replace(next, *next + field.words.len().max(1));
+                let place = words;
+                words += field.words().len();
                 let numbers = shape.value.first().filter(|_| shape.form == Form::Numbers);
-                let (condition, is_flat) = (field.condition, field.is_flat);
+                let (condition, is_flat) = (field.condition(), field.is_flat());
                 let lanes = numbers.map(Lane::all_of).unwrap_or_default();
                 FieldPlan { shape: shape.clone(), condition, is_flat, place, lanes }
             });
@@ -143,9 +143,11 @@ impl EntryDiffer {
         out: &mut PartWriter<'_>,
     ) -> Result<(), Unfit> {
         let was_known = content.is_known();
-        let (entries, is_all) = committed.entries(plan.place, !(was_known && is_current));
+        let changed = committed.changed_entries(field).filter(|_| was_known && is_current);
+        let is_all = changed.is_none();
+        let all = is_all.then(|| committed.entries(field).map(|(key, value)| (key, Some(value))));
         self.edits.clear();
-        for (key, value) in entries {
+        for (key, value) in changed.into_iter().flatten().chain(all.into_iter().flatten()) {
             let key = self.translate(&plan.shape.key, key, false)?;
             let value = value.map(|value| self.translate(&plan.shape.value, value, plan.is_flat));
             self.edits.push((key, value.transpose()?));

@@ -83,7 +83,7 @@ impl Ticks {
         source: &Source,
         out: &mut TickWriter<'_>,
     ) -> Result<(), ReplayError> {
-        source.list_changed(&mut self.due);
+        self.due.extend(source.changed());
         self.due.extend(&world.side.authority().journal.facts_changed);
         self.due.sort_unstable();
         self.due.dedup();

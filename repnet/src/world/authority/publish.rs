@@ -98,7 +98,7 @@ impl World {
         let registry = &self.protocol.0.registry;
         let warning = match warning {
             Clamped { actor, component, field, .. } => {
-                let place = registry.fields(component).iter().position(|of| of.name == field);
+                let place = registry.fields(component).iter().position(|of| of.name() == field);
                 let place = place.expect("the source names a field of the same registry");
                 return self.warn_of_clamp(actor, component, place);
             }
@@ -122,7 +122,7 @@ impl World {
     ) {
         if self.timeline.clamped.insert((of, field)) {
             let registry = &self.protocol.0.registry;
-            let (component, field) = (registry.name(of).into(), registry.fields(of)[field].name);
+            let (component, field) = (registry.name(of).into(), registry.fields(of)[field].name());
             self.queue.warn(Warning::Clamped { actor, component, field });
         }
     }

@@ -4,7 +4,8 @@ use super::{Actors, AnyColumn, Column, Columns, Flags, NamedType};
 use repnet_netcore::value::Reference;
 use repnet_netcore::{ActorIndex, DecodeError, Location, SubObjectId};
 use repnet_relevancy::Relevancy;
-use repnet_reppropagate::__private::{Batch, EntrySink};
+use repnet_reppropagate::Batch;
+use repnet_reppropagate::component::EntrySink;
 use repnet_reppropagate::{Change, ComponentId, ComponentUpdate, Registry, Replicate, Source};
 use std::marker::PhantomData;
 
@@ -47,10 +48,10 @@ impl ComponentType {
             id,
             rust_type: NamedType::of::<T>(),
             is_internal,
-            has_references: fields.iter().any(|field| field.has_references),
+            has_references: fields.iter().any(|field| field.has_references()),
             has_location: T::HAS_LOCATION,
             location_field: T::LOCATION_FIELD,
-            notifies: fields.iter().any(|field| field.notifies),
+            notifies: fields.iter().any(|field| field.notifies()),
             code: Box::new(CodeFor::<T>(PhantomData)),
         })
     }

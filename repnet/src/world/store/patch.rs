@@ -1,6 +1,6 @@
 use crate::limits::MAX_NESTING;
 use repnet_netcore::DecodeError;
-use repnet_reppropagate::__private::{EntryEdit, replace_entries};
+use repnet_reppropagate::component::{EntryEdit, replace_entries};
 use repnet_reppropagate::{Change, Replicate};
 use smallvec::SmallVec;
 
@@ -58,12 +58,10 @@ impl Patch {
         let mut start = 0;
         for &Table { field, is_all, end } in &self.tables {
             let entries = self.entries[std::mem::replace(&mut start, end)..end].iter();
-            let edits = SmallVec::<[_; 4]>::from_iter(entries.map(|entry| EntryEdit {
-                key: &entry.key,
-                old: entry.old.as_deref(),
-                new: entry.new.as_deref(),
+            let edits = SmallVec::<[_; 4]>::from_iter(entries.map(|entry| {
                 // The server that recorded it had a limit of its own, of this at most.
-                max_nesting: MAX_NESTING,
+                EntryEdit::new(&entry.key, entry.old.as_deref(), entry.new.as_deref())
+                    .with_max_nesting(MAX_NESTING)
             }));
             if is_all {
                 replace_entries(component, field, &edits, changes)?;

@@ -105,7 +105,7 @@ impl Marks {
             registry.id_of::<T>().ok_or(Error::NotRegistered { component: type_name::<T>() })?;
         let (name, fields) = (registry.name(component), registry.fields(component));
         let mut describe = |mark: &str, marked: &mut dyn Iterator<Item = usize>| {
-            let names = Vec::from_iter(marked.map(|field| fields[field].name)).join(", ");
+            let names = Vec::from_iter(marked.map(|field| fields[field].name())).join(", ");
             let line = (format!("{mark} in `{name}`"), format!("{{{names}}}"));
             self.described.extend((!names.is_empty()).then_some(line));
         };
@@ -128,16 +128,17 @@ impl Marks {
 
         let owner = Facts::new().owner(true).autonomous(true);
         let mut predicted = T::PREDICTED.iter().map(|&field| &fields[field]);
-        if let Some(field) = predicted.find(|of| !owner.admits(of.condition) || of.words.is_empty())
+        if let Some(field) =
+            predicted.find(|of| !owner.admits(of.condition()) || of.words().is_empty())
         {
             return Err(Error::protocol(format!(
                 "`{name}.{}` is marked `predict`, so it must be of fixed size and always be sent to \
                  its owner",
-                field.name
+                field.name()
             )));
         }
         let masks = fields.iter().enumerate().flat_map(|(at, field)| {
-            field.words.iter().map(move |_| if T::PREDICTED.contains(&at) { u32::MAX } else { 0 })
+            field.words().iter().map(move |_| if T::PREDICTED.contains(&at) { u32::MAX } else { 0 })
         });
         self.predicted.extend((!T::PREDICTED.is_empty()).then(|| PredictedType {
             component,

@@ -2,10 +2,10 @@ mod receive;
 mod send;
 
 use super::{ItemMut, NetMap};
-use crate::{Change, Condition, EntryEdit, EntrySink, Field, Replicate};
+use crate::{Change, EntryEdit, EntrySink, Field, Replicate};
 use repnet_netcore::value::__private::Word;
 use repnet_netcore::value::{Reference, Schema};
-use repnet_netcore::{BitWriter, DecodeError, Location, SubObjectId};
+use repnet_netcore::{BitWriter, DecodeError, SubObjectId};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -111,23 +111,14 @@ impl<T> SubObjects<T> {
 impl<T: Replicate> Replicate for SubObjects<T> {
     const WORDS: usize = 0;
     const HAS_ENTRIES: bool = true;
-    const HAS_LOCATION: bool = false;
 
     fn wire_name() -> Cow<'static, str> {
         format!("SubObjects<{}>", T::wire_name()).into()
     }
 
     fn fields() -> Vec<Field> {
-        let existence = Field {
-            name: "(exists)",
-            schema: Schema::container("sub_objects", []),
-            condition: Condition::Always,
-            notifies: true,
-            has_references: false,
-            item_references: None,
-            words: Vec::new(),
-            is_flat: false,
-        };
+        let schema = Schema::container("sub_objects", []);
+        let existence = Field { notifies: true, ..Field::new("(exists)", schema, Vec::new()) };
         let table = |field: Field| Field {
             schema: Schema::container("sub_objects", [field.schema]),
             item_references: None,
@@ -135,10 +126,6 @@ impl<T: Replicate> Replicate for SubObjects<T> {
             ..field
         };
         [existence].into_iter().chain(T::fields().into_iter().map(table)).collect()
-    }
-
-    fn location(&self) -> Option<Location> {
-        None
     }
 
     fn pack(&self, _: &mut [u32], _: &mut impl FnMut(usize)) {}

@@ -10,8 +10,9 @@ use crate::source::Stamp;
 use crate::{ComponentId, Encoder, Source};
 use chunk::Dissection;
 
-/// What some bits of a chunk are for.
+/// What some bits of a chunk are for, from [`Sender::metered`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum ChunkPart {
     /// A field, by its place among its component's.
     Field(ComponentId, usize),
@@ -43,14 +44,14 @@ pub(super) struct Meter {
 }
 
 impl Sender {
-    /// Starts to count the bits of every chunk from zero, or stops.
-    #[doc(hidden)]
+    /// Starts to count the bits of every chunk from zero, or stops. Counting reads each chunk
+    /// back, so it is for profiling.
     pub fn set_metering(&mut self, is_on: bool) {
         self.meter = is_on.then(Box::default);
     }
 
-    /// The bits that it has staged since [`set_metering`](Self::set_metering).
-    #[doc(hidden)]
+    /// The bits that it has staged since [`set_metering`](Self::set_metering), in no particular
+    /// order. They add up to the size of the chunks.
     pub fn metered(&self) -> impl Iterator<Item = (ChunkPart, u64)> {
         self.meter.iter().flat_map(|meter| &meter.bits).map(|(&part, &bits)| (part, bits))
     }

@@ -8,7 +8,7 @@ pub(crate) use link::{Faults, Peer, Rng};
 
 use repnet_netcore::__private::ActorOrigin;
 use repnet_netcore::{ActorId, ActorIndex, Tick};
-use repnet_reppropagate::__private::Vouch;
+use repnet_reppropagate::Vouch;
 use repnet_reppropagate::{
     ComponentId, Encoder, Facts, Hold, Registry, Removal, Source, SourceConfig,
 };
