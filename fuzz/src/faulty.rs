@@ -97,7 +97,7 @@ impl FaultyServer {
 
     pub(crate) fn say(&mut self, now: Duration, step: &Step) {
         let (connections, out) = self.listener.parts();
-        if let Some(connection) = self.slot.and_then(|slot| connections[slot.row()].as_mut()) {
+        if let Some(connection) = self.slot.and_then(|slot| connections[slot.row()].connection_mut()) {
             say(now, step, connection, out);
         }
         if let Some(slot) = self.slot.take_if(|_| *step == Step::Redial) {

@@ -193,7 +193,6 @@ impl<'a> BitReader<'a> {
     }
 
     /// The next 57 bits at least, without consuming them. Zeros stand for those past the end.
-    #[doc(hidden)]
     #[inline]
     pub fn peek(&self) -> u64 {
         word_at(self.bytes, self.position_bits / 8) >> (self.position_bits % 8)

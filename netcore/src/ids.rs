@@ -1,106 +1,5 @@
 use std::fmt;
 
-/// An actor's name on every machine. An id is never given to a second actor.
-///
-/// The default id names no actor. A game that keeps its own entities makes ids with
-/// [`from_bits`](Self::from_bits).
-#[doc(alias = "NetGUID", alias = "FNetworkGUID")]
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ActorId(u64);
-
-/// Who made an [`ActorId`], and from what.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ActorOrigin {
-    /// The authority spawned the actor at run time.
-    Spawned {
-        /// Its row on the authority.
-        index: ActorIndex,
-        /// How many actors have had that row, this one included.
-        generation: u32,
-    },
-    /// Both ends placed the actor in the map, and derive its id from its name.
-    Placed,
-    /// A client made the actor for itself.
-    Local,
-}
-
-const PLACED: u64 = 1 << 63;
-const LOCAL: u64 = 1 << 62;
-const GENERATION_BITS: u32 = 30;
-
-impl ActorId {
-    /// The last generation that a row can have. The row is then never used again.
-    #[doc(hidden)]
-    pub const MAX_GENERATION: u32 = (1 << GENERATION_BITS) - 1;
-
-    /// The id of the `generation`th actor in row `index`, counted from 1.
-    #[doc(hidden)]
-    #[inline]
-    pub const fn spawned(index: ActorIndex, generation: u32) -> Self {
-        Self(((generation & Self::MAX_GENERATION) as u64) << 32 | index.0 as u64)
-    }
-
-    /// The id of a placed actor, from a hash of its name that both ends compute.
-    #[doc(hidden)]
-    pub const fn placed(name_hash: u64) -> Self {
-        Self(PLACED | name_hash)
-    }
-
-    /// The id of a client's `serial`th actor of its own.
-    #[doc(hidden)]
-    pub const fn local(serial: u64) -> Self {
-        Self(LOCAL | serial & (LOCAL - 1))
-    }
-
-    /// Who made this id.
-    #[doc(hidden)]
-    #[inline]
-    pub const fn origin(self) -> ActorOrigin {
-        if self.0 < LOCAL {
-            ActorOrigin::Spawned {
-                index: ActorIndex(self.0 as u32),
-                generation: (self.0 >> 32) as u32,
-            }
-        } else if self.0 >= PLACED {
-            ActorOrigin::Placed
-        } else {
-            ActorOrigin::Local
-        }
-    }
-
-    /// The id as a number, to store or to hand to another language.
-    #[inline]
-    pub const fn to_bits(self) -> u64 {
-        self.0
-    }
-
-    /// The inverse of [`to_bits`](Self::to_bits). Every number is a valid id, and 0 is the default.
-    /// An id is shortest on the wire when both halves of its number are small.
-    #[inline]
-    pub const fn from_bits(bits: u64) -> Self {
-        Self(bits)
-    }
-}
-
-impl fmt::Display for ActorId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.origin() {
-            ActorOrigin::Spawned { index, generation } => {
-                write!(f, "actor {}v{generation}", index.0)
-            }
-            ActorOrigin::Placed => write!(f, "placed actor {:x}", self.0 & !PLACED),
-            ActorOrigin::Local => write!(f, "local actor {}", self.0 & !LOCAL),
-        }
-    }
-}
-
-impl fmt::Debug for ActorId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
 macro_rules! number {
     ($(#[$doc:meta])* $name:ident($int:ty), $noun:literal) => {
         $(#[$doc])*
@@ -148,6 +47,57 @@ number! {
 number! {
     /// A packet's place among those sent one way on a connection.
     PacketNumber(u64), "packet"
+}
+
+/// One run of one server, which has a range of ids to itself.
+///
+/// A world that starts empty uses [`FIRST`](Self::FIRST). One that is restored from a save takes
+/// [another](Self::for_start), so that its new ids are none that an earlier run gave out. Servers
+/// that share a world each need their own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Issuer(u32);
+
+impl Issuer {
+    pub(crate) const BITS: u32 = 28;
+
+    /// Number 0, whose ids are the shortest on the wire.
+    pub const FIRST: Self = Self(0);
+    /// The last, number 2²⁸ − 1.
+    pub const MAX: Self = Self((1 << Self::BITS) - 1);
+
+    /// The issuer with this number. `None` past [`MAX`](Self::MAX).
+    #[inline]
+    pub const fn new(number: u32) -> Option<Self> {
+        if number <= Self::MAX.0 { Some(Self(number)) } else { None }
+    }
+
+    /// The issuer for a number that grows with each start, such as the Unix time. It is never
+    /// [`FIRST`](Self::FIRST).
+    ///
+    /// Two numbers give the same one only if they are a multiple of 2²⁸ − 1 apart, which in seconds
+    /// is eight and a half years.
+    pub const fn for_start(number: u64) -> Self {
+        Self((number % Self::MAX.0 as u64) as u32 + 1)
+    }
+
+    /// Its number.
+    #[inline]
+    pub const fn get(self) -> u32 {
+        self.0
+    }
+}
+
+impl fmt::Display for Issuer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "issuer {}", self.0)
+    }
+}
+
+impl PlayerId {
+    /// The `serial`th player of `issuer`. For [`Issuer::FIRST`] that is the number itself.
+    pub const fn issued_by(issuer: Issuer, serial: u32) -> Self {
+        Self((issuer.0 as u64) << u32::BITS | serial as u64)
+    }
 }
 
 impl ActorIndex {

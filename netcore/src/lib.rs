@@ -5,37 +5,32 @@
     doc = "and the [`link`]. The `secure` feature adds encrypted connections."
 )]
 
+mod actor_id;
 mod bits;
 mod ids;
 mod location;
-mod prefetch;
 mod role;
 mod tick;
 
 pub mod link;
+pub mod prefetch;
 #[cfg(feature = "secure")]
 pub mod secure;
 pub mod transport;
 pub mod value;
 
+pub use actor_id::{ActorId, ActorOrigin};
 pub use bits::{BitReader, BitWriter, DecodeError};
-pub use ids::{ActorId, ActorIndex, ConnectionSlot, PacketNumber, PlayerId, SubObjectId, Verdict};
+pub use ids::{ActorIndex, ConnectionSlot, Issuer, PacketNumber, PlayerId, SubObjectId, Verdict};
 pub use location::Location;
 pub use role::{NetMode, Role};
 pub use tick::Tick;
 
-/// What repnet's other crates and its tests use. Like every item that is hidden from the
-/// documentation, it may change in any release.
+/// Former paths of items that are now public.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::ids::ActorOrigin;
-    pub use crate::link::config::DEFAULT_BUDGET_BYTES_PER_SECOND;
-    pub use crate::link::meter::{Labeller, Metered};
+    pub use crate::link::DEFAULT_BUDGET_BYTES_PER_SECOND;
     #[cfg(feature = "secure")]
-    pub use crate::secure::{entropy::Entropy, outbox::Outbox};
-
-    /// Asking for memory before it is needed.
-    pub mod prefetch {
-        pub use crate::prefetch::{BATCH, all, item, start};
-    }
+    pub use crate::secure::{Entropy, Labeller, Metered, Outbox};
+    pub use crate::{ActorOrigin, prefetch};
 }

@@ -2,8 +2,21 @@
 //!
 //! A game's own work empties the caches between two ticks, so a tick spends most of its time
 //! waiting for memory. Requests that are made together are waited for together.
+//!
+//! These are hints, which change no result. They do nothing on processors other than x86-64.
+//!
+//! ```
+//! use repnet_netcore::prefetch;
+//!
+//! let mut connections = vec![[0u64; 32]; 100];
+//! for batch in connections.chunks_mut(prefetch::BATCH) {
+//!     prefetch::all(batch);
+//!     batch.iter_mut().for_each(|counts| counts[31] += 1);
+//! }
+//! ```
 
 /// How many connections to ask for at once: enough to share the wait, and few enough to stay cached.
+/// A later release may tune it.
 pub const BATCH: usize = 8;
 
 const LINE_BYTES: usize = 64;

@@ -22,7 +22,8 @@ impl Tick {
     }
 
     /// The tick nearest to this one whose lowest `bits` (1 to 32) are those of `truncated`.
-    #[doc(hidden)]
+    ///
+    /// It restores a tick that was cut short for the wire. A tie goes to the later tick.
     pub fn nearest(self, truncated: u32, bits: u32) -> Tick {
         let period = 1u64 << bits.clamp(1, 32);
         let ahead = u64::from(truncated).wrapping_sub(self.0) & (period - 1);

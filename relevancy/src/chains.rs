@@ -130,7 +130,9 @@ impl Relevancy {
     /// Takes the actors whose owning player or connection, or whose answer to
     /// [`is_viewed`](Self::is_viewed) for some connection, may have changed since the last call.
     /// Each is listed once.
-    #[doc(hidden)]
+    ///
+    /// These are the actors whose conditions a replicator must look at again. A caller that has no
+    /// use for them need not call it: the list holds each row once at most.
     pub fn drain_rewired(&mut self) -> impl Iterator<Item = ActorIndex> {
         let scene = &mut self.scene;
         scene.rewired.retain(|actor| {

@@ -1,4 +1,4 @@
-use repnet_netcore::__private::prefetch;
+use repnet_netcore::prefetch;
 use smallvec::SmallVec;
 
 use crate::player::Player;

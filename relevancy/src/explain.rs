@@ -52,7 +52,6 @@ impl Explanation {
     }
 
     /// Like [`describe`](Self::describe), with the connection called `whom`.
-    #[doc(hidden)]
     pub fn describe_to<N: fmt::Display>(
         &self,
         whom: impl fmt::Display,

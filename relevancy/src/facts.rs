@@ -1,6 +1,6 @@
 //! What the game says about each actor by itself.
 
-use repnet_netcore::__private::prefetch;
+use repnet_netcore::prefetch;
 
 use crate::actor::{Actor, Basis, Flags, is_finite};
 use crate::{ActorIndex, Group, Location, Relevancy, RelevancyError, Scope};
@@ -101,7 +101,6 @@ impl Relevancy {
     }
 
     /// [`set_location`](Self::set_location) for many actors, and faster. It skips unknown ones.
-    #[doc(hidden)]
     #[inline]
     pub fn set_locations(
         &mut self,

@@ -28,11 +28,12 @@ pub use relevancy::Relevancy;
 pub use repnet_netcore::{ActorIndex, ConnectionSlot, Location, PlayerId, Tick};
 pub use rules::{Rule, Ruling};
 pub use standing::Status;
+pub use update::UpdatePart;
 pub use viewer::{Sight, Viewer};
 pub use warning::Warning;
 pub use weight::{ViewFactors, ViewFacts};
 
-/// What the `repnet` crate uses. Like every item that the docs hide, it may change in any release.
+/// Former paths of items that are now public.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::update::UpdatePart;

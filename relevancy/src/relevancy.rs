@@ -111,8 +111,8 @@ impl Relevancy {
         }
     }
 
-    /// The rows in use in all tables. It is 0 after an update of a world that has been emptied.
-    #[doc(hidden)]
+    /// How many rows its tables have in use, for a test that looks for leaks. It is 0 after an update
+    /// of a world that has been emptied. Other values may differ between releases.
     pub fn table_entries(&self) -> usize {
         self.scene.entries() + self.connections.entries()
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use repnet_netcore::__private::prefetch;
+use repnet_netcore::prefetch;
 
 use crate::actor::{Basis, Flags};
 use crate::connection::Connection;
@@ -82,7 +82,6 @@ impl Relevancy {
     ///     std::thread::scope(|scope| parts.for_each(|part| drop(scope.spawn(|| part.run()))));
     /// });
     /// ```
-    #[doc(hidden)]
     pub fn update_in_parts(
         &mut self,
         tick: Tick,
@@ -92,8 +91,8 @@ impl Relevancy {
         self.run_update(tick, false, parts, share_out);
     }
 
-    /// Whether the last update had a test of the game's own.
-    #[doc(hidden)]
+    /// Whether the last update was an [`update_with`](Self::update_with). If so, an explanation
+    /// must be given the same test to agree with it.
     pub fn had_test(&self) -> bool {
         self.agenda.has_test
     }

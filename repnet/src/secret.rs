@@ -61,3 +61,38 @@ impl fmt::Debug for Secret {
         f.write_str("Secret(..)")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// As the release with wire version 1 saved it.
+    const SAVED: &str =
+        "repnet-resume-1:0123456789abcdef0000000000000001fedcba9876543210ffffffffffffffff";
+    const WORDS: [u64; 4] = [0x0123_4567_89ab_cdef, 1, 0xfedc_ba98_7654_3210, u64::MAX];
+
+    #[test]
+    fn a_secret_that_was_saved_under_wire_version_1_is_the_same_secret() {
+        assert_eq!(ResumeSecret(Secret(WORDS)).to_saved(), SAVED);
+        assert_eq!(SAVED.parse::<ResumeSecret>().unwrap().0.0, WORDS);
+        assert_eq!(SAVED.replace("abcdef", "ABCDEF").parse::<ResumeSecret>().unwrap().0.0, WORDS);
+    }
+
+    #[test]
+    fn any_other_count_or_kind_of_digits_is_refused() {
+        let (short, long) = (&SAVED[..SAVED.len() - 2], format!("{SAVED}00"));
+        for text in [short, &long, &SAVED.replace("01", "+1"), &SAVED.replace("ab", "é"), ""] {
+            assert_eq!(text.parse::<ResumeSecret>().err(), Some(ParseSecretError), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_secret_matches_only_itself() {
+        assert!(Secret(WORDS).matches(&Secret(WORDS)));
+        for bit in 0..256 {
+            let mut other = WORDS;
+            other[bit / 64] ^= 1 << (bit % 64);
+            assert!(!Secret(WORDS).matches(&Secret(other)));
+        }
+    }
+}

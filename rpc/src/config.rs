@@ -1,4 +1,4 @@
-use repnet_netcore::value::__private::DEFAULT_MAX_NESTING;
+use repnet_netcore::value::DEFAULT_MAX_NESTING;
 use std::time::Duration;
 
 /// The limits of a [`CallEncoder`](crate::CallEncoder), an [`Outbox`](crate::Outbox) and an

@@ -2,7 +2,7 @@ use repnet_netcore::value::Value;
 use repnet_netcore::{ActorId, PlayerId, Tick};
 use std::fmt;
 
-/// A remote call. The type's fields are its arguments. Only its derive macro can implement it.
+/// A remote call. The type's fields are its arguments. Derive it.
 ///
 /// ```
 /// # use repnet_rpc::Rpc;
@@ -22,7 +22,6 @@ use std::fmt;
 #[doc(alias = "UFUNCTION")]
 pub trait Rpc: Value + Send + 'static {
     /// What its `#[rpc(…)]` attribute says.
-    #[doc(hidden)]
     const DECLARATION: Declaration;
 }
 
@@ -63,7 +62,6 @@ pub struct Declaration {
 
 impl Declaration {
     /// An unreliable call with every default.
-    #[doc(hidden)]
     pub const fn new(name: &'static str, target: Target) -> Self {
         Self {
             name,
@@ -100,8 +98,7 @@ pub struct Check<'a, W> {
 }
 
 impl<'a, W> Check<'a, W> {
-    /// The circumstances of one call.
-    #[doc(hidden)]
+    /// The circumstances of one call, such as for a test of its check.
     pub fn new(world: &'a W, sender: Option<PlayerId>, actor: Option<ActorId>, tick: Tick) -> Self {
         Self { world, sender, actor, tick }
     }

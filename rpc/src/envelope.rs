@@ -3,13 +3,15 @@
 //! An envelope is a varint of the call's id times four, plus two if it has an actor; the actor; the
 //! tick as a varint; and the arguments. One for a connection that must wait for other actors first
 //! has a prefix: a varint of their count times two, plus one; their ids; and padding to a byte.
+//!
+//! No prefix has a count of 0. That byte is kept to start other kinds of envelope, such as a reply.
 
 use crate::storage::{Storage, Stored};
 use crate::table::{Arguments, CallId};
 use crate::{CallConfig, CallError, CallTable, Declaration, Rpc};
 use bytes::Bytes;
 use repnet_netcore::link::LaneId;
-use repnet_netcore::value::__private::DEFAULT_MAX_NESTING;
+use repnet_netcore::value::DEFAULT_MAX_NESTING;
 use repnet_netcore::value::{Format, Value};
 use repnet_netcore::{ActorId, BitReader, BitWriter, DecodeError, Tick};
 use smallbox::SmallBox;
@@ -17,6 +19,7 @@ use std::fmt;
 
 const HAS_PREFIX: u64 = 1;
 const HAS_ACTOR: u64 = 2;
+const OTHER_KIND: u64 = HAS_PREFIX;
 
 /// A call that is encoded once, for any number of connections. Cloning is cheap.
 #[derive(Clone)]
@@ -39,8 +42,7 @@ impl Outgoing {
         self.envelope_and_awaited().0
     }
 
-    /// Its arguments in their stream form.
-    #[doc(hidden)]
+    /// Its arguments, as [`Value::write`] wrote them and [`CallTable::assemble`] reads them.
     pub fn arguments(&self) -> &[u8] {
         Header::read(self.as_bytes()).map_or(&[], |header| header.arguments)
     }
@@ -91,6 +93,7 @@ impl Outgoing {
 
     /// Makes `out` the envelope behind a prefix that names `awaited`.
     pub(crate) fn write_with_prefix(&self, awaited: &[ActorId], out: &mut BitWriter) {
+        debug_assert!(!awaited.is_empty(), "an empty prefix would start another kind of envelope");
         out.clear();
         out.write_varint((awaited.len() as u64) << 1 | HAS_PREFIX);
         for actor in awaited {
@@ -118,8 +121,7 @@ pub struct CallEncoder {
 }
 
 impl CallEncoder {
-    /// The most that an envelope adds to the arguments.
-    #[doc(hidden)]
+    /// The most that an envelope adds to the arguments, apart from the ids of awaited actors.
     pub const MAX_HEADER_BYTES: usize = 32;
 
     /// An encoder with these limits on the size and the nesting of arguments.
@@ -214,6 +216,9 @@ impl<'a> Header<'a> {
         let mut tag = input.read_varint()?;
         let (awaited, mut awaited_count) = (input.rest(), 0);
         if tag & HAS_PREFIX != 0 {
+            if tag == OTHER_KIND {
+                return Err(DecodeError::Invalid("kind of call: this release has only plain ones"));
+            }
             awaited_count = tag >> 1;
             input = BitReader::new(skip_actors(awaited, awaited_count)?);
             tag = input.read_varint()?;
@@ -262,7 +267,8 @@ fn skip_actors(bytes: &[u8], count: u64) -> Result<&[u8], DecodeError> {
     Ok(input.rest())
 }
 
-/// The place of an envelope's type of call in [`CallTable::declarations`].
+/// The place of an envelope's type of call in [`CallTable::declarations`], without a look at its
+/// arguments. `None` if the bytes do not start as an envelope does.
 pub fn call_number(envelope: &[u8]) -> Option<usize> {
     Header::read(envelope).ok().map(|header| header.id.0 as usize)
 }
@@ -290,17 +296,22 @@ impl<W> CallTable<W> {
         Header::read(bytes)?.decode(self, levels)
     }
 
-    /// Makes a call from its parts. `row` is its place in [`declarations`](Self::declarations).
-    #[doc(hidden)]
+    /// Makes a call from parts that were kept apart, as in a recording. `number` is its place in
+    /// [`declarations`](Self::declarations), and its [`arguments`](Outgoing::arguments) may nest
+    /// `levels` deep.
+    ///
+    /// # Errors
+    /// If there is no such call, or the bytes are not its arguments.
     pub fn assemble(
         &self,
-        row: usize,
+        number: usize,
         actor: Option<ActorId>,
         tick: Tick,
         arguments: &[u8],
         levels: u32,
     ) -> Result<Incoming, DecodeError> {
-        let (awaited, id) = (&[][..], CallId(row as u32));
+        let id = CallId(number.try_into().or(Err(DecodeError::Invalid("call id")))?);
+        let awaited = &[][..];
         Header { awaited, awaited_count: 0, id, actor, tick, arguments }.decode(self, levels)
     }
 }

@@ -45,12 +45,12 @@ pub enum CallError {
 }
 
 impl CallError {
-    #[doc(hidden)]
+    /// [`Unencodable`](Self::Unencodable), for a layer that finds this out itself.
     pub fn unencodable(name: &'static str) -> Self {
         Self::Unencodable { name }
     }
 
-    #[doc(hidden)]
+    /// [`QueueFull`](Self::QueueFull), for a layer that keeps count of the queue itself.
     pub fn queue_full(limit_bytes: usize) -> Self {
         Self::QueueFull { limit_bytes }
     }

@@ -13,11 +13,11 @@ mod routing;
 mod storage;
 mod table;
 
-pub use admission::{Owner, Rejection};
+pub use admission::{Admission, ArrivalError, Owner, Rejection};
 pub use config::CallConfig;
 pub use declaration::{Check, Declaration, Rpc, Target, Validate};
 pub use drops::{DropCounts, DropReason};
-pub use envelope::{CallEncoder, Incoming, Outgoing};
+pub use envelope::{CallEncoder, Incoming, Outgoing, call_number};
 pub use error::{CallError, TableError};
 pub use inbox::Inbox;
 pub use outbox::Outbox;
@@ -34,8 +34,7 @@ pub mod codec {
     pub use repnet_netcore::{BitReader, BitWriter, DecodeError};
 }
 
-/// What the derive macros and the `repnet` crate use. Like every item that the docs hide, it may
-/// change in any release.
+/// What the derive macros expand to. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
     /// `Rpc` is the trait without the macro, for a crate that has a macro of its own.

@@ -80,7 +80,6 @@ impl Outbox {
     /// Sends an unreliable call that cannot share one packet with the state that it needs, through
     /// a lane that no reliable call uses. Returns whether it went: it is dropped unless it can
     /// start to go in time, and leaves half of the queue for reliable calls.
-    #[doc(hidden)]
     pub fn push_overflow(
         &mut self,
         link: &mut Link,
@@ -100,7 +99,6 @@ impl Outbox {
     }
 
     /// How much of what [`push_overflow`](Self::push_overflow) queued could go now.
-    #[doc(hidden)]
     #[inline]
     pub fn overflow_bytes(link: &Link) -> usize {
         link.lane_bytes_ready_in(OVERFLOW_LANE)
@@ -160,14 +158,12 @@ impl Outbox {
     }
 
     /// Whether [`take_outstanding`](Self::take_outstanding) may have anything for any actor.
-    #[doc(hidden)]
     #[inline]
     pub fn has_outstanding(&self) -> bool {
         !self.outstanding.is_empty()
     }
 
     /// Drops the unreliable calls that wait, because the connection has ended.
-    #[doc(hidden)]
     pub fn abandon(&mut self, drops: &mut DropCounts) {
         while self.pop_unreliable().is_some() {
             drops.add(DropReason::NotJoined);
@@ -175,7 +171,7 @@ impl Outbox {
     }
 
     /// How many reliable calls in the first `lanes` lanes of `link` the peer has not confirmed.
-    #[doc(hidden)]
+    /// Pass [`CallTable::lanes`](crate::CallTable::lanes) to count them all.
     pub fn unconfirmed(link: &Link, lanes: u8) -> u64 {
         let reliable = (OVERFLOW_LANE.get() + 1..lanes).map(LaneId::new);
         reliable.map(|lane| link.pushed(lane).saturating_sub(link.taken_by_peer(lane))).sum()

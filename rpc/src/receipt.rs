@@ -10,7 +10,6 @@ pub struct Receipt {
 
 impl Receipt {
     /// Stands for everything that is on its way in the first `lanes` lanes of `link`.
-    #[doc(hidden)]
     pub fn for_all(link: &Link, lanes: u8) -> Self {
         let counts = (0..lanes).map(LaneId::new).map(|lane| (lane, link.pushed(lane)));
         Self { counts: counts.filter(|&(lane, count)| link.taken_by_peer(lane) < count).collect() }

@@ -117,12 +117,12 @@ impl<W> CallTable<W> {
     }
 
     /// Each call's declaration and the type of its arguments, in order of name.
-    #[doc(hidden)]
     pub fn declarations(&self) -> impl Iterator<Item = (&'static Declaration, Schema)> {
         self.entries.iter().map(|entry| (entry.declaration, (entry.schema)(&Format::EXACT)))
     }
 
-    /// Runs the check of a call from the server. A server uses [`admit`](Self::admit) instead.
+    /// Runs the check of a call from the server. [`admit_with`](Self::admit_with) does that and
+    /// the rest of an admission.
     pub fn validate(&self, call: &Incoming, world: &W) -> bool {
         self.passes(call, &Check::new(world, None, call.actor(), call.tick()))
     }

@@ -1,9 +1,10 @@
+use super::capabilities::Capabilities;
 use super::lanes::{FIRST_WINDOW_BYTES, MAX_LANES};
 use crate::transport::{DEFAULT_DATAGRAM_BYTES, MIN_DATAGRAM_BYTES};
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-/// What a link may send unless it is told otherwise.
+/// The default of [`LinkConfig::budget_bytes_per_second`].
 pub const DEFAULT_BUDGET_BYTES_PER_SECOND: u32 = 100_000;
 const MAX_DATAGRAM_BYTES: u64 = 65_000;
 /// A message and a window together stay below half the range of a lane offset on the wire.
@@ -34,6 +35,7 @@ pub struct LinkConfig {
     pub(super) max_outgoing_message_bytes: usize,
     pub(super) max_incoming_message_bytes: usize,
     pub(super) lane_window_bytes: usize,
+    pub(crate) capabilities: Capabilities,
     start_near_wrap: bool,
 }
 
@@ -50,6 +52,7 @@ impl Default for LinkConfig {
             max_outgoing_message_bytes: 1 << 20,
             max_incoming_message_bytes: 1 << 20,
             lane_window_bytes: 256 << 10,
+            capabilities: Capabilities::NONE,
             start_near_wrap: false,
         }
     }
@@ -117,8 +120,14 @@ impl LinkConfig {
         Self { lane_window_bytes: bytes, ..self }
     }
 
-    /// For tests: starts every counter just below where its wire form wraps. Set it on both ends.
-    #[doc(hidden)]
+    /// What a listener or a dialer offers in its handshakes. The default is none. A bare
+    /// [`Link`](super::Link) has no handshake, and ignores this.
+    pub fn capabilities(self, offered: Capabilities) -> Self {
+        Self { capabilities: offered, ..self }
+    }
+
+    /// Starts packet numbers and lane offsets just below where their wire forms wrap, so that a short
+    /// test crosses those points. Set it on both ends, or they will not understand each other.
     pub fn start_near_wrap(self, is_on: bool) -> Self {
         Self { start_near_wrap: is_on, ..self }
     }

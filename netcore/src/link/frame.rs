@@ -12,6 +12,8 @@ pub(super) const ACK: u8 = 0x80;
 pub(super) const PATH_CHALLENGE: u8 = 0x81;
 pub(super) const PATH_RESPONSE: u8 = 0x82;
 pub(super) const CLOSE: u8 = 0x83;
+/// Kinds from here to [`END`] have a length, so that a peer that does not know one can pass over it.
+const FIRST_OPTIONAL: u8 = 0xa0;
 pub(super) const END: u8 = 0xc0;
 pub(super) const END_AND_ACK_ME: u8 = 0xc1;
 
@@ -27,13 +29,29 @@ pub(super) const NUMBER_BITS: u32 = 23;
 pub(crate) type PathToken = [u8; 8];
 
 pub(super) enum Frame<'a> {
-    LaneData { lane: LaneId, offset: u32, data: &'a [u8] },
-    Receipt { lane: LaneId, taken: u32, limit: u32 },
+    LaneData {
+        lane: LaneId,
+        offset: u32,
+        data: &'a [u8],
+    },
+    Receipt {
+        lane: LaneId,
+        taken: u32,
+        limit: u32,
+    },
     Ack(Ack<'a>),
     PathChallenge(PathToken),
     PathResponse(PathToken),
-    Close { code: u8, reason: &'a [u8] },
-    End { wants_ack: bool, payload: &'a [u8] },
+    Close {
+        code: u8,
+        reason: &'a [u8],
+    },
+    /// Of a kind that a later release defines.
+    Optional,
+    End {
+        wants_ack: bool,
+        payload: &'a [u8],
+    },
 }
 
 /// The unread part of a body.
@@ -58,6 +76,7 @@ impl<'a> Reader<'a> {
                 let reason = self.counted_bytes()?;
                 (reason.len() <= MAX_CLOSE_REASON_BYTES).then_some(Frame::Close { code, reason })?
             }
+            FIRST_OPTIONAL..END => self.counted_bytes().map(|_| Frame::Optional)?,
             END | END_AND_ACK_ME => Frame::End { wants_ack: first != END, payload: self.0 },
             _ => return None,
         })

@@ -7,17 +7,31 @@ use super::{LaneId, Link};
 use std::collections::VecDeque;
 use std::ops::Range;
 
-/// How an application sorts its own bytes. Labels are small numbers of its choosing.
+/// How an application sorts its own bytes for a connection's meter.
+///
+/// Labels are small numbers of its choosing: they index [`Metered::labelled`].
 #[derive(Clone, Copy, Debug)]
 pub struct Labeller {
-    /// The label of a message in a lane.
-    pub message: fn(LaneId, &[u8]) -> usize,
-    /// Counts every byte of a payload under some label.
-    pub payload: fn(&[u8], &mut Metered),
+    message: fn(LaneId, &[u8]) -> usize,
+    payload: fn(&[u8], &mut Metered),
+}
+
+impl Labeller {
+    /// `message` gives the label of a message in a lane. `payload` [adds](Metered::add) every byte
+    /// of a payload under some label.
+    pub const fn new(
+        message: fn(LaneId, &[u8]) -> usize,
+        payload: fn(&[u8], &mut Metered),
+    ) -> Self {
+        Self { message, payload }
+    }
 }
 
 /// The bytes of the datagrams that a link has sent, each in one place.
+///
+/// A later release may add fields.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Metered {
     /// Packet numbers, connection ids and end bytes.
     pub headers: u64,
@@ -127,6 +141,7 @@ impl Meter {
                 Frame::Receipt { .. } => self.metered.lane_frames += bytes,
                 Frame::Ack(_) => self.metered.acks += bytes,
                 Frame::PathChallenge(_) | Frame::PathResponse(_) => self.metered.paths += bytes,
+                Frame::Optional => self.metered.headers += bytes,
                 Frame::Close { .. } => self.metered.closes += bytes,
                 Frame::End { payload, .. } => {
                     self.metered.headers += bytes;

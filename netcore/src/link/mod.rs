@@ -27,14 +27,15 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-// Changes of address and numbers on the wire are driven by `secure` alone.
-#![cfg_attr(not(feature = "secure"), allow(dead_code))]
+// Changes of address, the meter and numbers on the wire are driven by `secure` alone.
+#![cfg_attr(not(feature = "secure"), allow(dead_code, unreachable_pub))]
 
 mod ack;
 mod budget;
+mod capabilities;
 mod clock;
 mod close;
-pub(crate) mod config;
+mod config;
 mod congestion;
 mod frame;
 mod incoming;
@@ -52,8 +53,9 @@ mod stats;
 mod stream;
 mod write;
 
+pub use capabilities::Capabilities;
 pub use close::{CloseReason, MAX_CLOSE_REASON_BYTES, Violation};
-pub use config::{ConfigError, LinkConfig};
+pub use config::{ConfigError, DEFAULT_BUDGET_BYTES_PER_SECOND, LinkConfig};
 pub use lanes::{LaneId, QueueError};
 pub use packet::{Disposition, Packet, SendError, Sent};
 pub use state::Link;

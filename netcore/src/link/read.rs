@@ -91,6 +91,7 @@ impl Link {
                 Frame::PathChallenge(token) => self.path_response_due = Some(token),
                 Frame::PathResponse(token) => arrival.path_response = Some(token),
                 Frame::Close { code, reason } => close = Some((code, reason)),
+                Frame::Optional => {}
                 Frame::End { wants_ack, payload } => break (wants_ack, payload),
             }
         };

@@ -160,8 +160,7 @@ impl Link {
         lanes_in(self.lanes.readable, 0)
     }
 
-    /// A bit for each of the [`ready_lanes`](Self::ready_lanes).
-    #[doc(hidden)]
+    /// The [`ready_lanes`](Self::ready_lanes) as a set, in which lane `n` is `1 << n`.
     #[inline]
     pub fn ready_lane_mask(&self) -> u64 {
         self.lanes.readable
@@ -213,7 +212,6 @@ impl Link {
     }
 
     /// One lane's part of [`lane_bytes_ready`](Self::lane_bytes_ready).
-    #[doc(hidden)]
     #[inline]
     pub fn lane_bytes_ready_in(&self, lane: LaneId) -> usize {
         if self.is_open() { self.lanes.ready_bytes_in(lane) } else { 0 }

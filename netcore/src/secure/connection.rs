@@ -1,9 +1,10 @@
-use super::handshake::ConnectionId;
-use super::noise::{Session, TAG_BYTES};
+use super::handshake::{ConnectionId, TAG_BYTES, Terms};
+use super::noise::Session;
 use super::outbox::{Outbox, Peer};
 use crate::link::meter::{Labeller, Metered};
 use crate::link::{
-    CloseReason, Link, LinkConfig, Micros, Packet, PathToken, SendError, Sent, number_to_wire,
+    Capabilities, CloseReason, Link, LinkConfig, Micros, Packet, PathToken, SendError, Sent,
+    number_to_wire,
 };
 use crate::transport::{Address, Transport};
 use std::fmt;
@@ -50,6 +51,7 @@ pub struct Connection {
     session: Session,
     side: Side,
     pub(super) id: ConnectionId,
+    capabilities: Capabilities,
     pub(super) peer: Peer,
     ip: Option<IpAddr>,
     /// How often the peer has changed address.
@@ -67,7 +69,7 @@ impl Connection {
         config: &LinkConfig,
         side: Side,
         session: Session,
-        id: ConnectionId,
+        Terms { id, capabilities }: Terms,
         peer: Peer,
         transport: &dyn Transport,
     ) -> Self {
@@ -81,6 +83,8 @@ impl Connection {
             session,
             side,
             id,
+            // A server cannot give a client what it did not offer.
+            capabilities: capabilities & config.capabilities,
             peer,
             ip,
             moves: 0,
@@ -102,6 +106,13 @@ impl Connection {
         &mut self.link
     }
 
+    /// The capabilities that both ends [offered](LinkConfig::capabilities). Both see the same set,
+    /// and it never changes.
+    #[inline]
+    pub fn capabilities(&self) -> Capabilities {
+        self.capabilities
+    }
+
     /// The peer's IP address, where its transport has one.
     pub fn ip(&self) -> Option<IpAddr> {
         self.ip
@@ -113,7 +124,9 @@ impl Connection {
     }
 
     /// Seals one packet into `out`. A payload that cannot go gets the verdict `Lost`.
-    #[doc(hidden)]
+    ///
+    /// It always takes the link's [next number](Link::next_packet_number), so a caller can record
+    /// what a packet carries before it is sent. The budget is charged, but not consulted.
     #[inline]
     pub fn send_packet(&mut self, now: Duration, packet: Packet<'_>, out: &mut Outbox) -> Sent {
         let sent = self.link.write_or_lose(now, packet, &mut out.body);
@@ -132,8 +145,7 @@ impl Connection {
         self.link.check_packet(packet).map(|()| self.send_packet(now, packet, out))
     }
 
-    /// Sends the lane data that the budget allows, and whatever of the link's own is due.
-    #[doc(hidden)]
+    /// Seals into `out` the lane data that the budget allows, and whatever of the link's own is due.
     pub fn send_due(&mut self, now: Duration, out: &mut Outbox) {
         while self.link.lane_bytes_ready() > 0
             && self.link.allowance_bytes(now).is_none_or(|balance| balance > 0)
@@ -145,14 +157,13 @@ impl Connection {
         }
     }
 
-    /// Starts to count what its datagrams are made of, from zero, or stops.
-    #[doc(hidden)]
+    /// Starts to count what its datagrams are made of, from zero, or with `None` stops. While it
+    /// counts, it reads each packet back once it is written.
     pub fn set_meter(&mut self, labeller: Option<Labeller>) {
         self.link.set_meter(labeller, TAG_BYTES);
     }
 
     /// What it has sent since [`set_meter`](Self::set_meter).
-    #[doc(hidden)]
     pub fn metered(&self) -> Option<&Metered> {
         self.link.metered()
     }

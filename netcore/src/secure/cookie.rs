@@ -1,5 +1,5 @@
-use super::handshake::{ConnectionId, Ephemeral};
-use super::key::Secret;
+use super::handshake::{ConnectionId, Cookie, Hello, NO_COOKIE};
+use super::noise::Secret;
 use super::outbox::Peer;
 use super::{Entropy, EntropyError};
 use crate::link::{Micros, PathToken};
@@ -7,10 +7,6 @@ use ring::hmac;
 use subtle::ConstantTimeEq;
 
 const LIFETIME_MS: u32 = 10_000;
-
-/// Proof that a client receives at its address: a time in milliseconds, and a MAC.
-pub(super) type Cookie = [u8; 20];
-pub(super) const NO_COOKIE: Cookie = [0; 20];
 
 /// The id of the connection that a cookie leads to, so that a repeated hello finds the first.
 pub(super) fn connection_id(cookie: &Cookie) -> ConnectionId {
@@ -25,21 +21,16 @@ impl AddressProofs {
         Ok(Self(hmac::Key::new(hmac::HMAC_SHA256, &Secret::new(entropy.array()?)[..])))
     }
 
-    pub(super) fn cookie(&self, now: Micros, peer: Peer, ephemeral: &Ephemeral) -> Cookie {
-        self.cookie_at(milliseconds(now).to_be_bytes(), peer, ephemeral)
+    pub(super) fn cookie(&self, now: Micros, peer: Peer, hello: &Hello) -> Cookie {
+        self.cookie_at(milliseconds(now).to_be_bytes(), peer, hello)
     }
 
-    pub(super) fn is_valid(
-        &self,
-        now: Micros,
-        peer: Peer,
-        ephemeral: &Ephemeral,
-        cookie: &Cookie,
-    ) -> bool {
+    pub(super) fn is_valid(&self, now: Micros, peer: Peer, hello: &Hello) -> bool {
+        let cookie = &hello.cookie;
         let issued = std::array::from_fn(|index| cookie[index]);
         *cookie != NO_COOKIE
             && milliseconds(now).wrapping_sub(u32::from_be_bytes(issued)) <= LIFETIME_MS
-            && self.cookie_at(issued, peer, ephemeral).ct_eq(cookie).into()
+            && self.cookie_at(issued, peer, hello).ct_eq(cookie).into()
     }
 
     /// `moves` counts the connection's changes of address, so that a token serves for one only.
@@ -48,8 +39,9 @@ impl AddressProofs {
         std::array::from_fn(|index| mac.as_ref()[index])
     }
 
-    fn cookie_at(&self, issued: [u8; 4], peer: Peer, ephemeral: &Ephemeral) -> Cookie {
-        let mac = self.sign(&[b"helo", &issued, ephemeral], peer);
+    /// It covers the offer, since one cookie has one welcome and that depends on the offer.
+    fn cookie_at(&self, issued: [u8; 4], peer: Peer, hello: &Hello) -> Cookie {
+        let mac = self.sign(&[b"helo", &issued, &hello.ephemeral, &hello.offer.0], peer);
         std::array::from_fn(|index| if index < 4 { issued[index] } else { mac.as_ref()[index - 4] })
     }
 

@@ -1,6 +1,5 @@
 use super::connection::Side;
-use super::cookie::{Cookie, NO_COOKIE};
-use super::handshake::{Answer, Echo, Hello, WIRE_VERSION, echo_of, is_handshake};
+use super::handshake::{Answer, Echo, Hello, NO_COOKIE, Offer, WIRE_VERSION, is_handshake};
 use super::noise::Initiator;
 use super::outbox::{Outbox, Peer};
 use super::{Connection, Entropy, PublicKey, SetupError};
@@ -38,15 +37,17 @@ struct Attempt {
     initiator: Initiator,
     /// Starts with the first `now` that is given.
     clock: Option<Clock>,
-    cookie: Cookie,
+    hello: Hello,
     next_cookie_at: Micros,
     next_hello_at: Micros,
 }
 
 impl Attempt {
-    fn new(entropy: &Entropy) -> Result<Self, SetupError> {
-        let initiator = Initiator::new(entropy)?;
-        Ok(Self { initiator, clock: None, cookie: NO_COOKIE, next_cookie_at: 0, next_hello_at: 0 })
+    fn new(config: &LinkConfig, entropy: &Entropy) -> Result<Self, SetupError> {
+        let offer = Offer::new(config.capabilities);
+        let initiator = Initiator::new(entropy, &offer)?;
+        let hello = Hello { ephemeral: initiator.ephemeral, cookie: NO_COOKIE, offer };
+        Ok(Self { initiator, clock: None, hello, next_cookie_at: 0, next_hello_at: 0 })
     }
 
     fn advance(&mut self, now: Duration) -> Micros {
@@ -90,7 +91,11 @@ impl Dialer {
         Self::with_entropy(Box::new(transport), config, pin, Entropy::os())
     }
 
-    #[doc(hidden)]
+    /// Like [`new`](Self::new), with this source of randomness.
+    ///
+    /// # Errors
+    ///
+    /// Those of `new`.
     pub fn with_entropy(
         transport: Box<dyn Transport>,
         config: LinkConfig,
@@ -98,14 +103,14 @@ impl Dialer {
         entropy: Entropy,
     ) -> Result<Self, SetupError> {
         config.validate()?;
-        let (server, attempt) = (server_of(&*transport)?, Attempt::new(&entropy)?);
+        let (server, attempt) = (server_of(&*transport)?, Attempt::new(&config, &entropy)?);
         Ok(Self {
             transport,
             server,
             config,
             pin,
             entropy,
-            echo: echo_of(&attempt.initiator.ephemeral),
+            echo: attempt.hello.echo(),
             attempt: Some(attempt),
             connection: None,
             server_key: None,
@@ -125,8 +130,9 @@ impl Dialer {
     /// The transport no longer suits, or the operating system gave no random bytes. Any old
     /// connection is then kept.
     pub fn redial(&mut self) -> Result<(), SetupError> {
-        let (server, attempt) = (server_of(&*self.transport)?, Attempt::new(&self.entropy)?);
-        (self.server, self.echo) = (server, echo_of(&attempt.initiator.ephemeral));
+        let (server, attempt) =
+            (server_of(&*self.transport)?, Attempt::new(&self.config, &self.entropy)?);
+        (self.server, self.echo) = (server, attempt.hello.echo());
         (self.attempt, self.connection, self.server_key) = (Some(attempt), None, None);
         self.events.clear();
         Ok(())
@@ -143,7 +149,6 @@ impl Dialer {
     }
 
     /// The size of all its hellos, over every dial.
-    #[doc(hidden)]
     pub fn handshake_bytes_sent(&self) -> u64 {
         self.handshake_bytes_sent
     }
@@ -199,21 +204,25 @@ impl Dialer {
         self.connection.as_mut()
     }
 
-    /// The connection, and the outbox to send into.
-    #[doc(hidden)]
+    /// The connection, and the outbox that [`flush`](Self::flush) sends, for a caller that fills
+    /// packets itself.
     #[inline]
     pub fn parts(&mut self) -> Option<(&mut Connection, &mut Outbox)> {
         Some((self.connection.as_mut()?, &mut self.outbox))
     }
 
     /// Hands the outbox to the transport, with a hello if one is due.
-    #[doc(hidden)]
+    /// Unlike [`send_due`](Self::send_due), it writes no packets.
+    ///
+    /// # Errors
+    ///
+    /// The transport has failed as a whole.
     pub fn flush(&mut self, now: Duration) -> io::Result<()> {
         if let Some(attempt) = &mut self.attempt {
             let now = attempt.advance(now);
             if now >= attempt.next_hello_at {
                 attempt.next_hello_at = now + HELLO_INTERVAL;
-                let hello = Hello::write(&attempt.initiator.ephemeral, &attempt.cookie);
+                let hello = attempt.hello.write();
                 self.handshake_bytes_sent += hello.len() as u64;
                 self.outbox
                     .batch_and_body(self.server.transport)
@@ -268,19 +277,27 @@ impl Dialer {
             (Answer::Cookie(cookie), Some(attempt)) => {
                 let now = attempt.advance(now);
                 if now >= attempt.next_cookie_at {
-                    attempt.cookie = cookie;
+                    attempt.hello.cookie = cookie;
                     (attempt.next_cookie_at, attempt.next_hello_at) = (now + COOKIE_TRIAL, now);
                 }
             }
             (Answer::Welcome(reply), Some(attempt)) => {
-                let Some((session, id, key)) = attempt.initiator.finish(&reply) else { return };
+                let Some((session, terms, key)) = attempt.initiator.finish(&reply) else { return };
+                let key = PublicKey::from_bytes(key);
                 self.server_key = Some(key);
                 if self.pin.is_some_and(|pin| pin != key) {
                     return self.end(CloseReason::WrongServerKey);
                 }
                 let (config, transport) = (&self.config, &*self.transport);
-                let connection =
-                    Connection::new(now, config, Side::Client, session, id, self.server, transport);
+                let connection = Connection::new(
+                    now,
+                    config,
+                    Side::Client,
+                    session,
+                    terms,
+                    self.server,
+                    transport,
+                );
                 (self.attempt, self.connection) = (None, Some(connection));
                 self.events.push_back(DialerEvent::Connected {});
             }

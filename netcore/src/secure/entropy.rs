@@ -18,13 +18,17 @@ impl Entropy {
         Self(None)
     }
 
-    /// For tests only: a sequence that anyone can repeat, and so **no security at all**. Clones
-    /// draw from the one sequence.
+    /// For tests and simulations only: a sequence that anyone can repeat, and so **no security at
+    /// all**. Clones draw from the one sequence.
     pub fn seeded(seed: u64) -> Self {
         Self(Some(Arc::new(Seeded { seed, blocks: AtomicU64::new(0) })))
     }
 
     /// Fills `bytes` with random ones.
+    ///
+    /// # Errors
+    ///
+    /// The operating system gave none.
     pub fn fill(&self, bytes: &mut [u8]) -> Result<(), EntropyError> {
         let Some(seeded) = &self.0 else { return getrandom::fill(bytes).map_err(EntropyError) };
         for chunk in bytes.chunks_mut(SHA256_OUTPUT_LEN) {

@@ -1,7 +1,7 @@
 use super::connection::Side;
-use super::cookie::{self, AddressProofs, Cookie};
-use super::handshake::{Answer, ConnectionId, Echo, Ephemeral, Hello, REPLY_BYTES};
-use super::handshake::{WIRE_VERSION, echo_of};
+use super::cookie::{self, AddressProofs};
+use super::handshake::{Answer, ConnectionId, Cookie, Echo, Hello, NotHello};
+use super::handshake::{REPLY_BYTES, Terms, WIRE_VERSION};
 use super::outbox::{Outbox, Peer};
 use super::slots::Slots;
 use super::{Connection, Entropy, EntropyError, ListenerConfig, ListenerStats};
@@ -11,6 +11,7 @@ use crate::transport::{MIN_DATAGRAM_BYTES, Transport};
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::net::{IpAddr, Ipv6Addr};
 use std::time::Duration;
+use tracing::debug;
 
 /// How many clients can wait for a key exchange, and how many can be half-open, where the limit on
 /// connections is no higher.
@@ -19,8 +20,7 @@ const MIN_BACKLOG: usize = 4096;
 /// A hello with a valid cookie, waiting for its key exchange.
 struct Applicant {
     peer: Peer,
-    ephemeral: Ephemeral,
-    cookie: Cookie,
+    hello: Hello,
     /// How many from the same network are ahead of it.
     rank: usize,
 }
@@ -89,14 +89,13 @@ impl Gate {
     /// Returns false if `datagram` is no hello.
     pub(super) fn on_hello(&mut self, peer: Peer, datagram: &[u8], slots: &Slots) -> bool {
         match Hello::read(datagram) {
-            Some(Hello::Current { ephemeral, cookie }) => {
-                self.consider(Applicant { peer, ephemeral, cookie, rank: 0 }, slots);
-            }
-            Some(Hello::OtherVersion(echo)) => {
+            Ok(hello) => self.consider(Applicant { peer, hello, rank: 0 }, slots),
+            Err(NotHello::OtherVersion { version, echo }) => {
+                debug!(?peer, theirs = version, "refused a hello of another wire version");
                 self.stats.refused_for_version += 1;
                 self.answer(peer, &echo, Answer::WrongVersion(WIRE_VERSION));
             }
-            None => return false,
+            Err(NotHello::Junk) => return false,
         }
         true
     }
@@ -109,11 +108,11 @@ impl Gate {
 
     /// Answers a hello that calls for no key exchange. Returns false if it calls for one.
     fn answer_cheaply(&mut self, applicant: &Applicant, slots: &Slots) -> bool {
-        let Applicant { peer, ref ephemeral, ref cookie, .. } = *applicant;
-        let id = cookie::connection_id(cookie);
-        let is_valid = self.proofs.is_valid(self.now(), peer, ephemeral, cookie);
+        let Applicant { peer, ref hello, .. } = *applicant;
+        let id = cookie::connection_id(&hello.cookie);
+        let is_valid = self.proofs.is_valid(self.now(), peer, hello);
         let answer = match self.half_open.get(&id) {
-            Some(known) if is_valid && known.cookie == *cookie => Answer::Welcome(known.reply),
+            Some(known) if is_valid && known.cookie == hello.cookie => Answer::Welcome(known.reply),
             None if is_valid && slots.with_id(id).is_none() => {
                 if !slots.is_full() || slots.at(peer).is_some() {
                     return false;
@@ -124,10 +123,10 @@ impl Gate {
             // Where the id is taken, a later cookie gives another.
             _ => {
                 self.stats.cookies_sent += 1;
-                Answer::Cookie(self.proofs.cookie(self.now(), peer, ephemeral))
+                Answer::Cookie(self.proofs.cookie(self.now(), peer, hello))
             }
         };
-        self.answer(peer, &echo_of(ephemeral), answer);
+        self.answer(peer, &hello.echo(), answer);
         true
     }
 
@@ -164,12 +163,15 @@ impl Gate {
     }
 
     fn welcome(&mut self, now: Duration, applicant: &Applicant, transport: &dyn Transport) {
-        let Applicant { peer, ref ephemeral, cookie, .. } = *applicant;
+        let Applicant { peer, ref hello, .. } = *applicant;
         if transport.max_datagram_bytes(peer.address) < MIN_DATAGRAM_BYTES {
             return;
         }
-        let (id, echo) = (cookie::connection_id(&cookie), echo_of(ephemeral));
-        let Some((session, reply)) = noise::respond(&self.key, &self.entropy, ephemeral, id) else {
+        let (id, cookie, echo) = (cookie::connection_id(&hello.cookie), hello.cookie, hello.echo());
+        let terms =
+            Terms { id, capabilities: hello.offer.capabilities() & self.config.link.capabilities };
+        let Some((session, reply)) = noise::respond(self.key.secret(), &self.entropy, hello, terms)
+        else {
             return;
         };
         if self.welcomed.len() >= self.backlog()
@@ -178,7 +180,7 @@ impl Gate {
             self.half_open.remove(&oldest);
         }
         let link = &self.config.link;
-        let connection = Connection::new(now, link, Side::Server, session, id, peer, transport);
+        let connection = Connection::new(now, link, Side::Server, session, terms, peer, transport);
         self.half_open.insert(id, Box::new(HalfOpen { connection, cookie, echo, reply }));
         self.welcomed.push_back((self.now(), id));
         self.stats.handshakes += 1;

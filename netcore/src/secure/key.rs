@@ -1,11 +1,10 @@
-use super::{Entropy, EntropyError, noise};
+use super::entropy::{Entropy, EntropyError};
+use super::handshake::KEY_BYTES;
+use super::noise::{self, Secret};
 use ring::digest::{SHA256, digest};
 use std::fmt;
 use std::str::FromStr;
 use zeroize::Zeroizing;
-
-pub(super) const KEY_BYTES: usize = 32;
-pub(super) type Secret = Zeroizing<[u8; KEY_BYTES]>;
 
 const SERVER_KEY_MAGIC: &[u8; 8] = b"RPNTSKEY";
 const FORMAT_VERSION: u8 = 1;
@@ -28,7 +27,11 @@ impl ServerKey {
         Self::generate_with(&Entropy::os())
     }
 
-    #[doc(hidden)]
+    /// Like [`generate`](Self::generate), with this source of randomness.
+    ///
+    /// # Errors
+    ///
+    /// The source gave no random bytes.
     pub fn generate_with(entropy: &Entropy) -> Result<Self, EntropyError> {
         Ok(Self::from_secret(Secret::new(entropy.array()?)))
     }
@@ -105,7 +108,7 @@ impl PublicKey {
 
 impl fmt::Display for PublicKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
+        write!(f, "{:x}", base16ct::HexDisplay(&self.0))
     }
 }
 
@@ -119,15 +122,11 @@ impl FromStr for PublicKey {
     type Err = KeyError;
 
     fn from_str(text: &str) -> Result<Self, KeyError> {
-        if text.len() != 2 * KEY_BYTES {
-            return Err(KeyError::NotHex);
-        }
         let mut bytes = [0; KEY_BYTES];
-        for (index, digit) in text.chars().enumerate() {
-            let digit = digit.to_digit(16).ok_or(KeyError::NotHex)?;
-            bytes[index / 2] = bytes[index / 2] << 4 | digit as u8;
+        match base16ct::mixed::decode(text, &mut bytes).map(<[u8]>::len) {
+            Ok(KEY_BYTES) => Ok(Self(bytes)),
+            _ => Err(KeyError::NotHex),
         }
-        Ok(Self(bytes))
     }
 }
 

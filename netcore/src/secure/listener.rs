@@ -2,7 +2,7 @@ use super::connection::id_in;
 use super::gate::Gate;
 use super::handshake::is_handshake;
 use super::outbox::{Outbox, Peer};
-use super::slots::Slots;
+use super::slots::{ListenerSlot, Slots};
 use super::{Connection, Entropy, ListenerConfig, ListenerStats};
 use super::{PublicKey, ServerKey, SetupError};
 use crate::link::{CloseReason, Disposition, Micros, Packet, PathToken, SendError, Sent};
@@ -61,7 +61,11 @@ impl Listener {
         Self::with_entropy(config, key, Entropy::os())
     }
 
-    #[doc(hidden)]
+    /// Like [`new`](Self::new), with this source of randomness.
+    ///
+    /// # Errors
+    ///
+    /// Those of `new`.
     pub fn with_entropy(
         config: ListenerConfig,
         key: ServerKey,
@@ -139,7 +143,7 @@ impl Listener {
     /// The connection in `slot`.
     #[inline]
     pub fn connection(&self, slot: ConnectionSlot) -> Option<&Connection> {
-        self.slots.connections.get(slot.row())?.as_ref()
+        self.slots.connections.get(slot.row())?.connection()
     }
 
     /// The connection in `slot`.
@@ -151,13 +155,17 @@ impl Listener {
     /// Every connection that has not been released, lowest slot first.
     pub fn connections(&self) -> impl Iterator<Item = (ConnectionSlot, &Connection)> {
         let slots = (0..).map(ConnectionSlot::new);
-        slots.zip(&self.slots.connections).filter_map(|(slot, of)| Some((slot, of.as_ref()?)))
+        slots
+            .zip(&self.slots.connections)
+            .filter_map(|(slot, place)| Some((slot, place.connection()?)))
     }
 
     /// Every connection that has not been released, lowest slot first.
     pub fn connections_mut(&mut self) -> impl Iterator<Item = (ConnectionSlot, &mut Connection)> {
         let slots = (0..).map(ConnectionSlot::new);
-        slots.zip(&mut self.slots.connections).filter_map(|(slot, of)| Some((slot, of.as_mut()?)))
+        slots
+            .zip(&mut self.slots.connections)
+            .filter_map(|(slot, place)| Some((slot, place.connection_mut()?)))
     }
 
     /// How many slots are taken.
@@ -165,22 +173,29 @@ impl Listener {
         self.slots.len()
     }
 
-    /// The connections by slot, and the outbox to send into. Leave each connection in its place.
-    #[doc(hidden)]
+    /// The slots in order, and the outbox that [`flush`](Self::flush) sends, for a caller that fills
+    /// packets itself. Threads can share out the slots. Do not reorder them: the listener would then
+    /// look for a client's packets in the wrong one.
     #[inline]
-    pub fn parts(&mut self) -> (&mut [Option<Connection>], &mut Outbox) {
+    pub fn parts(&mut self) -> (&mut [ListenerSlot], &mut Outbox) {
         (&mut self.slots.connections, &mut self.outbox)
     }
 
-    /// Hands the outbox to the transports.
-    #[doc(hidden)]
+    /// Hands the outbox to the transports. Unlike [`send_due`](Self::send_due), it writes no packets.
+    ///
+    /// # Errors
+    ///
+    /// A transport has failed as a whole. The others have been served all the same.
     pub fn flush(&mut self, now: Duration) -> io::Result<()> {
         self.outbox.flush(now, &mut self.transports)
     }
 
     /// Like [`flush`](Self::flush), for an outbox of the caller's that this listener's connections
     /// have sent into.
-    #[doc(hidden)]
+    ///
+    /// # Errors
+    ///
+    /// A transport has failed as a whole. The others have been served all the same.
     pub fn flush_outbox(&mut self, now: Duration, outbox: &mut Outbox) -> io::Result<()> {
         outbox.flush(now, &mut self.transports)
     }
@@ -213,7 +228,8 @@ impl Listener {
     ///
     /// A transport has failed as a whole. The others have been served all the same.
     pub fn send_due(&mut self, now: Duration) -> io::Result<()> {
-        for connection in self.slots.connections.iter_mut().flatten() {
+        for connection in self.slots.connections.iter_mut().filter_map(ListenerSlot::connection_mut)
+        {
             connection.send_due(now, &mut self.outbox);
         }
         self.flush(now)
@@ -342,8 +358,9 @@ impl Listener {
     }
 
     fn tend_connections(&mut self, now: Duration) {
-        for (row, connection) in self.slots.connections.iter_mut().enumerate() {
-            if let Some(reason) = connection.as_mut().and_then(|c| c.tend(now, &mut self.outbox)) {
+        for (row, place) in self.slots.connections.iter_mut().enumerate() {
+            if let Some(reason) = place.connection_mut().and_then(|c| c.tend(now, &mut self.outbox))
+            {
                 let slot = ConnectionSlot::new(row as u32);
                 self.events.push_back(ListenerEvent::Closed { slot, reason });
             }

@@ -9,11 +9,14 @@
 //!
 //! In each tick, `receive`, poll the events, read and push messages, send any unreliable payloads
 //! with `send_packet`, and then `send_due`. The [crate's front page](crate) has an example.
+//!
+//! To write packets on several threads, take the connections with [`Listener::parts`], give each
+//! thread an [`Outbox`], and hand those to [`Listener::flush_outbox`].
 
 mod connection;
 mod cookie;
 mod dialer;
-pub(crate) mod entropy;
+mod entropy;
 mod error;
 mod gate;
 mod handshake;
@@ -21,18 +24,19 @@ mod key;
 mod listener;
 mod listener_config;
 mod noise;
-pub(crate) mod outbox;
+mod outbox;
 mod slots;
 
 pub mod token;
 
+pub use crate::link::meter::{Labeller, Metered};
 pub use connection::Connection;
 pub use dialer::{Dialer, DialerEvent};
-pub use entropy::EntropyError;
+pub use entropy::{Entropy, EntropyError};
 pub use error::SetupError;
 pub use handshake::WIRE_VERSION;
 pub use key::{KeyError, PublicKey, ServerKey};
 pub use listener::{Listener, ListenerEvent};
 pub use listener_config::{ListenerConfig, ListenerStats};
-
-use entropy::Entropy;
+pub use outbox::Outbox;
+pub use slots::ListenerSlot;

@@ -1,14 +1,15 @@
 //! All use of the Noise library.
 
-use super::handshake::{ConnectionId, Ephemeral, PROLOGUE, REPLY_BYTES};
-use super::key::{KEY_BYTES, Secret};
-use super::{Entropy, EntropyError, PublicKey, ServerKey};
+use super::entropy::{Entropy, EntropyError};
+use super::handshake::{Ephemeral, Hello, KEY_BYTES, Offer, REPLY_BYTES, TAG_BYTES, Terms};
 use snow::params::{CipherChoice, DHChoice, HashChoice};
 use snow::resolvers::{CryptoResolver, DefaultResolver, RingResolver};
 use snow::types::{Cipher, Dh, Hash, Random};
 use snow::{Builder, HandshakeState, StatelessTransportState};
+use zeroize::Zeroizing;
 
-pub(super) const TAG_BYTES: usize = 16;
+pub(super) type Secret = Zeroizing<[u8; KEY_BYTES]>;
+
 const PATTERN: &str = "Noise_NX_25519_ChaChaPoly_SHA256";
 const SUPPORTED: &str = "the pattern and its primitives are compiled in";
 
@@ -49,8 +50,9 @@ pub(super) struct Initiator {
 }
 
 impl Initiator {
-    pub(super) fn new(entropy: &Entropy) -> Result<Self, EntropyError> {
-        let mut state = builder(Secret::new(entropy.array()?)).build_initiator().expect(SUPPORTED);
+    pub(super) fn new(entropy: &Entropy, offer: &Offer) -> Result<Self, EntropyError> {
+        let (secret, prologue) = (Secret::new(entropy.array()?), offer.prologue());
+        let mut state = builder(secret, &prologue).build_initiator().expect(SUPPORTED);
         // The library wants room for a tag even where it writes none.
         let mut message = [0; KEY_BYTES + TAG_BYTES];
         state.write_message(&[], &mut message).expect("the first message is the ephemeral key");
@@ -58,32 +60,33 @@ impl Initiator {
         Ok(Self { state: Some(Box::new(state)), ephemeral })
     }
 
-    /// A reply that is not authentic changes nothing.
+    /// Gives the server's public key too. A reply that is not authentic changes nothing.
     pub(super) fn finish(
         &mut self,
         reply: &[u8; REPLY_BYTES],
-    ) -> Option<(Session, ConnectionId, PublicKey)> {
+    ) -> Option<(Session, Terms, [u8; KEY_BYTES])> {
         let mut payload = [0; REPLY_BYTES];
         self.state.as_mut()?.read_message(reply, &mut payload).ok()?;
         let state = self.state.take()?;
-        let server = PublicKey::from_bytes(state.get_remote_static()?.try_into().ok()?);
+        let server = state.get_remote_static()?.try_into().ok()?;
         let session = Session(state.into_stateless_transport_mode().ok()?);
-        Some((session, *payload.first_chunk()?, server))
+        Some((session, Terms::read(&payload)?, server))
     }
 }
 
 /// A server's whole side of a handshake. `None` only if there is no randomness.
 pub(super) fn respond(
-    key: &ServerKey,
+    static_secret: &Secret,
     entropy: &Entropy,
-    ephemeral: &Ephemeral,
-    id: ConnectionId,
+    hello: &Hello,
+    terms: Terms,
 ) -> Option<(Session, [u8; REPLY_BYTES])> {
-    let builder = builder(Secret::new(entropy.array().ok()?));
-    let mut state = builder.local_private_key(&key.secret()[..]).ok()?.build_responder().ok()?;
+    let prologue = hello.offer.prologue();
+    let builder = builder(Secret::new(entropy.array().ok()?), &prologue);
+    let mut state = builder.local_private_key(&static_secret[..]).ok()?.build_responder().ok()?;
     let mut reply = [0; REPLY_BYTES];
-    state.read_message(ephemeral, &mut []).ok()?;
-    state.write_message(&id, &mut reply).ok()?;
+    state.read_message(&hello.ephemeral, &mut []).ok()?;
+    state.write_message(&terms.write(), &mut reply).ok()?;
     Some((Session(state.into_stateless_transport_mode().ok()?), reply))
 }
 
@@ -93,10 +96,10 @@ pub(super) fn public_key(secret: &Secret) -> [u8; KEY_BYTES] {
     curve.pubkey().try_into().expect("an X25519 key has 32 bytes")
 }
 
-fn builder<'a>(ephemeral_secret: Secret) -> Builder<'a> {
+fn builder(ephemeral_secret: Secret, prologue: &[u8]) -> Builder<'_> {
     let resolver = Box::new(Primitives { ephemeral_secret });
     Builder::with_resolver(PATTERN.parse().expect(SUPPORTED), resolver)
-        .prologue(PROLOGUE)
+        .prologue(prologue)
         .expect("the prologue is set once")
 }
 

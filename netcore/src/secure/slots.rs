@@ -5,9 +5,28 @@ use crate::ConnectionSlot;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
+/// The place of one connection in a [`Listener`](super::Listener). Only the listener fills or
+/// empties it.
+#[derive(Debug)]
+pub struct ListenerSlot(Option<Connection>);
+
+impl ListenerSlot {
+    /// The connection, unless the slot is free.
+    #[inline]
+    pub fn connection(&self) -> Option<&Connection> {
+        self.0.as_ref()
+    }
+
+    /// The connection, unless the slot is free.
+    #[inline]
+    pub fn connection_mut(&mut self) -> Option<&mut Connection> {
+        self.0.as_mut()
+    }
+}
+
 /// A listener's connections, by slot, by id and by address.
 pub(super) struct Slots {
-    pub(super) connections: Vec<Option<Connection>>,
+    pub(super) connections: Vec<ListenerSlot>,
     /// The lowest is used first, which keeps slots dense.
     free: BinaryHeap<Reverse<ConnectionSlot>>,
     /// The keys are MACs, so a fast hash is safe.
@@ -32,7 +51,7 @@ impl Slots {
 
     #[inline]
     pub(super) fn get_mut(&mut self, slot: ConnectionSlot) -> Option<&mut Connection> {
-        self.connections.get_mut(slot.row())?.as_mut()
+        self.connections.get_mut(slot.row())?.connection_mut()
     }
 
     #[inline]
@@ -46,17 +65,17 @@ impl Slots {
 
     pub(super) fn insert(&mut self, connection: Connection) -> ConnectionSlot {
         let slot = self.free.pop().map(|lowest| lowest.0).unwrap_or_else(|| {
-            self.connections.push(None);
+            self.connections.push(ListenerSlot(None));
             ConnectionSlot::new(self.connections.len() as u32 - 1)
         });
         self.by_id.insert(u32::from_ne_bytes(connection.id), slot);
         self.by_peer.insert(connection.peer, slot);
-        self.connections[slot.row()] = Some(connection);
+        self.connections[slot.row()] = ListenerSlot(Some(connection));
         slot
     }
 
     pub(super) fn remove(&mut self, slot: ConnectionSlot) -> Option<Connection> {
-        let connection = self.connections.get_mut(slot.row())?.take()?;
+        let connection = self.connections.get_mut(slot.row())?.0.take()?;
         self.by_id.remove(&u32::from_ne_bytes(connection.id));
         self.forget_address(slot, connection.peer);
         self.free.push(Reverse(slot));

@@ -23,8 +23,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-use super::key::{Secret, load_secret, save_secret};
-use super::noise::TAG_BYTES;
+use super::handshake::TAG_BYTES;
+use super::key::{load_secret, save_secret};
+use super::noise::Secret;
 use super::{Entropy, EntropyError, KeyError, PublicKey};
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use std::collections::BTreeSet;
@@ -54,7 +55,11 @@ impl TokenKey {
         Self::generate_with(&Entropy::os())
     }
 
-    #[doc(hidden)]
+    /// Like [`generate`](Self::generate), with this source of randomness.
+    ///
+    /// # Errors
+    ///
+    /// The source gave no random bytes.
     pub fn generate_with(entropy: &Entropy) -> Result<Self, EntropyError> {
         entropy.array().map(Self::from_secret)
     }
@@ -93,7 +98,11 @@ impl TokenKey {
         self.issue_with(claims, server_address, server_key, &Entropy::os())
     }
 
-    #[doc(hidden)]
+    /// Like [`issue`](Self::issue), with this source of randomness.
+    ///
+    /// # Errors
+    ///
+    /// Those of `issue`.
     pub fn issue_with(
         &self,
         claims: &Claims,

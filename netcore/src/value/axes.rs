@@ -5,16 +5,21 @@ use super::{Fit, Format, Value};
 
 /// The path from one value of a field to the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
+#[non_exhaustive]
 pub enum Curve {
+    /// Each axis moves at a steady rate.
     Straight,
+    /// Each axis is an angle in radians, and goes the short way round.
     Angle,
+    /// The axes are a unit vector, which turns.
     Direction,
+    /// The axes are a quaternion `[x, y, z, w]`, which turns the short way.
     Rotation,
 }
 
 impl Curve {
     /// The curve of a `T` in `format`.
+    #[doc(hidden)]
     pub const fn of<T: Axes>(format: &Format) -> Self {
         match format.precision {
             Precision::Angle { .. } => Self::Angle,

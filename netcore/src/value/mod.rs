@@ -48,7 +48,9 @@ mod through_serde;
 mod traits;
 mod word;
 
+pub use axes::Curve;
 pub(crate) use budget::Budget;
+pub use budget::DEFAULT_MAX_NESTING;
 pub use codec::Codec;
 pub use fit::Fit;
 pub use format::Format;
@@ -57,6 +59,7 @@ pub use reference::{Reference, SubObjectRef};
 pub use repnet_derive::NetcoreValue as Value;
 pub use schema::Schema;
 pub use traits::Value;
+pub use word::Word;
 
 /// What the derive macros and repnet's other crates use. It may change in any release.
 #[doc(hidden)]

@@ -4,7 +4,8 @@ use crate::{BitReader, BitWriter, DecodeError};
 const FULL_LENGTH: u32 = 31;
 const LENGTH_BITS: u32 = 5;
 
-/// One number in the flat form of a value. It has no bits above [`bits`](Self::bits).
+/// The kind of one number in the flat form of a value, in which a type of fixed size is compared
+/// and sent as deltas. The number has no bits above [`bits`](Self::bits).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Word {
     bits: u8,
@@ -58,6 +59,10 @@ impl Word {
     }
 
     /// Reads what [`write`](Self::write) wrote.
+    ///
+    /// # Errors
+    ///
+    /// The bits are cut short.
     #[inline]
     pub fn read(self, input: &mut BitReader<'_>) -> Result<u32, DecodeError> {
         if !self.sparse {

@@ -1,5 +1,6 @@
 //! netcore, through its public API.
 
+mod actor_ids;
 mod bit_streams;
 #[cfg(feature = "secure")]
 mod connections;

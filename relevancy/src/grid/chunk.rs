@@ -1,6 +1,6 @@
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
-use repnet_netcore::__private::prefetch;
+use repnet_netcore::prefetch;
 
 use crate::{ActorIndex, Location};
 

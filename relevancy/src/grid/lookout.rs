@@ -4,7 +4,7 @@
 //! which someone has moved, and those that its eyes have come far enough to change the answer for.
 
 use fearless_simd::{Simd, dispatch};
-use repnet_netcore::__private::prefetch;
+use repnet_netcore::prefetch;
 use smallvec::SmallVec;
 
 use super::Grid;

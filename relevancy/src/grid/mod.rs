@@ -13,7 +13,7 @@ use std::collections::VecDeque;
 use std::num::NonZeroU32;
 
 use fearless_simd::Level;
-use repnet_netcore::__private::prefetch;
+use repnet_netcore::prefetch;
 
 use self::chunk::{Chunk, Header, LANES, Mask, narrow};
 use self::layer::{Layer, UNWATCHED};

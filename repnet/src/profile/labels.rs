@@ -15,15 +15,13 @@ pub(super) const INPUTS: usize = 4;
 /// Each type of call has a label from here on, in the order of the protocol's table.
 pub(super) const FIRST_CALL: usize = 5;
 
-pub(crate) const FROM_SERVER: Labeller = Labeller {
-    message: label_message,
-    payload: |payload, metered| count_payload(payload, Sections::as_sent(payload), metered),
-};
+pub(crate) const FROM_SERVER: Labeller = Labeller::new(label_message, |payload, metered| {
+    count_payload(payload, Sections::as_sent(payload), metered)
+});
 
-pub(crate) const FROM_CLIENT: Labeller = Labeller {
-    message: label_message,
-    payload: |payload, metered| count_payload(payload, Sections::from_client(payload), metered),
-};
+pub(crate) const FROM_CLIENT: Labeller = Labeller::new(label_message, |payload, metered| {
+    count_payload(payload, Sections::from_client(payload), metered)
+});
 
 fn label_message(lane: LaneId, message: &[u8]) -> usize {
     if lane == CONTROL_LANE { SESSION } else { label_call(message) }

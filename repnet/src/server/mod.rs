@@ -25,7 +25,7 @@ use crate::wire::Shares;
 use crate::{Error, LeaveReason, Protocol, ServerStats, Sight, TickStep, World};
 use gate::Gate;
 use peer::Peer;
-use repnet_netcore::secure::{Connection, Listener, PublicKey};
+use repnet_netcore::secure::{Connection, Listener, ListenerSlot, PublicKey};
 use repnet_reppropagate::Source;
 use std::fmt;
 use std::time::Duration;
@@ -212,9 +212,12 @@ impl Server {
 #[inline]
 fn connected<'a>(
     peers: &'a mut [Option<Peer>],
-    connections: &'a mut [Option<Connection>],
+    connections: &'a mut [ListenerSlot],
 ) -> impl Iterator<Item = (&'a mut Peer, &'a mut Connection)> {
-    peers.iter_mut().zip(connections).filter_map(|(peer, of)| peer.as_mut().zip(of.as_mut()))
+    peers
+        .iter_mut()
+        .zip(connections)
+        .filter_map(|(peer, of)| peer.as_mut().zip(of.connection_mut()))
 }
 
 impl TableEntries for Server {

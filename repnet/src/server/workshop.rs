@@ -5,7 +5,7 @@ use crate::wire::Payload;
 use crate::world::Outlook;
 use repnet_netcore::__private::{Outbox, prefetch};
 use repnet_netcore::ConnectionSlot;
-use repnet_netcore::secure::Connection;
+use repnet_netcore::secure::ListenerSlot;
 use repnet_reppropagate::{Encoder, Source};
 use std::io;
 use std::time::Duration;
@@ -61,7 +61,7 @@ impl Workshop {
         world: &Outlook<'_>,
         source: &Source,
         peers: &mut [Option<Peer>],
-        connections: &mut [Option<Connection>],
+        connections: &mut [ListenerSlot],
     ) {
         if !source.is_quiet() {
             prefetch::all(peers);

@@ -190,8 +190,9 @@ impl Relay {
         let (mut heard, verdict) = (Vec::new(), self.refuses.then_some(Disposition::Refuse));
         let on_payload = |payload: &[u8]| verdict.unwrap_or(keep_payload(&mut heard, payload));
         self.far.0.receive(now, on_payload).unwrap();
-        if let (([Some(near), ..], near_out), Some((far, far_out))) =
+        if let (([slot, ..], near_out), Some((far, far_out))) =
             (self.near.parts(), self.far.0.parts())
+            && let Some(near) = slot.connection_mut()
         {
             keep_messages(&mut self.up, near.link_mut());
             keep_messages(&mut heard, far.link_mut());

@@ -5,6 +5,7 @@ use allocation_counter::measure;
 use oorandom::Rand32;
 use repnet::__private::TestSettings;
 use repnet::transport::{Address, Datagrams, Transport};
+use repnet_netcore::secure::WIRE_VERSION;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -44,10 +45,10 @@ impl Transport for Crowd {
             self.0.due.fetch_sub(1, Relaxed);
             let serial = self.0.sent.fetch_add(1, Relaxed) as u64;
             match serial % 5 {
-                0 => batch.push(serial.into(), &hello(1, serial, &[])),
-                1 => batch.push(serial.into(), &hello(1, serial, &[0xa5; 20])),
-                2 => batch.push(serial.into(), &hello(2, serial, &[])),
-                3 => batch.push(serial.into(), &hello(1, serial, &[])[..127]),
+                0 => batch.push(serial.into(), &hello(WIRE_VERSION, serial, &[])),
+                1 => batch.push(serial.into(), &hello(WIRE_VERSION, serial, &[0xa5; 20])),
+                2 => batch.push(serial.into(), &hello(1 + WIRE_VERSION, serial, &[])),
+                3 => batch.push(serial.into(), &hello(WIRE_VERSION, serial, &[])[..127]),
                 _ => batch.push(serial.into(), &[0x33; 40]),
             }
         }
@@ -100,10 +101,10 @@ fn flood(flooder: &mut MemTransport, random: &mut Rand32, now: Duration, count: 
     flooder.receive(now, &mut answers).unwrap();
     for (_, answer) in answers.iter().filter(|(_, answer)| answer[0] == 0x81) {
         let key = u64::from_be_bytes(answer[1..9].try_into().unwrap());
-        batch.push(server, &hello(1, key, &answer[9..]));
+        batch.push(server, &hello(WIRE_VERSION, key, &answer[9..]));
     }
     while batch.len() < count {
-        batch.push(server, &hello(1, random.rand_u32().into(), &[]));
+        batch.push(server, &hello(WIRE_VERSION, random.rand_u32().into(), &[]));
         batch.push(server, &[random.rand_u32() as u8; 64][..random.rand_range(1..64) as usize]);
     }
     flooder.send(now, &batch).unwrap()

@@ -82,3 +82,89 @@ fn a_client_checks_the_servers_call_against_its_own_world() {
     let call = table.decode(sent.as_bytes()).unwrap();
     assert_eq!([10, 9].map(|coins| table.validate(&call, &Purse(coins))), [true, false]);
 }
+
+const OTHER: PlayerId = PlayerId::new(2);
+
+/// What the game's own check was shown, or what came of the rejection.
+type Outcome = Result<(Option<PlayerId>, Tick), (DropReason, Option<PlayerId>, bool)>;
+
+fn outcome(
+    call: &impl Rpc,
+    admission: Admission<'_>,
+    owner: Option<Owner>,
+    allows: bool,
+) -> Outcome {
+    let table = CallTable::builder().rpc::<Say>().rpc::<Haggle>().rpc::<Flash>().build().unwrap();
+    let sent = encoder(100).encode(&table, owner.map(|_| DOOR), TICK, call).unwrap();
+    let call = table.decode(sent.as_bytes()).unwrap();
+    let accept = |_, check: &Check<'_, Purse>| allows.then(|| (check.sender(), check.tick()));
+    let admitted = table.admit_with(call, admission, &Purse(0), |_| owner.unwrap(), accept);
+    admitted.map_err(|rejection| (rejection.reason(), rejection.sender(), rejection.disconnects()))
+}
+
+#[test]
+fn on_a_split_screen_the_sender_is_the_actors_owner_or_else_the_first_player() {
+    let both = Admission::from_client(&[SENDER, OTHER]);
+    let say = |admission, owner| outcome(&Say(1), admission, owner, true);
+    assert_eq!(say(both, Some(Owner::Player(OTHER))), Ok((Some(OTHER), TICK)));
+    assert_eq!(say(both, None), Ok((Some(SENDER), TICK)));
+    let stranger = Some(Owner::Player(PlayerId::new(3)));
+    assert_eq!(say(both, stranger), Err((DropReason::NotOwner, None, false)));
+    for owner in [None, Some(OWN)] {
+        assert_eq!(
+            say(Admission::from_client(&[]), owner),
+            Err((DropReason::NotJoined, None, false))
+        );
+    }
+}
+
+#[test]
+fn the_servers_calls_and_local_ones_need_an_actor_but_no_owner() {
+    for (admission, sender) in
+        [(Admission::from_server(), None), (Admission::local(Some(OTHER)), Some(OTHER))]
+    {
+        let flash = |owner, allows| outcome(&Flash(vec![]), admission, Some(owner), allows);
+        assert_eq!(flash(Owner::NoPlayer, true), Ok((sender, TICK)));
+        assert_eq!(flash(Owner::NoSuchActor, true), Err((DropReason::NoSuchActor, None, false)));
+        assert_eq!(flash(OWN, false), Err((DropReason::Invalid, sender, false)));
+    }
+    assert_eq!(outcome(&Say(1), Admission::local(None), None, true), Ok((None, TICK)));
+}
+
+#[test]
+fn checks_see_the_tick_that_the_receiver_supplies() {
+    let admission = Admission::from_client(&[SENDER]).tick(Tick::new(7));
+    assert_eq!(outcome(&Say(1), admission, None, true), Ok((Some(SENDER), Tick::new(7))));
+}
+
+#[test]
+fn the_games_check_comes_after_the_calls_own_and_has_the_same_penalty() {
+    let (both, owner) = (Admission::from_client(&[SENDER, OTHER]), Some(Owner::Player(OTHER)));
+    let invalid = |disconnects| Err((DropReason::Invalid, Some(OTHER), disconnects));
+    assert_eq!(outcome(&Say(1), both, owner, false), invalid(true));
+    assert_eq!(outcome(&Haggle(true), both, owner, false), invalid(false));
+    assert_eq!(outcome(&Haggle(false), both, owner, true), invalid(false));
+}
+
+#[test]
+fn a_wrong_direction_or_size_is_named_on_arrival_and_never_admitted() {
+    let arrived = |sent: Outgoing| table().decode(sent.as_bytes()).unwrap();
+    let (say, flash) = (arrived(encode(None, &Say(1))), arrived(encode(None, &Flash(vec![0; 9]))));
+    let (client, server) = (Admission::from_client(&[SENDER]), Admission::from_server());
+    assert_eq!(
+        [client.screen(&say), server.max_argument_bytes(10).screen(&flash)],
+        [Ok(()), Ok(())]
+    );
+    assert!(matches!(
+        client.screen(&flash),
+        Err(ArrivalError::WrongDirection { name: "Flash", .. })
+    ));
+    assert!(matches!(server.screen(&say), Err(ArrivalError::WrongDirection { name: "Say", .. })));
+    assert_eq!(
+        server.max_argument_bytes(9).screen(&flash).unwrap_err().to_string(),
+        "the call `Flash` takes 10 B, over the receiver's limit of 9 B"
+    );
+    for admission in [server, client.max_argument_bytes(0)] {
+        assert_eq!(outcome(&Say(1), admission, None, true), Err((DropReason::Invalid, None, true)));
+    }
+}

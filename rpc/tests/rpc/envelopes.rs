@@ -93,3 +93,23 @@ fn mangled_bytes_give_a_call_or_an_error_and_never_a_large_allocation() {
     }
     assert!((1000..19_000).contains(&decoded), "{decoded}");
 }
+
+#[test]
+fn another_kind_of_envelope_is_refused_by_name_and_never_taken_for_a_call() {
+    let plain = encode(DOOR, &Say(1));
+    for kind in [&[1][..], &[1, 0, 7], &[1, 1, 7]] {
+        let bytes = [kind, plain.as_bytes()].concat();
+        assert!(table().decode(&bytes).unwrap_err().to_string().contains("kind of call"));
+        assert_eq!(call_number(&bytes), None);
+    }
+}
+
+#[test]
+fn a_call_can_be_taken_apart_and_put_together() {
+    let sent = encode(DOOR, &unlock(Tool::Key(KEY)));
+    let number = call_number(sent.as_bytes()).unwrap();
+    assert_eq!(table().declarations().nth(number).unwrap().0.name, "Unlock");
+    let assemble = |number| table().assemble(number, sent.actor(), TICK, sent.arguments(), 32);
+    assert_eq!(assemble(number).unwrap().into_args(), Some(unlock(Tool::Key(KEY))));
+    assert!(assemble(usize::MAX).is_err());
+}

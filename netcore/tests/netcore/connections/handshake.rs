@@ -1,5 +1,4 @@
 use super::support::*;
-use repnet_netcore::__private::Outbox;
 use repnet_transport_udp::UdpTransport;
 
 fn connected(net: &Net) -> usize {
@@ -72,13 +71,13 @@ fn peers_of_different_wire_versions_refuse_each_other_by_name() {
     stranger.send([hello(9, 5, &[])]);
     net.dial(perfect());
     let ours = net.intercept(Up, Net::step);
-    assert_eq!(stranger.receive(), [b"\x84\0\0\0\0\0\0\0\x05\0\x01"]);
+    assert_eq!(stranger.receive(), [b"\x84\0\0\0\0\0\0\0\x05\0\x02"]);
 
     net.inject(Down, &[b"\x84", &ours[0][7..15], b"\0\x09"].concat());
     net.step();
     let [AtClient::Closed(reason)] = &net.clients[0].events[..] else { panic!("not closed") };
     assert!(matches!(reason, CloseReason::WireVersion { ours: WIRE_VERSION, theirs: 9, .. }));
-    assert_eq!(reason.to_string(), "the peer speaks wire version 9, and this end version 1");
+    assert_eq!(reason.to_string(), "the peer speaks wire version 9, and this end version 2");
 }
 
 #[test]
@@ -179,7 +178,8 @@ fn threads_can_share_out_connections() {
     net.join(perfect());
     let now = net.now;
     let outboxes = std::thread::scope(|scope| {
-        let threads = net.server.parts().0.iter_mut().flatten().map(|connection| {
+        let connections = net.server.parts().0.iter_mut().filter_map(ListenerSlot::connection_mut);
+        let threads = connections.map(|connection| {
             scope.spawn(move || {
                 let mut outbox = Outbox::new();
                 connection.send_packet(now, Packet::new(b"threaded"), &mut outbox);

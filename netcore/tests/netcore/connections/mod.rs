@@ -2,6 +2,7 @@
 
 mod addresses;
 mod budget;
+mod capabilities;
 mod closing;
 mod congestion;
 mod cost;
@@ -13,4 +14,5 @@ mod probes;
 mod strangers;
 mod support;
 mod verdicts;
+mod version_1;
 mod wire_manual;

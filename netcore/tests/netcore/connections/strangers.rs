@@ -20,8 +20,10 @@ fn a_stranger_gets_fewer_bytes_than_it_sent_and_costs_no_memory() {
     let mut net = Net::new(ListenerConfig::default(), 1);
     for round in 0..5 {
         let mut stranger = Stranger::new(&net);
-        stranger.send((0..1000).map(|serial| hello(1, round << 32 | serial, &[round as u8; 20])));
-        stranger.send([&hello(1, 0, &[])[..127]]);
+        stranger.send(
+            (0..1000).map(|serial| hello(WIRE_VERSION, round << 32 | serial, &[round as u8; 20])),
+        );
+        stranger.send([&hello(WIRE_VERSION, 0, &[])[..127]]);
         let kept = measure(|| {
             net.step();
             let answers = stranger.receive();
@@ -44,14 +46,14 @@ fn a_cookie_serves_one_address_and_one_key_for_a_short_time() {
         net.step();
         stranger.receive().remove(0)
     };
-    let answer = ask(&mut owner, hello(1, 7, &[]), ms(0));
+    let answer = ask(&mut owner, hello(WIRE_VERSION, 7, &[]), ms(0));
     let cookie = cookie_in(&answer);
-    assert_eq!(ask(&mut other, hello(1, 7, cookie), ms(0))[0], 0x81);
-    assert_eq!(ask(&mut owner, hello(1, 8, cookie), ms(0))[0], 0x81);
-    let welcome = ask(&mut owner, hello(1, 7, cookie), ms(0));
-    assert_eq!((welcome[0], welcome.len()), (0x82, 109));
-    assert_eq!(ask(&mut owner, hello(1, 7, cookie), ms(0)), welcome);
-    assert_eq!(ask(&mut owner, hello(1, 7, cookie), ms(10_000))[0], 0x81);
+    assert_eq!(ask(&mut other, hello(WIRE_VERSION, 7, cookie), ms(0))[0], 0x81);
+    assert_eq!(ask(&mut owner, hello(WIRE_VERSION, 8, cookie), ms(0))[0], 0x81);
+    let welcome = ask(&mut owner, hello(WIRE_VERSION, 7, cookie), ms(0));
+    assert_eq!((welcome[0], welcome.len()), (0x82, 121));
+    assert_eq!(ask(&mut owner, hello(WIRE_VERSION, 7, cookie), ms(0)), welcome);
+    assert_eq!(ask(&mut owner, hello(WIRE_VERSION, 7, cookie), ms(10_000))[0], 0x81);
     assert_eq!((net.server.stats().handshakes, net.server.connection_count()), (1, 0));
 }
 
@@ -65,10 +67,10 @@ fn players_stay_and_a_newcomer_joins_under_100_000_datagrams_a_second() {
         // Junk, fresh hellos, and hellos that return every cookie that was earned.
         for (flooder, answers) in &mut flooders {
             flooder.send((0..280).map(|_| junk(&mut random)));
-            flooder.send((0..280).map(|_| hello(1, random.rand_u32().into(), &[])));
+            flooder.send((0..280).map(|_| hello(WIRE_VERSION, random.rand_u32().into(), &[])));
             answers.extend(flooder.receive().into_iter().filter(|answer| answer[0] == 0x81));
             let serial = |answer: &[u8]| u64::from_be_bytes(answer[1..9].try_into().unwrap());
-            flooder.send(answers.drain(..).map(|a| hello(1, serial(&a), cookie_in(&a))));
+            flooder.send(answers.drain(..).map(|a| hello(WIRE_VERSION, serial(&a), cookie_in(&a))));
             flooder.send((0..20).map(|_| junk(&mut random)));
         }
         if tick == 10 {

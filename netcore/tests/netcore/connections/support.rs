@@ -1,5 +1,4 @@
 pub(super) use Direction::{Incoming as Down, Outgoing as Up};
-pub(super) use repnet_netcore::__private::Entropy;
 pub(super) use repnet_netcore::link::*;
 pub(super) use repnet_netcore::secure::*;
 pub(super) use repnet_netcore::transport::{Address, Datagrams, Transport};
@@ -269,7 +268,7 @@ impl Net {
     /// From the server to the first client.
     pub(super) fn send_down(&mut self, packet: Packet<'_>) -> Sent {
         let (connections, outbox) = self.server.parts();
-        connections[0].as_mut().unwrap().send_packet(self.now, packet, outbox)
+        connections[0].connection_mut().unwrap().send_packet(self.now, packet, outbox)
     }
 
     pub(super) fn send_up(&mut self, packet: Packet<'_>) -> Sent {
@@ -349,4 +348,8 @@ pub(super) fn hello(version: u16, serial: u64, cookie: &[u8]) -> Vec<u8> {
     let mut hello = [b"\x80RPNT", &version.to_be_bytes()[..], key.as_flattened(), cookie].concat();
     hello.resize(128, 0);
     hello
+}
+
+pub(super) fn from_hex(digits: &str) -> Vec<u8> {
+    base16ct::lower::decode(digits, &mut vec![0; digits.len()]).unwrap().to_vec()
 }

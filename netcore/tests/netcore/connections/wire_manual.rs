@@ -12,7 +12,7 @@ fn example(name: &str) -> Vec<u8> {
     let words = lines.take_while(|&line| line != "```").filter_map(|line| line.split(' ').next());
     let hex: String = words.collect();
     assert!(!hex.is_empty(), "the manual has no example named {name}");
-    (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()).collect()
+    from_hex(&hex)
 }
 
 /// Holds the one datagram that is under way.
@@ -73,7 +73,8 @@ fn the_example_connection_token_and_keys_are_exact() {
     wire.assert_holds("client packet");
 
     server.receive(ms(0), |_, _| Disposition::Accept).unwrap();
-    let ([Some(connection)], outbox) = server.parts() else { panic!("no connection") };
+    let ([slot], outbox) = server.parts() else { panic!("no connection") };
+    let connection = slot.connection_mut().unwrap();
     connection.link_mut().take(LANE);
     connection.send_packet(ms(20), Packet::new(b"state"), outbox);
     server.flush(ms(20)).unwrap();

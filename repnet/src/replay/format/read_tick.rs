@@ -8,8 +8,8 @@ use crate::replay::state::{
     Actor, Bytes, Conditions, Content, Map, Number, Part, State, entry_bytes,
 };
 use foldhash::HashMap;
-use repnet_netcore::__private::ActorOrigin;
 use repnet_netcore::ActorId;
+use repnet_netcore::ActorOrigin;
 use repnet_reppropagate::Removal;
 
 const NO_SUCH_ACTOR: Flaw = Damage("a tick names an actor that is not there");
@@ -107,7 +107,8 @@ impl Loaded {
             let kind = input.below(description.components.len(), NO_SUCH_COMPONENT)?;
             let is_taken =
                 self.slots.insert(id, slot).is_some() || self.state.actors.get(slot).is_some();
-            if is_taken || id == ActorId::default() || id.origin() == ActorOrigin::Local {
+            let is_unshared = matches!(id.origin(), ActorOrigin::Local | ActorOrigin::Reserved);
+            if is_taken || id == ActorId::default() || is_unshared {
                 return Err(Damage("a new actor's id or slot is not free"));
             }
             self.state.actors.insert(slot, Actor::new(id, kind as u16));

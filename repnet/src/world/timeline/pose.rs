@@ -24,7 +24,6 @@ impl Blend for Pose {
         let (own, from, to) = (self.axes, from.axes, to.axes);
         let axes = match self.curve {
             _ if from == to => own,
-            Curve::Straight => own.shifted(&from, &to, share),
             Curve::Angle => {
                 own.map(Angle).shifted(&from.map(Angle), &to.map(Angle), share).map(|of| of.0)
             }
@@ -34,6 +33,7 @@ impl Blend for Pose {
                 if length > 1e-9 { chord.map(|axis| axis / length) } else { to }
             }
             Curve::Rotation => Rotation(own).shifted(&Rotation(from), &Rotation(to), share).0,
+            _ => own.shifted(&from, &to, share),
         };
         Self { axes, ..*self }
     }
