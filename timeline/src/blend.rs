@@ -16,6 +16,12 @@ pub trait Blend: Clone {
     fn blend(&self, to: &Self, share: f64) -> Self {
         self.shifted(self, to, share)
     }
+
+    /// Whether a gap to or from this value can close, as by default. One to NaN or infinity cannot,
+    /// so such a correction is not smoothed.
+    fn can_blend(&self) -> bool {
+        true
+    }
 }
 
 impl Blend for f64 {
@@ -23,17 +29,29 @@ impl Blend for f64 {
         // A value that stays infinite must not become NaN.
         if from == to { *self } else { self + (to - from) * share }
     }
+
+    fn can_blend(&self) -> bool {
+        self.is_finite()
+    }
 }
 
 impl Blend for f32 {
     fn shifted(&self, from: &Self, to: &Self, share: f64) -> Self {
         f64::from(*self).shifted(&f64::from(*from), &f64::from(*to), share) as f32
     }
+
+    fn can_blend(&self) -> bool {
+        self.is_finite()
+    }
 }
 
 impl<T: Blend, const N: usize> Blend for [T; N] {
     fn shifted(&self, from: &Self, to: &Self, share: f64) -> Self {
         std::array::from_fn(|at| self[at].shifted(&from[at], &to[at], share))
+    }
+
+    fn can_blend(&self) -> bool {
+        self.iter().all(T::can_blend)
     }
 }
 
@@ -42,6 +60,10 @@ macro_rules! tuple {
         impl<$($type: Blend),*> Blend for ($($type,)*) {
             fn shifted(&self, from: &Self, to: &Self, share: f64) -> Self {
                 ($(self.$at.shifted(&from.$at, &to.$at, share),)*)
+            }
+
+            fn can_blend(&self) -> bool {
+                $(self.$at.can_blend())&&*
             }
         }
     };
@@ -58,6 +80,10 @@ impl Blend for Angle {
     fn shifted(&self, from: &Self, to: &Self, share: f64) -> Self {
         let turn = (to.0 - from.0 + PI).rem_euclid(TAU) - PI;
         Self((self.0 + turn * share).rem_euclid(TAU))
+    }
+
+    fn can_blend(&self) -> bool {
+        self.0.can_blend()
     }
 }
 
@@ -91,5 +117,9 @@ impl Blend for Rotation {
         let (part_sine, part_cosine) = (sine.atan2(w.abs()) * share).sin_cos();
         let scale = part_sine / sine.copysign(w);
         Self([x * scale, y * scale, z * scale, part_cosine]).after(*self)
+    }
+
+    fn can_blend(&self) -> bool {
+        self.0.can_blend()
     }
 }

@@ -2,17 +2,32 @@
 
 mod blend;
 mod clock;
+mod frame;
 mod input;
 mod moment;
+mod pace;
+mod pose;
+mod prediction;
 mod predictor;
+mod rate;
 mod smoother;
 mod track;
+mod trail;
 
 pub use blend::{Angle, Blend, Rotation};
 pub use clock::{Clock, ClockConfig, Jump};
-pub use input::{InputBuffer, InputLog};
+pub use frame::FrameTime;
+pub use input::{
+    CallStamp, EncodedInput, InputBuffer, InputFormat, InputLog, InputReceiver, InputSender,
+};
 pub use moment::Moment;
+pub use pace::Pace;
+pub use pose::Pose;
+pub use prediction::{Corrected, PredictedActors, PredictedTick, Prediction};
 pub use predictor::Predictor;
-pub use repnet_netcore::Tick;
+pub use rate::TickRate;
+pub use repnet_netcore::value::Curve;
+pub use repnet_netcore::{DecodeError, Location, Tick};
 pub use smoother::Smoother;
 pub use track::Track;
+pub use trail::{Motion, RecordedActors, Recorder, Trail, TrailUpdate};

@@ -43,22 +43,8 @@ impl<S: Clone + PartialEq> Predictor<S> {
 
     /// Runs the step for each tick after the newest, up to and including `to`.
     pub fn advance(&mut self, to: Tick, mut step: impl FnMut(&mut S, Tick)) {
-        if to.since(self.tick) > self.reach_ticks {
-            self.states.drain(..self.states.len() - 1);
-            self.tick = to - self.reach_ticks;
-        }
-        while self.tick < to {
-            let is_full = self.states.len() as u64 > self.reach_ticks;
-            let mut next = match self.states.pop_front_if(|_| is_full) {
-                Some(mut oldest) => {
-                    oldest.clone_from(self.state());
-                    oldest
-                }
-                None => self.state().clone(),
-            };
-            self.tick = self.tick + 1;
-            step(&mut next, self.tick);
-            self.states.push_back(next);
+        while let Some(tick) = self.open_next(to) {
+            step(self.state_mut(), tick);
         }
     }
 
@@ -72,16 +58,49 @@ impl<S: Clone + PartialEq> Predictor<S> {
         actual: S,
         step: impl FnMut(&mut S, Tick),
     ) -> Option<S> {
+        let present = self.tick;
+        let before = self.go_back(tick, actual)?;
+        self.advance(present, step);
+        Some(before)
+    }
+
+    pub(crate) fn state_mut(&mut self) -> &mut S {
+        self.states.back_mut().expect("a predictor always has a state")
+    }
+
+    /// Moves one tick towards `to`, with a copy of the newest state for the caller to step.
+    pub(crate) fn open_next(&mut self, to: Tick) -> Option<Tick> {
+        if self.tick >= to {
+            return None;
+        }
+        if to.since(self.tick) > self.reach_ticks {
+            self.states.drain(..self.states.len() - 1);
+            self.tick = to - self.reach_ticks;
+        }
+        let is_full = self.states.len() as u64 > self.reach_ticks;
+        let next = match self.states.pop_front_if(|_| is_full) {
+            Some(mut oldest) => {
+                oldest.clone_from(self.state());
+                oldest
+            }
+            None => self.state().clone(),
+        };
+        self.states.push_back(next);
+        self.tick = self.tick + 1;
+        Some(self.tick)
+    }
+
+    /// Makes the server's state the newest if it is a disagreement, and returns the one before.
+    pub(crate) fn go_back(&mut self, tick: Tick, actual: S) -> Option<S> {
         if tick < self.corrected || self.at(tick) == Some(&actual) {
             return None;
         }
-        let (present, before) = (self.tick, self.state().clone());
+        let before = self.state().clone();
         let kept =
-            self.at(tick).map_or(0, |_| self.states.len() - 1 - present.since(tick) as usize);
+            self.at(tick).map_or(0, |_| self.states.len() - 1 - self.tick.since(tick) as usize);
         self.states.truncate(kept);
         self.states.push_back(actual);
         (self.tick, self.corrected) = (tick, tick);
-        self.advance(present, step);
         Some(before)
     }
 }

@@ -111,7 +111,7 @@ impl ClientBuilder {
         if self.secret.is_none() {
             world.add_seat(&self.login_data, self.token)?;
         }
-        world.timeline.time.config = self.clock;
+        world.timeline.replica.set_clock_config(self.clock);
         world.seats.are_unknown = self.secret.is_some();
         let secret = self.secret.map(|secret| secret.0);
         Ok(Client {

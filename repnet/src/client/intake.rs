@@ -82,7 +82,7 @@ impl Session {
         };
         self.tick = self.tick.max(Some(tick));
         world.tick = world.tick.max(tick);
-        world.timeline.time.observe(tick);
+        world.timeline.replica.observe(tick);
         let replica = world.side.replica();
         if replica.has_ended || sections.is_empty() {
             return Ok(Disposition::Accept);

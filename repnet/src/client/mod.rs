@@ -111,10 +111,10 @@ impl Client {
     /// [`Error::Io`] if the transport has failed as a whole. A refusal or a lost link is an event,
     /// and no error.
     pub fn receive(&mut self, now: Duration) -> Result<(), Error> {
-        self.world.timeline.time.received_at = now;
+        self.world.timeline.replica.begin_receive(now);
         let received = self.take_in(now);
         if self.world.timeline.is_on {
-            self.keep_time(now);
+            self.keep_time();
         }
         self.recover(now)?;
         Ok(received?)

@@ -111,7 +111,7 @@ impl ProtocolBuilder {
         let mut components: Vec<_> =
             self.components.iter().filter_map(|(_, of)| of(&registry)).collect();
         components.sort_by_key(|component| component.id.row());
-        let marks = self.marks.build(&registry)?;
+        let marks = self.marks.build(&registry).map_err(Error::protocol)?;
         let manifest = Manifest::new(&self.game, &self.version, &registry, &calls, &marks);
         Ok(Protocol(Arc::new(Types {
             game: self.game,

@@ -282,7 +282,7 @@ impl ServerBuilder {
         let mut world =
             World::new(&self.protocol, mode, self.limits, Side::Authority(authority.into()));
         world.tick = Tick::new(if self.near_wrap { u64::from(u32::MAX) - 50 } else { 1 });
-        world.ticks_per_second = self.ticks_per_second;
+        world.set_server_rate(self.ticks_per_second);
         world.begin_map(MapSerial(1), self.map);
         for login_data in self.local_logins {
             world.add_local_player(login_data)?;

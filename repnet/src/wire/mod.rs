@@ -1,7 +1,6 @@
 //! What `repnet` itself puts in a link's packets and in its control lane.
 
 mod control;
-mod inputs;
 mod packer;
 mod payload;
 mod shares;
@@ -9,7 +8,6 @@ mod shares;
 pub(crate) use control::{
     Arrival, MapSerial, ToClient, ToServer, close, push_control, reason_of, take_control,
 };
-pub(crate) use inputs::{Input, join_call_stamp, read_inputs, split_call_stamp, write_inputs};
 pub(crate) use packer::Packer;
 pub(crate) use payload::{Payload, Section, Sections, Stamp};
 pub(crate) use shares::{PerClass, Shares};

@@ -148,7 +148,7 @@ impl World {
             map: Map::default(),
             seats: Seats::default(),
             side,
-            timeline: Timeline::new(&protocol.0.marks),
+            timeline: Timeline::new(&protocol.0.marks, Self::DEFAULT_TICKS_PER_SECOND),
             mode,
             columns: Columns::new(&protocol.0.components),
             references: References::default(),

@@ -1,8 +1,9 @@
 use super::Origin;
 use super::queued_items::Items;
 use crate::{Event, SeatId, Warning};
-use repnet_netcore::{ActorIndex, PlayerId, Tick};
-use repnet_reppropagate::Removal;
+use foldhash::HashSet;
+use repnet_netcore::{ActorId, ActorIndex, PlayerId, Tick};
+use repnet_reppropagate::{ComponentId, Registry, Removal};
 use repnet_rpc::Incoming;
 
 /// An event, or a step that must happen in its place among the events.
@@ -30,13 +31,21 @@ pub(crate) struct EventQueue {
     items: Items,
     limit: usize,
     has_warned: bool,
+    /// The fields that the game has been warned of.
+    clamped: HashSet<(ComponentId, usize)>,
     /// An actor that is going, and can be read while the event last polled is handled.
     pub(super) lent: Option<ActorIndex>,
 }
 
 impl EventQueue {
     pub(super) fn new(limit: usize) -> Self {
-        Self { items: Items::default(), limit, has_warned: false, lent: None }
+        Self {
+            items: Items::default(),
+            limit,
+            has_warned: false,
+            clamped: HashSet::default(),
+            lent: None,
+        }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -89,6 +98,20 @@ impl EventQueue {
         tracing::warn!("{warning}");
         if !self.is_full() || matches!(warning, Warning::EventsNotPolled { .. }) {
             self.push_event(Event::Warning(warning));
+        }
+    }
+
+    /// Warns once for each field, whether the capture clamped it or a step's rounding did.
+    pub(super) fn warn_of_clamp(
+        &mut self,
+        registry: &Registry,
+        actor: ActorId,
+        id: ComponentId,
+        field: usize,
+    ) {
+        if self.clamped.insert((id, field)) {
+            let (component, field) = (registry.name(id).into(), registry.fields(id)[field].name());
+            self.warn(Warning::Clamped { actor, component, field });
         }
     }
 

@@ -2,6 +2,12 @@
 
 mod buffer;
 mod log;
+mod receiver;
+mod sender;
+mod wire;
 
 pub use buffer::InputBuffer;
 pub use log::InputLog;
+pub use receiver::InputReceiver;
+pub use sender::InputSender;
+pub use wire::{CallStamp, EncodedInput, InputFormat};

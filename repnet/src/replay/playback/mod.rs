@@ -233,7 +233,9 @@ impl<R> Playback<R> {
     /// Sets how far interpolation has come to the world's tick from the one before.
     fn set_share(&mut self, share: f64) {
         let timeline = &mut self.screen.world.timeline;
-        timeline.time.replayed_share = timeline.is_on.then_some(share);
+        if timeline.is_on {
+            timeline.replica.set_replayed_share(share);
+        }
     }
 
     fn is_waiting(&self) -> bool {

@@ -6,10 +6,10 @@ use crate::world::Flags;
 use crate::world::queue::Queued;
 use crate::world::store::{Capture, ComponentType, Observed};
 use crate::{Changed, Event, Warning, World};
-use repnet_netcore::{ActorId, ActorIndex};
+use repnet_netcore::ActorIndex;
 use repnet_relevancy::__private::UpdatePart;
 use repnet_relevancy::Scope;
-use repnet_reppropagate::{ComponentId, Removal, Source};
+use repnet_reppropagate::{Removal, Source};
 
 impl World {
     /// Takes in the new locations, and works out who enters and leaves each connection.
@@ -100,7 +100,8 @@ impl World {
             Clamped { actor, component, field, .. } => {
                 let place = registry.fields(component).iter().position(|of| of.name() == field);
                 let place = place.expect("the source names a field of the same registry");
-                return self.warn_of_clamp(actor, component, place);
+                let registry = &self.protocol.0.registry;
+                return self.queue.warn_of_clamp(registry, actor, component, place);
             }
             Unencodable { actor, component, field, .. } => {
                 Warning::Unencodable { actor, component: registry.name(component).into(), field }
@@ -111,20 +112,6 @@ impl World {
             other => return debug_assert!(false, "the source was misused: {other:?}"),
         };
         self.queue.warn(warning);
-    }
-
-    /// Warns once for each field, whether the capture clamped it or a step's rounding did.
-    pub(in crate::world) fn warn_of_clamp(
-        &mut self,
-        actor: ActorId,
-        of: ComponentId,
-        field: usize,
-    ) {
-        if self.timeline.clamped.insert((of, field)) {
-            let registry = &self.protocol.0.registry;
-            let (component, field) = (registry.name(of).into(), registry.fields(of)[field].name());
-            self.queue.warn(Warning::Clamped { actor, component, field });
-        }
     }
 
     /// Forgets the players and actors that every connection has now been told about.

@@ -1,38 +1,68 @@
 //! What a protocol says about time: its input, and its fields marked `interpolate` or `predict`.
 
-use super::input::decode;
-use super::pose::Pose;
-use crate::Error;
 use crate::world::store::{AnyColumn, Columns};
-use repnet_netcore::value::__private::Curve;
-use repnet_netcore::value::{Format, Value};
-use repnet_netcore::{ActorIndex, DecodeError};
+use repnet_derive::RepnetReplicate;
+use repnet_netcore::value::{Curve, Format, Value};
+use repnet_netcore::{ActorIndex, BitReader, DecodeError, Location};
 use repnet_reppropagate::{ComponentId, Facts, Registry, Replicate};
+use repnet_timeline::{InputFormat, Moment, Pose};
 use std::any::{TypeId, type_name};
+
+/// A local component of each actor that has interpolated fields, by their keys.
+pub(super) type Trail = repnet_timeline::Trail<usize, Pose>;
+/// An actor's predicted words, for each type of component.
+pub(super) type TypedWords = Vec<(TypeId, Vec<u32>)>;
+
+/// [`repnet_timeline::Motion`] as a component, so that it is never torn from the interpolated fields.
+#[derive(Clone, Copy, Debug, Default, PartialEq, RepnetReplicate)]
+#[net(name = "repnet::Motion")]
+pub(crate) struct Motion {
+    is_moving: bool,
+    teleports: u8,
+    skipped_ticks: u16,
+}
+
+impl From<repnet_timeline::Motion> for Motion {
+    fn from(motion: repnet_timeline::Motion) -> Self {
+        Self {
+            is_moving: motion.is_moving(),
+            teleports: motion.teleports(),
+            skipped_ticks: motion.skipped_ticks(),
+        }
+    }
+}
+
+impl From<Motion> for repnet_timeline::Motion {
+    fn from(motion: Motion) -> Self {
+        Self::new(motion.is_moving, motion.teleports, motion.skipped_ticks)
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Marks {
     /// Whether clients run a clock.
     pub(crate) keeps_time: bool,
-    pub(super) input: Option<InputType>,
+    input: Option<InputType>,
     /// Each field marked `interpolate`. Its place here is its *key*.
-    pub(super) interpolated: Vec<InterpolatedField>,
-    pub(super) predicted: Vec<PredictedType>,
+    interpolated: Vec<InterpolatedField>,
+    predicted: Vec<PredictedType>,
+    /// The types that have a location, in the order of their ids.
+    located: Vec<(ComponentId, Locate)>,
     /// Its lines of the manifest.
     pub(crate) described: Vec<(String, String)>,
 }
 
-pub(super) struct InputType {
-    pub(super) type_id: TypeId,
+struct InputType {
+    type_id: TypeId,
     name: &'static str,
     schema: String,
-    pub(super) check: fn(&[u8]) -> Result<(), DecodeError>,
+    check: fn(&[u8]) -> Result<(), DecodeError>,
 }
 
-pub(super) struct InterpolatedField {
-    pub(super) type_id: TypeId,
-    pub(super) field: usize,
-    pub(super) is_predicted: bool,
+struct InterpolatedField {
+    type_id: TypeId,
+    field: usize,
+    is_predicted: bool,
     component: ComponentId,
     curve: Curve,
     axes: fn(&dyn AnyColumn, ActorIndex, usize) -> Option<[f64; 4]>,
@@ -40,7 +70,8 @@ pub(super) struct InterpolatedField {
     written: Option<fn(&dyn AnyColumn, &mut Vec<ActorIndex>)>,
 }
 
-pub(super) struct PredictedType {
+struct PredictedType {
+    type_id: TypeId,
     component: ComponentId,
     /// For each of the type's words: all ones if it is predicted, or else 0.
     masks: Vec<u32>,
@@ -50,7 +81,8 @@ pub(super) struct PredictedType {
 
 /// Tells of each predicted field that it clamps. False if the actor has no such component.
 type Pack = fn(&dyn AnyColumn, ActorIndex, &mut [u32], &mut dyn FnMut(usize)) -> bool;
-type AddType = fn(&mut Marks, &Registry) -> Result<(), Error>;
+type Locate = fn(&dyn AnyColumn, ActorIndex) -> Option<Location>;
+type AddType = fn(&mut Marks, &Registry) -> Result<(), String>;
 
 #[derive(Default)]
 pub(crate) struct MarksBuilder {
@@ -63,7 +95,9 @@ pub(crate) struct MarksBuilder {
 impl MarksBuilder {
     pub(crate) fn add_component<T: Replicate>(&mut self) {
         self.interpolates |= !T::INTERPOLATED.is_empty();
-        if !T::INTERPOLATED.is_empty() || !T::PREDICTED.is_empty() {
+        let is_marked = !T::INTERPOLATED.is_empty() || !T::PREDICTED.is_empty();
+        self.keeps_time |= is_marked;
+        if is_marked || T::HAS_LOCATION {
             self.types.push(Marks::add::<T>);
         }
     }
@@ -74,20 +108,22 @@ impl MarksBuilder {
             type_id: TypeId::of::<I>(),
             name: type_name::<I>(),
             schema: I::schema(&Format::EXACT).to_string(),
-            check: |bytes| decode::<I>(bytes).map(drop),
+            check: |bytes| decode_input::<I>(bytes).map(drop),
         });
     }
 
-    pub(crate) fn build(mut self, registry: &Registry) -> Result<Marks, Error> {
+    /// The error says what is wrong with the protocol.
+    pub(crate) fn build(mut self, registry: &Registry) -> Result<Marks, String> {
         let mut marks = Marks { input: self.inputs.pop(), ..Marks::default() };
         if let Some((one, other)) = self.inputs.first().zip(marks.input.as_ref()) {
-            return Err(Error::protocol(format!(
+            return Err(format!(
                 "`{}` and `{}` are both its input: make them the variants of one enum",
                 one.name, other.name
-            )));
+            ));
         }
         self.types.iter().try_for_each(|add| add(&mut marks, registry))?;
-        marks.keeps_time = self.keeps_time || marks.input.is_some() || !self.types.is_empty();
+        marks.keeps_time = self.keeps_time || marks.input.is_some();
+        marks.located.sort_by_key(|(component, _)| component.row());
         let input = marks.input.as_ref().map(|input| ("the input".into(), input.schema.clone()));
         marks.described.extend(input);
         marks.described.extend(marks.keeps_time.then(|| ("the clock".into(), "kept".into())));
@@ -100,9 +136,27 @@ impl Marks {
         !self.interpolated.is_empty()
     }
 
-    fn add<T: Replicate>(&mut self, registry: &Registry) -> Result<(), Error> {
+    pub(super) fn predicts(&self) -> bool {
+        !self.predicted.is_empty()
+    }
+
+    pub(super) fn is_input<I: 'static>(&self) -> bool {
+        self.input.as_ref().is_some_and(|input| input.type_id == TypeId::of::<I>())
+    }
+
+    pub(super) fn input_format(&self) -> InputFormat {
+        let refuse = |_: &[u8]| Err(DecodeError::Invalid("input: the protocol has none"));
+        let check = self.input.as_ref().map_or(refuse as _, |input| input.check);
+        InputFormat::new(check).with_moments(self.interpolates())
+    }
+
+    fn add<T: Replicate>(&mut self, registry: &Registry) -> Result<(), String> {
         let component =
-            registry.id_of::<T>().ok_or(Error::NotRegistered { component: type_name::<T>() })?;
+            registry.id_of::<T>().expect("a type is added to the registry and the marks together");
+        if T::HAS_LOCATION {
+            self.located
+                .push((component, |column, actor| column.typed::<T>()?.get(actor)?.location()));
+        }
         let (name, fields) = (registry.name(component), registry.fields(component));
         let mut describe = |mark: &str, marked: &mut dyn Iterator<Item = usize>| {
             let names = Vec::from_iter(marked.map(|field| fields[field].name())).join(", ");
@@ -121,7 +175,9 @@ impl Marks {
                 curve,
                 axes: |column, actor, field| Some(column.typed::<T>()?.get(actor)?.axes(field)),
                 written: (nth == 0).then_some(|column, actors| {
-                    actors.extend(column.typed::<T>().into_iter().flat_map(|of| of.written()));
+                    actors.extend(
+                        column.typed::<T>().into_iter().flat_map(|column| column.written()),
+                    );
                 }),
             },
         ));
@@ -129,18 +185,19 @@ impl Marks {
         let owner = Facts::new().owner(true).autonomous(true);
         let mut predicted = T::PREDICTED.iter().map(|&field| &fields[field]);
         if let Some(field) =
-            predicted.find(|of| !owner.admits(of.condition()) || of.words().is_empty())
+            predicted.find(|marked| !owner.admits(marked.condition()) || marked.words().is_empty())
         {
-            return Err(Error::protocol(format!(
+            return Err(format!(
                 "`{name}.{}` is marked `predict`, so it must be of fixed size and always be sent to \
                  its owner",
                 field.name()
-            )));
+            ));
         }
         let masks = fields.iter().enumerate().flat_map(|(at, field)| {
             field.words().iter().map(move |_| if T::PREDICTED.contains(&at) { u32::MAX } else { 0 })
         });
         self.predicted.extend((!T::PREDICTED.is_empty()).then(|| PredictedType {
+            type_id: TypeId::of::<T>(),
             component,
             masks: masks.collect(),
             pack: |column, actor, words, clamped| {
@@ -153,7 +210,9 @@ impl Marks {
                 value.inspect(|value| value.pack(words, &mut clamped)).is_some()
             },
             unpack: |column, actor, words| {
-                if let Some(mut value) = column.typed_mut::<T>().and_then(|of| of.get_mut(actor)) {
+                if let Some(mut value) =
+                    column.typed_mut::<T>().and_then(|column| column.get_mut(actor))
+                {
                     write_predicted(&mut *value, words);
                 }
             },
@@ -167,21 +226,61 @@ impl Marks {
         columns: &Columns,
         actor: ActorIndex,
     ) -> impl Iterator<Item = (usize, Pose)> {
-        self.interpolated.iter().enumerate().filter_map(move |(key, of)| {
-            let axes = (of.axes)(&columns[of.component.into()], actor, of.field)?;
-            Some((key, Pose { curve: of.curve, axes }))
+        self.interpolated.iter().enumerate().filter_map(move |(key, marked)| {
+            let axes = (marked.axes)(&columns[marked.component.into()], actor, marked.field)?;
+            Some((key, Pose::new(marked.curve, axes)))
         })
+    }
+
+    /// A copy of a component, with those of its interpolated fields replaced whose key `pose` knows.
+    pub(super) fn posed<T: Replicate + Clone>(
+        &self,
+        value: &T,
+        pose: impl Fn(usize) -> Option<Pose>,
+    ) -> T {
+        let mut posed = value.clone();
+        let fields = self.interpolated.iter().enumerate();
+        for (key, marked) in fields.filter(|(_, marked)| marked.type_id == TypeId::of::<T>()) {
+            if let Some(pose) = pose(key) {
+                posed.set_axes(marked.field, pose.axes());
+            }
+        }
+        posed
+    }
+
+    /// A component as the actor's trail has it at a moment. `None` if either is missing.
+    pub(super) fn posed_at<T: Replicate + Clone>(
+        &self,
+        columns: &Columns,
+        actor: ActorIndex,
+        moment: Moment,
+    ) -> Option<T> {
+        let trail = columns.get::<Trail>(actor)?;
+        Some(self.posed(columns.get(actor)?, |key| trail.at(key, moment)))
+    }
+
+    /// The interpolated field of `value` that has this key, if it is predicted too.
+    pub(super) fn predicted_pose<T: Replicate>(&self, value: &T, key: usize) -> Option<Pose> {
+        let marked = &self.interpolated[key];
+        debug_assert_eq!(marked.type_id, TypeId::of::<T>());
+        marked.is_predicted.then(|| Pose::new(marked.curve, value.axes(marked.field)))
+    }
+
+    pub(super) fn location(&self, columns: &Columns, actor: ActorIndex) -> Option<Location> {
+        self.located
+            .iter()
+            .find_map(|&(component, locate)| locate(&columns[component.into()], actor))
     }
 
     /// Appends the actors whose interpolated fields may have changed in this tick.
     pub(super) fn find_written(&self, columns: &Columns, actors: &mut Vec<ActorIndex>) {
-        for of in &self.interpolated {
-            of.written.inspect(|written| written(&columns[of.component.into()], actors));
+        for marked in &self.interpolated {
+            marked.written.inspect(|written| written(&columns[marked.component.into()], actors));
         }
     }
 
     pub(super) fn has_predicted(&self, columns: &Columns, actor: ActorIndex) -> bool {
-        self.predicted.iter().any(|of| columns[of.component.into()].contains(actor))
+        self.predicted.iter().any(|marked| columns[marked.component.into()].contains(actor))
     }
 
     /// Quantizes the actor's predicted fields: for each type that it has, its place and its words.
@@ -198,13 +297,13 @@ impl Marks {
         mut clamped: impl FnMut(ComponentId, usize),
     ) {
         state.clear();
-        for (place, of) in (0..).zip(&self.predicted) {
+        for (place, marked) in (0..).zip(&self.predicted) {
             let start = state.len();
-            state.resize(start + 1 + of.masks.len(), place);
+            state.resize(start + 1 + marked.masks.len(), place);
             let words = &mut state[start + 1..];
-            let clamped = &mut |field| clamped(of.component, field);
-            if (of.pack)(&columns[of.component.into()], actor, words, clamped) {
-                words.iter_mut().zip(&of.masks).for_each(|(word, mask)| *word &= mask);
+            let clamped = &mut |field| clamped(marked.component, field);
+            if (marked.pack)(&columns[marked.component.into()], actor, words, clamped) {
+                words.iter_mut().zip(&marked.masks).for_each(|(word, mask)| *word &= mask);
             } else {
                 state.truncate(start);
             }
@@ -213,14 +312,14 @@ impl Marks {
 
     /// Writes what [`save`](Self::save) gave into those components that the actor still has.
     pub(super) fn load(&self, columns: &mut Columns, actor: ActorIndex, state: &[u32]) {
-        for (of, words) in self.split(state) {
-            (of.unpack)(&mut columns[of.component.into()], actor, words);
+        for (marked, words) in self.split(state) {
+            (marked.unpack)(&mut columns[marked.component.into()], actor, words);
         }
     }
 
-    /// One component's words in a saved state.
-    pub(super) fn words_of<'a>(&'a self, state: &'a [u32], id: ComponentId) -> Option<&'a [u32]> {
-        self.split(state).find(|(of, _)| of.component == id).map(|(_, words)| words)
+    /// A saved state in a form that can be read without the protocol.
+    pub(super) fn by_type(&self, state: &[u32]) -> TypedWords {
+        self.split(state).map(|(marked, words)| (marked.type_id, words.to_vec())).collect()
     }
 
     fn split<'a>(
@@ -228,8 +327,8 @@ impl Marks {
         mut state: &'a [u32],
     ) -> impl Iterator<Item = (&'a PredictedType, &'a [u32])> {
         std::iter::from_fn(move || {
-            let of = &self.predicted[*state.split_off_first()? as usize];
-            Some((of, state.split_off(..of.masks.len())?))
+            let marked = &self.predicted[*state.split_off_first()? as usize];
+            Some((marked, state.split_off(..marked.masks.len())?))
         })
     }
 }
@@ -237,4 +336,10 @@ impl Marks {
 pub(super) fn write_predicted<T: Replicate>(value: &mut T, words: &[u32]) {
     // The words are those that a `T` packed, so they unpack.
     let _ = value.apply_words(None, words, &|field| T::PREDICTED.contains(&field), &mut |_| {});
+}
+
+pub(super) fn decode_input<I: Value>(bytes: &[u8]) -> Result<I, DecodeError> {
+    let mut reader = BitReader::new(bytes);
+    let input = I::read(&Format::EXACT, &mut reader)?;
+    reader.rest().is_empty().then_some(input).ok_or(DecodeError::Invalid("bytes after an input"))
 }

@@ -1,0 +1,9 @@
+//! The recent past of whole actors: what a server sent, or what a client received.
+
+mod motion;
+mod past;
+mod recorder;
+
+pub use motion::Motion;
+pub use past::{Trail, TrailUpdate};
+pub use recorder::{RecordedActors, Recorder};

@@ -1,0 +1,205 @@
+use super::Motion;
+use crate::{Blend, Moment, TickRate, Track};
+use repnet_netcore::Tick;
+use std::time::Duration;
+
+/// The recent past of one actor: a [`Track`] for each of its interpolated values `V`, by key `K`.
+///
+/// Fill it in one of three ways: with a [`Recorder`](crate::Recorder) on the server, with
+/// [`receive`](Self::receive) on a client, or with [`replay`](Self::replay) from a recording. Each
+/// takes all of the actor's values, and drops the track of a key that is left out.
+#[derive(Clone, Debug)]
+pub struct Trail<K, V> {
+    tracks: Vec<(K, Track<V>)>,
+    /// On the server, what is to be sent. On a client, what last came.
+    pub(super) motion: Motion,
+    moved_at: Tick,
+    pub(super) is_teleporting: bool,
+}
+
+/// What a client knows of an update besides its values. See [`Trail::receive`].
+#[derive(Clone, Copy, Debug)]
+pub struct TrailUpdate {
+    tick: Tick,
+    motion: Motion,
+    rested_until: Tick,
+    extrapolation: Duration,
+}
+
+impl TrailUpdate {
+    /// An update with the server's values at the end of `tick`.
+    pub fn new(tick: Tick, motion: Motion) -> Self {
+        Self { tick, motion, rested_until: Tick::default(), extrapolation: Duration::ZERO }
+    }
+
+    /// Says that the values before this update still held at `tick`. Without it, that is guessed
+    /// from the motion.
+    #[must_use]
+    pub fn rested_until(self, tick: Tick) -> Self {
+        Self { rested_until: tick, ..self }
+    }
+
+    /// Lets the tracks that it starts go on at their last speed for this long when data runs out.
+    #[must_use]
+    pub fn extrapolating(self, span: Duration) -> Self {
+        Self { extrapolation: span, ..self }
+    }
+}
+
+impl<K, V> Default for Trail<K, V> {
+    fn default() -> Self {
+        let (motion, moved_at) = Default::default();
+        Self { tracks: Vec::new(), motion, moved_at, is_teleporting: false }
+    }
+}
+
+impl<K: Copy + PartialEq, V: Blend> Trail<K, V> {
+    /// A value as the server had it at a moment. `None` if it has no such key.
+    pub fn at(&self, key: K, moment: Moment) -> Option<V> {
+        self.track(key)?.at(moment)
+    }
+
+    /// On a client, the value to draw at a render time. It is from earlier if updates are rarer
+    /// than ticks.
+    pub fn drawn(&self, key: K, render_time: Moment) -> Option<V> {
+        let track = self.track(key)?;
+        track.at(track.delayed(render_time))
+    }
+
+    /// On the server, the moment of this actor that a client draws at a render time, given its
+    /// update rate. To rewind, bound that with [`Moment::within`] and read [`at`](Self::at) it.
+    #[doc(alias = "rewind", alias = "lag compensation")]
+    pub fn seen_at(&self, render_time: Moment, rate: TickRate) -> Moment {
+        render_time - u32::from(self.motion.skipped_ticks).min(rate.reach_ticks() / 2).into()
+    }
+
+    /// Forgets every value, as for an actor that has come into view anew.
+    pub fn clear(&mut self) {
+        self.tracks.clear();
+    }
+
+    /// On a client, adds the values that an update has left.
+    pub fn receive(&mut self, update: TrailUpdate, values: &[(K, V)], rate: TickRate) {
+        let TrailUpdate { tick, motion, rested_until, extrapolation } = update;
+        self.match_tracks(values, || {
+            Track::new(rate.reach_ticks()).extrapolating(rate.ticks_in(extrapolation))
+        });
+        let was = std::mem::replace(&mut self.motion, motion);
+        let is_teleport = motion.teleports != was.teleports;
+        let interval = motion.skipped_ticks.saturating_add(1);
+        // One that is not moving had these values a tick earlier too.
+        let reached_at = tick - u64::from(!motion.is_moving);
+        for ((_, track), (_, value)) in self.tracks.iter_mut().zip(values) {
+            track.expect_interval(interval);
+            if track.newest().is_some_and(|(last, _)| last < rested_until) {
+                track.hold(rested_until.min(reached_at - 1));
+            } else if !was.is_moving {
+                // An update that goes whole does not say when its changes began.
+                track.hold(reached_at - interval.into());
+            }
+            if !is_teleport {
+                track.push(reached_at, value.clone());
+            }
+            // A teleport gives no speed to go on at, and nor may a stop.
+            if is_teleport || !motion.is_moving {
+                track.teleport(tick, value.clone());
+            }
+        }
+    }
+
+    /// Adds the values from a recording. That has every change in its own tick, so nothing is
+    /// delayed or extrapolated.
+    pub fn replay(&mut self, tick: Tick, motion: Motion, values: &[(K, V)], rate: TickRate) {
+        self.match_tracks(values, || Track::new(rate.reach_ticks()));
+        let is_teleport = self.motion.teleports != motion.teleports;
+        self.motion.teleports = motion.teleports;
+        for ((_, track), (_, value)) in self.tracks.iter_mut().zip(values) {
+            change(track, tick, value, is_teleport);
+        }
+    }
+
+    /// On the server, adds those of a tick's values that have changed.
+    pub(super) fn record(&mut self, tick: Tick, values: &[(K, V)], keep_ticks: u32)
+    where
+        V: PartialEq,
+    {
+        let is_teleport = std::mem::take(&mut self.is_teleporting);
+        self.match_tracks(values, || Track::new(keep_ticks));
+        for ((_, track), (_, value)) in self.tracks.iter_mut().zip(values) {
+            match track.newest() {
+                Some((_, newest)) if newest == value => continue,
+                Some(_) => (self.moved_at, self.motion.is_moving) = (tick, true),
+                None => {}
+            }
+            change(track, tick, value, is_teleport);
+        }
+        self.motion.teleports = self.motion.teleports.wrapping_add(is_teleport.into());
+    }
+
+    /// On the server, notes a stop unless it moved in this tick.
+    pub(super) fn settle(&mut self, tick: Tick) -> Motion {
+        self.motion.is_moving = self.moved_at == tick;
+        self.motion
+    }
+
+    fn track(&self, key: K) -> Option<&Track<V>> {
+        self.tracks.iter().find(|(known, _)| *known == key).map(|(_, track)| track)
+    }
+
+    /// Gives it one track for each of `values`, in their order.
+    fn match_tracks(&mut self, values: &[(K, V)], new: impl Fn() -> Track<V>) {
+        if !self.tracks.iter().map(|(key, _)| key).eq(values.iter().map(|(key, _)| key)) {
+            let mut old = std::mem::take(&mut self.tracks);
+            self.tracks = Vec::from_iter(values.iter().map(|&(key, _)| {
+                let kept = old.iter().position(|(known, _)| *known == key);
+                kept.map_or_else(|| (key, new()), |at| old.swap_remove(at))
+            }));
+        }
+    }
+}
+
+/// Adds a value that was still the old one a tick earlier.
+fn change<V: Blend>(track: &mut Track<V>, tick: Tick, value: &V, is_teleport: bool) {
+    track.hold(tick - 1);
+    if is_teleport { track.teleport(tick, value.clone()) } else { track.push(tick, value.clone()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn received(updates: &[(u64, Motion, f64)]) -> impl Fn(f64) -> f64 + use<> {
+        let mut trail = Trail::default();
+        for &(tick, motion, x) in updates {
+            let update = TrailUpdate::new(Tick::new(tick), motion);
+            let update = update.extrapolating(Duration::from_millis(200));
+            trail.receive(update, &[('x', x)], TickRate::new(10));
+        }
+        move |ticks| trail.drawn('x', Moment::from_ticks(ticks)).unwrap()
+    }
+
+    #[test]
+    fn silence_is_extrapolated_and_a_stop_is_not() {
+        let (still, moving) = (Motion::default(), Motion::new(true, 0, 0));
+        let silent = received(&[(1, still, 0.0), (10, moving, 1.0)]);
+        assert_eq!([8.0, 9.5, 11.0, 50.0].map(silent), [0.0, 0.5, 2.0, 3.0]);
+        let stopped = received(&[(1, still, 0.0), (10, moving, 1.0), (11, still, 1.0)]);
+        assert_eq!(stopped(50.0), 1.0);
+    }
+
+    #[test]
+    fn a_teleport_is_not_slid_to() {
+        let drawn = received(&[(1, Motion::default(), 0.0), (2, Motion::new(true, 1, 0), 9.0)]);
+        assert_eq!([1.9, 2.0, 3.0].map(drawn), [0.0, 9.0, 9.0]);
+    }
+
+    #[test]
+    fn a_replay_keeps_the_tracks_of_the_keys_that_stay() {
+        let (mut trail, rate) = (Trail::default(), TickRate::new(10));
+        trail.replay(Tick::new(1), Motion::default(), &[('x', 0.0), ('y', 0.0)], rate);
+        trail.replay(Tick::new(5), Motion::default(), &[('y', 2.0)], rate);
+        assert_eq!(trail.at('x', Moment::from_ticks(1.0)), None);
+        let y = |ticks| trail.at('y', Moment::from_ticks(ticks)).unwrap();
+        assert_eq!([3.0, 4.5, 9.0].map(y), [0.0, 1.0, 2.0]);
+    }
+}
