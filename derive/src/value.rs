@@ -42,7 +42,7 @@ impl<'a> Variant<'a> {
     fn members(&self) -> TokenStream {
         let members = self.sent().map(|field| {
             let (name, codec, format) = (&field.wire_name, codec(field), format(field));
-            quote!((#name, #codec::describe(#format, __ancestors)))
+            quote!(__value::schema::Member::new(#name, #codec::describe(#format, __ancestors)))
         });
         quote!(::std::vec![#(#members),*])
     }
@@ -87,7 +87,8 @@ pub(crate) fn implement(
     let (tag, node, flat_form) = match &input.data {
         Data::Struct(_) => {
             let members = variants[0].members();
-            let node = quote!(Struct { name: #name, members: #members });
+            let node =
+                quote!(Struct { name: ::core::convert::From::from(#name), members: #members });
             (None, node, flat_struct(&variants[0], layout))
         }
         _ => {
@@ -95,7 +96,10 @@ pub(crate) fn implement(
             let tag = quote!(__support::Word::up_to(#last));
             let names = variants.iter().map(|variant| &variant.wire_name);
             let members = variants.iter().map(Variant::members);
-            let node = quote!(Enum { name: #name, variants: ::std::vec![#((#names, #members)),*] });
+            let described =
+                quote!(::std::vec![#(__value::schema::Variant::new(#names, #members)),*]);
+            let node =
+                quote!(Enum { name: ::core::convert::From::from(#name), variants: #described });
             let flat_form = match fields.is_empty() {
                 true => flat_enum(&variants, &tag),
                 false => {
@@ -124,7 +128,7 @@ pub(crate) fn implement(
             }
 
             fn describe(__format: &__value::Format, __ancestors: &mut __support::Ancestors) -> __value::Schema {
-                __ancestors.enter::<Self>(#name, __format, |__ancestors| __support::Node::#node)
+                __ancestors.enter::<Self>(#name, __format, |__ancestors| __value::schema::Node::#node)
             }
         }
     };

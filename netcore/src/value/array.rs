@@ -1,6 +1,7 @@
+use super::ancestors::Ancestors;
 use super::direction::Direction;
 use super::layout::{Kinds, Layout};
-use super::schema::{Ancestors, Node};
+use super::schema::Node;
 use super::traits::composite_items;
 use super::word::Word;
 use super::{Fit, Format, Reference, Schema, Value};
@@ -51,8 +52,8 @@ impl<T: Value, const N: usize> Value for [T; N] {
 
     fn describe(format: &Format, ancestors: &mut Ancestors) -> Schema {
         match direction::<T, N>(format) {
-            Some(direction) => direction.node().into(),
-            None => Node::Array(T::describe(format, ancestors), N).into(),
+            Some(direction) => Schema::valid(direction.node()),
+            None => Schema::valid(Node::Array { item: T::describe(format, ancestors), len: N }),
         }
     }
 

@@ -1,5 +1,6 @@
+use super::ancestors::Ancestors;
 use super::layout::{Kinds, Layout};
-use super::schema::Ancestors;
+use super::schema::Custom;
 use super::word::Word;
 use super::{Fit, Format, Reference, Schema, Value};
 use crate::{BitReader, BitWriter, DecodeError};
@@ -131,8 +132,9 @@ impl<T, C: Codec<T>> Encoding<T> for Coded<C> {
     }
 
     fn describe(format: &Format, _: &mut Ancestors) -> Schema {
-        let schema = Schema::opaque(C::NAME, C::HAS_REFERENCES);
-        schema.measured(|_, input| C::read(input).map(drop), format, C::IS_SERDE)
+        let custom = Custom::new(C::NAME).with_references(C::HAS_REFERENCES);
+        Schema::from(custom.with_serde(C::IS_SERDE))
+            .measured(|_, input| C::read(input).map(drop), format)
     }
 
     fn references(value: &T, visit: &mut dyn FnMut(Reference)) {

@@ -39,10 +39,7 @@ impl<const N: usize> Direction<N> {
     }
 
     pub(super) fn node(self) -> Node {
-        match Self::IS_ROTATION {
-            true => Node::Quaternion { bits: self.bits },
-            false => Node::UnitVector { axes: N, bits: self.bits },
-        }
+        Node::Direction { axes: N, bits: self.bits }
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use super::format::{Precision, UNBOUNDED_STEPS};
 use super::layout::Layout;
-use super::schema::Node;
+use super::schema::{self, Node};
 use super::word::{Number, Scalar, Word, scalar_methods};
 use super::{Fit, Format, Schema, Value};
 use crate::DecodeError;
@@ -121,11 +121,14 @@ macro_rules! float {
 
                 fn schema(format: &Format) -> Schema {
                     let step = match format.precision {
-                        Precision::Angle { bits } => return Node::Angle { bits }.into(),
+                        Precision::Angle { bits } => {
+                            return Schema::valid(Node::Scalar(schema::Scalar::Angle { bits }));
+                        }
                         Precision::Step { step, .. } => Some(step),
                         _ => None,
                     };
-                    Node::Float { bits: <$bits>::BITS, step, range: format.floats }.into()
+                    let (bits, range) = (<$bits>::BITS, format.floats);
+                    Schema::valid(Node::Scalar(schema::Scalar::Float { bits, step, range }))
                 }
 
                 #[inline(always)]

@@ -1,7 +1,8 @@
 //! Options, tuples and the other types that hold their parts in place.
 
+use super::ancestors::Ancestors;
 use super::layout::{Kinds, Layout};
-use super::schema::{Ancestors, Node};
+use super::schema::{Node, Pair};
 use super::traits::composite_items;
 use super::word::Word;
 use super::{Fit, Format, Reference, Schema, Value};
@@ -27,7 +28,7 @@ impl<T: Value> Value for Option<T> {
     }
 
     fn describe(format: &Format, ancestors: &mut Ancestors) -> Schema {
-        Schema::container("option", [T::describe(format, ancestors)])
+        Schema::valid(Node::Option(T::describe(format, ancestors)))
     }
 
     #[inline]
@@ -76,7 +77,7 @@ macro_rules! tuple {
             }
 
             fn describe(format: &Format, ancestors: &mut Ancestors) -> Schema {
-                Node::Tuple(vec![$($part::describe(format, ancestors)),*]).into()
+                Schema::valid(Node::Tuple(vec![$($part::describe(format, ancestors)),*]))
             }
 
             #[inline]
@@ -113,7 +114,7 @@ tuple!(A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7);
 
 /// A type that travels exactly as the flat type `$wire` does.
 macro_rules! travels_as {
-    ([$($generics:tt)*] $type:ty, $wire:ty, $to:expr, $from:expr $(, named $name:literal)?) => {
+    ([$($generics:tt)*] $type:ty, $wire:ty, $to:expr, $from:expr $(, named $name:ident)?) => {
         impl<$($generics)*> Value for $type {
             const LAYOUT: Layout = travels_as!(@layout $wire $(, $name)?);
 
@@ -128,8 +129,7 @@ macro_rules! travels_as {
             }
 
             fn schema(format: &Format) -> Schema {
-                let schema = <$wire>::schema(travels_as!(@format format $($name)?));
-                travels_as!(@schema schema $($name)?)
+                travels_as!(@schema $wire, format $($name)?)
             }
 
             fn words(format: &Format, words: &mut Vec<Word>) {
@@ -149,11 +149,14 @@ macro_rules! travels_as {
     };
     // A type with a name of its own is always exact: its parts are no concern of the game's.
     (@layout $wire:ty) => { <$wire>::LAYOUT };
-    (@layout $wire:ty, $name:literal) => { <$wire>::LAYOUT.pinned(&Format::EXACT) };
+    (@layout $wire:ty, $name:ident) => { <$wire>::LAYOUT.pinned(&Format::EXACT) };
     (@format $format:ident) => { $format };
-    (@format $format:ident $name:literal) => {{ let _ = $format; &Format::EXACT }};
-    (@schema $schema:ident) => { $schema };
-    (@schema $schema:ident $name:literal) => { Schema::container($name, [$schema]) };
+    (@format $format:ident $name:ident) => {{ let _ = $format; &Format::EXACT }};
+    (@schema $wire:ty, $format:ident) => { <$wire>::schema($format) };
+    (@schema $wire:ty, $format:ident $name:ident) => {{
+        let _ = $format;
+        Schema::valid(Node::Pair(Pair::$name))
+    }};
 }
 #[cfg(any(feature = "glam-0-32", feature = "glam-0-33", feature = "mint"))]
 pub(super) use travels_as;
@@ -164,14 +167,14 @@ travels_as!(
     (u64, u64),
     |&number: &u128| (number as u64, (number >> 64) as u64),
     |(low, high)| Ok(u128::from(high) << 64 | u128::from(low)),
-    named "u128"
+    named U128
 );
 travels_as!(
     [] i128,
     (u64, i64),
     |&number: &i128| (number as u64, (number >> 64) as i64),
     |(low, high)| Ok(i128::from(high) << 64 | i128::from(low)),
-    named "i128"
+    named I128
 );
 travels_as!(
     [] Duration,
@@ -181,5 +184,5 @@ travels_as!(
         0..1_000_000_000 => Ok(Duration::new(seconds, nanos)),
         _ => Err(DecodeError::Invalid("duration")),
     },
-    named "duration"
+    named Duration
 );

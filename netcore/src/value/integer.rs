@@ -1,7 +1,7 @@
 //! Integers, booleans and characters.
 
 use super::layout::{Kinds, Layout};
-use super::schema::Node;
+use super::schema::{self, Node};
 use super::word::{Number, Scalar, Word, scalar_methods};
 use super::{Fit, Format, Schema, Value};
 use crate::{BitReader, BitWriter, DecodeError};
@@ -57,7 +57,8 @@ macro_rules! integer {
 
             fn schema(format: &Format) -> Schema {
                 let (signed, bits) = (<$wire>::MIN != 0, <$wire>::BITS);
-                Node::Integer { signed, bits, range: format.integers }.into()
+                let range = format.integers;
+                Schema::valid(Node::Scalar(schema::Scalar::Integer { signed, bits, range }))
             }
 
             $($extra)*
@@ -105,7 +106,7 @@ integer! {
 
 /// A type that is one number in every format, given that number's words and both conversions.
 macro_rules! plain_number {
-    ($type:ty, $node:expr, $layout:expr, $number:expr, $encode:expr, $decode:expr $(, $extra:item)*) => {
+    ($type:ty, $scalar:expr, $layout:expr, $number:expr, $encode:expr, $decode:expr $(, $extra:item)*) => {
         impl Scalar for $type {
             #[inline(always)]
             fn number(_: &Format) -> Number {
@@ -130,7 +131,7 @@ macro_rules! plain_number {
             scalar_methods!();
 
             fn schema(_: &Format) -> Schema {
-                $node.into()
+                Schema::valid(Node::Scalar($scalar))
             }
 
             $($extra)*
@@ -141,7 +142,7 @@ pub(super) use plain_number;
 
 plain_number!(
     bool,
-    Node::Plain("bool"),
+    schema::Scalar::Bool,
     Layout::flat(1, Kinds::NONE),
     Number::narrow(Word::fixed(1)),
     u64::from,
@@ -149,7 +150,7 @@ plain_number!(
 );
 plain_number!(
     char,
-    Node::Plain("char"),
+    schema::Scalar::Char,
     Layout::flat(1, Kinds::NONE),
     Number::narrow(Word::up_to(char::MAX.into())),
     u64::from,

@@ -1,7 +1,8 @@
 //! Maps and sets. Keys are always exact, so that no two collapse into one.
 
+use super::ancestors::Ancestors;
 use super::layout::{Kinds, Layout};
-use super::schema::{Ancestors, Node};
+use super::schema::Node;
 use super::sequence::{read_sequence, write_sequence};
 use super::traits::composite_items;
 use super::{Fit, Format, Reference, Schema, Value};
@@ -47,8 +48,8 @@ fn write_entries<'a, K: Value + 'a, V: Value + 'a>(
 /// A set is a map whose values are `()`.
 macro_rules! map {
     (
-        [$($generics:tt)*] $type:ty, $name:literal, $value:ty, $order:ident,
-        $borrow:expr, $own:expr, $described:literal
+        [$($generics:tt)*] $type:ty, $node:ident, $value:ty, $order:ident,
+        $borrow:expr, $own:expr
     ) => {
         impl<$($generics)*> Value for $type {
             const LAYOUT: Layout = Layout::bytes(
@@ -76,9 +77,8 @@ macro_rules! map {
 
             fn describe(format: &Format, ancestors: &mut Ancestors) -> Schema {
                 let key = K::describe(&Format::EXACT, ancestors);
-                let mut of = vec![key, <$value>::describe(&format.of_items(), ancestors)];
-                of.truncate($described);
-                Node::Container { name: $name, of, max_len: format.max_len }.into()
+                let value = <$value>::describe(&format.of_items(), ancestors);
+                Schema::valid($node(key, value, format.max_len))
             }
 
             fn references(&self, visit: &mut dyn FnMut(Reference)) {
@@ -93,13 +93,21 @@ macro_rules! map {
     };
 }
 
-map!([K: Value + Ord, V: Value] BTreeMap<K, V>, "map", V, in_order, |entry| entry, |entry| entry, 2);
-map!([K: Value + Ord] BTreeSet<K>, "set", (), in_order, |key| (key, &()), |(key, ())| key, 1);
+fn map_node(key: Schema, value: Schema, max_len: Option<usize>) -> Node {
+    Node::Map { key, value, max_len }
+}
+
+fn set_node(item: Schema, _unit: Schema, max_len: Option<usize>) -> Node {
+    Node::Set { item, max_len }
+}
+
+map!([K: Value + Ord, V: Value] BTreeMap<K, V>, map_node, V, in_order, |entry| entry, |entry| entry);
+map!([K: Value + Ord] BTreeSet<K>, set_node, (), in_order, |key| (key, &()), |(key, ())| key);
 map!(
     [K: Value + Eq + Hash, V: Value, S: BuildHasher + Default] HashMap<K, V, S>,
-    "map", V, by_encoding, |entry| entry, |entry| entry, 2
+    map_node, V, by_encoding, |entry| entry, |entry| entry
 );
 map!(
     [K: Value + Eq + Hash, S: BuildHasher + Default] HashSet<K, S>,
-    "set", (), by_encoding, |key| (key, &()), |(key, ())| key, 1
+    set_node, (), by_encoding, |key| (key, &()), |(key, ())| key
 );

@@ -24,6 +24,7 @@
 //! # }
 //! ```
 
+mod ancestors;
 mod array;
 mod axes;
 mod budget;
@@ -32,6 +33,7 @@ mod direction;
 mod fit;
 mod float;
 mod format;
+mod ids;
 mod inline;
 mod integer;
 mod layout;
@@ -39,7 +41,6 @@ mod map;
 #[cfg(any(feature = "glam-0-32", feature = "glam-0-33", feature = "mint"))]
 mod maths;
 mod reference;
-mod schema;
 mod sequence;
 #[cfg(feature = "serde")]
 mod serde_guard;
@@ -47,6 +48,8 @@ mod serde_guard;
 mod through_serde;
 mod traits;
 mod word;
+
+pub mod schema;
 
 pub use axes::Curve;
 pub(crate) use budget::Budget;
@@ -64,11 +67,11 @@ pub use word::Word;
 /// What the derive macros and repnet's other crates use. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
+    pub use super::ancestors::Ancestors;
     pub use super::axes::{Axes, Curve};
     pub use super::budget::DEFAULT_MAX_NESTING;
     pub use super::codec::{Coded, Encoding, HAS_SERDE, Own, Serde, SerdeName, short_type_name};
     pub use super::layout::{Kinds, Layout};
-    pub use super::schema::{Ancestors, Measure, Node};
     /// The trait without the macro, for a crate that exports it beside a macro of its own.
     pub use super::traits::Value;
     pub use super::word::Word;

@@ -1,7 +1,8 @@
 //! Strings, boxes and lists. They travel as bytes.
 
+use super::ancestors::Ancestors;
 use super::layout::{Kinds, Layout};
-use super::schema::{Ancestors, Node};
+use super::schema::{Node, Scalar};
 use super::traits::composite_items;
 use super::{Fit, Format, Reference, Schema, Value};
 use crate::{BitReader, BitWriter, DecodeError};
@@ -68,13 +69,22 @@ macro_rules! string {
             }
 
             fn schema(format: &Format) -> Schema {
-                Node::Container { name: "string", of: Vec::new(), max_len: format.max_len }.into()
+                Schema::valid(Node::Text { max_len: format.max_len })
             }
         }
     )*};
 }
 
 string!(String, Box<str>, Arc<str>, Cow<'_, str>);
+
+fn list_schema(item: Schema, max_len: Option<usize>) -> Schema {
+    Schema::valid(match item.node() {
+        Node::Scalar(Scalar::Integer { signed: false, bits: 8, range: None }) => {
+            Node::Bytes { max_len }
+        }
+        _ => Node::List { item, max_len },
+    })
+}
 
 macro_rules! list {
     ($($type:ty: $write:ident, $from_vec:expr;)*) => {$(
@@ -96,8 +106,7 @@ macro_rules! list {
             }
 
             fn describe(format: &Format, ancestors: &mut Ancestors) -> Schema {
-                let of = vec![T::describe(&format.of_items(), ancestors)];
-                Node::Container { name: "list", of, max_len: format.max_len }.into()
+                list_schema(T::describe(&format.of_items(), ancestors), format.max_len)
             }
 
             fn references(&self, visit: &mut dyn FnMut(Reference)) {
@@ -148,7 +157,7 @@ macro_rules! pointer {
             }
 
             fn describe(format: &Format, ancestors: &mut Ancestors) -> Schema {
-                Schema::container("box", [T::describe(format, ancestors)])
+                Schema::valid(Node::Boxed(T::describe(format, ancestors)))
             }
 
             fn references(&self, visit: &mut dyn FnMut(Reference)) {

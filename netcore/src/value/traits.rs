@@ -1,8 +1,10 @@
+use super::ancestors::Ancestors;
 use super::layout::{Kinds, Layout};
-use super::schema::Ancestors;
+use super::schema::Custom;
 use super::word::Word;
 use super::{Fit, Format, Reference, Schema};
 use crate::{BitReader, BitWriter, DecodeError};
+use std::borrow::Cow;
 
 /// A type that can be a replicated field or an argument of a call. Derive it.
 ///
@@ -54,7 +56,7 @@ pub trait Value: Sized {
     /// [`schema`](Self::schema), inside other types.
     #[doc(hidden)]
     fn describe(format: &Format, _: &mut Ancestors) -> Schema {
-        Self::schema(format).measured(|of, input| Self::read(of, input).map(drop), format, false)
+        Self::schema(format).measured(|format, input| Self::read(format, input).map(drop), format)
     }
 
     /// Appends the words that [`pack`](Self::pack) fills.
@@ -100,6 +102,14 @@ pub trait Value: Sized {
         input: &mut BitReader<'_>,
     ) -> Result<Vec<Self>, DecodeError> {
         (0..len).map(|_| input.item(|input| Self::read(format, input))).collect()
+    }
+}
+
+impl Schema {
+    /// The encoding of a `T` that implements [`Value`](trait@Value) by hand: `Schema::custom::<Self>("rgb565")`.
+    /// Change the name whenever the encoding changes.
+    pub fn custom<T: Value>(name: impl Into<Cow<'static, str>>) -> Self {
+        Custom::new(name.into()).with_references(T::HAS_REFERENCES).into()
     }
 }
 

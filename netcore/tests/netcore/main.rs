@@ -6,3 +6,5 @@ mod bit_streams;
 mod connections;
 #[cfg(any(feature = "glam-0-32", feature = "glam-0-33"))]
 mod glam_versions;
+#[cfg(feature = "derive")]
+mod schemas;

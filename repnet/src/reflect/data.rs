@@ -33,7 +33,7 @@ impl ActorData {
 
     /// One field of one component, by their wire names.
     pub fn field(&self, component: &str, field: &str) -> Option<&Dynamic> {
-        let component = self.components.iter().find(|of| of.name() == component)?;
+        let component = self.components.iter().find(|data| data.name() == component)?;
         component.fields().find_map(|(name, value)| (name == field).then_some(value))
     }
 }
@@ -94,9 +94,9 @@ impl<'a> Assembly<'a> {
         if self.allowance.0 == 0 {
             return self.include(field);
         }
-        let of = &self.shape.fields[field];
-        let mut key = read_parts_within(&of.key, key, self.allowance);
-        let value = read_parts_within(&of.value, value, self.allowance);
+        let shape = &self.shape.fields[field];
+        let mut key = read_parts_within(&shape.key, key, self.allowance);
+        let value = read_parts_within(&shape.value, value, self.allowance);
         let holder = match self.shape.is_sub_objects.then(|| key.remove(0)) {
             Some(Dynamic::Unsigned(id)) => id,
             _ => 0,
@@ -109,7 +109,8 @@ impl<'a> Assembly<'a> {
     pub(crate) fn finish(mut self) -> ComponentData {
         let name = self.shape.name.clone();
         if self.pay_for_fields().is_err() {
-            let present = self.shape.fields.iter().zip(&self.fields).filter(|of| of.1.is_some());
+            let present =
+                self.shape.fields.iter().zip(&self.fields).filter(|(_, entries)| entries.is_some());
             let fields = present.map(|(field, _)| (field.name.clone(), Dynamic::Unreadable));
             return ComponentData { name, fields: fields.collect() };
         }

@@ -24,11 +24,11 @@
 
 mod data;
 mod dynamic;
+mod numbers;
 mod read;
 #[cfg(feature = "serde")]
 mod serialize;
 mod shape;
-mod types;
 mod walk;
 mod wire;
 
@@ -36,8 +36,8 @@ pub use data::{ActorData, ComponentData};
 pub use dynamic::Dynamic;
 
 pub(crate) use data::Assembly;
+pub(crate) use numbers::{NumberKind, number_count};
 pub(crate) use read::read_parts;
-pub(crate) use shape::{ComponentShape, FieldShape, Form};
-pub(crate) use types::{Custom, Members, Pair, Scalar, Type};
+pub(crate) use shape::{ComponentShape, EntryPart, FieldShape, Form};
 pub(crate) use walk::{Allowance, Input, Output, Scope, Unfit, copy_parts};
 pub(crate) use wire::{Lane, WireInput, WireOutput};

@@ -1,27 +1,28 @@
 //! What numbers mean. Replays of every version rely on this arithmetic.
 
 use super::walk::{Allowance, read_len};
-use super::{Dynamic, Input, Members, Pair, Scalar, Scope, Type, Unfit};
-use repnet_netcore::value::SubObjectRef;
+use super::{Dynamic, EntryPart, Input, NumberKind, Scope, Unfit};
+use repnet_netcore::value::schema::{Member, Node, Pair, Scalar};
+use repnet_netcore::value::{Schema, SubObjectRef};
 use repnet_netcore::{ActorId, PlayerId, SubObjectId};
 use std::f64::consts::TAU;
 use std::sync::Arc;
 use std::time::Duration;
 
 /// Reads one value of each type. If any is unfit, all are [`Dynamic::Unreadable`].
-pub(crate) fn read_parts(parts: &[Type], input: impl Input) -> Vec<Dynamic> {
+pub(crate) fn read_parts(parts: &[EntryPart], input: impl Input) -> Vec<Dynamic> {
     read_parts_within(parts, input, &mut Allowance::for_actor())
 }
 
 /// Like [`read_parts`], and takes what that costs out of `shared`.
 pub(super) fn read_parts_within(
-    parts: &[Type],
+    parts: &[EntryPart],
     mut input: impl Input,
     shared: &mut Allowance,
 ) -> Vec<Dynamic> {
     let granted = Allowance::of(&input).0.min(shared.0);
     let mut reader = Reader { allowance: Allowance(granted), input: &mut input };
-    let values = exactly(parts.iter().map(|part| reader.read(part, &Scope::default())));
+    let values = exactly(parts.iter().map(|part| reader.read_part(part)));
     shared.0 -= granted - reader.allowance.0;
     values.unwrap_or_else(|_| vec![Dynamic::Unreadable; parts.len()])
 }
@@ -39,58 +40,73 @@ struct Reader<'a, I> {
 }
 
 impl<I: Input> Reader<'_, I> {
-    fn read(&mut self, of: &Type, scope: &Scope<'_>) -> Result<Dynamic, Unfit> {
+    fn read_part(&mut self, part: &EntryPart) -> Result<Dynamic, Unfit> {
+        Ok(match part {
+            EntryPart::Value(schema) => self.read(schema, &Scope::default())?,
+            EntryPart::Count => {
+                Dynamic::Unsigned((self.lone_number(NumberKind::Count)? as u64).into())
+            }
+            EntryPart::Floor => Dynamic::Signed(self.lone_number(NumberKind::Floor)?.into()),
+        })
+    }
+
+    fn lone_number(&mut self, kind: NumberKind) -> Result<i64, Unfit> {
         self.allowance.spend()?;
-        let (of, scope) = &scope.enter(of)?;
-        match of {
-            Type::Scalar(of) => of.value(self.input.number(*of)?),
-            Type::Pair(of) => pair(*of, self.input),
-            Type::Direction { axes, bits } => direction(*axes, *bits, self.input),
-            Type::Array(item, len) => self.parts(std::iter::repeat_n(&**item, *len), scope),
-            Type::Tuple(parts) => self.parts(parts.iter(), scope),
-            Type::Struct(of) if of.is_empty() => {
+        self.input.number(kind)
+    }
+
+    fn read(&mut self, schema: &Schema, scope: &Scope<'_>) -> Result<Dynamic, Unfit> {
+        self.allowance.spend()?;
+        let (node, scope) = &scope.enter(schema)?;
+        match node {
+            Node::Scalar(kind) => scalar(*kind, self.input.number(NumberKind::Scalar(*kind))?),
+            Node::Pair(kind) => pair(*kind, self.input),
+            Node::Direction { axes, bits } => direction(*axes, *bits, self.input),
+            Node::Array { item, len } => self.parts(std::iter::repeat_n(item, *len), scope),
+            Node::Tuple(parts) => self.parts(parts.iter(), scope),
+            Node::Struct { members, .. } if members.is_empty() => {
                 self.input.empty().map(|()| Dynamic::Struct(vec![]))
             }
-            Type::Struct(of) => self.members(of, scope).map(Dynamic::Struct),
-            Type::Option(value) if self.input.number(Scalar::Bool)? == 1 => {
+            Node::Struct { members, .. } => self.members(members, scope).map(Dynamic::Struct),
+            Node::Option(value) if self.input.number(NumberKind::PRESENCE)? == 1 => {
                 self.read(value, scope).map(|value| Dynamic::Option(Some(value.into())))
             }
-            Type::Option(value) => {
+            Node::Option(value) => {
                 if I::WALKS_ABSENT_TYPES {
                     self.allowance.spend_on_type(value)?;
                 }
                 self.input.absent(value).map(|()| Dynamic::Option(None))
             }
-            Type::Boxed(value) => self.item(|this| this.read(value, scope)),
-            Type::Text { .. } => {
+            Node::Boxed(value) => self.item(|this| this.read(value, scope)),
+            Node::Text { .. } => {
                 String::from_utf8(self.input.bytes()?.into()).map(Dynamic::Text).or(Err(Unfit))
             }
-            Type::Bytes { .. } => self.input.bytes().map(|bytes| Dynamic::Bytes(bytes.into())),
-            Type::List { item, max_len } => {
+            Node::Bytes { .. } => self.input.bytes().map(|bytes| Dynamic::Bytes(bytes.into())),
+            Node::List { item, max_len } | Node::Set { item, max_len } => {
                 self.items(*max_len, |this| this.read(item, scope)).map(Dynamic::List)
             }
-            Type::Map { item, max_len } => {
-                let entry = |this: &mut Self| {
-                    Ok((this.read(&item[0], scope)?, this.read(&item[1], scope)?))
-                };
+            Node::Map { key, value, max_len } => {
+                let entry =
+                    |this: &mut Self| Ok((this.read(key, scope)?, this.read(value, scope)?));
                 self.items(*max_len, entry).map(Dynamic::Map)
             }
-            Type::Enum(variants) => {
-                let index = self.input.number(Scalar::variant_of(variants.len()))?;
-                let (name, members) = variants.get(index as usize).ok_or(Unfit)?;
+            Node::Enum { variants, .. } => {
+                let index = self.input.number(NumberKind::one_of(variants.len()))?;
+                let variant = variants.get(index as usize).ok_or(Unfit)?;
+                let (name, members) = (variant.name(), variant.members());
                 self.allowance.spend_on_name(name)?;
                 self.members(members, scope).map(|fields| Dynamic::Variant(name.clone(), fields))
             }
-            Type::Custom(of) => {
-                self.input.custom(of).map(|bytes| Dynamic::Encoded(of.name.clone(), bytes.into()))
+            Node::Custom(custom) => {
+                Ok(Dynamic::Encoded(custom.name().clone(), self.input.custom(custom)?.into()))
             }
-            Type::Recursive(_) => Err(Unfit),
+            _ => Err(Unfit),
         }
     }
 
     fn parts<'t>(
         &mut self,
-        parts: impl ExactSizeIterator<Item = &'t Type>,
+        parts: impl ExactSizeIterator<Item = &'t Schema>,
         scope: &Scope<'_>,
     ) -> Result<Dynamic, Unfit> {
         if parts.len() == 0 {
@@ -101,12 +117,12 @@ impl<I: Input> Reader<'_, I> {
 
     fn members(
         &mut self,
-        members: &Members,
+        members: &[Member],
         scope: &Scope<'_>,
     ) -> Result<Vec<(Arc<str>, Dynamic)>, Unfit> {
-        exactly(members.iter().map(|(name, of)| {
-            self.allowance.spend_on_name(name)?;
-            Ok((name.clone(), self.read(of, scope)?))
+        exactly(members.iter().map(|member| {
+            self.allowance.spend_on_name(member.name())?;
+            Ok((member.name().clone(), self.read(member.schema(), scope)?))
         }))
     }
 
@@ -124,35 +140,33 @@ impl<I: Input> Reader<'_, I> {
     }
 }
 
-impl Scalar {
-    fn value(self, number: i64) -> Result<Dynamic, Unfit> {
-        let unsigned = number as u64;
-        Ok(match self {
-            Self::Bool => Dynamic::Bool(number == 1),
-            Self::Char => Dynamic::Text(
-                unsigned.try_into().ok().and_then(char::from_u32).ok_or(Unfit)?.into(),
-            ),
-            Self::Integer { signed: true, .. } | Self::Floor => Dynamic::Signed(number.into()),
-            Self::Float { bits: 32, step: None, .. } => Dynamic::F32(f32::from_bits(number as u32)),
-            Self::Float { step: None, .. } => Dynamic::F64(f64::from_bits(unsigned)),
-            Self::Float { bits, step: Some(step), range } => {
-                let (min, max) = range.unwrap_or((f64::NEG_INFINITY, f64::INFINITY));
-                let value = (number as f64 * step).max(min).min(max);
-                if bits == 32 { Dynamic::F32(value as f32) } else { Dynamic::F64(value) }
-            }
-            Self::Angle { bits } => Dynamic::F64(number as f64 * (TAU / f64::from(1u32 << bits))),
-            Self::Actor => Dynamic::Actor(ActorId::from_bits(unsigned)),
-            Self::Player => Dynamic::Player(PlayerId::new(unsigned)),
-            _ => Dynamic::Unsigned(unsigned.into()),
-        })
-    }
+fn scalar(kind: Scalar, number: i64) -> Result<Dynamic, Unfit> {
+    let unsigned = number as u64;
+    Ok(match kind {
+        Scalar::Bool => Dynamic::Bool(number == 1),
+        Scalar::Char => {
+            Dynamic::Text(unsigned.try_into().ok().and_then(char::from_u32).ok_or(Unfit)?.into())
+        }
+        Scalar::Integer { signed: true, .. } => Dynamic::Signed(number.into()),
+        Scalar::Float { bits: 32, step: None, .. } => Dynamic::F32(f32::from_bits(number as u32)),
+        Scalar::Float { step: None, .. } => Dynamic::F64(f64::from_bits(unsigned)),
+        Scalar::Float { bits, step: Some(step), range } => {
+            let (min, max) = range.unwrap_or((f64::NEG_INFINITY, f64::INFINITY));
+            let value = (number as f64 * step).max(min).min(max);
+            if bits == 32 { Dynamic::F32(value as f32) } else { Dynamic::F64(value) }
+        }
+        Scalar::Angle { bits } => Dynamic::F64(number as f64 * (TAU / f64::from(1u32 << bits))),
+        Scalar::Actor => Dynamic::Actor(ActorId::from_bits(unsigned)),
+        Scalar::Player => Dynamic::Player(PlayerId::new(unsigned)),
+        _ => Dynamic::Unsigned(unsigned.into()),
+    })
 }
 
-fn pair(of: Pair, input: &mut impl Input) -> Result<Dynamic, Unfit> {
-    let [first, second] = of.halves();
+fn pair(kind: Pair, input: &mut impl Input) -> Result<Dynamic, Unfit> {
+    let [first, second] = kind.halves().map(NumberKind::Scalar);
     let (first, second) = (input.number(first)? as u64, input.number(second)?);
     let wide = i128::from(second) << 64 | i128::from(first);
-    Ok(match (of, u32::try_from(second)) {
+    Ok(match (kind, u32::try_from(second)) {
         (Pair::U128, _) => Dynamic::Unsigned(wide as u128),
         (Pair::I128, _) => Dynamic::Signed(wide),
         (Pair::Duration, Ok(nanos @ ..1_000_000_000)) => {
@@ -166,7 +180,7 @@ fn pair(of: Pair, input: &mut impl Input) -> Result<Dynamic, Unfit> {
 }
 
 fn direction(axes: usize, bits: u32, input: &mut impl Input) -> Result<Dynamic, Unfit> {
-    let numbers = Scalar::of_direction(axes, bits).map(|of| input.number(of));
+    let numbers = NumberKind::of_direction(axes, bits).map(|kind| input.number(kind));
     let numbers = numbers.collect::<Result<Vec<_>, _>>()?;
     let (face, edge) = (numbers[0], f64::from((1 << (bits - 1)) - 1));
     let (axis, is_negative) = if axes == 4 { (face, false) } else { (face >> 1, face & 1 == 1) };

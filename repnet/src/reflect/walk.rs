@@ -1,7 +1,10 @@
-//! Following a [`Type`] through a value in one encoding, and copying it into another.
+//! Following a [`Schema`] through a value in one encoding, and copying it into another.
 
-use super::{Custom, Members, Scalar, Type};
+use super::numbers::NumberKind;
+use super::shape::EntryPart;
 use repnet_netcore::DecodeError;
+use repnet_netcore::value::Schema;
+use repnet_netcore::value::schema::{Custom, Member, Node};
 
 /// How many types deep a value may go. Its boxes and collections are far fewer.
 const MAX_DEPTH: u32 = 256;
@@ -33,17 +36,17 @@ pub(crate) trait Input: Sized {
 
     /// How much is left, in the least that a number takes.
     fn remaining(&self) -> usize;
-    fn number(&mut self, of: Scalar) -> Result<i64, Unfit>;
+    fn number(&mut self, kind: NumberKind) -> Result<i64, Unfit>;
 
     /// A length, and that many bytes.
     fn bytes(&mut self) -> Result<&[u8], Unfit>;
 
-    fn custom(&mut self, _of: &Custom) -> Result<&[u8], Unfit> {
+    fn custom(&mut self, _custom: &Custom) -> Result<&[u8], Unfit> {
         self.bytes()
     }
 
     /// Passes over what stands for the value of a `None`.
-    fn absent(&mut self, _of: &Type) -> Result<(), Unfit> {
+    fn absent(&mut self, _schema: &Schema) -> Result<(), Unfit> {
         Ok(())
     }
 
@@ -61,15 +64,15 @@ pub(crate) trait Input: Sized {
 /// An encoding, to write. The methods mirror those of [`Input`].
 pub(crate) trait Output {
     fn written(&self) -> usize;
-    fn number(&mut self, of: Scalar, number: i64);
+    fn number(&mut self, kind: NumberKind, number: i64);
     fn bytes(&mut self, bytes: &[u8]);
 
-    fn custom(&mut self, _of: &Custom, bytes: &[u8]) -> Result<(), Unfit> {
+    fn custom(&mut self, _custom: &Custom, bytes: &[u8]) -> Result<(), Unfit> {
         self.bytes(bytes);
         Ok(())
     }
 
-    fn absent(&mut self, _of: &Type) {}
+    fn absent(&mut self, _schema: &Schema) {}
     fn empty(&mut self) {}
     fn end_item(&mut self, _written: usize) {}
 }
@@ -78,20 +81,21 @@ pub(crate) trait Output {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Scope<'a> {
     depth: u32,
-    named: Option<(&'a Type, &'a Scope<'a>)>,
+    named: Option<(&'a Node, &'a Scope<'a>)>,
 }
 
 impl<'a> Scope<'a> {
-    /// Steps into `of`. Returns the type that it stands for, and the scope of that type's parts.
-    pub(crate) fn enter(&'a self, of: &'a Type) -> Result<(&'a Type, Self), Unfit> {
-        let named = match of {
+    /// Steps into `schema`. Returns the type that it stands for, and the scope of that type's parts.
+    pub(crate) fn enter(&'a self, schema: &'a Schema) -> Result<(&'a Node, Self), Unfit> {
+        let node = schema.node();
+        let named = match node {
             _ if self.depth >= MAX_DEPTH => return Err(Unfit),
-            Type::Struct(_) | Type::Enum(_) => (of, self),
-            Type::Recursive(levels) => {
+            Node::Struct { .. } | Node::Enum { .. } => (node, self),
+            Node::Recursive { levels, .. } => {
                 let mut outward = std::iter::successors(self.named, |(_, outer)| outer.named);
                 outward.nth(levels.wrapping_sub(1)).ok_or(Unfit)?
             }
-            _ => return Ok((of, Self { depth: self.depth + 1, ..*self })),
+            _ => return Ok((node, Self { depth: self.depth + 1, ..*self })),
         };
         Ok((named.0, Self { depth: self.depth + 1, named: Some(named) }))
     }
@@ -125,32 +129,38 @@ impl Allowance {
         self.spend_many(name.len() / NAME_BYTES_PER_VALUE)
     }
 
-    /// Pays for [`Type::number_count`].
-    pub(super) fn spend_on_type(&mut self, of: &Type) -> Result<(), Unfit> {
+    /// Pays for [`number_count`](super::number_count).
+    pub(super) fn spend_on_type(&mut self, schema: &Schema) -> Result<(), Unfit> {
         self.spend()?;
-        match of {
-            Type::Array(inner, _) | Type::Option(inner) => self.spend_on_type(inner),
-            Type::Tuple(parts) => parts.iter().try_for_each(|part| self.spend_on_type(part)),
-            Type::Struct(members) => types_of(members).try_for_each(|of| self.spend_on_type(of)),
-            Type::Enum(variants) => self.spend_many(variants.len() / VARIANTS_PER_VALUE),
+        match schema.node() {
+            Node::Array { item: inner, .. } | Node::Option(inner) => self.spend_on_type(inner),
+            Node::Tuple(parts) => parts.iter().try_for_each(|part| self.spend_on_type(part)),
+            Node::Struct { members, .. } => {
+                members.iter().try_for_each(|member| self.spend_on_type(member.schema()))
+            }
+            Node::Enum { variants, .. } => self.spend_many(variants.len() / VARIANTS_PER_VALUE),
             _ => Ok(()),
         }
     }
 }
 
 pub(super) fn read_len(input: &mut impl Input, max_len: Option<usize>) -> Result<usize, Unfit> {
-    let len = usize::try_from(input.number(Scalar::Count)?).ok();
+    let len = usize::try_from(input.number(NumberKind::Count)?).ok();
     len.filter(|&len| len <= input.remaining().min(max_len.unwrap_or(usize::MAX))).ok_or(Unfit)
 }
 
 /// Copies one value of each type, number for number.
 pub(crate) fn copy_parts(
-    parts: &[Type],
+    parts: &[EntryPart],
     input: &mut impl Input,
     output: &mut impl Output,
 ) -> Result<(), Unfit> {
     let mut copier = Copier { allowance: Allowance::of(input), input, output };
-    parts.iter().try_for_each(|part| copier.copy(part, &Scope::default()))
+    parts.iter().try_for_each(|part| match part {
+        EntryPart::Count => copier.number(NumberKind::Count).map(drop),
+        EntryPart::Floor => copier.number(NumberKind::Floor).map(drop),
+        EntryPart::Value(schema) => copier.copy(schema, &Scope::default()),
+    })
 }
 
 struct Copier<'a, I, O> {
@@ -160,45 +170,49 @@ struct Copier<'a, I, O> {
 }
 
 impl<I: Input, O: Output> Copier<'_, I, O> {
-    fn copy(&mut self, of: &Type, scope: &Scope<'_>) -> Result<(), Unfit> {
+    fn copy(&mut self, schema: &Schema, scope: &Scope<'_>) -> Result<(), Unfit> {
         self.allowance.spend()?;
-        let (of, scope) = &scope.enter(of)?;
-        match of {
-            Type::Scalar(scalar) => self.number(*scalar).map(drop),
-            Type::Pair(pair) => self.numbers(pair.halves()),
-            Type::Direction { axes, bits } => self.numbers(Scalar::of_direction(*axes, *bits)),
-            Type::Array(item, len) => self.parts(std::iter::repeat_n(&**item, *len), scope),
-            Type::Tuple(parts) => self.parts(parts.iter(), scope),
-            Type::Struct(members) => self.parts(types_of(members), scope),
-            Type::Option(value) if self.number(Scalar::Bool)? == 1 => self.copy(value, scope),
-            Type::Option(value) => self.input.absent(value).map(|()| self.output.absent(value)),
-            Type::Boxed(value) => self.item(std::slice::from_ref(value), scope),
-            Type::Text { .. } | Type::Bytes { .. } => {
+        let (node, scope) = &scope.enter(schema)?;
+        match node {
+            Node::Scalar(scalar) => self.number(NumberKind::Scalar(*scalar)).map(drop),
+            Node::Pair(pair) => self.numbers(pair.halves().map(NumberKind::Scalar)),
+            Node::Direction { axes, bits } => self.numbers(NumberKind::of_direction(*axes, *bits)),
+            Node::Array { item, len } => self.parts(std::iter::repeat_n(item, *len), scope),
+            Node::Tuple(parts) => self.parts(parts.iter(), scope),
+            Node::Struct { members, .. } => self.parts(members.iter().map(Member::schema), scope),
+            Node::Option(value) if self.number(NumberKind::PRESENCE)? == 1 => {
+                self.copy(value, scope)
+            }
+            Node::Option(value) => self.input.absent(value).map(|()| self.output.absent(value)),
+            Node::Boxed(value) => self.item(&[value], scope),
+            Node::Text { .. } | Node::Bytes { .. } => {
                 self.input.bytes().map(|bytes| self.output.bytes(bytes))
             }
-            Type::List { item, max_len } => self.items(std::slice::from_ref(item), *max_len, scope),
-            Type::Map { item, max_len } => self.items(&**item, *max_len, scope),
-            Type::Enum(variants) => {
-                let index = self.number(Scalar::variant_of(variants.len()))?;
-                let (_, members) = variants.get(index as usize).ok_or(Unfit)?;
-                types_of(members).try_for_each(|member| self.copy(member, scope))
+            Node::List { item, max_len } | Node::Set { item, max_len } => {
+                self.items(&[item], *max_len, scope)
             }
-            Type::Custom(custom) => self.output.custom(custom, self.input.custom(custom)?),
-            Type::Recursive(_) => Err(Unfit),
+            Node::Map { key, value, max_len } => self.items(&[key, value], *max_len, scope),
+            Node::Enum { variants, .. } => {
+                let index = self.number(NumberKind::one_of(variants.len()))?;
+                let members = variants.get(index as usize).ok_or(Unfit)?.members();
+                members.iter().try_for_each(|member| self.copy(member.schema(), scope))
+            }
+            Node::Custom(custom) => self.output.custom(custom, self.input.custom(custom)?),
+            _ => Err(Unfit),
         }
     }
 
-    fn number(&mut self, of: Scalar) -> Result<i64, Unfit> {
-        self.input.number(of).inspect(|&number| self.output.number(of, number))
+    fn number(&mut self, kind: NumberKind) -> Result<i64, Unfit> {
+        self.input.number(kind).inspect(|&number| self.output.number(kind, number))
     }
 
-    fn numbers(&mut self, of: impl IntoIterator<Item = Scalar>) -> Result<(), Unfit> {
-        of.into_iter().try_for_each(|scalar| self.number(scalar).map(drop))
+    fn numbers(&mut self, kinds: impl IntoIterator<Item = NumberKind>) -> Result<(), Unfit> {
+        kinds.into_iter().try_for_each(|kind| self.number(kind).map(drop))
     }
 
     fn parts<'t>(
         &mut self,
-        mut parts: impl ExactSizeIterator<Item = &'t Type>,
+        mut parts: impl ExactSizeIterator<Item = &'t Schema>,
         scope: &Scope<'_>,
     ) -> Result<(), Unfit> {
         if parts.len() == 0 {
@@ -208,20 +222,21 @@ impl<I: Input, O: Output> Copier<'_, I, O> {
         parts.try_for_each(|part| self.copy(part, scope))
     }
 
-    fn items(&mut self, of: &[Type], max: Option<usize>, scope: &Scope<'_>) -> Result<(), Unfit> {
+    fn items(
+        &mut self,
+        parts: &[&Schema],
+        max: Option<usize>,
+        scope: &Scope<'_>,
+    ) -> Result<(), Unfit> {
         let len = read_len(self.input, max)?;
-        self.output.number(Scalar::Count, len as i64);
-        (0..len).try_for_each(|_| self.item(of, scope))
+        self.output.number(NumberKind::Count, len as i64);
+        (0..len).try_for_each(|_| self.item(parts, scope))
     }
 
-    fn item(&mut self, parts: &[Type], scope: &Scope<'_>) -> Result<(), Unfit> {
+    fn item(&mut self, parts: &[&Schema], scope: &Scope<'_>) -> Result<(), Unfit> {
         let (remaining, written) = (self.input.remaining(), self.output.written());
         parts.iter().try_for_each(|part| self.copy(part, scope))?;
         self.output.end_item(written);
         self.input.end_item(remaining)
     }
-}
-
-fn types_of(members: &Members) -> impl ExactSizeIterator<Item = &Type> {
-    members.iter().map(|(_, of)| of)
 }

@@ -1,9 +1,11 @@
 //! Values as they are on the wire (docs/wire/values.md). This is the only part of reflection and of
 //! replays that has to follow a change to the wire format.
 
-use super::{Custom, Input, Output, Scalar, Type, Unfit};
+use super::numbers::{NumberKind, for_each_number};
+use super::{EntryPart, Input, Output, Unfit};
 use crate::limits::MAX_NESTING;
-use repnet_netcore::value::__private::Word;
+use repnet_netcore::value::schema::{Custom, Scalar};
+use repnet_netcore::value::{Schema, Word};
 use repnet_netcore::{BitReader, BitWriter};
 
 /// The one or two words of a number.
@@ -26,17 +28,26 @@ impl Lane {
     }
 
     /// The lanes of a type that has words.
-    pub(crate) fn all_of(of: &Type) -> Vec<Self> {
+    pub(crate) fn all_of(part: &EntryPart) -> Vec<Self> {
         let mut lanes = Vec::new();
-        of.for_each_number(&mut |scalar| lanes.push(Self::of(scalar)));
+        if let EntryPart::Value(schema) = part {
+            for_each_number(schema, &mut |kind| lanes.push(Self::of(kind)));
+        }
         lanes
     }
 
-    fn of(scalar: Scalar) -> Self {
+    fn of(kind: NumberKind) -> Self {
+        match kind {
+            NumberKind::Scalar(scalar) => Self::of_scalar(scalar),
+            NumberKind::Index { last } => Self::narrow(Word::up_to(last)),
+            NumberKind::Count | NumberKind::Floor => unreachable!("these are varints, not words"),
+        }
+    }
+
+    fn of_scalar(scalar: Scalar) -> Self {
         match scalar {
             Scalar::Bool => Self::narrow(Word::fixed(1)),
             Scalar::Char => Self::narrow(Word::up_to(char::MAX.into())),
-            Scalar::Index { last } => Self::narrow(Word::up_to(last)),
             Scalar::Angle { bits } => Self::narrow(Word::fixed(bits)),
             Scalar::SubObjectId => Self::SPARSE,
             Scalar::Integer { signed, bits, range: Some(range) } => {
@@ -56,7 +67,7 @@ impl Lane {
                     let bound = if bits == 32 { f64::from(bound as f32) } else { bound };
                     (bound * (1.0 / step)).round_ties_even() as i64
                 });
-                Self { origin: first, ..Self::narrow(Word::up_to((last - first) as u32)) }
+                Self { origin: first, ..Self::narrow(Word::up_to(last.wrapping_sub(first) as u32)) }
             }
             _ => Self::SPARSE_64,
         }
@@ -108,16 +119,16 @@ impl Input for WireInput<'_> {
         self.bits.remaining_bits()
     }
 
-    fn number(&mut self, of: Scalar) -> Result<i64, Unfit> {
-        match of {
-            Scalar::Count => return Ok(self.bits.read_varint()? as i64),
-            Scalar::Floor => {
+    fn number(&mut self, kind: NumberKind) -> Result<i64, Unfit> {
+        match kind {
+            NumberKind::Count => return Ok(self.bits.read_varint()? as i64),
+            NumberKind::Floor => {
                 let zigzag = self.bits.read_varint()?;
                 return Ok((zigzag >> 1 ^ (zigzag & 1).wrapping_neg()) as i64);
             }
             _ => {}
         }
-        let lane = Lane::of(of);
+        let lane = Lane::of(kind);
         let low = lane.low.read(&mut self.bits)?;
         let high = lane.high.map_or(Ok(0), |high| high.read(&mut self.bits))?;
         Ok(lane.take(&mut [low, high].into_iter()))
@@ -130,11 +141,11 @@ impl Input for WireInput<'_> {
         Ok(&self.bytes)
     }
 
-    fn custom(&mut self, of: &Custom) -> Result<&[u8], Unfit> {
-        if of.is_serde {
+    fn custom(&mut self, custom: &Custom) -> Result<&[u8], Unfit> {
+        if custom.is_serde() {
             return self.bytes();
         }
-        let bits = of.measure.bits(&self.bits)?;
+        let bits = custom.value_bits(&self.bits)?;
         self.bytes.clear();
         self.bits.read_bytes(bits / 8, &mut self.bytes)?;
         if bits % 8 > 0 {
@@ -143,10 +154,10 @@ impl Input for WireInput<'_> {
         Ok(&self.bytes)
     }
 
-    fn absent(&mut self, of: &Type) -> Result<(), Unfit> {
+    fn absent(&mut self, schema: &Schema) -> Result<(), Unfit> {
         let mut read = Ok(());
         if self.is_flat {
-            of.for_each_number(&mut |scalar| read = read.and(self.number(scalar).map(drop)));
+            for_each_number(schema, &mut |kind| read = read.and(self.number(kind).map(drop)));
         }
         read
     }
@@ -167,11 +178,11 @@ impl Output for WireOutput<'_> {
         self.bits.len_bits()
     }
 
-    fn number(&mut self, of: Scalar, number: i64) {
-        match of {
-            Scalar::Count => self.bits.write_varint(number as u64),
-            Scalar::Floor => self.bits.write_varint((number << 1 ^ number >> 63) as u64),
-            _ => Lane::of(of).words(number).for_each(|(word, code)| word.write(code, self.bits)),
+    fn number(&mut self, kind: NumberKind, number: i64) {
+        match kind {
+            NumberKind::Count => self.bits.write_varint(number as u64),
+            NumberKind::Floor => self.bits.write_varint((number << 1 ^ number >> 63) as u64),
+            _ => Lane::of(kind).words(number).for_each(|(word, code)| word.write(code, self.bits)),
         }
     }
 
@@ -181,24 +192,24 @@ impl Output for WireOutput<'_> {
     }
 
     /// Has the game's own code read the bytes, which shows that it can, and where their padding starts.
-    fn custom(&mut self, of: &Custom, bytes: &[u8]) -> Result<(), Unfit> {
+    fn custom(&mut self, custom: &Custom, bytes: &[u8]) -> Result<(), Unfit> {
         let start = self.written();
-        if of.is_serde {
+        if custom.is_serde() {
             self.bytes(bytes)
         } else {
             self.bits.write_bytes(bytes)
         }
         let mut written = WireInput::new(self.bits.as_bytes(), false).bits;
         written.skip(start)?;
-        let end = start + of.measure.bits(&written)?;
+        let end = start + custom.value_bits(&written)?;
         self.written().checked_sub(end).filter(|&padding| padding < 8).ok_or(Unfit)?;
         self.bits.truncate(end);
         Ok(())
     }
 
-    fn absent(&mut self, of: &Type) {
+    fn absent(&mut self, schema: &Schema) {
         if self.is_flat {
-            of.for_each_number(&mut |scalar| self.number(scalar, Lane::of(scalar).origin));
+            for_each_number(schema, &mut |kind| self.number(kind, Lane::of(kind).origin));
         }
     }
 

@@ -3,7 +3,8 @@ use crate::property::{Property, Spec};
 use crate::{Change, EntryEdit, EntrySink, Field};
 use repnet_netcore::DecodeError;
 use repnet_netcore::value::__private::{Layout, Own};
-use repnet_netcore::value::{Reference, Schema, Value};
+use repnet_netcore::value::schema::Collection;
+use repnet_netcore::value::{Reference, Value};
 use std::borrow::Borrow;
 use std::fmt;
 
@@ -135,7 +136,7 @@ impl<T: Value + Ord + Clone + Send + 'static> Property<Own> for NetSet<T> {
     const LAYOUT: Layout = super::layout_of::<()>();
 
     fn field(spec: &Spec) -> Field {
-        spec.collection::<T, ()>(Schema::container("net_set", [T::schema(&Default::default())]))
+        spec.collection::<T, ()>(Collection::Set(T::schema(&Default::default())).into())
     }
 
     fn write_entries(&mut self, spec: &Spec, whole: bool, sink: &mut dyn EntrySink) {

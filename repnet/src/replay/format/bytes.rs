@@ -1,8 +1,9 @@
 //! Varints, and values made of them.
 
-use crate::reflect::{Input, Output, Scalar, Type, Unfit};
+use crate::reflect::{Input, NumberKind, Output, Unfit, number_count};
 use crate::replay::error::Flaw;
 use crate::replay::state::Number;
+use repnet_netcore::value::Schema;
 
 const TOO_SHORT: Flaw = Flaw::Damage("a chunk's contents end too early");
 
@@ -47,8 +48,12 @@ impl Output for Vec<u8> {
         self.len()
     }
 
-    fn number(&mut self, of: Scalar, number: i64) {
-        if of == Scalar::Count { self.put_varint(number as u64) } else { self.put_signed(number) }
+    fn number(&mut self, kind: NumberKind, number: i64) {
+        if kind == NumberKind::Count {
+            self.put_varint(number as u64)
+        } else {
+            self.put_signed(number)
+        }
     }
 
     fn bytes(&mut self, bytes: &[u8]) {
@@ -146,9 +151,9 @@ impl Input for Cursor<'_> {
         self.0.len()
     }
 
-    fn number(&mut self, of: Scalar) -> Result<i64, Unfit> {
+    fn number(&mut self, kind: NumberKind) -> Result<i64, Unfit> {
         let number =
-            if of == Scalar::Count { self.varint().map(|n| n as i64) } else { self.signed() };
+            if kind == NumberKind::Count { self.varint().map(|n| n as i64) } else { self.signed() };
         number.or(Err(Unfit))
     }
 
@@ -171,7 +176,7 @@ impl Input for Numbers<'_> {
         self.0.len()
     }
 
-    fn number(&mut self, _: Scalar) -> Result<i64, Unfit> {
+    fn number(&mut self, _: NumberKind) -> Result<i64, Unfit> {
         self.0.split_off_first().map(|number| number.value).ok_or(Unfit)
     }
 
@@ -179,7 +184,7 @@ impl Input for Numbers<'_> {
         Err(Unfit)
     }
 
-    fn absent(&mut self, of: &Type) -> Result<(), Unfit> {
-        self.0.split_off(..of.number_count().ok_or(Unfit)?).map(drop).ok_or(Unfit)
+    fn absent(&mut self, schema: &Schema) -> Result<(), Unfit> {
+        self.0.split_off(..number_count(schema).ok_or(Unfit)?).map(drop).ok_or(Unfit)
     }
 }

@@ -1,10 +1,11 @@
 //! What a file says of its game and of that game's types.
 
-use super::types::{read_members, read_name, read_type, write_named, write_type};
+use super::types::{read_name, read_type, write_type};
 use super::{Cursor, Put};
 use crate::Protocol;
-use crate::reflect::{ComponentShape, FieldShape, Form, Members, Type};
+use crate::reflect::{ComponentShape, EntryPart, FieldShape, Form};
 use crate::replay::error::Flaw;
+use std::sync::Arc;
 
 /// Each form's tag is its place here.
 const FORMS: [Form; 5] = [Form::Numbers, Form::Whole, Form::List, Form::Map, Form::Set];
@@ -17,15 +18,19 @@ pub(crate) struct Description {
     pub(crate) ticks_per_second: u32,
     /// Those of a protocol are in the order of their ids.
     pub(crate) components: Vec<ComponentShape>,
-    /// Those of a protocol are in the order of their names.
-    pub(crate) calls: Members,
+    /// With their arguments. Those of a protocol are in the order of their names.
+    pub(crate) calls: Vec<(Arc<str>, EntryPart)>,
 }
 
 impl Description {
     pub(crate) fn of(protocol: &Protocol, ticks_per_second: u32) -> Self {
         let types = &protocol.0;
-        let components = types.components.iter().map(|of| ComponentShape::of(of, &types.registry));
-        let calls = types.calls.declarations().map(|(call, of)| (call.name.into(), Type::of(&of)));
+        let components =
+            types.components.iter().map(|kind| ComponentShape::of(kind, &types.registry));
+        let calls = types
+            .calls
+            .declarations()
+            .map(|(call, arguments)| (call.name.into(), EntryPart::Value(arguments)));
         Self {
             game: types.game.clone(),
             version: types.version.clone(),
@@ -48,11 +53,15 @@ impl Description {
             for field in &component.fields {
                 out.put_bytes(field.name.as_bytes());
                 out.extend(FORMS.iter().position(|&form| form == field.form).map(|tag| tag as u8));
-                field.types().for_each(|of| write_type(of, &mut out));
+                field.schemas().for_each(|schema| write_type(schema, &mut out));
             }
             out.put_count(component.location.map_or(0, |field| field + 1));
         }
-        write_named(&self.calls, &mut out, write_type);
+        out.put_count(self.calls.len());
+        for (name, arguments) in &self.calls {
+            out.put_bytes(name.as_bytes());
+            write_type(arguments.schema().expect("a call's arguments are a value"), &mut out);
+        }
         out
     }
 
@@ -70,7 +79,9 @@ impl Description {
             return Err(Flaw::Damage("it describes too many components"));
         }
         distinct(components.iter().map(|component| &*component.name))?;
-        Ok(Self { game, version, ticks_per_second, components, calls: read_members(input, 0)? })
+        let calls =
+            input.list(|input| Ok((read_name(input)?, EntryPart::Value(read_type(input, 0)?))))?;
+        Ok(Self { game, version, ticks_per_second, components, calls })
     }
 }
 

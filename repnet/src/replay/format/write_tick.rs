@@ -183,7 +183,10 @@ impl PartWriter<'_> {
                     Content::Unknown => {}
                     Content::Numbers(numbers) => self.first_numbers(field, numbers),
                     Content::Entries(entries) => {
-                        self.entries(field, entries.iter().map(|(key, of)| (&**key, Some(&**of))));
+                        self.entries(
+                            field,
+                            entries.iter().map(|(key, value)| (&**key, Some(&**value))),
+                        );
                     }
                 }
             }

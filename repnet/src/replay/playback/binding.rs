@@ -3,12 +3,12 @@
 use super::convert;
 use crate::Protocol;
 use crate::reflect::{
-    ComponentShape, FieldShape, Form, Input, Lane, Scope, Type, Unfit, WireOutput, copy_parts,
+    ComponentShape, EntryPart, FieldShape, Form, Input, Lane, Unfit, WireOutput, copy_parts,
     read_parts,
 };
 use crate::replay::format::Description;
 use repnet_netcore::BitWriter;
-use repnet_netcore::value::__private::Word;
+use repnet_netcore::value::Word;
 use repnet_reppropagate::ComponentId;
 use repnet_reppropagate::component::Field;
 
@@ -41,13 +41,13 @@ pub(super) struct BoundField {
 /// From a value in the file to one on the wire.
 pub(super) struct Translation {
     /// The types that were recorded, if they are not the game's.
-    from: Option<Vec<Type>>,
-    to: Vec<Type>,
+    from: Option<Vec<EntryPart>>,
+    to: Vec<EntryPart>,
     is_flat: bool,
 }
 
 impl Translation {
-    fn new(from: &[Type], to: &[Type], is_flat: bool) -> Self {
+    fn new(from: &[EntryPart], to: &[EntryPart], is_flat: bool) -> Self {
         Self { from: (from != to).then(|| from.to_vec()), to: to.to_vec(), is_flat }
     }
 
@@ -62,8 +62,10 @@ impl Translation {
         let out = &mut WireOutput { bits, is_flat: self.is_flat };
         let Some(from) = &self.from else { return copy_parts(&self.to, &mut input, out) };
         let values = read_parts(from, input);
-        let mut parts = values.iter().zip(&self.to);
-        parts.try_for_each(|(value, of)| convert::write(Some(value), of, &Scope::default(), out))
+        values
+            .iter()
+            .zip(&self.to)
+            .try_for_each(|(value, part)| convert::write_part(value, part, out))
     }
 }
 
@@ -123,8 +125,8 @@ fn bind(
 ) -> BoundComponent {
     let mut note =
         |field: &FieldShape, what| notes.push(format!("{} {what}", field_name(old, field)));
-    let words_before = |index: usize| fields[..index].iter().map(|of| of.words().len()).sum();
-    let is_collection = |of: &FieldShape| !matches!(of.form, Form::Numbers | Form::Whole);
+    let words_before = |index: usize| fields[..index].iter().map(|field| field.words().len()).sum();
+    let is_collection = |field: &FieldShape| !matches!(field.form, Form::Numbers | Form::Whole);
     let bound = old.fields.iter().map(|from| {
         let Some(index) = new.fields.iter().position(|to| to.name == from.name) else {
             note(from, "is no longer in the game");

@@ -1,97 +1,118 @@
 //! Writing a recorded value as the type that the game has for it today.
 
-use crate::reflect::{Dynamic, Members, Output, Pair, Scalar, Scope, Type, Unfit, WireOutput};
-use repnet_netcore::value::{Format, Value};
+use crate::reflect::{Dynamic, EntryPart, NumberKind, Output, Scope, Unfit, WireOutput};
+use repnet_netcore::value::schema::{Member, Node, Pair, Scalar};
+use repnet_netcore::value::{Format, Schema, Value};
 use std::borrow::Cow;
 use std::sync::Arc;
 
 type Fields = [(Arc<str>, Dynamic)];
 
+pub(super) fn write_part(
+    value: &Dynamic,
+    part: &EntryPart,
+    out: &mut WireOutput<'_>,
+) -> Result<(), Unfit> {
+    let kind = match part {
+        EntryPart::Value(schema) => return write(Some(value), schema, &Scope::default(), out),
+        EntryPart::Count => NumberKind::Count,
+        EntryPart::Floor => NumberKind::Floor,
+    };
+    out.number(kind, integer(Some(value))? as i64);
+    Ok(())
+}
+
 /// With no value it writes zero, `None`, nothing or the first variant: that is for a field which a
 /// nested struct has gained.
-pub(super) fn write(
+fn write(
     value: Option<&Dynamic>,
-    of: &Type,
+    schema: &Schema,
     scope: &Scope<'_>,
     out: &mut WireOutput<'_>,
 ) -> Result<(), Unfit> {
-    let (of, scope) = &scope.enter(of)?;
-    match (of, value) {
-        (Type::Option(inner), None | Some(Dynamic::Option(None))) => {
-            out.number(Scalar::Bool, 0);
+    let (node, scope) = &scope.enter(schema)?;
+    match (node, value) {
+        (Node::Option(inner), None | Some(Dynamic::Option(None))) => {
+            out.number(NumberKind::PRESENCE, 0);
             out.absent(inner);
         }
-        (Type::Option(inner), Some(value)) => {
-            out.number(Scalar::Bool, 1);
+        (Node::Option(inner), Some(value)) => {
+            out.number(NumberKind::PRESENCE, 1);
             let value = if let Dynamic::Option(Some(value)) = value { value } else { value };
             write(Some(value), inner, scope, out)?;
         }
-        (Type::Boxed(inner), _) => write_item([(value, &**inner)], scope, out)?,
-        (_, Some(Dynamic::Option(Some(value)))) => write_plain(Some(value), of, scope, out)?,
-        _ => write_plain(value, of, scope, out)?,
+        (Node::Boxed(inner), _) => write_item([(value, inner)], scope, out)?,
+        (_, Some(Dynamic::Option(Some(value)))) => write_plain(Some(value), node, scope, out)?,
+        _ => write_plain(value, node, scope, out)?,
     }
     Ok(())
 }
 
 fn write_plain(
     value: Option<&Dynamic>,
-    of: &Type,
+    node: &Node,
     scope: &Scope<'_>,
     out: &mut WireOutput<'_>,
 ) -> Result<(), Unfit> {
     let cut = |len: usize, max_len: &Option<usize>| len.min(max_len.unwrap_or(usize::MAX));
-    match (of, value) {
-        (Type::Scalar(scalar), _) => write_scalar(value, *scalar, out)?,
-        (Type::Pair(pair), _) => write_pair(value, *pair, out)?,
-        (Type::Direction { axes, bits }, _) => write_direction(&items(value)?, *axes, *bits, out)?,
-        (Type::Array(item, len), _) => {
+    match (node, value) {
+        (Node::Scalar(scalar), _) => write_scalar(value, *scalar, out)?,
+        (Node::Pair(pair), _) => write_pair(value, *pair, out)?,
+        (Node::Direction { axes, bits }, _) => write_direction(&items(value)?, *axes, *bits, out)?,
+        (Node::Array { item, len }, _) => {
             let items = items(value)?;
             (0..*len).try_for_each(|at| write(items.get(at), item, scope, out))?;
         }
-        (Type::Tuple(parts), _) => {
+        (Node::Tuple(parts), _) => {
             let items = items(value)?;
-            parts.iter().zip(0..).try_for_each(|(of, at)| write(items.get(at), of, scope, out))?;
+            parts
+                .iter()
+                .zip(0..)
+                .try_for_each(|(part, at)| write(items.get(at), part, scope, out))?;
         }
-        (Type::Text { .. } | Type::Bytes { .. } | Type::Map { .. }, None) => out.bytes(&[]),
-        (Type::Text { max_len }, Some(Dynamic::Text(text))) => {
+        (Node::Text { .. } | Node::Bytes { .. } | Node::Map { .. }, None) => out.bytes(&[]),
+        (Node::Text { max_len }, Some(Dynamic::Text(text))) => {
             out.bytes(&text.as_bytes()[..text.floor_char_boundary(cut(text.len(), max_len))]);
         }
-        (Type::Bytes { max_len }, _) => {
+        (Node::Bytes { max_len }, _) => {
             let byte =
                 |item: &Dynamic| item.as_f64().map(|number| number.round() as u8).ok_or(Unfit);
             let bytes = items(value)?.iter().map(byte).collect::<Result<Vec<_>, _>>()?;
             out.bytes(&bytes[..cut(bytes.len(), max_len)]);
         }
-        (Type::List { item, max_len }, _) => {
+        (Node::List { item, max_len } | Node::Set { item, max_len }, _) => {
             let items = items(value)?;
             let items = &items[..cut(items.len(), max_len)];
-            out.number(Scalar::Count, items.len() as i64);
-            items.iter().try_for_each(|value| write_item([(Some(value), &**item)], scope, out))?;
+            out.number(NumberKind::Count, items.len() as i64);
+            items.iter().try_for_each(|value| write_item([(Some(value), item)], scope, out))?;
         }
-        (Type::Map { item, max_len }, Some(Dynamic::Map(items))) => {
+        (
+            Node::Map { key: key_schema, value: value_schema, max_len },
+            Some(Dynamic::Map(items)),
+        ) => {
             let items = &items[..cut(items.len(), max_len)];
-            out.number(Scalar::Count, items.len() as i64);
+            out.number(NumberKind::Count, items.len() as i64);
             for (key, value) in items {
-                write_item([(Some(key), &item[0]), (Some(value), &item[1])], scope, out)?;
+                write_item([(Some(key), key_schema), (Some(value), value_schema)], scope, out)?;
             }
         }
-        (Type::Struct(members), None) => write_members(&[], members, scope, out)?,
-        (Type::Struct(members), Some(Dynamic::Struct(fields))) => {
+        (Node::Struct { members, .. }, None) => write_members(&[], members, scope, out)?,
+        (Node::Struct { members, .. }, Some(Dynamic::Struct(fields))) => {
             write_members(fields, members, scope, out)?;
         }
-        (Type::Enum(variants), _) => {
+        (Node::Enum { variants, .. }, _) => {
             let (index, fields) = match value {
-                None => (Some(0), &[][..]),
+                None => ((!variants.is_empty()).then_some(0), &[][..]),
                 Some(Dynamic::Variant(name, fields)) => {
-                    (variants.iter().position(|(other, _)| other == name), &fields[..])
+                    (variants.iter().position(|variant| variant.name() == name), &fields[..])
                 }
                 _ => return Err(Unfit),
             };
             let index = index.ok_or(Unfit)?;
-            out.number(Scalar::variant_of(variants.len()), index as i64);
-            write_members(fields, &variants[index].1, scope, out)?;
+            out.number(NumberKind::one_of(variants.len()), index as i64);
+            write_members(fields, variants[index].members(), scope, out)?;
         }
-        (Type::Custom(custom), Some(Dynamic::Encoded(name, bytes))) if custom.name == *name => {
+        (Node::Custom(custom), Some(Dynamic::Encoded(name, bytes))) if custom.name() == name => {
             out.custom(custom, bytes)?;
         }
         _ => return Err(Unfit),
@@ -104,32 +125,32 @@ fn items(value: Option<&Dynamic>) -> Result<Cow<'_, [Dynamic]>, Unfit> {
         None => Ok(Cow::default()),
         Some(Dynamic::List(items)) => Ok(items.into()),
         Some(Dynamic::Bytes(all)) => {
-            Ok(all.iter().map(|&of| Dynamic::Unsigned(of.into())).collect())
+            Ok(all.iter().map(|&byte| Dynamic::Unsigned(byte.into())).collect())
         }
         _ => Err(Unfit),
     }
 }
 
 fn write_item<const N: usize>(
-    parts: [(Option<&Dynamic>, &Type); N],
+    parts: [(Option<&Dynamic>, &Schema); N],
     scope: &Scope<'_>,
     out: &mut WireOutput<'_>,
 ) -> Result<(), Unfit> {
     let written = out.written();
-    parts.into_iter().try_for_each(|(value, of)| write(value, of, scope, out))?;
+    parts.into_iter().try_for_each(|(value, schema)| write(value, schema, scope, out))?;
     out.end_item(written);
     Ok(())
 }
 
 fn write_members(
     fields: &Fields,
-    members: &Members,
+    members: &[Member],
     scope: &Scope<'_>,
     out: &mut WireOutput<'_>,
 ) -> Result<(), Unfit> {
-    members.iter().try_for_each(|(name, of)| {
-        let field = fields.iter().find(|(other, _)| other == name);
-        write(field.map(|(_, value)| value), of, scope, out)
+    members.iter().try_for_each(|member| {
+        let field = fields.iter().find(|(name, _)| name == member.name());
+        write(field.map(|(_, value)| value), member.schema(), scope, out)
     })
 }
 
@@ -150,10 +171,10 @@ fn float(value: Option<&Dynamic>) -> Result<f64, Unfit> {
 
 fn write_scalar(
     value: Option<&Dynamic>,
-    of: Scalar,
+    scalar: Scalar,
     out: &mut WireOutput<'_>,
 ) -> Result<(), Unfit> {
-    let number = match (of, value) {
+    let number = match (scalar, value) {
         (Scalar::Float { bits, step, range }, _) => {
             let format =
                 range.map_or(Format::EXACT, |(min, max)| Format::EXACT.with_range(min, max));
@@ -171,7 +192,7 @@ fn write_scalar(
         (Scalar::Integer { signed, bits, range }, _) => {
             let (min, max) = range.unwrap_or((i128::MIN, i128::MAX));
             let lowest = if signed { -1 << (bits - 1) } else { 0 };
-            integer(value)?.clamp(min, max).clamp(lowest, lowest + (1 << bits) - 1) as i64
+            integer(value)?.max(min).min(max).clamp(lowest, lowest + (1 << bits) - 1) as i64
         }
         (_, None) => 0,
         (Scalar::Bool, _) => (integer(value)? != 0).into(),
@@ -180,29 +201,30 @@ fn write_scalar(
         }
         (Scalar::Actor, Some(Dynamic::Actor(actor))) => actor.to_bits() as i64,
         (Scalar::Player, Some(Dynamic::Player(player))) => player.get() as i64,
-        (Scalar::Tick | Scalar::SubObjectId | Scalar::Count | Scalar::Floor, _) => {
-            integer(value)? as i64
-        }
+        (Scalar::Tick | Scalar::SubObjectId, _) => integer(value)? as i64,
         _ => return Err(Unfit),
     };
-    out.number(of, number);
+    out.number(NumberKind::Scalar(scalar), number);
     Ok(())
 }
 
-fn write_pair(value: Option<&Dynamic>, of: Pair, out: &mut WireOutput<'_>) -> Result<(), Unfit> {
+fn write_pair(value: Option<&Dynamic>, pair: Pair, out: &mut WireOutput<'_>) -> Result<(), Unfit> {
     let split = |wide: u128| [wide as u64, (wide >> 64) as u64];
-    let halves = match (of, value) {
+    let halves = match (pair, value) {
         (_, None) => [0, 0],
         (Pair::U128, Some(Dynamic::Unsigned(number))) => split(*number),
         (Pair::U128, _) => split(integer(value)?.max(0) as u128),
         (Pair::I128, _) => split(integer(value)? as u128),
-        (Pair::Duration, Some(Dynamic::Duration(of))) => [of.as_secs(), of.subsec_nanos().into()],
-        (Pair::SubObject, Some(Dynamic::SubObject(of))) => {
-            [of.actor().to_bits(), of.id().get().into()]
+        (Pair::Duration, Some(Dynamic::Duration(span))) => {
+            [span.as_secs(), span.subsec_nanos().into()]
+        }
+        (Pair::SubObject, Some(Dynamic::SubObject(named))) => {
+            [named.actor().to_bits(), named.id().get().into()]
         }
         _ => return Err(Unfit),
     };
-    of.halves().into_iter().zip(halves).for_each(|(of, half)| out.number(of, half as i64));
+    let kinds = pair.halves().map(NumberKind::Scalar);
+    kinds.into_iter().zip(halves).for_each(|(kind, half)| out.number(kind, half as i64));
     Ok(())
 }
 

@@ -1,7 +1,7 @@
 //! Comparing an actor's quantized state with what has been recorded of it.
 
 use crate::Protocol;
-use crate::reflect::{FieldShape, Form, Lane, Type, Unfit, WireInput, copy_parts};
+use crate::reflect::{EntryPart, FieldShape, Form, Lane, Unfit, WireInput, copy_parts};
 use crate::replay::edits::Op;
 use crate::replay::format::{Description, PartWriter};
 use crate::replay::state::{Actor, Bytes, Conditions, Content, Part};
@@ -172,7 +172,12 @@ impl EntryDiffer {
         Ok(())
     }
 
-    fn translate(&mut self, parts: &[Type], wire: &[u8], is_flat: bool) -> Result<Bytes, Unfit> {
+    fn translate(
+        &mut self,
+        parts: &[EntryPart],
+        wire: &[u8],
+        is_flat: bool,
+    ) -> Result<Bytes, Unfit> {
         self.scratch.clear();
         copy_parts(parts, &mut WireInput::new(wire, is_flat), &mut self.scratch)?;
         Ok(Bytes::from_slice(&self.scratch))

@@ -9,7 +9,8 @@ use crate::property::{Property, Spec};
 use crate::{Change, EntryEdit, EntrySink, Field};
 use repnet_netcore::DecodeError;
 use repnet_netcore::value::__private::{Layout, Own};
-use repnet_netcore::value::{Reference, Schema, Value};
+use repnet_netcore::value::schema::Collection;
+use repnet_netcore::value::{Reference, Value};
 use std::mem;
 
 fn put<T: Value>(writer: &mut EntryWriter<'_>, spec: &Spec, item: &Item, value: &T) {
@@ -23,7 +24,7 @@ impl<T: Value + Send + 'static> Property<Own> for NetList<T> {
     const LAYOUT: Layout = layout_of::<T>();
 
     fn field(spec: &Spec) -> Field {
-        spec.collection::<(), T>(Schema::container("net_list", [T::schema(&spec.format)]))
+        spec.collection::<(), T>(Collection::List(T::schema(&spec.format)).into())
     }
 
     fn write_entries(&mut self, spec: &Spec, whole: bool, sink: &mut dyn EntrySink) {

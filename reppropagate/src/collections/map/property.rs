@@ -7,7 +7,8 @@ use crate::entry::{decode, with_writer};
 use crate::property::{Property, Spec};
 use crate::{Change, EntryEdit, EntrySink, Field, Mark};
 use repnet_netcore::value::__private::{Layout, Own};
-use repnet_netcore::value::{Format, Reference, Schema, Value};
+use repnet_netcore::value::schema::Collection;
+use repnet_netcore::value::{Format, Reference, Value};
 use repnet_netcore::{BitWriter, DecodeError};
 use std::mem;
 
@@ -66,8 +67,8 @@ where
     const LAYOUT: Layout = layout_of::<V>();
 
     fn field(spec: &Spec) -> Field {
-        let of = [K::schema(&Format::EXACT), V::schema(&spec.format)];
-        spec.collection::<K, V>(Schema::container("net_map", of))
+        let (key, value) = (K::schema(&Format::EXACT), V::schema(&spec.format));
+        spec.collection::<K, V>(Collection::Map(key, value).into())
     }
 
     fn write_entries(&mut self, spec: &Spec, whole: bool, sink: &mut dyn EntrySink) {

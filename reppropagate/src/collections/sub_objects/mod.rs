@@ -4,7 +4,8 @@ mod send;
 use super::{ItemMut, NetMap};
 use crate::{Change, EntryEdit, EntrySink, Field, Replicate};
 use repnet_netcore::value::__private::Word;
-use repnet_netcore::value::{Reference, Schema};
+use repnet_netcore::value::Reference;
+use repnet_netcore::value::schema::Collection;
 use repnet_netcore::{BitWriter, DecodeError, SubObjectId};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -117,10 +118,10 @@ impl<T: Replicate> Replicate for SubObjects<T> {
     }
 
     fn fields() -> Vec<Field> {
-        let schema = Schema::container("sub_objects", []);
+        let schema = Collection::SubObjects.into();
         let existence = Field { notifies: true, ..Field::new("(exists)", schema, Vec::new()) };
         let table = |field: Field| Field {
-            schema: Schema::container("sub_objects", [field.schema]),
+            schema: Collection::SubObjectField(field.schema).into(),
             item_references: None,
             words: Vec::new(),
             ..field
