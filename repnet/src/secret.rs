@@ -1,6 +1,7 @@
 use crate::Value;
 use std::fmt;
 use std::str::FromStr;
+use subtle::ConstantTimeEq;
 
 /// Lets a client be the same players again after it lost its link, or was restarted. Anyone who
 /// has it can take those players over.
@@ -18,8 +19,8 @@ const SAVED_PREFIX: &str = "repnet-resume-1:";
 impl ResumeSecret {
     /// One line of text to save, which [`parse`](str::parse) reads back.
     pub fn to_saved(&self) -> String {
-        let [a, b, c, d] = self.0.0;
-        format!("{SAVED_PREFIX}{a:016x}{b:016x}{c:016x}{d:016x}")
+        let words = self.0.0.map(u64::to_be_bytes);
+        format!("{SAVED_PREFIX}{:x}", base16ct::HexDisplay(words.as_flattened()))
     }
 }
 
@@ -29,12 +30,13 @@ impl FromStr for ResumeSecret {
 
     fn from_str(saved: &str) -> Result<Self, Self::Err> {
         let digits = saved.trim_start_matches('\u{feff}').trim().strip_prefix(SAVED_PREFIX);
-        let is_hex = |digits: &&str| digits.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let digits = digits.filter(|digits| digits.len() == 64).filter(is_hex);
-        let digits = digits.ok_or(ParseSecretError)?;
-        let word =
-            |at: usize| u64::from_str_radix(&digits[at * 16..][..16], 16).unwrap_or_default();
-        Ok(Self(Secret(std::array::from_fn(word))))
+        let mut words = [[0; size_of::<u64>()]; 4];
+        let bytes = words.as_flattened_mut();
+        let decoded = base16ct::mixed::decode(digits.ok_or(ParseSecretError)?, bytes);
+        if decoded.map(<[u8]>::len) != Ok(size_of_val(&words)) {
+            return Err(ParseSecretError);
+        }
+        Ok(Self(Secret(words.map(u64::from_be_bytes))))
     }
 }
 
@@ -51,8 +53,7 @@ pub(crate) struct Secret(pub(crate) [u64; 4]);
 impl Secret {
     /// Takes the same time wherever they differ.
     pub(crate) fn matches(&self, other: &Self) -> bool {
-        let differences = self.0.iter().zip(other.0).map(|(a, b)| a ^ b);
-        differences.fold(0, |all, word| std::hint::black_box(all | word)) == 0
+        self.0[..].ct_eq(&other.0).into()
     }
 }
 

@@ -71,7 +71,7 @@ impl fmt::Display for Dynamic {
             Self::Bytes(bytes) | Self::Encoded(_, bytes) => write!(f, "0x{}", Hex(bytes)),
             Self::Duration(duration) => write!(f, "{duration:?}"),
             Self::Actor(actor) => write!(f, "{actor}"),
-            Self::SubObject(of) => write!(f, "{} of {}", of.id(), of.actor()),
+            Self::SubObject(named) => write!(f, "{} of {}", named.id(), named.actor()),
             Self::Player(player) => write!(f, "{player}"),
             Self::Option(None) => f.write_str("None"),
             Self::Option(Some(value)) => write!(f, "Some({value})"),
@@ -116,6 +116,6 @@ pub(super) struct Hex<'a>(pub(super) &'a [u8]);
 
 impl fmt::Display for Hex<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
+        write!(f, "{:x}", base16ct::HexDisplay(self.0))
     }
 }
