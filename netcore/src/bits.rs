@@ -1,6 +1,6 @@
 //! Bit streams. The first bit is the lowest of the first byte.
 
-use crate::value::Budget;
+use crate::value_limits::ValueLimits;
 use std::fmt;
 
 /// Why bytes from a peer could not be read. The peer is faulty or hostile, or encodes the type
@@ -30,13 +30,13 @@ pub struct BitWriter {
     len_bits: usize,
     /// The bits of the last, partial byte.
     pending: u64,
-    pub(crate) budget: Budget,
+    pub(crate) limits: ValueLimits,
 }
 
 impl BitWriter {
     /// An empty stream.
     pub const fn new() -> Self {
-        Self { buffer: Vec::new(), len_bits: 0, pending: 0, budget: Budget::DEFAULT }
+        Self { buffer: Vec::new(), len_bits: 0, pending: 0, limits: ValueLimits::DEFAULT }
     }
 
     /// Appends the lowest `count` bits of `value`, 64 at most.
@@ -182,14 +182,14 @@ fn word_at(bytes: &[u8], at: usize) -> u64 {
 pub struct BitReader<'a> {
     bytes: &'a [u8],
     position_bits: usize,
-    pub(crate) budget: Budget,
+    pub(crate) limits: ValueLimits,
 }
 
 impl<'a> BitReader<'a> {
     /// Starts at the first bit of `bytes`.
     #[inline]
     pub const fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, position_bits: 0, budget: Budget::DEFAULT }
+        Self { bytes, position_bits: 0, limits: ValueLimits::DEFAULT }
     }
 
     /// The next 57 bits at least, without consuming them. Zeros stand for those past the end.

@@ -11,6 +11,7 @@ mod ids;
 mod location;
 mod role;
 mod tick;
+mod value_limits;
 
 pub mod link;
 pub mod prefetch;

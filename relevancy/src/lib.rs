@@ -10,12 +10,14 @@ mod facts;
 mod forest;
 mod grid;
 mod player;
+mod players;
 mod relevancy;
 mod rules;
 mod scene;
 mod seat;
 mod standing;
 mod update;
+mod view;
 mod viewer;
 mod warning;
 mod weight;
@@ -29,9 +31,9 @@ pub use repnet_netcore::{ActorIndex, ConnectionSlot, Location, PlayerId, Tick};
 pub use rules::{Rule, Ruling};
 pub use standing::Status;
 pub use update::UpdatePart;
+pub use view::{ViewFactors, ViewFacts};
 pub use viewer::{Sight, Viewer};
 pub use warning::Warning;
-pub use weight::{ViewFactors, ViewFacts};
 
 /// Former paths of items that are now public.
 #[doc(hidden)]

@@ -128,7 +128,7 @@ impl Game {
     fn serve(&mut self) -> Result<Vec<ActorId>> {
         let (mut opened, doors) = (Vec::new(), &self.doors);
         let owner_of =
-            |door| doors.get(&door).map_or(Owner::NoSuchActor, |of| Owner::Player(of.owner));
+            |door| doors.get(&door).map_or(Owner::NoSuchActor, |door| Owner::Player(door.owner));
         for Connection { player, server, .. } in &mut self.connections {
             while let Some(call) = server.next_call(&self.table)? {
                 match self.table.admit(&call, *player, doors, owner_of) {

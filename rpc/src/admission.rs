@@ -1,8 +1,7 @@
 //! What is asked of a call before it runs.
 
-use crate::{CallTable, Check, DropReason, Incoming, Target};
+use crate::{Declaration, DropReason, Incoming, Target};
 use repnet_netcore::{ActorId, PlayerId, Tick};
-use std::borrow::Borrow;
 
 /// Who owns an actor, by the receiver's own records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +18,7 @@ pub enum Owner {
 /// Where a call came from, and the terms on which it may run.
 ///
 /// [`screen`](Self::screen) a call as it arrives, so that one which can never run takes no place in
-/// a queue. Pass it to [`CallTable::admit_with`] just before it runs.
+/// a queue. Pass it to [`admit_with`](crate::CallTable::admit_with) just before it runs.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Admission<'a> {
@@ -87,6 +86,33 @@ impl<'a> Admission<'a> {
             _ if bytes > limit_bytes => Err(ArrivalError::TooLarge { name, bytes, limit_bytes }),
             _ => Ok(()),
         }
+    }
+
+    /// Screens a call, and finds who made it.
+    #[inline(always)]
+    pub(crate) fn sender_of(
+        &self,
+        call: &Incoming,
+        owner_of: impl FnOnce(ActorId) -> Owner,
+    ) -> Result<Option<PlayerId>, Rejection> {
+        let reject = |reason| Rejection::new(call.declaration().name, reason);
+        self.screen(call).map_err(|error| Rejection {
+            disconnects: !matches!(self.origin, Origin::Local { .. }),
+            source: Some(error),
+            ..reject(DropReason::Invalid)
+        })?;
+        self.sender(call.actor().map(owner_of)).map_err(reject)
+    }
+
+    #[inline]
+    pub(crate) fn tick_of(&self, call: &Incoming) -> Tick {
+        self.tick.unwrap_or(call.tick())
+    }
+
+    /// What comes of a call that failed a check.
+    pub(crate) fn reject_invalid(&self, call: &Declaration, sender: Option<PlayerId>) -> Rejection {
+        let disconnects = matches!(self.origin, Origin::Client { .. }) && call.kicks_if_invalid;
+        Rejection { sender, disconnects, ..Rejection::new(call.name, DropReason::Invalid) }
     }
 
     /// Who made a call on an actor that has this owner. A message has none.
@@ -168,99 +194,5 @@ impl Rejection {
     #[cold]
     fn new(name: &'static str, reason: DropReason) -> Self {
         Self { name, reason, sender: None, disconnects: false, source: None }
-    }
-}
-
-impl<W> CallTable<W> {
-    /// Checks a call from a client: that it is a server call, that its sender owns its actor, and
-    /// then its own check. Do this just before it runs, since the calls before it change the world.
-    ///
-    /// It is [`admit_with`](Self::admit_with) for a client with one player.
-    ///
-    /// # Errors
-    /// If the call must not run. The [`Rejection`] says whether to disconnect its sender too.
-    pub fn admit(
-        &self,
-        call: &Incoming,
-        sender: PlayerId,
-        world: &W,
-        owner_of: impl FnOnce(ActorId) -> Owner,
-    ) -> Result<(), Rejection> {
-        self.judge(call, Admission::from_client(&[sender]), world, owner_of, |_, _| Some(()))
-    }
-
-    /// Decides whether a call from anywhere may run. Do this just before it runs, since the calls
-    /// before it change the world. In order, the call must:
-    ///
-    /// 1. pass [`Admission::screen`];
-    /// 2. be a message, or have an actor that `owner_of` knows;
-    /// 3. if it is from a client, have a player there who is its sender;
-    /// 4. pass its own check;
-    /// 5. pass `accept`, the game's check of every call. That turns it into whatever the game
-    ///    runs, or gives `None` to the same effect as a failure of its own check.
-    ///
-    /// ```
-    /// use repnet_rpc::*;
-    ///
-    /// #[derive(Rpc)]
-    /// #[rpc(server)]
-    /// struct Jump;
-    ///
-    /// let table = CallTable::builder().rpc::<Jump>().build()?;
-    /// let mut encoder = CallEncoder::new(&CallConfig::default());
-    /// let sent = encoder.encode(&table, Some(ActorId::from_bits(7)), Tick::new(1), &Jump)?;
-    ///
-    /// let players = [PlayerId::new(1), PlayerId::new(2)];
-    /// let (_call, sender) = table.admit_with(
-    ///     table.decode(sent.as_bytes())?,
-    ///     Admission::from_client(&players).max_argument_bytes(1024),
-    ///     &(),
-    ///     |_actor| Owner::Player(players[1]),
-    ///     |call, check| Some((call, check.sender())),
-    /// )?;
-    /// assert_eq!(sender, Some(players[1]));
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    ///
-    /// # Errors
-    /// If the call must not run. The [`Rejection`] says whether to disconnect its sender too.
-    #[inline(always)]
-    pub fn admit_with<T>(
-        &self,
-        call: Incoming,
-        admission: Admission<'_>,
-        world: &W,
-        owner_of: impl FnOnce(ActorId) -> Owner,
-        accept: impl FnOnce(Incoming, &Check<'_, W>) -> Option<T>,
-    ) -> Result<T, Rejection> {
-        self.judge(call, admission, world, owner_of, accept)
-    }
-
-    #[inline(always)]
-    fn judge<C: Borrow<Incoming>, T>(
-        &self,
-        held: C,
-        admission: Admission<'_>,
-        world: &W,
-        owner_of: impl FnOnce(ActorId) -> Owner,
-        accept: impl FnOnce(C, &Check<'_, W>) -> Option<T>,
-    ) -> Result<T, Rejection> {
-        let call = held.borrow();
-        let declaration = call.declaration();
-        let reject = |reason| Rejection::new(declaration.name, reason);
-        admission.screen(call).map_err(|error| Rejection {
-            disconnects: !matches!(admission.origin, Origin::Local { .. }),
-            source: Some(error),
-            ..reject(DropReason::Invalid)
-        })?;
-        let sender = admission.sender(call.actor().map(owner_of)).map_err(reject)?;
-
-        let check = Check::new(world, sender, call.actor(), admission.tick.unwrap_or(call.tick()));
-        let accepted = if self.passes(call, &check) { accept(held, &check) } else { None };
-        accepted.ok_or_else(|| {
-            let is_from_client = matches!(admission.origin, Origin::Client { .. });
-            let disconnects = is_from_client && declaration.kicks_if_invalid;
-            Rejection { sender, disconnects, ..reject(DropReason::Invalid) }
-        })
     }
 }

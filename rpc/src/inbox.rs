@@ -105,7 +105,7 @@ impl Inbox {
             if !resolved && now < self.deadline(lane, now.saturating_add(self.reference_wait)) {
                 continue;
             }
-            let call = header.decode(table, self.max_nesting)?;
+            let call = table.read_arguments(&header, self.max_nesting)?;
             link.take(lane);
             if !self.waiting.is_empty() {
                 self.waiting.retain(|(waiting, _)| *waiting != lane);
@@ -156,6 +156,7 @@ impl Inbox {
     #[inline]
     fn spend_token(&mut self) {
         if let Some(rate) = &mut self.rate {
+            debug_assert!(rate.tokens >= 1.0, "`has_token` comes first");
             rate.tokens -= 1.0;
         }
     }

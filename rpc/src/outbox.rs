@@ -128,6 +128,7 @@ impl Outbox {
     pub fn pop_unreliable(&mut self) -> Option<Outgoing> {
         let (call, _) = self.unreliable.pop_front()?;
         self.unreliable_bytes -= call.len();
+        debug_assert_eq!(self.unreliable.is_empty(), self.unreliable_bytes == 0);
         Some(call)
     }
 

@@ -1,10 +1,13 @@
-use crate::{Check, Declaration, Incoming, Rpc, TableError, Validate};
+use crate::envelope::{CallId, Header};
+use crate::incoming::{Arguments, Incoming};
+use crate::{Admission, Check, Declaration, Owner, Rejection, Rpc, TableError, Validate};
 use foldhash::HashMap;
 use repnet_netcore::link::LaneId;
-use repnet_netcore::value::{Format, Schema};
-use repnet_netcore::{BitReader, DecodeError};
-use smallbox::{SmallBox, smallbox};
+use repnet_netcore::value::{DEFAULT_MAX_NESTING, Format, Schema};
+use repnet_netcore::{ActorId, BitReader, DecodeError, PlayerId, Tick};
+use smallbox::smallbox;
 use std::any::{Any, TypeId};
+use std::borrow::Borrow;
 use std::fmt;
 
 /// The lane that calls leave free for the game's own messages.
@@ -14,19 +17,12 @@ pub(crate) const OVERFLOW_LANE: LaneId = LaneId::new(1);
 const RESERVED_LANES: usize = 2;
 const MAX_LANES: usize = 64;
 
-/// Arguments of up to 48 B need no allocation.
-pub(crate) type Arguments = SmallBox<dyn Any + Send, [u64; 6]>;
-
-/// A type of call within one [`CallTable`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct CallId(pub(crate) u32);
-
 pub(crate) struct Entry<W> {
     type_id: TypeId,
-    pub(crate) declaration: &'static Declaration,
+    declaration: &'static Declaration,
     pub(crate) lane: LaneId,
     schema: fn(&Format) -> Schema,
-    pub(crate) read: fn(&mut BitReader<'_>) -> Result<Arguments, DecodeError>,
+    read: fn(&mut BitReader<'_>) -> Result<Arguments, DecodeError>,
     validate: fn(&dyn Any, &Check<'_, W>) -> bool,
 }
 
@@ -52,7 +48,9 @@ impl<W> CallTableBuilder<W> {
                 lane: OVERFLOW_LANE,
                 schema: T::schema,
                 read: |input| Ok(smallbox!(T::read(&Format::EXACT, input)?)),
-                validate: |call, check| call.downcast_ref().is_some_and(|c: &T| c.validate(check)),
+                validate: |call, check| {
+                    call.downcast_ref().is_some_and(|call: &T| call.validate(check))
+                },
             });
         }
         self
@@ -121,6 +119,142 @@ impl<W> CallTable<W> {
         self.entries.iter().map(|entry| (entry.declaration, (entry.schema)(&Format::EXACT)))
     }
 
+    /// Reads what [`Outgoing::as_bytes`](crate::Outgoing::as_bytes) gave, with the default limit on nesting.
+    ///
+    /// # Errors
+    /// If the bytes are not a call of this table. No correct peer sends such bytes, so close its
+    /// connection.
+    pub fn decode(&self, bytes: &[u8]) -> Result<Incoming, DecodeError> {
+        self.decode_with_max_nesting(bytes, DEFAULT_MAX_NESTING)
+    }
+
+    /// Like [`decode`](Self::decode), for arguments that may nest `levels` deep.
+    ///
+    /// # Errors
+    /// As [`decode`](Self::decode).
+    #[inline(always)]
+    pub fn decode_with_max_nesting(
+        &self,
+        bytes: &[u8],
+        levels: u32,
+    ) -> Result<Incoming, DecodeError> {
+        self.read_arguments(&Header::read(bytes)?, levels)
+    }
+
+    /// Makes a call from parts that were kept apart, as in a recording. `number` is its place in
+    /// [`declarations`](Self::declarations), and its [`arguments`](crate::Outgoing::arguments) may nest
+    /// `levels` deep.
+    ///
+    /// # Errors
+    /// If there is no such call, or the bytes are not its arguments.
+    pub fn assemble(
+        &self,
+        number: usize,
+        actor: Option<ActorId>,
+        tick: Tick,
+        arguments: &[u8],
+        levels: u32,
+    ) -> Result<Incoming, DecodeError> {
+        let id = CallId(number.try_into().or(Err(DecodeError::Invalid("call id")))?);
+        self.read_arguments(&Header::new(id, actor, tick, arguments), levels)
+    }
+
+    #[inline(always)]
+    pub(crate) fn read_arguments(
+        &self,
+        header: &Header<'_>,
+        max_nesting: u32,
+    ) -> Result<Incoming, DecodeError> {
+        let entry = self.entry(header.id).ok_or(DecodeError::Invalid("call id"))?;
+        let mut input = BitReader::new(header.arguments).with_max_nesting(max_nesting);
+        let arguments = (entry.read)(&mut input)?;
+        if !input.rest().is_empty() {
+            return Err(DecodeError::Invalid("bytes after a call's arguments"));
+        }
+        Ok(Incoming::new(header, entry.declaration, arguments))
+    }
+
+    /// Checks a call from a client: that it is a server call, that its sender owns its actor, and
+    /// then its own check. Do this just before it runs, since the calls before it change the world.
+    ///
+    /// It is [`admit_with`](Self::admit_with) for a client with one player.
+    ///
+    /// # Errors
+    /// If the call must not run. The [`Rejection`] says whether to disconnect its sender too.
+    pub fn admit(
+        &self,
+        call: &Incoming,
+        sender: PlayerId,
+        world: &W,
+        owner_of: impl FnOnce(ActorId) -> Owner,
+    ) -> Result<(), Rejection> {
+        self.judge(call, Admission::from_client(&[sender]), world, owner_of, |_, _| Some(()))
+    }
+
+    /// Decides whether a call from anywhere may run. Do this just before it runs, since the calls
+    /// before it change the world. In order, the call must:
+    ///
+    /// 1. pass [`Admission::screen`];
+    /// 2. be a message, or have an actor that `owner_of` knows;
+    /// 3. if it is from a client, have a player there who is its sender;
+    /// 4. pass its own check;
+    /// 5. pass `accept`, the game's check of every call. That turns it into whatever the game
+    ///    runs, or gives `None` to the same effect as a failure of its own check.
+    ///
+    /// ```
+    /// use repnet_rpc::*;
+    ///
+    /// #[derive(Rpc)]
+    /// #[rpc(server)]
+    /// struct Jump;
+    ///
+    /// let table = CallTable::builder().rpc::<Jump>().build()?;
+    /// let mut encoder = CallEncoder::new(&CallConfig::default());
+    /// let sent = encoder.encode(&table, Some(ActorId::from_bits(7)), Tick::new(1), &Jump)?;
+    ///
+    /// let players = [PlayerId::new(1), PlayerId::new(2)];
+    /// let (_call, sender) = table.admit_with(
+    ///     table.decode(sent.as_bytes())?,
+    ///     Admission::from_client(&players).max_argument_bytes(1024),
+    ///     &(),
+    ///     |_actor| Owner::Player(players[1]),
+    ///     |call, check| Some((call, check.sender())),
+    /// )?;
+    /// assert_eq!(sender, Some(players[1]));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the call must not run. The [`Rejection`] says whether to disconnect its sender too.
+    #[inline(always)]
+    pub fn admit_with<T>(
+        &self,
+        call: Incoming,
+        admission: Admission<'_>,
+        world: &W,
+        owner_of: impl FnOnce(ActorId) -> Owner,
+        accept: impl FnOnce(Incoming, &Check<'_, W>) -> Option<T>,
+    ) -> Result<T, Rejection> {
+        self.judge(call, admission, world, owner_of, accept)
+    }
+
+    #[inline(always)]
+    fn judge<C: Borrow<Incoming>, T>(
+        &self,
+        held: C,
+        admission: Admission<'_>,
+        world: &W,
+        owner_of: impl FnOnce(ActorId) -> Owner,
+        accept: impl FnOnce(C, &Check<'_, W>) -> Option<T>,
+    ) -> Result<T, Rejection> {
+        let call = held.borrow();
+        let declaration = call.declaration();
+        let sender = admission.sender_of(call, owner_of)?;
+        let check = Check::new(world, sender, call.actor(), admission.tick_of(call));
+        let accepted = if self.passes(call, &check) { accept(held, &check) } else { None };
+        accepted.ok_or_else(|| admission.reject_invalid(declaration, sender))
+    }
+
     /// Runs the check of a call from the server. [`admit_with`](Self::admit_with) does that and
     /// the rest of an admission.
     pub fn validate(&self, call: &Incoming, world: &W) -> bool {
@@ -139,7 +273,7 @@ impl<W> CallTable<W> {
         Some((id, self.entry(id)?))
     }
 
-    pub(crate) fn entry(&self, id: CallId) -> Option<&Entry<W>> {
+    fn entry(&self, id: CallId) -> Option<&Entry<W>> {
         self.entries.get(id.0 as usize)
     }
 }

@@ -1,7 +1,7 @@
 //! How the server learns that clients have come, moved and gone. Its lock is taken only then.
 
-use crate::MemBuilder;
 use crate::pipe::{PipeReader, PipeWriter, Spares, pipe};
+use crate::settings::Settings;
 use crossbeam_channel::{Receiver, Sender, bounded};
 use parking_lot::Mutex;
 use std::sync::atomic::Ordering::SeqCst;
@@ -41,7 +41,7 @@ struct Pages {
 }
 
 pub(crate) struct AddressBook {
-    pub(crate) settings: MemBuilder,
+    pub(crate) settings: Settings,
     pages: Mutex<Pages>,
     last_number: AtomicU64,
     changed: AtomicBool,
@@ -51,7 +51,7 @@ pub(crate) struct AddressBook {
 }
 
 impl AddressBook {
-    pub(crate) fn new(settings: MemBuilder) -> Self {
+    pub(crate) fn new(settings: Settings) -> Self {
         Self {
             settings,
             pages: Mutex::default(),

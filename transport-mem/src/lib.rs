@@ -2,7 +2,6 @@
 
 mod address_book;
 mod bad_network;
-mod builder;
 mod client;
 mod conditions;
 mod control;
@@ -12,13 +11,13 @@ mod mem_transport;
 mod path;
 mod pipe;
 mod server;
+mod settings;
 mod traffic;
 
 pub use bad_network::BadNetwork;
-pub use builder::MemBuilder;
 pub use client::Rebinder;
 pub use conditions::NetworkConditions;
 pub use control::{Direction, NetworkControl};
 pub use error::InvalidSetting;
-pub use mem_transport::{MemConnector, MemTransport};
+pub use mem_transport::{MemBuilder, MemConnector, MemTransport};
 pub use traffic::Traffic;

@@ -1,7 +1,8 @@
 use crate::address_book::{AddressBook, SERVER_NUMBER};
 use crate::client::ClientEnd;
 use crate::server::ServerEnd;
-use crate::{MemBuilder, Rebinder};
+use crate::settings::Settings;
+use crate::{InvalidSetting, Rebinder};
 use repnet_netcore::transport::{Address, Datagrams, Transport};
 use std::sync::Arc;
 use std::time::Duration;
@@ -25,7 +26,7 @@ enum End {
 impl MemTransport {
     /// The server's end of a new network, with the default settings.
     pub fn listen() -> Self {
-        Self::listen_with(MemBuilder::default())
+        Self::listen_with(Settings::default())
     }
 
     /// Starts from the default settings.
@@ -33,7 +34,7 @@ impl MemTransport {
         MemBuilder::default()
     }
 
-    pub(crate) fn listen_with(settings: MemBuilder) -> Self {
+    fn listen_with(settings: Settings) -> Self {
         let book = Arc::new(AddressBook::new(settings));
         Self { end: End::Server(ServerEnd::new(book.clone())), book }
     }
@@ -105,6 +106,45 @@ impl Transport for MemTransport {
 impl fmt::Debug for MemTransport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("MemTransport").field("address", &self.address()).finish_non_exhaustive()
+    }
+}
+
+/// The settings of a listening [`MemTransport`], which its clients share.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct MemBuilder(Settings);
+
+impl MemBuilder {
+    /// The largest datagram, from 1 to 65,535 bytes. A larger one is lost. The default is 1,200,
+    /// and a connection needs 320.
+    pub fn max_datagram_bytes(mut self, bytes: usize) -> Self {
+        self.0.max_datagram_bytes = bytes;
+        self
+    }
+
+    /// How many runs each client's queues hold, from 1 to 65,536. The default is 64.
+    ///
+    /// A run is up to 64 datagrams that follow each other to one peer in one batch. Each step of
+    /// depth costs every client 32 bytes, used or not.
+    pub fn queue_depth(mut self, runs: usize) -> Self {
+        self.0.queue_depth = runs;
+        self
+    }
+
+    /// Whether `poll_gone` names a peer that was dropped, once its last datagram has been read. By
+    /// default a dropped peer just falls silent, as it does over UDP.
+    pub fn report_gone(mut self, report: bool) -> Self {
+        self.0.report_gone = report;
+        self
+    }
+
+    /// Opens the server's end.
+    ///
+    /// # Errors
+    ///
+    /// A setting is out of range.
+    pub fn listen(self) -> Result<MemTransport, InvalidSetting> {
+        self.0.validate().map(|()| MemTransport::listen_with(self.0))
     }
 }
 

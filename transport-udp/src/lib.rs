@@ -1,14 +1,13 @@
 #![doc = include_str!("../README.md")]
 
-mod builder;
 mod error;
 mod readiness;
 mod receive;
+mod resolve;
 mod route;
 mod send;
 mod socket;
 mod udp_transport;
 
-pub use builder::UdpBuilder;
 pub use error::UdpError;
-pub use udp_transport::UdpTransport;
+pub use udp_transport::{UdpBuilder, UdpTransport};

@@ -1,14 +1,18 @@
+use crate::UdpError;
 use crate::readiness::Readiness;
-use crate::receive::receive;
+use crate::receive::{LARGEST_DATAGRAM_BYTES, receive};
+use crate::resolve::{check_route, ends_towards, open_first};
 use crate::route::Route;
 use crate::send::Sender;
 use crate::socket::Socket;
-use crate::{UdpBuilder, UdpError};
-use repnet_netcore::transport::{Address, Datagrams, Transport};
+use repnet_netcore::transport::{Address, DEFAULT_DATAGRAM_BYTES, Datagrams, Transport};
 use std::fmt::{self, Debug};
 use std::io;
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use std::time::Duration;
+
+const SERVER_BUFFER_BYTES: usize = 4 << 20;
+const CLIENT_BUFFER_BYTES: usize = 1 << 20;
 
 /// A UDP socket, of a server or of a client.
 #[doc(alias = "IpNetDriver")]
@@ -55,11 +59,7 @@ impl UdpTransport {
         self.socket.local
     }
 
-    pub(crate) fn new(
-        socket: Socket,
-        server: Option<SocketAddr>,
-        max_datagram_bytes: usize,
-    ) -> Self {
+    fn new(socket: Socket, server: Option<SocketAddr>, max_datagram_bytes: usize) -> Self {
         let sender = Sender::new(&socket);
         Self { socket, sender, readiness: Readiness::default(), server, max_datagram_bytes }
     }
@@ -99,5 +99,80 @@ impl Debug for UdpTransport {
             .field("local_addr", &self.local_addr())
             .field("server", &self.server)
             .finish_non_exhaustive()
+    }
+}
+
+/// The settings of a [`UdpTransport`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct UdpBuilder {
+    max_datagram_bytes: usize,
+    socket_buffer_bytes: Option<usize>,
+}
+
+impl Default for UdpBuilder {
+    fn default() -> Self {
+        Self { max_datagram_bytes: DEFAULT_DATAGRAM_BYTES, socket_buffer_bytes: None }
+    }
+}
+
+impl UdpBuilder {
+    /// The largest datagram that it offers to send, 9,000 bytes at most. The default, 1,200, fits
+    /// any IPv6 path, and a connection needs 320. Datagrams are not fragmented, so one too large
+    /// for its path is lost.
+    pub fn max_datagram_bytes(mut self, bytes: usize) -> Self {
+        self.max_datagram_bytes = bytes;
+        self
+    }
+
+    /// How much the kernel may queue in each direction: by default 4 MiB for a server and 1 MiB
+    /// for a client. The system may grant less (on Linux, `net.core.rmem_max` and `wmem_max`).
+    pub fn socket_buffer_bytes(mut self, bytes: usize) -> Self {
+        self.socket_buffer_bytes = Some(bytes);
+        self
+    }
+
+    /// Like [`UdpTransport::bind`], with these settings.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`UdpTransport::bind`], or a setting is out of range.
+    pub fn bind(self, address: impl ToSocketAddrs + Debug) -> Result<UdpTransport, UdpError> {
+        let buffer_bytes = self.checked_buffer_bytes(SERVER_BUFFER_BYTES)?;
+        open_first(address, |address| {
+            Socket::bind(address, buffer_bytes)
+                .map(|socket| UdpTransport::new(socket, None, self.max_datagram_bytes))
+                .map_err(|cause| UdpError::Bind { address, cause })
+        })
+    }
+
+    /// Like [`UdpTransport::connect`], with these settings.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`UdpTransport::connect`], or a setting is out of range.
+    pub fn connect(self, server: impl ToSocketAddrs + Debug) -> Result<UdpTransport, UdpError> {
+        let buffer_bytes = self.checked_buffer_bytes(CLIENT_BUFFER_BYTES)?;
+        open_first(server, |address| {
+            let (local, server) = ends_towards(address);
+            check_route(local, server)
+                .and_then(|()| Socket::bind(local, buffer_bytes))
+                .map(|socket| UdpTransport::new(socket, Some(server), self.max_datagram_bytes))
+                .map_err(|cause| UdpError::Connect { address, cause })
+        })
+    }
+
+    /// Checks every setting, and returns the size of the socket's buffers.
+    fn checked_buffer_bytes(&self, default: usize) -> Result<usize, UdpError> {
+        let buffer_bytes = self.socket_buffer_bytes.unwrap_or(default);
+        for (setting, value, most) in [
+            ("max_datagram_bytes", self.max_datagram_bytes, LARGEST_DATAGRAM_BYTES),
+            ("socket_buffer_bytes", buffer_bytes, 1 << 30),
+        ] {
+            if !(1..=most).contains(&value) {
+                return Err(UdpError::Setting { setting, value, most });
+            }
+        }
+        Ok(buffer_bytes)
     }
 }

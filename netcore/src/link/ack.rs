@@ -1,7 +1,6 @@
-use super::clock::{Micros, SECOND};
-use super::frame::{self, Reader, number_to_wire, varint_bytes, write_varint};
+use super::clock::Micros;
+use super::frame::{self, DELAY_UNIT, MAX_DELAY, number_to_wire, varint_bytes, write_varint};
 use super::ranges::RangeSet;
-use std::ops::Range;
 
 /// The most that an ack without gaps takes. Every packet has room for one.
 pub(super) const PLAIN_ACK_BYTES: usize = 12;
@@ -11,8 +10,6 @@ const MAX_RANGES: usize = 128;
 const MAX_SPAN: u64 = (1 << 21) - 1;
 /// How far back a range is reported when nothing asks for it: as far as a short span reaches.
 const FREE_SPAN: u64 = (1 << 14) - 1;
-const DELAY_UNIT: Micros = 100;
-const MAX_DELAY: Micros = 60 * SECOND;
 
 /// The packets that were accepted, and which of them the peer has yet to hear about.
 #[derive(Debug)]
@@ -108,45 +105,5 @@ impl Acks {
             self.turn = (self.turn + 1) % REPEATS;
             self.news[self.turn] = u64::MAX;
         }
-    }
-}
-
-/// An ack frame whose runs and gaps are known to fit its span.
-pub(super) struct Ack<'a> {
-    pub(super) newest: [u8; 3],
-    /// How long the peer held the newest packet that asked for an ack.
-    pub(super) delay: Micros,
-    span: u64,
-    runs_and_gaps: Reader<'a>,
-}
-
-impl<'a> Ack<'a> {
-    #[inline]
-    pub(super) fn read(reader: &mut Reader<'a>) -> Option<Self> {
-        let newest = reader.array()?;
-        let delay = (reader.varint()? * DELAY_UNIT).min(MAX_DELAY);
-        let span = reader.varint()?;
-        let [gaps] = reader.array()?;
-        let (start, mut covered) = (reader.0, 0);
-        for _ in 0..gaps {
-            covered += reader.varint()? + reader.varint()?;
-        }
-        let runs_and_gaps = Reader(&start[..start.len() - reader.0.len()]);
-        (covered <= span).then_some(Self { newest, delay, span, runs_and_gaps })
-    }
-
-    /// The reported packets, oldest first. `None` if they would start below zero.
-    #[inline]
-    pub(super) fn ranges(&self, newest: u64) -> Option<impl Iterator<Item = Range<u64>>> {
-        let mut next = Some(newest.checked_sub(self.span)?);
-        let mut reader = self.runs_and_gaps;
-        Some(std::iter::from_fn(move || {
-            let start = next.take()?;
-            let Some((run, gap)) = reader.varint().zip(reader.varint()) else {
-                return Some(start..newest + 1);
-            };
-            next = Some(start + run + gap);
-            Some(start..start + run)
-        }))
     }
 }

@@ -1,5 +1,5 @@
 use super::capabilities::Capabilities;
-use super::lanes::{FIRST_WINDOW_BYTES, MAX_LANES};
+use super::lane_id::{FIRST_WINDOW_BYTES, MAX_LANES};
 use crate::transport::{DEFAULT_DATAGRAM_BYTES, MIN_DATAGRAM_BYTES};
 use std::ops::RangeInclusive;
 use std::time::Duration;

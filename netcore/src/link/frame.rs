@@ -1,7 +1,8 @@
 //! The parts of a packet's body. `docs/wire/link.md` gives the layout.
 
-use super::ack::Ack;
+use super::clock::{Micros, SECOND};
 use super::{LaneId, MAX_CLOSE_REASON_BYTES, Violation};
+use std::ops::Range;
 
 /// The top two bits of a frame's first byte give its kind. For these two, the rest give a lane.
 pub(super) const LANE_DATA: u8 = 0x00;
@@ -24,6 +25,10 @@ pub(super) const CLOSE_HEADER_BYTES: usize = 4;
 
 /// How many bits of a packet number go on the wire.
 pub(super) const NUMBER_BITS: u32 = 23;
+
+/// The unit of an ack's delay on the wire.
+pub(super) const DELAY_UNIT: Micros = 100;
+pub(super) const MAX_DELAY: Micros = 60 * SECOND;
 
 /// What a peer must echo to show that it receives at an address.
 pub(crate) type PathToken = [u8; 8];
@@ -52,6 +57,46 @@ pub(super) enum Frame<'a> {
         wants_ack: bool,
         payload: &'a [u8],
     },
+}
+
+/// An ack frame whose runs and gaps are known to fit its span.
+pub(super) struct Ack<'a> {
+    pub(super) newest: [u8; 3],
+    /// How long the peer held the newest packet that asked for an ack.
+    pub(super) delay: Micros,
+    span: u64,
+    runs_and_gaps: Reader<'a>,
+}
+
+impl<'a> Ack<'a> {
+    #[inline]
+    pub(super) fn read(reader: &mut Reader<'a>) -> Option<Self> {
+        let newest = reader.array()?;
+        let delay = (reader.varint()? * DELAY_UNIT).min(MAX_DELAY);
+        let span = reader.varint()?;
+        let [gaps] = reader.array()?;
+        let (start, mut covered) = (reader.0, 0);
+        for _ in 0..gaps {
+            covered += reader.varint()? + reader.varint()?;
+        }
+        let runs_and_gaps = Reader(&start[..start.len() - reader.0.len()]);
+        (covered <= span).then_some(Self { newest, delay, span, runs_and_gaps })
+    }
+
+    /// The reported packets, oldest first. `None` if they would start below zero.
+    #[inline]
+    pub(super) fn ranges(&self, newest: u64) -> Option<impl Iterator<Item = Range<u64>>> {
+        let mut next = Some(newest.checked_sub(self.span)?);
+        let mut reader = self.runs_and_gaps;
+        Some(std::iter::from_fn(move || {
+            let start = next.take()?;
+            let Some((run, gap)) = reader.varint().zip(reader.varint()) else {
+                return Some(start..newest + 1);
+            };
+            next = Some(start + run + gap);
+            Some(start..start + run)
+        }))
+    }
 }
 
 /// The unread part of a body.

@@ -1,6 +1,6 @@
 use super::Violation;
 use super::frame::{expand, read_varint};
-use super::lanes::FIRST_WINDOW_BYTES;
+use super::lane_id::FIRST_WINDOW_BYTES;
 use super::ranges::RangeSet;
 use super::stream::Tape;
 use std::ops::Range;

@@ -1,46 +1,12 @@
 use super::frame::{self, LANE_DATA_HEADER_BYTES, RECEIPT_BYTES};
 use super::incoming::{Incoming, Intake};
+use super::lane_id::LaneId;
 use super::outgoing::Outgoing;
 use super::stream::Stream;
 use super::{LinkConfig, Violation};
 use crate::Verdict;
 use std::collections::VecDeque;
-use std::fmt;
 use std::ops::Range;
-
-pub(super) const MAX_LANES: u8 = 64;
-/// What may be sent in a lane before its first receipt.
-pub(super) const FIRST_WINDOW_BYTES: u64 = 64 << 10;
-
-/// One of a link's reliable, ordered streams of messages. Lanes do not wait for each other.
-#[doc(alias = "Channel")]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct LaneId(u8);
-
-impl LaneId {
-    /// The lane with this number, counted from 0.
-    #[inline]
-    pub const fn new(number: u8) -> Self {
-        Self(number)
-    }
-
-    /// Its number.
-    #[inline]
-    pub const fn get(self) -> u8 {
-        self.0
-    }
-
-    #[inline]
-    fn bit(self) -> u64 {
-        1 << self.0
-    }
-}
-
-impl fmt::Display for LaneId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "lane {}", self.0)
-    }
-}
 
 /// Why a message was not queued. The link is as it was.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -124,13 +90,13 @@ pub(super) fn lanes_in(mask: u64, first: u32) -> impl Iterator<Item = LaneId> {
     std::iter::from_fn(move || {
         let step = (rest != 0).then(|| rest.trailing_zeros())?;
         rest &= rest - 1;
-        Some(LaneId(((first + step) % u64::BITS) as u8))
+        Some(LaneId::new(((first + step) % u64::BITS) as u8))
     })
 }
 
 #[inline]
 fn set_bit(mask: &mut u64, lane: LaneId, is_set: bool) {
-    *mask = *mask & !lane.bit() | u64::from(is_set) << lane.0;
+    *mask = *mask & !lane.bit() | u64::from(is_set) << lane.get();
 }
 
 impl Lanes {
@@ -160,19 +126,19 @@ impl Lanes {
     /// `None` until the lane has been used.
     #[inline]
     pub(super) fn get(&self, id: LaneId) -> Option<&Lane> {
-        self.lanes.get(usize::from(id.0))?.as_deref()
+        self.lanes.get(usize::from(id.get()))?.as_deref()
     }
 
     /// For each configured lane, the offset that its next message will have.
     pub(super) fn outgoing_ends(&self) -> impl Iterator<Item = u64> {
         let end = |lane: &Lane| lane.outgoing.stream.end();
-        (0..self.count).map(move |id| self.get(LaneId(id)).map_or(self.first_offset, end))
+        (0..self.count).map(move |id| self.get(LaneId::new(id)).map_or(self.first_offset, end))
     }
 
     /// The lane must be among the configured ones.
     #[inline]
     fn open(&mut self, id: LaneId) -> &mut Lane {
-        let (index, first) = (usize::from(id.0), self.first_offset);
+        let (index, first) = (usize::from(id.get()), self.first_offset);
         if self.lanes.len() <= index {
             self.lanes.resize_with(index + 1, || None);
         }
@@ -183,7 +149,7 @@ impl Lanes {
 
     #[inline]
     fn open_for_peer(&mut self, id: LaneId) -> Result<&mut Lane, Violation> {
-        if id.0 < self.count { Ok(self.open(id)) } else { Err(Violation::NoSuchLane) }
+        if id.get() < self.count { Ok(self.open(id)) } else { Err(Violation::NoSuchLane) }
     }
 
     /// Has `append` add a message of `bytes` bytes, if there is room for it.
@@ -194,7 +160,7 @@ impl Lanes {
         bytes: usize,
         append: impl FnOnce(&mut Stream),
     ) -> Result<u64, QueueError> {
-        if lane.0 >= self.count {
+        if lane.get() >= self.count {
             return Err(QueueError::NoSuchLane { lane, lanes: self.count });
         }
         if bytes > self.max_message_bytes {
@@ -215,7 +181,7 @@ impl Lanes {
 
     #[inline]
     pub(super) fn take(&mut self, lane: LaneId) -> Result<(), Violation> {
-        if let Some(Some(found)) = self.lanes.get_mut(usize::from(lane.0))
+        if let Some(Some(found)) = self.lanes.get_mut(usize::from(lane.get()))
             && found.incoming.take(self.intake)
         {
             let next = found.incoming.find_message(self.intake);
@@ -245,7 +211,7 @@ impl Lanes {
         let raised_limit = incoming.find_message(intake)?;
         let has_message = incoming.has_message();
         set_bit(&mut self.readable, id, has_message);
-        self.receipts_due |= u64::from(raised_limit) << id.0;
+        self.receipts_due |= u64::from(raised_limit) << id.get();
         Ok(is_held)
     }
 
@@ -281,7 +247,7 @@ impl Lanes {
         let (due, first_taken) = (self.receipts_due, self.first_taken);
         for id in lanes_in(due, 0).take((end - out.len()) / RECEIPT_BYTES) {
             let Incoming { taken, limit, .. } = self.open(id).incoming;
-            out.push(frame::RECEIPT | id.0);
+            out.push(frame::RECEIPT | id.get());
             out.extend_from_slice(&(taken as u32).wrapping_add(first_taken).to_be_bytes());
             out.extend_from_slice(&(limit as u32).to_be_bytes());
             self.receipts_due &= !id.bit();
@@ -317,7 +283,7 @@ impl Lanes {
                 break;
             }
             left -= written;
-            self.turn = (u32::from(id.0) + 1) % u64::BITS;
+            self.turn = (u32::from(id.get()) + 1) % u64::BITS;
         }
         max_bytes - left
     }
@@ -340,7 +306,7 @@ impl Lanes {
             }
             let (range, is_resend) = outgoing.next_range(most);
             let len = range.end - range.start;
-            out.push(frame::LANE_DATA | lane.0);
+            out.push(frame::LANE_DATA | lane.get());
             out.extend_from_slice(&(range.start as u32).to_be_bytes());
             out.extend_from_slice(&(len as u16).to_be_bytes());
             outgoing.stream.copy_to(range.clone(), out);

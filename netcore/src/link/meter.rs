@@ -1,9 +1,9 @@
 //! Counts what a link's packets are made of, by reading each body back once it is written.
 
+use super::LaneId;
 use super::frame::{Frame, MAX_VARINT_BYTES, Reader, expand, read_varint};
 use super::lanes::Lanes;
 use super::outgoing::Outgoing;
-use super::{LaneId, Link};
 use std::collections::VecDeque;
 use std::ops::Range;
 
@@ -97,26 +97,15 @@ impl LaneLabels {
 
 #[derive(Debug)]
 pub(super) struct Meter {
-    metered: Metered,
+    pub(super) metered: Metered,
     labeller: Labeller,
     tag_bytes: usize,
     lanes: Vec<LaneLabels>,
     message: Vec<u8>,
 }
 
-impl Link {
-    /// `tag_bytes` is the part of the envelope that authenticates a packet.
-    pub(crate) fn set_meter(&mut self, labeller: Option<Labeller>, tag_bytes: usize) {
-        self.meter = labeller.map(|of| Box::new(Meter::new(of, tag_bytes, &self.lanes)));
-    }
-
-    pub(crate) fn metered(&self) -> Option<&Metered> {
-        self.meter.as_ref().map(|meter| &meter.metered)
-    }
-}
-
 impl Meter {
-    fn new(labeller: Labeller, tag_bytes: usize, lanes: &Lanes) -> Self {
+    pub(super) fn new(labeller: Labeller, tag_bytes: usize, lanes: &Lanes) -> Self {
         let lanes = lanes.outgoing_ends().map(LaneLabels::starting_at).collect();
         Self { metered: Metered::default(), labeller, tag_bytes, lanes, message: Vec::new() }
     }

@@ -1,6 +1,6 @@
 use super::Violation;
 use super::frame::expand;
-use super::lanes::FIRST_WINDOW_BYTES;
+use super::lane_id::FIRST_WINDOW_BYTES;
 use super::ranges::RangeSet;
 use super::stream::Stream;
 use std::ops::Range;

@@ -1,6 +1,5 @@
-use super::ack::Ack;
 use super::clock::Micros;
-use super::frame::{Frame, PathToken, Reader, number_from_wire};
+use super::frame::{Ack, Frame, PathToken, Reader, number_from_wire};
 use super::state::Phase;
 use super::{CloseReason, Disposition, Link, Violation};
 use crate::PacketNumber;

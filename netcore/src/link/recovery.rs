@@ -7,6 +7,7 @@ use super::stats::LinkStats;
 use crate::{PacketNumber, Verdict};
 use std::collections::VecDeque;
 use std::ops::Range;
+use tracing::trace;
 
 /// A packet is lost once one this much newer is acked, on an orderly path (RFC 9002 §6.1.1).
 const PACKET_THRESHOLD: u64 = 3;
@@ -44,6 +45,7 @@ pub(super) struct Audience<'a> {
     pub(super) lanes: &'a mut Lanes,
     pub(super) budget: Option<&'a mut Budget>,
     pub(super) stats: &'a mut LinkStats,
+    pub(super) trace_id: u32,
 }
 
 /// Gives each sent packet one verdict, by RFC 9002 §6.
@@ -113,8 +115,14 @@ impl Recovery {
 
     #[inline]
     pub(super) fn record(&mut self, packet: InFlight, audience: &mut Audience<'_>) {
+        debug_assert!(self.packets.back().is_none_or(|last| last.number < packet.number));
         self.packets.push_back(packet);
         if self.packets.len() > MAX_IN_FLIGHT {
+            trace_packet(
+                audience.trace_id,
+                self.packets[0].number,
+                "gave up on a packet: too many are in flight",
+            );
             self.settle(0, Verdict::Lost, audience);
             self.drop_settled();
         }
@@ -131,7 +139,8 @@ impl Recovery {
     ) {
         let (mut index, mut newest, mut end) = (0, None, 0);
         for range in ranges {
-            while let Some(&packet) = self.packets.get(index).filter(|p| p.number < range.end) {
+            while let Some(&packet) = self.packets.get(index).filter(|sent| sent.number < range.end)
+            {
                 if packet.number >= range.start && !packet.is_settled {
                     if packet.number < self.reported_end {
                         self.round_trip.note_overtaken(now - packet.sent_at);
@@ -169,7 +178,10 @@ impl Recovery {
         audience: &mut Audience<'_>,
     ) {
         let index = self.recent_losses.partition_point(|&(number, _)| number < acked.start);
-        while let Some(&(_, sent_at)) = self.recent_losses.get(index).filter(|l| l.0 < acked.end) {
+        while let Some(&(number, sent_at)) =
+            self.recent_losses.get(index).filter(|loss| loss.0 < acked.end)
+        {
+            trace_packet(audience.trace_id, number, "a lost packet was only late");
             self.recent_losses.remove(index);
             self.round_trip.note_overtaken(now - sent_at);
             audience.stats.packets_late += 1;
@@ -183,7 +195,9 @@ impl Recovery {
     pub(super) fn detect_losses(&mut self, now: Micros, audience: &mut Audience<'_>) {
         self.loss_at = NEVER;
         self.drop_settled();
-        while let Some(&oldest) = self.packets.front().filter(|p| p.number < self.reported_end) {
+        while let Some(&oldest) =
+            self.packets.front().filter(|sent| sent.number < self.reported_end)
+        {
             let lost_at = oldest.sent_at + self.round_trip.loss_delay();
             let is_far_behind = self.round_trip.reordering() == 0
                 && oldest.number + PACKET_THRESHOLD < self.reported_end;
@@ -194,6 +208,7 @@ impl Recovery {
             if self.recent_losses.len() == MAX_REMEMBERED_LOSSES {
                 self.recent_losses.pop_front();
             }
+            trace_packet(audience.trace_id, oldest.number, "lost a packet");
             self.recent_losses.push_back((oldest.number, oldest.sent_at));
             self.settle(0, Verdict::Lost, audience);
             self.drop_settled();
@@ -217,7 +232,7 @@ impl Recovery {
         self.filled_probes = self.probes.saturating_add(is_one_due.into());
         let timeout = self.round_trip.probe_timeout();
         for _ in 0..PACKETS_PER_PROBE {
-            let mut overdue = self.packets.iter().take_while(|p| now - p.sent_at >= timeout);
+            let mut overdue = self.packets.iter().take_while(|sent| now - sent.sent_at >= timeout);
             let Some(index) = overdue.position(InFlight::has_unsettled_content) else { return };
             self.settle_content(index, Verdict::Lost, lanes);
         }
@@ -236,6 +251,7 @@ impl Recovery {
     fn settle(&mut self, index: usize, verdict: Verdict, audience: &mut Audience<'_>) {
         self.settle_content(index, verdict, audience.lanes);
         let packet = &mut self.packets[index];
+        debug_assert!(!packet.is_settled, "a packet has one verdict");
         packet.is_settled = true;
         match verdict {
             Verdict::Delivered => audience.stats.packets_delivered += 1,
@@ -267,10 +283,21 @@ impl Recovery {
     #[inline]
     fn drop_settled(&mut self) {
         while let Some(packet) = self.packets.pop_front_if(|packet| packet.is_settled) {
+            debug_assert_eq!(
+                packet.first_chunk, self.chunks_dropped,
+                "chunks go in their packets' order"
+            );
             for _ in 0..packet.chunks {
                 self.chunks.pop_front();
             }
             self.chunks_dropped += u64::from(packet.chunks);
         }
     }
+}
+
+/// Out of line, so that the paths of a tick with no loss stay small.
+#[cold]
+#[inline(never)]
+pub(super) fn trace_packet(connection: u32, packet: u64, what: &str) {
+    trace!(connection, packet, "{what}");
 }

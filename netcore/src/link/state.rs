@@ -3,7 +3,7 @@ use super::budget::Budget;
 use super::clock::{Clock, MILLISECOND, Micros, NEVER, SECOND, micros};
 use super::frame::{NUMBER_BITS, PathToken};
 use super::lanes::{Lanes, lanes_in};
-use super::meter::Meter;
+use super::meter::{Labeller, Meter, Metered};
 use super::recovery::{Audience, Recovery};
 use super::replay::ReplayWindow;
 use super::{
@@ -14,6 +14,7 @@ use crate::{PacketNumber, Verdict};
 use bytes::Bytes;
 use std::fmt;
 use std::time::Duration;
+use tracing::debug;
 
 /// How long a close is repeated without an ack.
 const CLOSE_DEADLINE: Micros = SECOND;
@@ -65,6 +66,8 @@ pub struct Link {
     pub(super) replay: ReplayWindow,
     pub(super) stats: LinkStats,
     pub(super) meter: Option<Box<Meter>>,
+    /// What its `tracing` events call it: the connection id, or 0 for a bare link.
+    pub(crate) trace_id: u32,
 }
 
 impl Link {
@@ -109,6 +112,7 @@ impl Link {
             replay: ReplayWindow::new(first_number),
             stats: LinkStats::default(),
             meter: None,
+            trace_id: 0,
         }
     }
 
@@ -302,6 +306,7 @@ impl Link {
     /// if it matters.
     pub fn close(&mut self, now: Duration, reason: &[u8]) {
         if self.is_open() {
+            debug!(connection = self.trace_id, queued_bytes = self.queued_bytes(), "closing");
             self.phase = Phase::Closing {
                 reason: reason[..reason.len().min(MAX_CLOSE_REASON_BYTES)].to_vec(),
                 deadline: self.advance(now) + CLOSE_DEADLINE,
@@ -333,7 +338,7 @@ impl Link {
         let now = self.advance(now);
         match self.phase {
             Phase::Open if self.overslept || now - self.heard_at >= self.timeout => {
-                self.end(CloseReason::TimedOut);
+                self.time_out(now);
             }
             Phase::Closing { deadline, .. } if now >= deadline => self.end(CloseReason::ByUs),
             _ if now >= self.recovery.loss_at => {
@@ -349,6 +354,13 @@ impl Link {
         }
     }
 
+    #[cold]
+    fn time_out(&mut self, now: Micros) {
+        let (silent_us, overslept) = (now - self.heard_at, self.overslept);
+        debug!(connection = self.trace_id, silent_us, overslept, "timed out");
+        self.end(CloseReason::TimedOut);
+    }
+
     /// Closes at once. The first reason stands.
     #[cold]
     pub(crate) fn end(&mut self, reason: CloseReason) {
@@ -361,14 +373,31 @@ impl Link {
             Phase::Closing { .. } => CloseReason::ByUs,
             Phase::Closed { .. } => return,
         };
+        match &reason {
+            // What the peer says is the application's, and may be private.
+            CloseReason::ByPeer { .. } => debug!(connection = self.trace_id, "closed by the peer"),
+            reason => debug!(connection = self.trace_id, %reason, "closed"),
+        }
         self.phase = Phase::Closed { reason, owes_farewell };
         let (recovery, mut audience) = self.recovery_and_audience();
         recovery.give_up(&mut audience);
     }
 
+    /// `tag_bytes` is the part of the envelope that authenticates a packet.
+    pub(crate) fn set_meter(&mut self, labeller: Option<Labeller>, tag_bytes: usize) {
+        debug_assert!(tag_bytes <= self.envelope_bytes);
+        self.meter =
+            labeller.map(|labeller| Box::new(Meter::new(labeller, tag_bytes, &self.lanes)));
+    }
+
+    pub(crate) fn metered(&self) -> Option<&Metered> {
+        self.meter.as_ref().map(|meter| &meter.metered)
+    }
+
     /// Follows what the transport says that it can carry.
     #[inline]
     pub(crate) fn limit_datagrams(&mut self, transport_bytes: usize) {
+        debug_assert!(self.configured_datagram_bytes >= MIN_DATAGRAM_BYTES, "it was validated");
         self.datagram_bytes =
             transport_bytes.clamp(MIN_DATAGRAM_BYTES, self.configured_datagram_bytes);
     }
@@ -409,8 +438,8 @@ impl Link {
 
     #[inline]
     pub(super) fn recovery_and_audience(&mut self) -> (&mut Recovery, Audience<'_>) {
-        let Self { recovery, lanes, budget, stats, .. } = self;
-        (recovery, Audience { lanes, budget: budget.as_mut(), stats })
+        let Self { recovery, lanes, budget, stats, trace_id, .. } = self;
+        (recovery, Audience { lanes, budget: budget.as_mut(), stats, trace_id: *trace_id })
     }
 }
 

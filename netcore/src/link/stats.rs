@@ -55,17 +55,17 @@ impl LinkStats {
     pub fn since(&self, earlier: &Self) -> Self {
         let rise = |count: fn(&Self) -> u64| count(self).saturating_sub(count(earlier));
         Self {
-            packets_sent: rise(|of| of.packets_sent),
-            bytes_sent: rise(|of| of.bytes_sent),
-            bytes_charged: rise(|of| of.bytes_charged),
-            bytes_budgeted: rise(|of| of.bytes_budgeted),
-            packets_received: rise(|of| of.packets_received),
-            bytes_received: rise(|of| of.bytes_received),
-            packets_refused: rise(|of| of.packets_refused),
-            packets_delivered: rise(|of| of.packets_delivered),
-            packets_lost: rise(|of| of.packets_lost),
-            packets_late: rise(|of| of.packets_late),
-            lane_bytes_resent: rise(|of| of.lane_bytes_resent),
+            packets_sent: rise(|stats| stats.packets_sent),
+            bytes_sent: rise(|stats| stats.bytes_sent),
+            bytes_charged: rise(|stats| stats.bytes_charged),
+            bytes_budgeted: rise(|stats| stats.bytes_budgeted),
+            packets_received: rise(|stats| stats.packets_received),
+            bytes_received: rise(|stats| stats.bytes_received),
+            packets_refused: rise(|stats| stats.packets_refused),
+            packets_delivered: rise(|stats| stats.packets_delivered),
+            packets_lost: rise(|stats| stats.packets_lost),
+            packets_late: rise(|stats| stats.packets_late),
+            lane_bytes_resent: rise(|stats| stats.lane_bytes_resent),
             ..*self
         }
     }

@@ -1,6 +1,6 @@
 use super::clock::Micros;
 use super::frame::{self, CLOSE_HEADER_BYTES, PATH_BYTES, PathToken};
-use super::recovery::InFlight;
+use super::recovery::{InFlight, trace_packet};
 use super::state::Phase;
 use super::{CloseReason, Link, Packet, SendError, Sent};
 use crate::{PacketNumber, Verdict};
@@ -85,6 +85,10 @@ impl Link {
         body.push(if wants_ack { frame::END_AND_ACK_ME } else { frame::END });
         body.extend_from_slice(packet.payload);
         let sent = Sent { lane_bytes, ..self.count_packet(body) };
+        debug_assert!(
+            sent.wire_bytes <= self.datagram_bytes,
+            "each frame was given only what is left"
+        );
 
         if is_charged {
             self.stats.bytes_charged += sent.wire_bytes as u64;
@@ -96,6 +100,11 @@ impl Link {
             let (recovery, mut audience) = self.recovery_and_audience();
             if is_asking_due && recovery.waiting_since().is_some() {
                 recovery.probes = recovery.probes.saturating_add(1);
+                trace_packet(
+                    audience.trace_id,
+                    sent.number.get(),
+                    "sent a probe: an ack is overdue",
+                );
             }
             let in_flight = InFlight {
                 number: sent.number.get(),

@@ -76,6 +76,7 @@ impl Connection {
         let [ours, theirs] = [side, side.other()].map(|side| side.header_bytes() + TAG_BYTES);
         let mut link = Link::enveloped(config, now, ours, theirs);
         link.limit_datagrams(transport.max_datagram_bytes(peer.address));
+        link.trace_id = u32::from_be_bytes(id);
         link.stagger_keep_alives(id[side as usize]);
         let ip = transport.ip(peer.address);
         Self {

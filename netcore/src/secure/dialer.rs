@@ -9,6 +9,7 @@ use crate::transport::{Datagrams, MIN_DATAGRAM_BYTES, Transport};
 use std::collections::VecDeque;
 use std::time::Duration;
 use std::{fmt, io};
+use tracing::{debug, trace};
 
 const HELLO_INTERVAL: Micros = 100_000;
 /// Each repeated hello earns a different cookie, and each cookie used costs the server a key
@@ -223,6 +224,7 @@ impl Dialer {
             if now >= attempt.next_hello_at {
                 attempt.next_hello_at = now + HELLO_INTERVAL;
                 let hello = attempt.hello.write();
+                trace!(has_cookie = attempt.hello.cookie != NO_COOKIE, "sent a hello");
                 self.handshake_bytes_sent += hello.len() as u64;
                 self.outbox
                     .batch_and_body(self.server.transport)
@@ -271,18 +273,22 @@ impl Dialer {
 
     fn read_answer(&mut self, now: Duration, datagram: &[u8]) {
         let Some(answer) = Answer::read(datagram, &self.echo) else { return };
-        let has_heard_server =
-            self.connection().is_some_and(|c| c.link().stats().packets_received > 0);
+        let has_heard_server = self
+            .connection()
+            .is_some_and(|connection| connection.link().stats().packets_received > 0);
         match (answer, &mut self.attempt) {
             (Answer::Cookie(cookie), Some(attempt)) => {
                 let now = attempt.advance(now);
                 if now >= attempt.next_cookie_at {
+                    trace!("took a cookie");
                     attempt.hello.cookie = cookie;
                     (attempt.next_cookie_at, attempt.next_hello_at) = (now + COOKIE_TRIAL, now);
                 }
             }
             (Answer::Welcome(reply), Some(attempt)) => {
-                let Some((session, terms, key)) = attempt.initiator.finish(&reply) else { return };
+                let Some((session, terms, key)) = attempt.initiator.finish(&reply) else {
+                    return trace!("ignored a welcome that is not authentic");
+                };
                 let key = PublicKey::from_bytes(key);
                 self.server_key = Some(key);
                 if self.pin.is_some_and(|pin| pin != key) {
@@ -297,6 +303,12 @@ impl Dialer {
                     terms,
                     self.server,
                     transport,
+                );
+                debug!(
+                    connection = connection.link().trace_id,
+                    capabilities = ?connection.capabilities(),
+                    is_pinned = self.pin.is_some(),
+                    "connected"
                 );
                 (self.attempt, self.connection) = (None, Some(connection));
                 self.events.push_back(DialerEvent::Connected {});
@@ -314,7 +326,11 @@ impl Dialer {
         if self.transport.poll_gone() == Some(self.server.address) {
             self.end(CloseReason::PeerGone);
         }
-        if self.attempt.as_mut().is_some_and(|a| a.advance(now) >= micros(self.config.timeout)) {
+        if self
+            .attempt
+            .as_mut()
+            .is_some_and(|attempt| attempt.advance(now) >= micros(self.config.timeout))
+        {
             self.end(CloseReason::TimedOut);
         }
         if let Some(connection) = &mut self.connection {
@@ -326,7 +342,9 @@ impl Dialer {
     }
 
     fn end(&mut self, reason: CloseReason) {
+        debug_assert!(self.attempt.is_none() || self.connection.is_none());
         if self.attempt.take().is_some() {
+            debug!(%reason, "the dial failed");
             self.events.push_back(DialerEvent::Closed { reason });
         } else if let Some(connection) = &mut self.connection {
             connection.link_mut().end(reason);

@@ -11,7 +11,7 @@ use crate::transport::{MIN_DATAGRAM_BYTES, Transport};
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::net::{IpAddr, Ipv6Addr};
 use std::time::Duration;
-use tracing::debug;
+use tracing::{debug, trace};
 
 /// How many clients can wait for a key exchange, and how many can be half-open, where the limit on
 /// connections is no higher.
@@ -78,7 +78,9 @@ impl Gate {
         let now = self.clock.get_or_insert_with(|| Clock::new(now)).advance(now);
         let timeout = micros(self.config.link.timeout);
         while let Some((_, id)) = self.welcomed.pop_front_if(|(at, _)| now - *at >= timeout) {
-            self.half_open.remove(&id);
+            if self.half_open.remove(&id).is_some() {
+                debug!(connection = u32::from_be_bytes(id), "a welcomed client timed out");
+            }
         }
     }
 
@@ -91,7 +93,7 @@ impl Gate {
         match Hello::read(datagram) {
             Ok(hello) => self.consider(Applicant { peer, hello, rank: 0 }, slots),
             Err(NotHello::OtherVersion { version, echo }) => {
-                debug!(?peer, theirs = version, "refused a hello of another wire version");
+                trace!(?peer, theirs = version, "refused a hello of another wire version");
                 self.stats.refused_for_version += 1;
                 self.answer(peer, &echo, Answer::WrongVersion(WIRE_VERSION));
             }
@@ -112,16 +114,21 @@ impl Gate {
         let id = cookie::connection_id(&hello.cookie);
         let is_valid = self.proofs.is_valid(self.now(), peer, hello);
         let answer = match self.half_open.get(&id) {
-            Some(known) if is_valid && known.cookie == hello.cookie => Answer::Welcome(known.reply),
+            Some(known) if is_valid && known.cookie == hello.cookie => {
+                trace!(?peer, connection = u32::from_be_bytes(id), "repeated a welcome");
+                Answer::Welcome(known.reply)
+            }
             None if is_valid && slots.with_id(id).is_none() => {
                 if !slots.is_full() || slots.at(peer).is_some() {
                     return false;
                 }
+                trace!(?peer, "refused a hello: the server is full");
                 self.stats.refused_as_full += 1;
                 Answer::Full
             }
             // Where the id is taken, a later cookie gives another.
             _ => {
+                trace!(?peer, "sent a cookie");
                 self.stats.cookies_sent += 1;
                 Answer::Cookie(self.proofs.cookie(self.now(), peer, hello))
             }
@@ -150,6 +157,7 @@ impl Gate {
             applicants.sort_by_key(|applicant| applicant.rank);
         }
         for dropped in applicants.drain(applicants.len().min(served + self.backlog())..) {
+            trace!(peer = ?dropped.peer, "dropped a hello: too many wait for a key exchange");
             self.applying.remove(&dropped.peer);
         }
         for applicant in applicants.drain(..served) {
@@ -159,12 +167,14 @@ impl Gate {
                 self.welcome(now, &applicant, &*transports[applicant.peer.transport]);
             }
         }
+        debug_assert_eq!(applicants.len(), self.applying.len(), "each address has one place");
         self.applicants = applicants;
     }
 
     fn welcome(&mut self, now: Duration, applicant: &Applicant, transport: &dyn Transport) {
         let Applicant { peer, ref hello, .. } = *applicant;
         if transport.max_datagram_bytes(peer.address) < MIN_DATAGRAM_BYTES {
+            debug!(?peer, "dropped a hello: the transport's datagrams are too small");
             return;
         }
         let (id, cookie, echo) = (cookie::connection_id(&hello.cookie), hello.cookie, hello.echo());
@@ -172,6 +182,7 @@ impl Gate {
             Terms { id, capabilities: hello.offer.capabilities() & self.config.link.capabilities };
         let Some((session, reply)) = noise::respond(self.key.secret(), &self.entropy, hello, terms)
         else {
+            debug!(?peer, "dropped a hello: the key exchange failed");
             return;
         };
         if self.welcomed.len() >= self.backlog()
@@ -183,6 +194,7 @@ impl Gate {
         let connection = Connection::new(now, link, Side::Server, session, terms, peer, transport);
         self.half_open.insert(id, Box::new(HalfOpen { connection, cookie, echo, reply }));
         self.welcomed.push_back((self.now(), id));
+        debug!(?peer, connection = u32::from_be_bytes(id), capabilities = ?terms.capabilities, "sent a welcome");
         self.stats.handshakes += 1;
         self.answer(peer, &echo, Answer::Welcome(reply));
     }
@@ -203,10 +215,15 @@ impl Gate {
             // If that leaves no slot, a later packet finds this one released.
             older.link_mut().end(CloseReason::Replaced);
         } else if slots.is_full() {
+            trace!(?peer, "refused a welcomed client: the server is full");
             self.stats.refused_as_full += 1;
             self.answer(peer, &echo, Answer::Full);
         }
-        if slots.is_full() { None } else { self.half_open.remove(&id).map(|h| h.connection) }
+        if slots.is_full() {
+            None
+        } else {
+            self.half_open.remove(&id).map(|entry| entry.connection)
+        }
     }
 
     fn answer(&mut self, to: Peer, echo: &Echo, answer: Answer) {

@@ -11,6 +11,7 @@ use crate::{ConnectionSlot, prefetch};
 use std::collections::VecDeque;
 use std::time::Duration;
 use std::{fmt, io};
+use tracing::{debug, trace};
 
 const CHALLENGE_INTERVAL: Micros = 50_000;
 /// How long one of several transports is waited on before the next gets a look.
@@ -133,9 +134,8 @@ impl Listener {
     pub fn release(&mut self, slot: ConnectionSlot) {
         if self.slots.remove(slot).is_some_and(|released| !released.is_close_polled) {
             self.events.retain(|event| match event {
-                ListenerEvent::Connected { slot: of } | ListenerEvent::Closed { slot: of, .. } => {
-                    *of != slot
-                }
+                ListenerEvent::Connected { slot: named }
+                | ListenerEvent::Closed { slot: named, .. } => *named != slot,
             });
         }
     }
@@ -312,6 +312,7 @@ impl Listener {
             None => {
                 let admitted = self.gate.admit(id, datagram, &mut self.slots, &mut self.scratch)?;
                 let slot = self.slots.insert(admitted);
+                debug!(connection = u32::from_be_bytes(id), slot = slot.get(), "accepted a client");
                 self.events.push_back(ListenerEvent::Connected { slot });
                 slot
             }
@@ -336,11 +337,18 @@ impl Listener {
         let token = self.gate.proofs.path_token(to, connection.id, connection.moves);
         if response == Some(token) {
             let from = connection.peer;
+            debug!(
+                connection = connection.link().trace_id,
+                ?from,
+                ?to,
+                "followed a client to a new address"
+            );
             connection.move_to(to, &*self.transports[to.transport]);
             self.slots.readdress(slot, from, to);
             self.gate.stats.address_changes += 1;
         } else if self.gate.now() >= connection.challenge_at {
             connection.challenge_at = self.gate.now() + CHALLENGE_INTERVAL;
+            trace!(connection = connection.link().trace_id, ?to, "challenged a new address");
             connection.send_path_challenge(to, token, &mut self.outbox);
         }
     }
@@ -359,7 +367,8 @@ impl Listener {
 
     fn tend_connections(&mut self, now: Duration) {
         for (row, place) in self.slots.connections.iter_mut().enumerate() {
-            if let Some(reason) = place.connection_mut().and_then(|c| c.tend(now, &mut self.outbox))
+            if let Some(reason) =
+                place.connection_mut().and_then(|connection| connection.tend(now, &mut self.outbox))
             {
                 let slot = ConnectionSlot::new(row as u32);
                 self.events.push_back(ListenerEvent::Closed { slot, reason });

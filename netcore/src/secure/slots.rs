@@ -64,6 +64,7 @@ impl Slots {
     }
 
     pub(super) fn insert(&mut self, connection: Connection) -> ConnectionSlot {
+        debug_assert!(!self.is_full() && self.with_id(connection.id).is_none());
         let slot = self.free.pop().map(|lowest| lowest.0).unwrap_or_else(|| {
             self.connections.push(ListenerSlot(None));
             ConnectionSlot::new(self.connections.len() as u32 - 1)

@@ -79,7 +79,7 @@ macro_rules! arrays {
         #[diagnostic::do_not_recommend]
         impl Axes for [$number; $len] {
             fn to_axes(&self) -> [f64; 4] {
-                std::array::from_fn(|axis| self.get(axis).map_or(0.0, |&of| of as f64))
+                std::array::from_fn(|axis| self.get(axis).map_or(0.0, |&number| number as f64))
             }
 
             fn from_axes(axes: [f64; 4]) -> Self {

@@ -15,7 +15,7 @@ fn by_encoding<'a, K: Value + 'a, V: 'a>(
     entries: impl Iterator<Item = (&'a K, &'a V)>,
     out: &BitWriter,
 ) -> std::vec::IntoIter<(&'a K, &'a V)> {
-    let mut keys = BitWriter::new().with_max_nesting(out.budget.levels_left());
+    let mut keys = BitWriter::new().with_max_nesting(out.limits.levels_left());
     let mut sorted: Vec<_> = entries
         .map(|entry| {
             let start = keys.as_bytes().len();

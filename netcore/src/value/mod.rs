@@ -27,7 +27,6 @@
 mod ancestors;
 mod array;
 mod axes;
-mod budget;
 mod codec;
 mod direction;
 mod fit;
@@ -40,6 +39,7 @@ mod layout;
 mod map;
 #[cfg(any(feature = "glam-0-32", feature = "glam-0-33", feature = "mint"))]
 mod maths;
+mod nested;
 mod reference;
 mod sequence;
 #[cfg(feature = "serde")]
@@ -51,9 +51,8 @@ mod word;
 
 pub mod schema;
 
+pub use crate::value_limits::DEFAULT_MAX_NESTING;
 pub use axes::Curve;
-pub(crate) use budget::Budget;
-pub use budget::DEFAULT_MAX_NESTING;
 pub use codec::Codec;
 pub use fit::Fit;
 pub use format::Format;
@@ -67,9 +66,9 @@ pub use word::Word;
 /// What the derive macros and repnet's other crates use. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
+    pub use super::DEFAULT_MAX_NESTING;
     pub use super::ancestors::Ancestors;
     pub use super::axes::{Axes, Curve};
-    pub use super::budget::DEFAULT_MAX_NESTING;
     pub use super::codec::{Coded, Encoding, HAS_SERDE, Own, Serde, SerdeName, short_type_name};
     pub use super::layout::{Kinds, Layout};
     /// The trait without the macro, for a crate that exports it beside a macro of its own.

@@ -1,7 +1,7 @@
 //! Holds a deserializer to the limits of other values. Left alone, it would recurse as deeply as
 //! hostile bytes say, and believe any count of items that take no bytes.
 
-use super::budget::{BYTES_PER_BIT, FREE_BYTES};
+use crate::value_limits::{BYTES_PER_BIT, FREE_BYTES};
 use serde::de::{
     DeserializeSeed, Deserializer, EnumAccess, Error, MapAccess, SeqAccess, VariantAccess, Visitor,
 };

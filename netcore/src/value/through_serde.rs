@@ -16,7 +16,7 @@ impl<T: Serialize + DeserializeOwned, N: SerdeName> Codec<T> for Serde<N> {
         // Reading it back finds what the receiver would refuse while the sender can still be told:
         // too deep a value, or a type that needs a self-describing format.
         match postcard::to_allocvec(value) {
-            Ok(bytes) if decode::<T>(&bytes, out.budget.levels_left()).is_some() => {
+            Ok(bytes) if decode::<T>(&bytes, out.limits.levels_left()).is_some() => {
                 out.write_varint(bytes.len() as u64);
                 out.write_bytes(&bytes);
                 Fit::Exact
@@ -27,7 +27,7 @@ impl<T: Serialize + DeserializeOwned, N: SerdeName> Codec<T> for Serde<N> {
 
     fn read(input: &mut BitReader<'_>) -> Result<T, DecodeError> {
         let bytes = u8::read_run(read_len(&Format::EXACT, input)?, &Format::EXACT, input)?;
-        decode(&bytes, input.budget.levels_left()).ok_or(DecodeError::Invalid("serde value"))
+        decode(&bytes, input.limits.levels_left()).ok_or(DecodeError::Invalid("serde value"))
     }
 }
 

@@ -191,7 +191,7 @@ impl Lookout {
             for &eye in &self.eyes {
                 let probe = Probe::new(simd, header, eye);
                 in_range |=
-                    chunk.in_range(&probe, &chunk.range_squared, live, &|of| exact(of, eye));
+                    chunk.in_range(&probe, &chunk.range_squared, live, &|slot| exact(slot, eye));
                 if is_quiet {
                     margin = margin.min(chunk.margin(&probe, live));
                 }
@@ -206,7 +206,9 @@ impl Lookout {
 
     /// Adds to `actors` all that were in range at the last look.
     pub(crate) fn list_in_range(&self, grid: &Grid, actors: &mut Vec<ActorIndex>) {
-        actors.extend(self.watches.iter().flat_map(|of| grid.actors_in(of.chunk, of.in_range)));
+        actors.extend(
+            self.watches.iter().flat_map(|watch| grid.actors_in(watch.chunk, watch.in_range)),
+        );
     }
 
     pub(crate) fn entries(&self) -> usize {

@@ -48,3 +48,11 @@ fn it_plays_into_todays_types() {
     assert_eq!((flat.position, flat.wide), ([1.23, -5.0, 0.0], zoo::flat(statue.id()).wide));
     assert_eq!((&deep.marks, &deep.foreign), (&zoo::deep().marks, &zoo::deep().foreign));
 }
+
+#[test]
+fn its_types_are_known_for_todays_and_need_no_conversion() {
+    let playback = play(&zoo::protocol(), FILE);
+    // A later release may have built-in components and fields that the file lacks.
+    let changed = playback.differences().filter(|note| !note.contains("\"repnet::"));
+    assert_eq!(Vec::from_iter(changed), [""; 0]);
+}

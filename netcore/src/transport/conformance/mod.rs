@@ -13,8 +13,8 @@ mod violation;
 
 pub use violation::{Rule, Violation};
 
-use super::{Address, Datagrams, MIN_DATAGRAM_BYTES, Transport};
-use rig::{CLIENTS, Letter, Rig, SERVER};
+use super::{Datagrams, MIN_DATAGRAM_BYTES, Transport};
+use rig::{CLIENTS, Letter, Rig, SERVER, nobody};
 use std::io;
 
 type Scenario = fn(&mut Rig) -> Result<(), Violation>;
@@ -128,9 +128,4 @@ fn a_missing_peer_harms_no_other(rig: &mut Rig) -> Result<(), Violation> {
         rig.deliver(&letters)?;
     }
     Ok(())
-}
-
-/// The one made-up address that the suite uses. Being empty, it cannot name a real host.
-fn nobody() -> Address {
-    Address::from_bytes(&[]).expect("an empty address is not too long")
 }

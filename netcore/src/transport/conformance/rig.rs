@@ -1,6 +1,6 @@
 //! A server and its clients, and a record of every datagram, against which each call is checked.
 
-use super::{Rule, Violation, nobody};
+use super::{Rule, Violation};
 use crate::transport::{Address, Datagrams, Transport};
 use std::collections::{HashMap, VecDeque};
 use std::ops::RangeInclusive;
@@ -257,4 +257,9 @@ impl Rig {
         }
         Ok(())
     }
+}
+
+/// The one made-up address that the suite uses. Being empty, it cannot name a real host.
+pub(super) fn nobody() -> Address {
+    Address::from_bytes(&[]).expect("an empty address is not too long")
 }

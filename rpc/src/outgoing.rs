@@ -1,0 +1,179 @@
+//! Encoding a call.
+
+use crate::envelope::{Header, write_header, write_prefix};
+use crate::storage::{Storage, Stored};
+use crate::{CallConfig, CallError, CallTable, Declaration, Rpc};
+use bytes::Bytes;
+use repnet_netcore::link::LaneId;
+use repnet_netcore::value::Format;
+use repnet_netcore::{ActorId, BitWriter, Tick};
+use std::fmt;
+
+/// A call that is encoded once, for any number of connections. Cloning is cheap.
+#[derive(Clone)]
+pub struct Outgoing {
+    /// The envelope, and then the ids of the actors that it waits for.
+    stored: Stored,
+    envelope_bytes: u32,
+    pub(crate) lane: LaneId,
+    declaration: &'static Declaration,
+    // Not an `Option`, which would take a call past one cache line.
+    actor: ActorId,
+    has_actor: bool,
+    clamped: bool,
+}
+
+impl Outgoing {
+    /// The whole envelope, as [`CallTable::decode`] reads it.
+    #[inline]
+    pub fn as_bytes(&self) -> &[u8] {
+        self.envelope_and_awaited().0
+    }
+
+    /// Its arguments, as [`Value::write`](crate::Value::write) wrote them and [`CallTable::assemble`] reads them.
+    pub fn arguments(&self) -> &[u8] {
+        Header::read(self.as_bytes()).map_or(&[], |header| header.arguments)
+    }
+
+    /// The size of the envelope.
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.envelope_bytes as usize
+    }
+
+    /// How its type travels.
+    #[inline]
+    pub fn declaration(&self) -> &'static Declaration {
+        self.declaration
+    }
+
+    /// The actor that it was made on. `None` for a message.
+    #[inline]
+    pub fn actor(&self) -> Option<ActorId> {
+        self.has_actor.then_some(self.actor)
+    }
+
+    /// The actors that its arguments name, if it asks to wait for them.
+    #[inline]
+    pub fn awaits(&self) -> impl ExactSizeIterator<Item = ActorId> {
+        let (ids, _) = self.envelope_and_awaited().1.as_chunks();
+        ids.iter().map(|&id| ActorId::from_bits(u64::from_le_bytes(id)))
+    }
+
+    /// Whether an argument was out of its range, and was clamped.
+    #[inline]
+    pub fn was_clamped(&self) -> bool {
+        self.clamped
+    }
+
+    #[inline]
+    fn envelope_and_awaited(&self) -> (&[u8], &[u8]) {
+        self.stored.as_bytes().split_at(self.envelope_bytes as usize)
+    }
+
+    /// The envelope, with no copy if it is a long one.
+    pub(crate) fn to_shared(&self) -> Bytes {
+        match &self.stored {
+            Stored::Shared(bytes) => bytes.slice(..self.as_bytes().len()),
+            Stored::Inline { .. } => Bytes::copy_from_slice(self.as_bytes()),
+        }
+    }
+
+    /// Makes `out` the envelope behind a prefix that names `awaited`.
+    pub(crate) fn write_with_prefix(&self, awaited: &[ActorId], out: &mut BitWriter) {
+        out.clear();
+        write_prefix(awaited, out);
+        out.write_bytes(self.as_bytes());
+    }
+}
+
+impl fmt::Debug for Outgoing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut call = f.debug_struct(self.declaration.name);
+        call.field("actor", &self.actor()).field("bytes", &self.len()).finish_non_exhaustive()
+    }
+}
+
+/// Encodes calls, and keeps its memory from one to the next.
+pub struct CallEncoder {
+    limit_bytes: usize,
+    max_nesting: u32,
+    scratch: BitWriter,
+    awaited: Vec<ActorId>,
+    storage: Storage,
+}
+
+impl CallEncoder {
+    /// The most that an envelope adds to the arguments, apart from the ids of awaited actors.
+    pub const MAX_HEADER_BYTES: usize = 32;
+
+    /// An encoder with these limits on the size and the nesting of arguments.
+    pub fn new(config: &CallConfig) -> Self {
+        Self {
+            limit_bytes: config.max_call_bytes.min(u32::MAX as usize - Self::MAX_HEADER_BYTES),
+            max_nesting: config.max_nesting,
+            scratch: BitWriter::new().with_max_nesting(config.max_nesting),
+            awaited: Vec::new(),
+            storage: Storage::default(),
+        }
+    }
+
+    /// Encodes a call made at `tick` on `actor`, or a message if there is none.
+    ///
+    /// # Errors
+    /// If the type is not in the table, or the arguments are too large or have no encoding.
+    #[inline(always)]
+    pub fn encode<T: Rpc, W>(
+        &mut self,
+        table: &CallTable<W>,
+        actor: Option<ActorId>,
+        tick: Tick,
+        arguments: &T,
+    ) -> Result<Outgoing, CallError> {
+        let declaration = const { &T::DECLARATION };
+        let (name, limit_bytes) = (declaration.name, self.limit_bytes);
+        let (id, entry) = table.find::<T>().ok_or(CallError::NotRegistered { name })?;
+
+        let out = &mut self.scratch;
+        out.clear();
+        write_header(id, actor, tick, out);
+        let header_bytes = out.as_bytes().len();
+        debug_assert!(header_bytes <= Self::MAX_HEADER_BYTES);
+        let fit = arguments.write(&Format::EXACT, out);
+        let bytes = out.as_bytes().len() - header_bytes;
+        if fit.is_failed() {
+            return Err(CallError::Unencodable { name });
+        }
+        if bytes > limit_bytes {
+            self.scratch = BitWriter::new().with_max_nesting(self.max_nesting);
+            return Err(CallError::TooLarge { name, bytes, limit_bytes });
+        }
+
+        let awaited = &mut self.awaited;
+        awaited.clear();
+        if declaration.waits_for_references {
+            arguments.references(&mut |named| awaited.push(named.actor()));
+            awaited.sort_unstable();
+            awaited.dedup();
+            out.align();
+            awaited.iter().for_each(|actor| out.write_bits(actor.to_bits(), u64::BITS));
+        }
+        Ok(Outgoing {
+            stored: self.storage.store(out),
+            envelope_bytes: (header_bytes + bytes) as u32,
+            lane: entry.lane,
+            declaration,
+            actor: actor.unwrap_or_default(),
+            has_actor: actor.is_some(),
+            clamped: fit.is_clamped(),
+        })
+    }
+}
+
+impl fmt::Debug for CallEncoder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CallEncoder")
+            .field("max_call_bytes", &self.limit_bytes)
+            .finish_non_exhaustive()
+    }
+}
