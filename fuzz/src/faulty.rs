@@ -2,11 +2,10 @@
 
 use crate::script::Step;
 use repnet::transport::MemTransport;
-use repnet_netcore::__private::{Entropy, Outbox};
 use repnet_netcore::ConnectionSlot;
 use repnet_netcore::link::{Disposition, LaneId, Link, LinkConfig, Packet};
 use repnet_netcore::secure::{
-    Connection, Dialer, Listener, ListenerConfig, ListenerEvent, ServerKey,
+    Connection, Dialer, Entropy, Listener, ListenerConfig, ListenerEvent, Outbox, ServerKey,
 };
 use std::time::Duration;
 
@@ -97,7 +96,9 @@ impl FaultyServer {
 
     pub(crate) fn say(&mut self, now: Duration, step: &Step) {
         let (connections, out) = self.listener.parts();
-        if let Some(connection) = self.slot.and_then(|slot| connections[slot.row()].connection_mut()) {
+        if let Some(connection) =
+            self.slot.and_then(|slot| connections[slot.row()].connection_mut())
+        {
             say(now, step, connection, out);
         }
         if let Some(slot) = self.slot.take_if(|_| *step == Step::Redial) {

@@ -9,7 +9,7 @@ use repnet::prelude::*;
 use repnet::security::{Claims, TokenKey};
 use repnet::transport::Transport;
 use repnet::{ClientBuilder, Limits, Step};
-use repnet_netcore::__private::Entropy;
+use repnet_netcore::secure::Entropy;
 use std::hint::black_box;
 use std::time::Duration;
 

@@ -3,7 +3,7 @@
 use crate::faulty::server_key;
 use repnet::ResumeSecret;
 use repnet::security::{Claims, ConnectToken, PublicKey, ServerKey, TokenKey};
-use repnet_netcore::__private::Entropy;
+use repnet_netcore::secure::Entropy;
 use repnet_netcore::secure::token::TokenVerifier;
 
 const NOW: u64 = 1000;

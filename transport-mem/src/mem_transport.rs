@@ -112,13 +112,15 @@ impl fmt::Debug for MemTransport {
 /// The settings of a listening [`MemTransport`], which its clients share.
 #[derive(Clone, Debug, Default)]
 #[must_use]
-pub struct MemBuilder(Settings);
+pub struct MemBuilder {
+    settings: Settings,
+}
 
 impl MemBuilder {
     /// The largest datagram, from 1 to 65,535 bytes. A larger one is lost. The default is 1,200,
     /// and a connection needs 320.
     pub fn max_datagram_bytes(mut self, bytes: usize) -> Self {
-        self.0.max_datagram_bytes = bytes;
+        self.settings.max_datagram_bytes = bytes;
         self
     }
 
@@ -127,14 +129,14 @@ impl MemBuilder {
     /// A run is up to 64 datagrams that follow each other to one peer in one batch. Each step of
     /// depth costs every client 32 bytes, used or not.
     pub fn queue_depth(mut self, runs: usize) -> Self {
-        self.0.queue_depth = runs;
+        self.settings.queue_depth = runs;
         self
     }
 
     /// Whether `poll_gone` names a peer that was dropped, once its last datagram has been read. By
     /// default a dropped peer just falls silent, as it does over UDP.
     pub fn report_gone(mut self, report: bool) -> Self {
-        self.0.report_gone = report;
+        self.settings.report_gone = report;
         self
     }
 
@@ -144,7 +146,7 @@ impl MemBuilder {
     ///
     /// A setting is out of range.
     pub fn listen(self) -> Result<MemTransport, InvalidSetting> {
-        self.0.validate().map(|()| MemTransport::listen_with(self.0))
+        self.settings.validate().map(|()| MemTransport::listen_with(self.settings))
     }
 }
 

@@ -1,5 +1,5 @@
+use super::description::{Node, Schema};
 use super::format::Format;
-use super::schema::{Node, Schema};
 
 /// The derived types that are being described, outermost first, so that a recursive one ends.
 #[derive(Debug, Default)]

@@ -28,6 +28,7 @@ mod ancestors;
 mod array;
 mod axes;
 mod codec;
+mod description;
 mod direction;
 mod fit;
 mod float;
@@ -54,12 +55,12 @@ pub mod schema;
 pub use crate::value_limits::DEFAULT_MAX_NESTING;
 pub use axes::Curve;
 pub use codec::Codec;
+pub use description::Schema;
 pub use fit::Fit;
 pub use format::Format;
 pub use reference::{Reference, SubObjectRef};
 #[cfg(feature = "derive")]
 pub use repnet_derive::NetcoreValue as Value;
-pub use schema::Schema;
 pub use traits::Value;
 pub use word::Word;
 

@@ -1,10 +1,10 @@
 //! Telling a link's meter what the payloads and the messages in its lanes are.
 
 use crate::wire::{Section, Sections};
-use repnet_netcore::__private::{Labeller, Metered};
 use repnet_netcore::link::LaneId;
-use repnet_rpc::__private::call_number;
+use repnet_netcore::secure::{Labeller, Metered};
 use repnet_rpc::CONTROL_LANE;
+use repnet_rpc::call_number;
 
 pub(super) const HEADERS: usize = 0;
 pub(super) const SESSION: usize = 1;

@@ -5,8 +5,8 @@ use super::labels::{FIRST_CALL, HEADERS, INPUTS, SESSION, STATE, UNKNOWN};
 use super::{Item, Overhead, Profile};
 use crate::Protocol;
 use foldhash::HashMap;
-use repnet_netcore::__private::Labeller;
 use repnet_netcore::secure::Connection;
+use repnet_netcore::secure::Labeller;
 use repnet_reppropagate::ChunkPart;
 use repnet_reppropagate::{ComponentId, Sender};
 

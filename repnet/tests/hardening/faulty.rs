@@ -4,9 +4,10 @@ use crate::support::*;
 use repnet::__private::TestSettings;
 use repnet::Value;
 use repnet::codec::{BitWriter, Format};
-use repnet_netcore::__private::{Entropy, Outbox};
 use repnet_netcore::link::{Disposition, LaneId, Link, LinkConfig, Packet};
-use repnet_netcore::secure::{Connection, Dialer, Listener, ListenerConfig, ServerKey};
+use repnet_netcore::secure::{
+    Connection, Dialer, Entropy, Listener, ListenerConfig, Outbox, ServerKey,
+};
 use std::sync::LazyLock;
 
 pub(crate) const CONTROL: u8 = 0;

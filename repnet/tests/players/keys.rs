@@ -1,6 +1,6 @@
 use crate::support::*;
 use repnet::security::{ServerKey, TokenKey};
-use repnet_netcore::__private::Entropy;
+use repnet_netcore::secure::Entropy;
 
 #[test]
 fn a_client_joins_the_server_whose_saved_key_it_pinned() -> Outcome {

@@ -1,6 +1,6 @@
 use crate::support::*;
 use repnet::security::{Claims, ConnectToken, PublicKey, ServerKey, TokenError, TokenKey};
-use repnet_netcore::__private::Entropy;
+use repnet_netcore::secure::Entropy;
 
 const NOW: u64 = 1_800_000_000;
 
