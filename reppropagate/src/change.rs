@@ -84,7 +84,7 @@ impl Change {
         self.sub_object
     }
 
-    pub(crate) fn of<C: 'static>(field: &'static str, kind: ChangeKind) -> Self {
+    pub(crate) fn new<C: 'static>(field: &'static str, kind: ChangeKind) -> Self {
         let component = (TypeId::of::<C>(), type_name::<C>());
         let (old, new, key) = (None, None, None);
         Self { component, field, kind, old, new, key, item: None, sub_object: None }

@@ -63,4 +63,4 @@ pub use crate::field::Field;
 pub use crate::reconcile::replace_entries;
 /// The trait without its derive macro.
 pub use crate::replicate::Replicate;
-pub use repnet_netcore::value::__private::{Curve, Word};
+pub use repnet_netcore::value::{Curve, Word};

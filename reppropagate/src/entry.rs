@@ -1,6 +1,6 @@
 //! Entries, and turning typed keys and values into them and back.
 
-use repnet_netcore::value::__private::DEFAULT_MAX_NESTING;
+use repnet_netcore::value::DEFAULT_MAX_NESTING;
 use repnet_netcore::value::Fit;
 use repnet_netcore::{BitReader, BitWriter, DecodeError};
 use std::mem;

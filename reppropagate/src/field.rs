@@ -1,7 +1,7 @@
 //! One field of a component, as data.
 
 use crate::{Change, Condition};
-use repnet_netcore::value::__private::Word;
+use repnet_netcore::value::Word;
 use repnet_netcore::value::{Reference, Schema};
 
 /// Visits the references that a change of one item added, with `true`, and those that it took away.

@@ -1,6 +1,11 @@
 #![doc = include_str!("../README.md")]
 
+// The derive macros name the crate, and its own tests use them.
+#[cfg(test)]
+extern crate self as repnet_reppropagate;
+
 mod change;
+mod chunk;
 mod collections;
 pub mod component;
 mod condition;
@@ -8,7 +13,8 @@ mod encoder;
 mod entry;
 mod facts;
 mod field;
-mod form;
+mod pairs;
+mod peak;
 mod property;
 mod receiver;
 mod reconcile;
@@ -18,6 +24,8 @@ mod sender;
 mod shape;
 mod source;
 mod tracked;
+#[cfg(test)]
+mod twins;
 mod wire;
 
 pub use change::{Change, ChangeKind, ItemId};

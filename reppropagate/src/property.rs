@@ -251,7 +251,7 @@ fn apply_entry<C: 'static, T: Send + 'static, E: Encoding<T>>(
 }
 
 fn set<C: 'static, T: Send + 'static>(spec: &Spec, old: T, new: T) -> Change {
-    Change::of::<C>(spec.name, ChangeKind::Set).with_values(Some(old), Some(new))
+    Change::new::<C>(spec.name, ChangeKind::Set).with_values(Some(old), Some(new))
 }
 
 /// A type that a field marked `location` can have.

@@ -1,7 +1,7 @@
 //! The seam between a game's typed components and the untyped state that travels.
 
 use crate::{Change, EntryEdit, EntrySink, Field};
-use repnet_netcore::value::__private::Curve;
+use repnet_netcore::value::Curve;
 use repnet_netcore::value::Reference;
 use repnet_netcore::{DecodeError, Location, SubObjectId};
 use std::borrow::Cow;

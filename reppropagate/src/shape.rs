@@ -1,9 +1,11 @@
 //! A *shape* is a set of components, laid out flat. Actors with the same components share one.
 
+use crate::peak::trim_if_sparse;
 use crate::{ComponentId, Condition, Registry};
-use repnet_netcore::value::__private::Word;
+use repnet_netcore::value::Word;
+use smallvec::SmallVec;
 use std::any::TypeId;
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::ops::{Index, Range};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -50,10 +52,12 @@ pub(crate) struct Shape {
     pub(crate) tables: Vec<TableSpec>,
     /// The conditions of all its fields, joined.
     pub(crate) conditions: Condition,
+    /// Unlike its id, this never comes to name another shape of the same [`Shapes`].
+    pub(crate) serial: u64,
 }
 
 impl Shape {
-    fn new(registry: &Registry, ids: &[ComponentId]) -> Self {
+    pub(crate) fn new(registry: &Registry, ids: &[ComponentId]) -> Self {
         let (mut parts, mut words, mut tables) = (vec![], Vec::<WordSpec>::new(), vec![]);
         let mut conditions = Condition::Never;
         for (part, &id) in ids.iter().enumerate() {
@@ -81,12 +85,16 @@ impl Shape {
                 uniform: first.filter(|&first| own.iter().all(|spec| spec.condition == first)),
             });
         }
-        Self { parts, words, tables, conditions }
+        Self { parts, words, tables, conditions, serial: 0 }
     }
 
     #[inline]
     pub(crate) fn part(&self, id: ComponentId) -> Option<&Part> {
         self.parts.iter().find(|part| part.id == id)
+    }
+
+    pub(crate) fn components(&self) -> SmallVec<[ComponentId; 16]> {
+        self.parts.iter().map(|part| part.id).collect()
     }
 
     fn heap_bytes(&self) -> usize {
@@ -97,35 +105,139 @@ impl Shape {
     }
 }
 
-/// Every shape met so far.
+/// Unused shapes are kept up to this size. An actor that is built one component at a time passes
+/// through several, and the next like it should find them.
+const MAX_IDLE_BYTES: usize = 256 << 10;
+
+#[derive(Debug)]
+struct Kept {
+    shape: Shape,
+    users: usize,
+    /// It is in [`Shapes::idle`], though it may have found users again.
+    is_listed: bool,
+}
+
+/// The shapes in use, with a count of the users of each. [`ShapeId::EMPTY`] is always here.
+///
+/// An id is good from [`acquire`](Self::acquire) to [`release`](Self::release), and may name another
+/// shape afterwards.
 #[derive(Debug)]
 pub(crate) struct Shapes {
-    shapes: Vec<Shape>,
+    kept: Vec<Option<Box<Kept>>>,
+    free: Vec<ShapeId>,
     ids: HashMap<Box<[ComponentId]>, ShapeId, foldhash::fast::RandomState>,
-    heap_bytes: usize,
+    /// In the order in which they lost their last user.
+    idle: VecDeque<ShapeId>,
+    idle_bytes: usize,
+    used_bytes: usize,
+    serials: u64,
 }
 
 impl Shapes {
     pub(crate) fn new(registry: &Registry) -> Self {
-        let mut shapes = Self { shapes: vec![], ids: HashMap::default(), heap_bytes: 0 };
-        shapes.intern(registry, &[]);
-        shapes
+        let empty = Kept { shape: Shape::new(registry, &[]), users: 0, is_listed: false };
+        Self {
+            kept: vec![Some(Box::new(empty))],
+            free: vec![],
+            ids: HashMap::default(),
+            idle: VecDeque::new(),
+            idle_bytes: 0,
+            used_bytes: 0,
+            serials: 0,
+        }
     }
 
-    /// The shape of these registered components, which are in ascending order.
-    pub(crate) fn intern(&mut self, registry: &Registry, components: &[ComponentId]) -> ShapeId {
-        if let Some(&id) = self.ids.get(components) {
-            return id;
+    /// Counts a user of the shape of these registered components, which are in ascending order.
+    pub(crate) fn acquire(&mut self, registry: &Registry, components: &[ComponentId]) -> ShapeId {
+        if components.is_empty() {
+            return ShapeId::EMPTY;
         }
-        let (id, shape) = (ShapeId(self.shapes.len() as u32), Shape::new(registry, components));
-        self.heap_bytes += shape.heap_bytes();
-        self.shapes.push(shape);
+        let id =
+            self.ids.get(components).copied().unwrap_or_else(|| self.add(registry, components));
+        self.acquire_again(id);
+        id
+    }
+
+    /// Counts another user of a shape.
+    pub(crate) fn acquire_again(&mut self, id: ShapeId) {
+        if id != ShapeId::EMPTY {
+            let kept = self.kept_mut(id);
+            kept.users += 1;
+            if kept.users == 1 {
+                let bytes = kept.shape.heap_bytes();
+                self.idle_bytes -= bytes;
+                self.used_bytes += bytes;
+            }
+        }
+    }
+
+    pub(crate) fn release(&mut self, id: ShapeId) {
+        if id == ShapeId::EMPTY {
+            return;
+        }
+        let kept = self.kept_mut(id);
+        kept.users = kept.users.checked_sub(1).expect("a shape is released once for each user");
+        if kept.users == 0 {
+            let bytes = kept.shape.heap_bytes();
+            if !std::mem::replace(&mut kept.is_listed, true) {
+                self.idle.push_back(id);
+            }
+            self.used_bytes -= bytes;
+            self.idle_bytes += bytes;
+            while self.idle_bytes > MAX_IDLE_BYTES {
+                self.drop_oldest_idle();
+            }
+        }
+    }
+
+    /// Whether the shape that had this id and [serial](Shape::serial) is still here.
+    pub(crate) fn has(&self, id: ShapeId, serial: u64) -> bool {
+        self.kept[id.0 as usize].as_ref().is_some_and(|kept| kept.shape.serial == serial)
+    }
+
+    /// The memory of the shapes in use.
+    pub(crate) fn heap_bytes(&self) -> usize {
+        self.used_bytes
+    }
+
+    /// How many shapes it keeps, apart from as many unused ones as it is meant to.
+    pub(crate) fn table_entries(&self) -> usize {
+        let mut idle_bytes = 0;
+        let is_counted = |kept: &&Kept| {
+            idle_bytes += if kept.users == 0 { kept.shape.heap_bytes() } else { 0 };
+            kept.users > 0 || idle_bytes > MAX_IDLE_BYTES
+        };
+        self.kept[1..].iter().filter_map(Option::as_deref).filter(is_counted).count()
+    }
+
+    #[cold]
+    fn add(&mut self, registry: &Registry, components: &[ComponentId]) -> ShapeId {
+        self.serials += 1;
+        let shape = Shape { serial: self.serials, ..Shape::new(registry, components) };
+        self.idle_bytes += shape.heap_bytes();
+        let id = self.free.pop().unwrap_or_else(|| {
+            self.kept.push(None);
+            ShapeId(self.kept.len() as u32 - 1)
+        });
+        self.kept[id.0 as usize] = Some(Box::new(Kept { shape, users: 0, is_listed: false }));
         self.ids.insert(components.into(), id);
         id
     }
 
-    pub(crate) fn heap_bytes(&self) -> usize {
-        self.heap_bytes
+    #[cold]
+    fn drop_oldest_idle(&mut self) {
+        let id = self.idle.pop_front().expect("every unused shape is listed");
+        self.kept_mut(id).is_listed = false;
+        if let Some(kept) = self.kept[id.0 as usize].take_if(|kept| kept.users == 0) {
+            self.idle_bytes -= kept.shape.heap_bytes();
+            self.ids.remove(&*kept.shape.components());
+            trim_if_sparse(&mut self.ids);
+            self.free.push(id);
+        }
+    }
+
+    fn kept_mut(&mut self, id: ShapeId) -> &mut Kept {
+        self.kept[id.0 as usize].as_mut().expect("a shape outlives its users")
     }
 }
 
@@ -134,6 +246,6 @@ impl Index<ShapeId> for Shapes {
 
     #[inline]
     fn index(&self, id: ShapeId) -> &Shape {
-        &self.shapes[id.0 as usize]
+        &self.kept[id.0 as usize].as_ref().expect("a shape outlives its users").shape
     }
 }

@@ -2,6 +2,9 @@
 
 use repnet_netcore::{ActorId, BitReader, BitWriter, DecodeError};
 
+/// A tick's number plus one, so that 0 comes before every tick.
+pub(crate) type Stamp = u64;
+
 /// The oldest baseline that an update may name, in ticks.
 pub(crate) const MAX_BASELINE_AGE: u32 = 255;
 /// A transfer is cut only at multiples of this.
@@ -25,10 +28,12 @@ pub(crate) enum Op {
     /// The next gap counts from channel 0 again.
     Restart,
     Piece,
+    /// A kind of item that came after this release.
+    Extension,
 }
 
 impl Op {
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 9] = [
         Self::SameForm,
         Self::EarlierForm,
         Self::OwnForm,
@@ -37,6 +42,7 @@ impl Op {
         Self::Removal,
         Self::Restart,
         Self::Piece,
+        Self::Extension,
     ];
 
     pub(crate) const fn code(self) -> u64 {
@@ -56,6 +62,36 @@ impl Op {
         let zeros = input.peek().trailing_zeros() as usize;
         input.skip(zeros + 1)?;
         Self::ALL.get(zeros).copied().ok_or(DecodeError::Invalid("kind of state item"))
+    }
+}
+
+/// When the changes in a delta were made.
+///
+/// ```text
+///  baseline   first change … last change   the delta
+///     │◀───────────────── age ──────────────▶│
+///                                │◀── rest ─▶│
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Span {
+    /// Zero if nothing has changed since an update that the client acknowledged.
+    pub(crate) age: u32,
+    pub(crate) rest: u32,
+}
+
+impl Span {
+    pub(crate) fn write(self, out: &mut BitWriter) {
+        debug_assert!(self.rest < self.age.max(1));
+        out.write_gamma(self.age);
+        if self.age > 1 {
+            out.write_gamma(self.rest);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn read(input: &mut BitReader<'_>) -> Result<Self, DecodeError> {
+        let age = input.read_gamma()?;
+        Ok(Self { age, rest: if age > 1 { input.read_gamma()? } else { 0 } })
     }
 }
 

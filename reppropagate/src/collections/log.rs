@@ -1,4 +1,5 @@
 use crate::Mark;
+use crate::peak::TRIM_TICKS;
 use std::mem;
 
 /// Edits that a log holds beyond one for each item, before it gives up on listing them.
@@ -20,6 +21,8 @@ pub(super) enum Extent {
 pub(super) struct Log<W, R> {
     mark: Mark,
     extent: Extent,
+    /// For how many reports in a row the lists have been far larger than was needed.
+    roomy_reports: u8,
     pub(super) written: Vec<W>,
     pub(super) removed: Vec<R>,
 }
@@ -30,6 +33,7 @@ impl<W, R> Log<W, R> {
         Self {
             mark: Mark::NONE,
             extent: Extent::Everything,
+            roomy_reports: 0,
             written: Vec::new(),
             removed: Vec::new(),
         }
@@ -71,7 +75,20 @@ impl<W, R> Log<W, R> {
         if !self.mark.pair(table) || whole {
             self.widen(Extent::Everything);
         }
+        self.trim();
         let next = if self.mark.is_paired() { Extent::Listed } else { Extent::Everything };
         mem::replace(&mut self.extent, next)
+    }
+
+    /// Gives back the room that a burst of edits needed.
+    fn trim(&mut self) {
+        let needed = self.written.len() + self.removed.len() + SPARE_EDITS;
+        let is_roomy = self.written.capacity() + self.removed.capacity() > 8 * needed;
+        self.roomy_reports = if is_roomy { self.roomy_reports + 1 } else { 0 };
+        if u64::from(self.roomy_reports) == TRIM_TICKS {
+            self.written.shrink_to(needed);
+            self.removed.shrink_to(needed);
+            self.roomy_reports = 0;
+        }
     }
 }

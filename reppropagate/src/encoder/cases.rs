@@ -1,17 +1,17 @@
 //! A *case* is an actor, the facts, and the tick acknowledged. Its delta is encoded once in a
 //! tick, however many connections share it.
 
-use super::forms::{self, ClassKey, Column, FormId, Forms};
+use super::cursor::INLINE_BITS;
+use super::forms::{self, ClassKey, Classes, Column, FormId};
 use crate::Facts;
-use crate::source::{Audience, Baseline, Source, Stamp, Step, View};
-use crate::wire::Op;
-use repnet_netcore::__private::prefetch;
+use crate::pairs::Pair;
+use crate::source::{Audience, Baseline, Source, Step, View};
+use crate::wire::{Op, Stamp};
 use repnet_netcore::BitWriter;
+use repnet_netcore::prefetch;
 
 const SLOT_BITS: u32 = 14;
 const SLOTS: usize = 1 << SLOT_BITS;
-/// The most that one write to a chunk takes.
-pub(super) const INLINE_BITS: u32 = 56;
 
 /// What a connection needs for an actor.
 #[derive(Clone, Copy, Debug)]
@@ -30,6 +30,11 @@ pub(crate) struct Body {
     /// If there is none, the bits start with their own [`Op`].
     pub(super) form: Option<FormId>,
     pub(super) bits: Bits,
+}
+
+impl Body {
+    /// What was last drafted.
+    pub(crate) const SCRATCH: Self = Self { form: None, bits: Bits::Scratch };
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -80,26 +85,16 @@ impl Case {
     }
 }
 
-/// The three things that make a case.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Pair {
-    pub(crate) actor: u32,
-    pub(crate) facts: Facts,
-    pub(crate) acked: Stamp,
+/// Neighbouring actors get neighbouring slots, and each age and set of facts its own region.
+#[inline]
+fn region(pair: Pair, now: Stamp) -> u32 {
+    let variant = (now.wrapping_sub(pair.acked) as u32).wrapping_add(pair.facts.0 << 3);
+    variant.wrapping_mul(0x9e37_79b9) >> (32 - SLOT_BITS)
 }
 
-impl Pair {
-    /// Neighbouring actors get neighbouring slots, and each age and set of facts its own region.
-    #[inline]
-    fn region(self, now: Stamp) -> u32 {
-        let variant = (now.wrapping_sub(self.acked) as u32).wrapping_add(self.facts.0 << 3);
-        variant.wrapping_mul(0x9e37_79b9) >> (32 - SLOT_BITS)
-    }
-
-    #[inline]
-    fn slot(self, region: u32) -> usize {
-        self.actor.wrapping_add(region) as usize % SLOTS
-    }
+#[inline]
+fn slot(pair: Pair, region: u32) -> usize {
+    pair.actor.wrapping_add(region) as usize % SLOTS
 }
 
 /// Looks for cases with one tag, in one region of the cache.
@@ -113,7 +108,7 @@ pub(super) struct Probe<'a> {
 impl Probe<'_> {
     #[inline(always)]
     pub(super) fn payload(self, pair: Pair) -> Option<u64> {
-        let case = &self.slots[pair.slot(self.region)];
+        let case = &self.slots[slot(pair, self.region)];
         (case.tag == self.tag && case.pair == pair).then_some(case.payload)
     }
 }
@@ -125,7 +120,7 @@ pub(super) struct Cases {
     /// Slots from another epoch are empty.
     epoch: u32,
     now: Stamp,
-    pub(super) forms: Forms,
+    pub(super) forms: Classes,
     /// The bodies that are too long for a slot.
     pub(super) spill: BitWriter,
     columns: Vec<Column>,
@@ -136,7 +131,7 @@ pub(super) struct Cases {
 impl Cases {
     pub(super) fn new() -> Self {
         let slots = vec![Case::default(); SLOTS].try_into().expect("the lengths are equal");
-        let (forms, spill) = (Forms::new(), BitWriter::new());
+        let (forms, spill) = (Classes::new(), BitWriter::new());
         Self { slots, epoch: 0, now: 0, forms, spill, columns: vec![], encoded: 0 }
     }
 
@@ -159,12 +154,12 @@ impl Cases {
     /// A probe that finds the cases with the facts and the acknowledged tick of this pair.
     #[inline(always)]
     pub(super) fn probe(&self, like: Pair, tag: u64) -> Probe<'_> {
-        Probe { slots: &self.slots, region: like.region(self.now), tag }
+        Probe { slots: &self.slots, region: region(like, self.now), tag }
     }
 
     #[inline]
     pub(super) fn prefetch(&self, pair: Pair) {
-        prefetch::start(&self.slots[pair.slot(pair.region(self.now))]);
+        prefetch::start(&self.slots[slot(pair, region(pair, self.now))]);
     }
 
     #[inline]
@@ -186,7 +181,7 @@ impl Cases {
 
     #[inline(always)]
     fn case(&mut self, source: &Source, pair: Pair, limit_bits: usize) -> Option<&Case> {
-        let slot = pair.slot(pair.region(self.now));
+        let slot = slot(pair, region(pair, self.now));
         if (self.slots[slot].tag >> 32) as u32 != self.epoch || self.slots[slot].pair != pair {
             let (tag, payload) = self.encode(source, pair, limit_bits)?;
             self.slots[slot] = Case { pair, payload, tag };
@@ -203,12 +198,12 @@ impl Cases {
             Baseline::Gone => return Some((self.tag(WHOLE, 0), 0)),
             Baseline::Delta(step) => step,
         };
-        let Step { age, shape_id, shape, old, new } = step;
+        let Step { span, shape_id, shape, old, new } = step;
         let key =
-            ClassKey { shape: shape_id, facts: Facts(pair.facts.0 & shape.conditions.0), age };
+            ClassKey { shape: shape.serial, facts: Facts(pair.facts.0 & shape.conditions.0), span };
         let mut form = None;
         if (shape.tables.is_empty() || entries_for(source, pair).is_none())
-            && let Some((id, class)) = self.forms.class(key, shape, (old, new))
+            && let Some((id, class)) = self.forms.class(key, (shape_id, shape), (old, new))
         {
             class.observe(old, new);
             match (class.pack(old, new), class.payload_bits) {
@@ -228,7 +223,7 @@ impl Cases {
         &mut self,
         source: &Source,
         pair: Pair,
-        Step { age, shape, old, new, .. }: Step<'_>,
+        Step { span, shape, old, new, .. }: Step<'_>,
         form: Option<FormId>,
         limit_bits: usize,
     ) -> Option<u64> {
@@ -240,7 +235,7 @@ impl Cases {
             None => {
                 Column::exact(shape, pair.facts, old, new, &mut self.columns);
                 Op::OwnForm.write(&mut self.spill);
-                forms::spell(age, entries.is_some(), &self.columns, &mut self.spill);
+                forms::spell(span, entries.is_some(), &self.columns, &mut self.spill);
                 &self.columns
             }
         };
@@ -249,7 +244,7 @@ impl Cases {
         }
         let limit = start + limit_bits;
         let written =
-            entries.map_or(Ok(()), |(of, to)| of.write_entries(to, limit, &mut self.spill));
+            entries.map_or(Ok(()), |(view, to)| view.write_entries(to, limit, &mut self.spill));
         if written.is_err() || self.spill.len_bits() > limit || start / 8 > u32::MAX as usize {
             self.spill.truncate(start);
             return None;

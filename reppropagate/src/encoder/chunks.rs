@@ -1,13 +1,23 @@
 //! The chunks staged for one connection, and what each of them holds.
 
-use super::cases::{Cases, INLINE_BITS};
-use super::forms::{FormId, Forms};
+use super::cases::Cases;
+use super::cursor::{Cursor, INLINE_BITS, gamma};
+use super::forms::{Classes, FormId};
 use super::reruns::{MIN_CHANNELS, Reruns};
-use super::run::{Cursor, Run, gamma};
+use super::run::Run;
 use crate::Source;
-use crate::sender::{LANE, Note, Pairs};
-use crate::wire::{Op, gamma_bits};
+use crate::pairs::{PAGE, Pairs};
+use crate::peak::Trim;
+use crate::wire::{Op, Stamp, gamma_bits};
 use repnet_netcore::{BitReader, BitWriter};
+use std::ops::Range;
+
+/// Something in a chunk other than an update.
+#[derive(Clone, Debug)]
+pub(crate) enum Note {
+    Removal { channel: u32 },
+    Piece { channel: u32, stamp: Stamp, blocks: Range<u32> },
+}
 
 /// Where a chunk starts in each of the lists.
 #[derive(Clone, Copy, Debug, Default)]
@@ -52,7 +62,7 @@ pub(crate) struct Chunks {
     buffer: Vec<u8>,
     starts: Vec<Start>,
     position: Position,
-    /// The channels that were updated, as a lane and its bits.
+    /// The channels that were updated, as a page and its bits.
     updates: Vec<(u32, u64)>,
     /// Entries of `updates` before this one must stay as they are.
     sealed_updates: usize,
@@ -67,6 +77,17 @@ impl Chunks {
     pub(super) fn reset(&mut self, chunk_bytes: usize, overhead_bytes: usize) {
         self.undo(Checkpoint { position: Position::default(), chunks: 0, lists: Start::default() });
         (self.chunk_bytes, self.overhead_bytes) = (chunk_bytes, overhead_bytes);
+    }
+
+    /// Gives back memory. No chunk may be staged.
+    pub(super) fn trim(&mut self, trim: Trim) {
+        assert!(self.starts.is_empty(), "chunks are trimmed between two stagings");
+        self.buffer.clear();
+        trim.vec(&mut self.buffer);
+        trim.vec(&mut self.starts);
+        trim.vec(&mut self.updates);
+        trim.vec(&mut self.notes);
+        trim.vec(&mut self.forms);
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -142,12 +163,12 @@ impl Chunks {
         self.position = Position { cursor, limit: end * 8, next: 0, form: None };
     }
 
-    /// Records that the open chunk updates these channels of a lane.
+    /// Records that the open chunk updates these channels of a page.
     #[inline]
-    pub(super) fn record(&mut self, lane: u32, channels: u64) {
+    pub(super) fn record(&mut self, page: u32, channels: u64) {
         match self.updates[self.sealed_updates..].last_mut() {
-            Some(last) if last.0 == lane => last.1 |= channels,
-            _ => self.updates.push((lane, channels)),
+            Some(last) if last.0 == page => last.1 |= channels,
+            _ => self.updates.push((page, channels)),
         }
     }
 
@@ -156,18 +177,18 @@ impl Chunks {
         self.notes.push(note);
     }
 
-    /// Stages the deltas of a lane's `due` channels for as long as they are in the current form
+    /// Stages the deltas of a page's `due` channels for as long as they are in the current form
     /// and fit the chunk. Returns the channels that are left.
     #[inline]
     pub(super) fn run(
         &mut self,
         from: (&Source, &mut Cases, &mut Reruns),
-        lane: u32,
+        page: u32,
         pairs: &Pairs,
         due: u64,
     ) -> u64 {
         let Position { cursor, limit, next, form: Some(form) } = self.position else { return due };
-        let (base, (source, cases, reruns)) = (lane * LANE as u32, from);
+        let (base, (source, cases, reruns)) = (page * PAGE as u32, from);
         let len = cases.forms.get(form).payload_bits;
         if due == 0 || len > INLINE_BITS || limit == 0 {
             return due;
@@ -177,7 +198,7 @@ impl Chunks {
             tag: cases.tag(form.0, len),
             cases,
             rerun: (due.count_ones() >= MIN_CHANNELS)
-                .then(|| reruns.of_lane(lane as usize))
+                .then(|| reruns.of_page(page as usize))
                 .flatten(),
             len,
             limit_bits: self.chunk_bits(),
@@ -188,7 +209,7 @@ impl Chunks {
         let left = run.copy(pairs, due);
         (self.position.cursor, self.position.next) = (run.cursor, run.next.wrapping_add(base));
         if left != due {
-            self.record(lane, due ^ left);
+            self.record(page, due ^ left);
         }
         left
     }
@@ -201,7 +222,7 @@ impl Chunks {
         channel: u32,
         form: Option<FormId>,
         body_bits: usize,
-        forms: &Forms,
+        forms: &Classes,
     ) -> bool {
         let mut opening = self.opening(form, forms);
         let gap_bits = match channel.checked_sub(self.position.next) {
@@ -251,7 +272,7 @@ impl Chunks {
     }
 
     #[inline]
-    fn opening(&self, form: Option<FormId>, forms: &Forms) -> Opening {
+    fn opening(&self, form: Option<FormId>, forms: &Classes) -> Opening {
         let Some(form) = form else { return Opening::Bare };
         if self.position.form == Some(form) {
             return Opening::Same;

@@ -2,8 +2,8 @@
 //! form, which a chunk then spells only once.
 
 use crate::Facts;
-use crate::shape::{Shape, ShapeId};
-use crate::wire::{self, WIDTH_BITS};
+use crate::shape::{Shape, ShapeId, Shapes};
+use crate::wire::{self, Span, WIDTH_BITS};
 use repnet_netcore::BitWriter;
 use std::collections::HashMap;
 
@@ -26,9 +26,10 @@ pub(crate) struct FormId(pub(super) u16);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct ClassKey {
-    pub(super) shape: ShapeId,
+    /// Its serial, since a class can outlive a shape and its id.
+    pub(super) shape: u64,
     pub(super) facts: Facts,
-    pub(super) age: u32,
+    pub(super) span: Span,
 }
 
 /// One word of a form.
@@ -90,9 +91,9 @@ pub(super) fn steps<'a>(
     columns.iter().zip(old).zip(new).map(|((column, &old), &new)| (column, old, new))
 }
 
-pub(super) fn spell(age: u32, has_entries: bool, columns: &[Column], out: &mut BitWriter) {
+pub(super) fn spell(span: Span, has_entries: bool, columns: &[Column], out: &mut BitWriter) {
     let changed = || (0..).zip(columns).filter(|(_, column)| column.width > 0);
-    out.write_gamma(age);
+    span.write(out);
     out.write_bool(has_entries);
     out.write_gamma(changed().count() as u32);
     let mut next = 0;
@@ -103,10 +104,11 @@ pub(super) fn spell(age: u32, has_entries: bool, columns: &[Column], out: &mut B
     }
 }
 
-/// The deltas of one shape, seen under the same facts from equally old baselines.
+/// The deltas of one shape, seen under the same facts with changes over the same span.
 #[derive(Debug)]
 pub(super) struct Class {
     key: ClassKey,
+    shape_id: ShapeId,
     pub(super) columns: Vec<Column>,
     pub(super) payload_bits: u32,
     pub(super) spelled: BitWriter,
@@ -191,13 +193,13 @@ impl Class {
             self.payload_bits += column.width;
         }
         self.spelled.clear();
-        spell(self.key.age, false, &self.columns, &mut self.spelled);
+        spell(self.key.span, false, &self.columns, &mut self.spelled);
     }
 }
 
 /// The popular form of each class. None changes within a tick.
 #[derive(Debug)]
-pub(super) struct Forms {
+pub(super) struct Classes {
     classes: Vec<Class>,
     by_key: HashMap<ClassKey, FormId, foldhash::fast::FixedState>,
     /// Guesses that save most lookups.
@@ -205,7 +207,7 @@ pub(super) struct Forms {
     columns: usize,
 }
 
-impl Forms {
+impl Classes {
     pub(super) fn new() -> Self {
         Self { classes: vec![], by_key: HashMap::default(), recent: [FormId(0); 256], columns: 0 }
     }
@@ -225,6 +227,19 @@ impl Forms {
         }
     }
 
+    /// Forgets the classes of shapes that are gone. It numbers the rest anew, so no case or chunk
+    /// may be in use.
+    pub(super) fn forget_orphans(&mut self, shapes: &Shapes) {
+        let count = self.classes.len();
+        self.classes.retain(|class| shapes.has(class.shape_id, class.key.shape));
+        if self.classes.len() < count {
+            self.classes.shrink_to(2 * self.classes.len());
+            self.by_key =
+                self.classes.iter().zip(0..).map(|(class, id)| (class.key, FormId(id))).collect();
+            self.columns = self.classes.iter().map(|class| class.columns.len()).sum();
+        }
+    }
+
     #[inline]
     pub(super) fn get(&self, id: FormId) -> &Class {
         &self.classes[usize::from(id.0)]
@@ -235,14 +250,15 @@ impl Forms {
     pub(super) fn class(
         &mut self,
         key: ClassKey,
-        shape: &Shape,
+        (shape_id, shape): (ShapeId, &Shape),
         (old, new): (&[u32], &[u32]),
     ) -> Option<(FormId, &mut Class)> {
-        let mixed = key.shape.0.wrapping_add(key.facts.0 << 8).wrapping_mul(0x9e37_79b9) >> 24;
-        let guess = usize::from((mixed + key.age) as u8);
+        let mixed =
+            (key.shape as u32).wrapping_add(key.facts.0 << 8).wrapping_mul(0x9e37_79b9) >> 24;
+        let guess = usize::from((mixed + key.span.age + 37 * key.span.rest) as u8);
         let mut id = self.recent[guess];
         if self.classes.get(usize::from(id.0)).is_none_or(|class| class.key != key) {
-            id = self.find_or_add(key, shape, old, new)?;
+            id = self.find_or_add(key, (shape_id, shape), old, new)?;
             self.recent[guess] = id;
         }
         Some((id, &mut self.classes[usize::from(id.0)]))
@@ -252,7 +268,7 @@ impl Forms {
     fn find_or_add(
         &mut self,
         key: ClassKey,
-        of: &Shape,
+        (shape_id, shape): (ShapeId, &Shape),
         old: &[u32],
         new: &[u32],
     ) -> Option<FormId> {
@@ -262,13 +278,14 @@ impl Forms {
             return None;
         }
         let mut columns = vec![];
-        Column::exact(of, key.facts, old, new, &mut columns);
+        Column::exact(shape, key.facts, old, new, &mut columns);
         for column in columns.iter_mut().filter(|column| column.width > 0) {
             column.set_width((column.width + 1).min(column.mask.count_ones()));
         }
         self.columns += columns.len();
         let mut class = Class {
             key,
+            shape_id,
             counts: vec![[0; 33]; columns.len()],
             columns,
             payload_bits: 0,

@@ -2,19 +2,23 @@
 
 mod cases;
 mod chunks;
+mod cursor;
 mod forms;
 mod reruns;
 mod run;
 
-pub(crate) use cases::{Body, Delta, Pair};
-pub(crate) use chunks::Checkpoint;
+pub(crate) use cases::{Body, Delta};
+pub(crate) use chunks::{Checkpoint, Note};
+#[cfg(test)]
+pub(crate) use reruns::REPEATS;
 
 use crate::Source;
-use crate::sender::{LANE, Pairs};
-use crate::wire::Op;
+use crate::pairs::{PAGE, Pair, Pairs};
+use crate::peak::{Peak, TRIM_TICKS};
+use crate::wire::{Op, Span};
 use cases::{Bits, Cases};
 use chunks::Chunks;
-use forms::{FormId, Forms};
+use forms::{Classes, FormId};
 use repnet_netcore::BitWriter;
 use reruns::Reruns;
 use std::fmt;
@@ -41,6 +45,12 @@ pub struct Encoder {
     pub(crate) chosen: Vec<u64>,
     /// The forms that an estimate has paid for.
     estimated_forms: Vec<FormId>,
+    /// What the busiest connection has needed, and the period of the source that it is in.
+    peak: Peak,
+    period: u64,
+    /// It stages every delta by itself, as the twin that [`run`](Self::run) is tested against.
+    #[cfg(test)]
+    pub(crate) is_plain: bool,
 }
 
 impl Encoder {
@@ -58,6 +68,10 @@ impl Encoder {
             ranking: vec![],
             chosen: vec![],
             estimated_forms: vec![],
+            peak: Peak::default(),
+            period: 0,
+            #[cfg(test)]
+            is_plain: false,
         }
     }
 
@@ -72,8 +86,36 @@ impl Encoder {
         self.chunks.get(chunk).0
     }
 
-    pub(crate) fn reset(&mut self, chunk_bytes: usize, overhead_bytes: usize) {
+    /// Drops the staged chunks, to make way for another connection's.
+    #[inline]
+    pub(crate) fn reset(&mut self, source: &Source, chunk_bytes: usize, overhead_bytes: usize) {
         self.chunks.reset(chunk_bytes, overhead_bytes);
+        if self.period != source.commits / TRIM_TICKS {
+            self.end_period(source);
+        }
+    }
+
+    /// Notes what a staging has needed.
+    #[inline]
+    pub(crate) fn note_peak(&mut self) {
+        let bytes = self.chunks.cost_bytes().max(self.cases.spill.as_bytes().len());
+        self.peak.note(bytes.max(self.last_due * size_of::<Pair>()));
+    }
+
+    /// Gives back the memory that a burst left behind.
+    #[cold]
+    fn end_period(&mut self, source: &Source) {
+        self.period = source.commits / TRIM_TICKS;
+        // The cases may name forms and spilled bits, so `follow` must forget them.
+        self.commits = source.commits.wrapping_sub(1);
+        if Arc::ptr_eq(&self.source, &source.identity) {
+            self.cases.forms.forget_orphans(source.shapes());
+        }
+        if let Some(trim) = self.peak.end_period(0) {
+            self.chunks.trim(trim);
+            (self.cases.spill, self.scratch) = (BitWriter::new(), BitWriter::new());
+            (self.expected, self.ranking, self.chosen) = (vec![], vec![], vec![]);
+        }
     }
 
     /// Forgets the cases of any other tick or source.
@@ -81,7 +123,7 @@ impl Encoder {
     pub(crate) fn follow(&mut self, source: &Source) {
         if !Arc::ptr_eq(&self.source, &source.identity) {
             self.source = source.identity.clone();
-            self.cases.forms = Forms::new();
+            self.cases.forms = Classes::new();
         } else if self.commits == source.commits {
             return;
         }
@@ -114,10 +156,14 @@ impl Encoder {
         self.expected.iter().for_each(|pair| source.prefetch_step(pair.actor, pair.acked));
     }
 
-    /// Stages the deltas of a lane for as long as they are alike. Returns the channels left.
+    /// Stages the deltas of a page for as long as they are alike. Returns the channels left.
     #[inline(never)]
-    pub(crate) fn run(&mut self, source: &Source, lane: usize, pairs: &Pairs, due: u64) -> u64 {
-        self.chunks.run((source, &mut self.cases, &mut self.reruns), lane as u32, pairs, due)
+    pub(crate) fn run(&mut self, source: &Source, page: usize, pairs: &Pairs, due: u64) -> u64 {
+        #[cfg(test)]
+        if self.is_plain {
+            return due;
+        }
+        self.chunks.run((source, &mut self.cases, &mut self.reruns), page as u32, pairs, due)
     }
 
     /// Stages an item. Returns false if it is larger than a chunk.
@@ -141,7 +187,7 @@ impl Encoder {
     pub(crate) fn update(&mut self, channel: u32, body: Body) -> bool {
         let fits = self.item(channel, body);
         if fits {
-            self.chunks.record(channel / LANE as u32, 1 << (channel % LANE as u32));
+            self.chunks.record(channel / PAGE as u32, 1 << (channel % PAGE as u32));
         }
         fits
     }
@@ -155,7 +201,7 @@ impl Encoder {
 
     /// Drafts a delta that only says that the state is still the same.
     pub(crate) fn draft_unchanged(&mut self) {
-        forms::spell(0, false, &[], self.draft(Op::OwnForm));
+        forms::spell(Span::default(), false, &[], self.draft(Op::OwnForm));
     }
 
     pub(crate) fn begin_estimate(&mut self) {
@@ -183,11 +229,6 @@ impl Encoder {
             Bits::Scratch => self.scratch.len_bits(),
         }
     }
-}
-
-impl Body {
-    /// What was last drafted.
-    pub(crate) const SCRATCH: Self = Self { form: None, bits: Bits::Scratch };
 }
 
 impl Default for Encoder {

@@ -1,25 +1,30 @@
-//! Connections that were shown the same actors in the same order have equal lanes. The bits of a
-//! long run in such a lane are put together once in a tick, and copied whole for the others.
+//! Connections that were shown the same actors in the same order have equal pages. The bits of a
+//! long run in such a page are put together once in a tick, and copied whole for the others.
 
-use super::cases::{INLINE_BITS, Pair};
-use super::run::Cursor;
-use crate::sender::LANE;
+use super::cursor::{Cursor, INLINE_BITS};
+use crate::pairs::{PAGE, Pair};
 use repnet_netcore::BitReader;
 use std::ops::Range;
 
 /// A shorter run is quicker to put together again.
 pub(super) const MIN_CHANNELS: u32 = 16;
-const MAX_LANES: usize = 256;
+const MAX_PAGES: usize = 256;
+
+#[cfg(test)]
+thread_local! {
+    /// Lets a test see that it has reached this path.
+    pub(crate) static REPEATS: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
+}
 
 /// What the bits of a run depend on, besides its channels.
 #[derive(Clone, Copy)]
-pub(super) struct Premise<'a> {
+pub(super) struct RunKey<'a> {
     pub(super) tag: u64,
     pub(super) like: Pair,
-    pub(super) actors: &'a [u32; LANE],
+    pub(super) actors: &'a [u32; PAGE],
 }
 
-/// The first long run of a lane in this tick, but for the item of its first channel.
+/// The first long run of a page in this tick, but for the item of its first channel.
 #[derive(Clone, Debug)]
 pub(super) struct Rerun {
     /// Zero while there is none.
@@ -27,9 +32,9 @@ pub(super) struct Rerun {
     like: Pair,
     channels: u64,
     len_bits: usize,
-    actors: [u32; LANE],
+    actors: [u32; PAGE],
     /// Each but the last has [`INLINE_BITS`].
-    pieces: [u64; LANE],
+    pieces: [u64; PAGE],
 }
 
 #[derive(Debug, Default)]
@@ -37,13 +42,13 @@ pub(super) struct Reruns(Vec<Rerun>);
 
 impl Reruns {
     #[inline]
-    pub(super) fn of_lane(&mut self, lane: usize) -> Option<&mut Rerun> {
-        if (self.0.len()..MAX_LANES).contains(&lane) {
-            let (like, actors, pieces) = (Pair::default(), [0; LANE], [0; LANE]);
+    pub(super) fn of_page(&mut self, page: usize) -> Option<&mut Rerun> {
+        if (self.0.len()..MAX_PAGES).contains(&page) {
+            let (like, actors, pieces) = (Pair::default(), [0; PAGE], [0; PAGE]);
             self.0
-                .resize(lane + 1, Rerun { tag: 0, like, channels: 0, len_bits: 0, actors, pieces });
+                .resize(page + 1, Rerun { tag: 0, like, channels: 0, len_bits: 0, actors, pieces });
         }
-        self.0.get_mut(lane)
+        self.0.get_mut(page)
     }
 
     pub(super) fn clear(&mut self) {
@@ -65,12 +70,12 @@ impl Rerun {
     /// Keeps these `bits` of the window as the run of these channels.
     pub(super) fn keep(
         &mut self,
-        of: Premise<'_>,
+        key: RunKey<'_>,
         channels: u64,
         window: &[u8],
         bits: Range<usize>,
     ) {
-        (self.tag, self.like, self.actors) = (of.tag, of.like, *of.actors);
+        (self.tag, self.like, self.actors) = (key.tag, key.like, *key.actors);
         (self.channels, self.len_bits) = (channels, bits.len());
         for (piece, at) in self.pieces.iter_mut().zip(bits.clone().step_by(INLINE_BITS as usize)) {
             let len = (bits.end - at).min(INLINE_BITS as usize);
@@ -82,15 +87,15 @@ impl Rerun {
     #[inline]
     pub(super) fn repeat(
         &self,
-        of: Premise<'_>,
+        key: RunKey<'_>,
         due: u64,
         mut cursor: Cursor,
         window: &mut [u8],
     ) -> Option<Cursor> {
-        let applies = (self.tag, self.like) == (of.tag, of.like)
+        let applies = (self.tag, self.like) == (key.tag, key.like)
             && due & u64::MAX.unbounded_shr(self.channels.leading_zeros()) == self.channels
             && (cursor.bits + self.len_bits) / 8 + 8 <= window.len()
-            && self.actors == *of.actors;
+            && self.actors == *key.actors;
         if !applies {
             return None;
         }
@@ -98,6 +103,8 @@ impl Rerun {
         {
             cursor.put(window, piece, INLINE_BITS.min((self.len_bits - at) as u32));
         }
+        #[cfg(test)]
+        REPEATS.set(REPEATS.get() + 1);
         Some(cursor)
     }
 }

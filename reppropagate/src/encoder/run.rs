@@ -1,22 +1,38 @@
 //! The hot loop: copying deltas that share a form into a chunk.
+//!
+//! Nearly every item of a busy tick is a short gap, [`Op::SameForm`] and a payload that some other
+//! connection has had encoded already. So an item is two lookups and one unaligned store:
+//!
+//! ```text
+//! due      0 1 1 0 0 1 …     the page's channels that need an update, lowest first
+//!            │ │     │
+//!            ▼ ▼     ▼
+//! chunk    … gap op payload │ gap op payload │ gap op payload …
+//!            └─┬──┘ └──┬──┘
+//!   SAME_FORM_AFTER_GAP  the case of (actor, facts, acked), if its tag names this form
+//! ```
+//!
+//! There are three gears, each for fewer channels than the one before:
+//!
+//! | | Takes | Saves |
+//! |---|---|---|
+//! | [`Run::copy`] | any channel whose delta is in the form | choosing a form and measuring the item |
+//! | [`Run::copy_cached`] | channels that differ only in their actors | reading their facts and ticks |
+//! | [`Rerun`] | the same channels and actors as an earlier connection | every lookup |
+//!
+//! A run stops at the first channel that it cannot take, or eight bytes before the chunk's end, and
+//! the plain path goes on from there. It writes the bits that the plain path would have.
 
-use super::cases::{Cases, INLINE_BITS, Pair};
-use super::reruns::{MIN_CHANNELS, Premise, Rerun};
+use super::cases::Cases;
+use super::cursor::{Cursor, INLINE_BITS, gamma};
+use super::reruns::{MIN_CHANNELS, Rerun, RunKey};
 use crate::Source;
-use crate::sender::{LANE, Pairs};
+use crate::pairs::{PAGE, Pair, Pairs};
 use crate::wire::Op;
 
-/// An Elias gamma code and its length. The value must be under 2^27.
-#[inline]
-pub(super) const fn gamma(value: u32) -> (u64, u32) {
-    let width = (value + 1).ilog2();
-    let low = (value + 1) as u64 ^ 1 << width;
-    ((low << 1 | 1) << width, 2 * width + 1)
-}
-
 /// Each short gap followed by [`Op::SameForm`], and the length of both.
-const SAME_FORM_AFTER_GAP: [(u16, u8); 2 * LANE - 1] = {
-    let (mut table, mut gap) = ([(0, 0); 2 * LANE - 1], 0);
+const SAME_FORM_AFTER_GAP: [(u16, u8); 2 * PAGE - 1] = {
+    let (mut table, mut gap) = ([(0, 0); 2 * PAGE - 1], 0);
     while gap < table.len() {
         let (code, len) = gamma(gap as u32);
         table[gap] = ((code | Op::SameForm.code() << len) as u16, len as u8 + 1);
@@ -25,38 +41,9 @@ const SAME_FORM_AFTER_GAP: [(u16, u8); 2 * LANE - 1] = {
     table
 };
 
-const LONGEST_HEAD_BITS: u32 = SAME_FORM_AFTER_GAP[2 * LANE - 2].1 as u32;
+const LONGEST_HEAD_BITS: u32 = SAME_FORM_AFTER_GAP[2 * PAGE - 2].1 as u32;
 
-/// The end of a bit stream. Unlike a `BitWriter` it never grows, and can live in registers.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Cursor {
-    pub(super) bits: usize,
-    /// The last, partial byte.
-    pub(super) partial: u64,
-}
-
-impl Cursor {
-    /// Appends `value`, which has no more than `len` bits, [`INLINE_BITS`] at most. Returns false
-    /// instead within eight bytes of the buffer's end.
-    #[inline(always)]
-    pub(super) fn put(&mut self, buffer: &mut [u8], value: u64, len: u32) -> bool {
-        let (at, used) = (self.bits / 8, self.bits as u32 % 8);
-        let Some(bytes) = buffer.get_mut(at..at + 8) else { return false };
-        let word = self.partial | value << used;
-        bytes.copy_from_slice(&word.to_le_bytes());
-        self.partial = word >> ((used + len) & !7);
-        self.bits += len as usize;
-        true
-    }
-
-    /// Clears whatever was written past this point in the last byte.
-    pub(super) fn trim(self, buffer: &mut [u8]) {
-        if let Some(last) = buffer.get_mut(self.bits / 8) {
-            *last = self.partial as u8;
-        }
-    }
-}
-
+/// One page's deltas on their way into the open chunk.
 pub(super) struct Run<'a> {
     pub(super) source: &'a Source,
     pub(super) cases: &'a mut Cases,
@@ -64,24 +51,26 @@ pub(super) struct Run<'a> {
     /// The tag of the cases in the current form, and the length of their payloads.
     pub(super) tag: u64,
     pub(super) len: u32,
+    /// A delta longer than this is no case, since it fits no chunk.
     pub(super) limit_bits: usize,
     /// The buffer, up to where the chunk must end.
     pub(super) window: &'a mut [u8],
     pub(super) cursor: Cursor,
-    /// The channel that a gap of zero stands for, counted from the lane's first.
+    /// The channel that a gap of zero stands for, counted from the page's first.
     pub(super) next: u32,
 }
 
 impl Run<'_> {
-    /// Returns the channels that are left.
+    /// Copies the `due` channels, lowest first. Returns those that are left.
     #[inline]
     pub(super) fn copy(&mut self, pairs: &Pairs, mut due: u64) -> u64 {
         let (usual, like) = pairs.usual();
         while due != 0 {
             // The usual channels below the first that is not.
             let alike = due & usual & (due & !usual).wrapping_sub(1);
-            let premise = Premise { tag: self.tag, like, actors: pairs.actors() };
-            due ^= alike ^ self.copy_alike(premise, alike);
+            let key = RunKey { tag: self.tag, like, actors: pairs.actors() };
+            // What was copied is `alike`, less what is left of it.
+            due ^= alike ^ self.copy_alike(key, alike);
             if due == 0 {
                 break;
             }
@@ -112,32 +101,33 @@ impl Run<'_> {
     /// Copies channels whose pairs differ only in their actors, for as long as their cases are
     /// cached. Returns those that are left.
     #[inline(always)]
-    fn copy_alike(&mut self, premise: Premise<'_>, due: u64) -> u64 {
+    fn copy_alike(&mut self, key: RunKey<'_>, due: u64) -> u64 {
         if self.len + LONGEST_HEAD_BITS > INLINE_BITS || due == 0 {
             return due;
         }
         // The first one's gap depends on what came before, so it is no part of a rerun.
         let (first, rest) = (due & due.wrapping_neg(), due & (due - 1));
-        if self.copy_cached(premise, first) != 0 {
+        if self.copy_cached(key, first) != 0 {
             return due;
         }
-        let Some(rerun) = self.rerun.as_deref() else { return self.copy_cached(premise, rest) };
-        if let Some(cursor) = rerun.repeat(premise, due, self.cursor, self.window) {
+        let Some(rerun) = self.rerun.as_deref() else { return self.copy_cached(key, rest) };
+        if let Some(cursor) = rerun.repeat(key, due, self.cursor, self.window) {
             (self.cursor, self.next) = (cursor, rerun.channels().ilog2() + 1);
-            return self.copy_cached(premise, due ^ rerun.channels());
+            return self.copy_cached(key, due ^ rerun.channels());
         }
         let start_bits = self.cursor.bits;
-        let left = self.copy_cached(premise, rest);
+        let left = self.copy_cached(key, rest);
         if let Some(rerun) = self.rerun.as_deref_mut().filter(|rerun| rerun.is_blank())
             && (due ^ left).count_ones() >= MIN_CHANNELS
         {
-            rerun.keep(premise, due ^ left, self.window, start_bits..self.cursor.bits);
+            rerun.keep(key, due ^ left, self.window, start_bits..self.cursor.bits);
         }
         left
     }
 
+    /// Like [`copy_alike`](Self::copy_alike), with no rerun. Its state stays in registers.
     #[inline(always)]
-    fn copy_cached(&mut self, Premise { like, actors, .. }: Premise<'_>, mut due: u64) -> u64 {
+    fn copy_cached(&mut self, RunKey { like, actors, .. }: RunKey<'_>, mut due: u64) -> u64 {
         let (probe, window) = (self.cases.probe(like, self.tag), &mut *self.window);
         let (mut cursor, mut next, len) = (self.cursor, self.next, self.len);
         while due != 0 {

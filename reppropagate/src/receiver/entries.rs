@@ -1,8 +1,9 @@
 //! Received entries, and working out which of them an update really changes.
 
-use crate::EntryEdit;
-use crate::Facts;
+use super::config::{MAX_SCRATCH, OVER_MEMORY_LIMIT};
+use crate::chunk::{Entry, Tables, read_entry};
 use crate::shape::TableSpec;
+use crate::{EntryEdit, Facts};
 use repnet_netcore::{BitReader, DecodeError};
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
@@ -13,12 +14,12 @@ type Bytes = SmallVec<[u8; 16]>;
 const ENTRY_OVERHEAD_BYTES: usize = 4 * size_of::<Bytes>();
 
 #[derive(Debug, Default)]
-pub(super) struct Table {
+pub(super) struct ReceivedTable {
     entries: BTreeMap<Bytes, Bytes>,
     heap_bytes: usize,
 }
 
-impl Table {
+impl ReceivedTable {
     pub(super) fn heap_bytes(&self) -> usize {
         self.heap_bytes
     }
@@ -44,14 +45,14 @@ struct Edit {
 
 /// The edits of one table.
 #[derive(Clone, Debug)]
-pub(super) struct Batch {
+pub(super) struct TableEdits {
     pub(super) table: usize,
     /// Entries that it does not list are removed.
     is_reset: bool,
     edits: Range<usize>,
 }
 
-impl Batch {
+impl TableEdits {
     pub(super) fn is_empty(&self) -> bool {
         self.edits.is_empty()
     }
@@ -61,7 +62,7 @@ impl Batch {
 #[derive(Debug, Default)]
 pub(super) struct Edits {
     /// In ascending order of table.
-    pub(super) batches: Vec<Batch>,
+    pub(super) by_table: Vec<TableEdits>,
     listed: Vec<Edit>,
     real: Vec<Edit>,
     bytes: Vec<u8>,
@@ -80,7 +81,7 @@ impl Edits {
 
     #[inline]
     pub(super) fn clear(&mut self) {
-        self.batches.clear();
+        self.by_table.clear();
     }
 
     /// Reads a section of entries, for which no more than `max_bytes` of memory may be needed.
@@ -89,61 +90,63 @@ impl Edits {
         input: &mut BitReader<'_>,
         max_bytes: usize,
     ) -> Result<(), DecodeError> {
-        self.batches.clear();
+        self.by_table.clear();
         self.listed.clear();
         self.bytes.clear();
-        let mut next = 0usize;
-        while input.read_bool()? {
-            let table = next.saturating_add(input.read_gamma()? as usize);
-            let (is_reset, first) = (input.read_bool()?, self.listed.len());
+        let mut tables = Tables::default();
+        while let Some((table, is_reset)) = tables.read(input)? {
+            let first = self.listed.len();
             loop {
-                if (self.listed.len() + self.batches.len()) * ENTRY_OVERHEAD_BYTES > max_bytes {
-                    return Err(super::read::OVER_MEMORY_LIMIT);
-                } else if !input.read_bool()? {
-                    break;
+                if (self.listed.len() + self.by_table.len()) * ENTRY_OVERHEAD_BYTES > max_bytes {
+                    return Err(OVER_MEMORY_LIMIT);
                 }
-                let key = self.read_bytes(input.read_gamma()?, input)?;
-                let len = input.read_gamma()?.checked_sub(1);
-                let new = len.map(|len| self.read_bytes(len, input)).transpose()?;
-                self.listed.push(Edit { key, old: None, new });
+                let Some(Entry { key, value }) = read_entry(input, &mut self.bytes)? else { break };
+                self.listed.push(Edit { key, old: None, new: value });
             }
             let (edits, key) = (&mut self.listed[first..], |e: &Edit| &self.bytes[e.key.clone()]);
             edits.sort_unstable_by_key(key);
             if edits.array_windows().any(|[a, b]| key(a) == key(b)) {
                 return Err(DecodeError::Invalid("repeated key"));
             }
-            self.batches.push(Batch { table, is_reset, edits: first..self.listed.len() });
-            next = table.saturating_add(1);
+            self.by_table.push(TableEdits { table, is_reset, edits: first..self.listed.len() });
         }
         Ok(())
     }
 
-    fn read_bytes(
-        &mut self,
-        len: u32,
-        from: &mut BitReader<'_>,
-    ) -> Result<Range<usize>, DecodeError> {
-        let start = self.bytes.len();
-        from.read_bytes(len as usize, &mut self.bytes).map(|()| start..self.bytes.len())
+    /// Forgets the update, and the memory of a large one.
+    #[inline]
+    pub(super) fn trim(&mut self) {
+        for list in [&mut self.listed, &mut self.real] {
+            list.clear();
+            MAX_SCRATCH.vec(list);
+        }
+        self.by_table.clear();
+        self.bytes.clear();
+        MAX_SCRATCH.vec(&mut self.bytes);
     }
 
-    /// Checks that every batch is for a table that exists.
+    /// Checks that every table that is edited exists.
     pub(super) fn check(&self, tables: usize) -> Result<(), DecodeError> {
-        match self.batches.last() {
+        match self.by_table.last() {
             Some(last) if last.table >= tables => Err(DecodeError::Invalid("field of entries")),
             _ => Ok(()),
         }
     }
 
-    /// Applies the granted batches to the tables, and keeps only the edits that changed them.
-    pub(super) fn merge(&mut self, tables: &mut [Table], specs: &[TableSpec], granted: Facts) {
-        let Self { batches, listed, real, bytes, .. } = self;
+    /// Applies the granted edits to the tables, and keeps only the edits that changed them.
+    pub(super) fn merge(
+        &mut self,
+        tables: &mut [ReceivedTable],
+        specs: &[TableSpec],
+        granted: Facts,
+    ) {
+        let Self { by_table, listed, real, bytes, .. } = self;
         real.clear();
-        batches.retain(|batch| granted.admits(specs[batch.table].condition));
-        for batch in batches {
-            let (table, first) = (&mut tables[batch.table], real.len());
-            let listed = &listed[batch.edits.clone()];
-            if batch.is_reset {
+        by_table.retain(|listing| granted.admits(specs[listing.table].condition));
+        for listing in by_table {
+            let (table, first) = (&mut tables[listing.table], real.len());
+            let listed = &listed[listing.edits.clone()];
+            if listing.is_reset {
                 for key in table.entries.keys() {
                     if listed.binary_search_by(|edit| bytes[edit.key.clone()].cmp(key)).is_err() {
                         real.push(Edit { key: keep(bytes, key), old: None, new: None });
@@ -153,7 +156,7 @@ impl Edits {
             let value = |edit: &Edit| edit.new.clone().map(|new| &bytes[new]);
             let held = |edit: &Edit| table.entries.get(&bytes[edit.key.clone()]).map(|old| &**old);
             real.extend(listed.iter().filter(|edit| held(edit) != value(edit)).cloned());
-            if batch.is_reset {
+            if listing.is_reset {
                 real[first..].sort_unstable_by_key(|edit| &bytes[edit.key.clone()]);
             }
             for edit in &mut real[first..] {
@@ -161,19 +164,20 @@ impl Edits {
                     table.set(&bytes[edit.key.clone()], edit.new.clone().map(|at| &bytes[at]));
                 edit.old = old.map(|old| keep(bytes, &old));
             }
-            batch.edits = first..real.len();
+            listing.edits = first..real.len();
         }
     }
 
-    /// The edits of a merged batch.
-    pub(super) fn of(&self, batch: &Batch) -> SmallVec<[EntryEdit<'_>; 8]> {
+    /// The edits of one table, once they are merged.
+    pub(super) fn merged(&self, listing: &TableEdits) -> SmallVec<[EntryEdit<'_>; 8]> {
         let bytes = |range: &Range<usize>| &self.bytes[range.clone()];
-        let edits = self.real[batch.edits.clone()].iter().map(|Edit { key, old, new }| EntryEdit {
-            key: bytes(key),
-            old: old.as_ref().map(bytes),
-            new: new.as_ref().map(bytes),
-            max_nesting: self.max_nesting,
-        });
+        let edits =
+            self.real[listing.edits.clone()].iter().map(|Edit { key, old, new }| EntryEdit {
+                key: bytes(key),
+                old: old.as_ref().map(bytes),
+                new: new.as_ref().map(bytes),
+                max_nesting: self.max_nesting,
+            });
         edits.collect()
     }
 }

@@ -1,10 +1,9 @@
 //! The client's side: received state, kept apart from the game's copy.
 
 mod batch;
-mod delta;
+mod config;
 mod entries;
 mod pieces;
-mod read;
 mod run;
 mod slots;
 mod states;
@@ -12,45 +11,23 @@ mod update;
 mod whole;
 
 pub use batch::Batch;
+pub use config::ReceiverConfig;
 pub use update::{ComponentUpdate, Replica, Update};
 
-use crate::form::Forms;
-use crate::shape::Shapes;
-use crate::{Facts, Registry};
+use crate::chunk::{Form, Forms, INVALID_FORM, Item, Items, Piece};
+use crate::peak::trim_if_sparse;
+use crate::shape::{ShapeId, Shapes};
+use crate::{Facts, Registry, Removal};
+use config::OVER_MEMORY_LIMIT;
 use entries::Edits;
 use pieces::Pieces;
-use repnet_netcore::value::__private::DEFAULT_MAX_NESTING;
-use repnet_netcore::{ActorId, DecodeError, Tick};
+use repnet_netcore::{ActorId, BitReader, DecodeError, Tick};
+use run::Run;
 use slots::{Slot, Slots};
+use states::MAX_TICK;
 use std::collections::HashMap;
 use std::fmt;
 use whole::Whole;
-
-/// The limits of a [`Receiver`]. Passing one is a [`DecodeError`].
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct ReceiverConfig {
-    /// About the most memory that received state may take. 1 GiB by default.
-    pub max_bytes: usize,
-    /// The most actors that the server may replicate here at once. 4,194,304 by default.
-    pub max_actors: u32,
-    /// The largest update that may arrive in pieces. 16 MiB by default, which is ample for actors
-    /// of 1 MiB.
-    pub max_update_bytes: usize,
-    /// How many boxes and collections a value may have inside one another. 32 by default.
-    pub max_nesting: u32,
-}
-
-impl Default for ReceiverConfig {
-    fn default() -> Self {
-        Self {
-            max_bytes: 1 << 30,
-            max_actors: 1 << 22,
-            max_update_bytes: 16 << 20,
-            max_nesting: DEFAULT_MAX_NESTING,
-        }
-    }
-}
 
 /// Whether a chunk's packet may be acknowledged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +47,7 @@ pub enum Intake {
 pub struct Receiver {
     registry: Registry,
     config: ReceiverConfig,
+    /// Each channel with an actor is a user of its shape.
     shapes: Shapes,
     slots: Slots,
     channels: HashMap<ActorId, u32, foldhash::fast::RandomState>,
@@ -78,10 +56,15 @@ pub struct Receiver {
     held_bytes: usize,
     /// The latest tick of a packet that was read and not acknowledged.
     unacknowledged: Tick,
+    /// The latest tick of any chunk.
+    latest: Tick,
     error: Option<DecodeError>,
     forms: Forms,
     edits: Edits,
     whole: Whole,
+    /// It reads every delta by itself, as the twin that [`Run`] is tested against.
+    #[cfg(test)]
+    pub(crate) is_plain: bool,
 }
 
 impl Receiver {
@@ -97,16 +80,38 @@ impl Receiver {
             pieces: Pieces::default(),
             held_bytes: 0,
             unacknowledged: Tick::default(),
+            latest: Tick::default(),
             error: None,
             forms: Forms::default(),
             whole: Whole::default(),
+            #[cfg(test)]
+            is_plain: false,
         }
+    }
+
+    /// Applies a chunk that was staged at `tick`.
+    ///
+    /// # Errors
+    /// If the server is faulty or a limit was passed. Earlier items of the chunk have been applied by
+    /// then, and every later read gives the same error, so close the connection.
+    pub fn read(
+        &mut self,
+        tick: Tick,
+        chunk: &[u8],
+        replica: &mut impl Replica,
+    ) -> Result<Intake, DecodeError> {
+        if let Some(error) = &self.error {
+            return Err(error.clone());
+        } else if tick < self.unacknowledged {
+            return Ok(Intake::Refused);
+        }
+        self.read_items(tick, chunk, replica).inspect_err(|error| self.error = Some(error.clone()))
     }
 
     /// Says that a packet of this tick will not be acknowledged, although a chunk of it was taken.
     ///
     /// Older chunks are refused from then on. Their updates would be skipped in favour of a state
-    /// that the server never hears of.
+    /// that the server never hears of, and it could then name a baseline that is missing here.
     pub fn unacknowledged(&mut self, tick: Tick) {
         self.unacknowledged = self.unacknowledged.max(tick);
     }
@@ -132,14 +137,295 @@ impl Receiver {
         self.slot(actor).map(|slot| slot.facts)
     }
 
-    /// A count of what it keeps for actors, for finding leaks. It has no unit, and is zero once all
-    /// have been removed.
+    /// A count of what it keeps for actors and their mixes of components, for finding leaks. It has
+    /// no unit, and is zero once all actors have been removed.
     pub fn table_entries(&self) -> usize {
-        self.channels.len() + self.pieces.table_entries() + self.slots.table_entries()
+        let states = self.slots.table_entries() + self.shapes.table_entries();
+        self.channels.len() + self.pieces.table_entries() + states
     }
 
     fn slot(&self, actor: ActorId) -> Option<&Slot> {
         self.slots.get(*self.channels.get(&actor)?)
+    }
+
+    fn read_items(
+        &mut self,
+        tick: Tick,
+        chunk: &[u8],
+        replica: &mut impl Replica,
+    ) -> Result<Intake, DecodeError> {
+        if tick > MAX_TICK {
+            return Err(DecodeError::Invalid("tick: it is over the limit of 2^63 - 1"));
+        } else if tick > self.latest {
+            self.latest = tick;
+            self.held_bytes -= self.slots.sweep(tick);
+        }
+        self.forms.clear();
+        let (items, mut intake) = (&mut Items::new(chunk), Intake::Taken);
+        while let Some((channel, item)) = items.read()? {
+            if channel >= self.config.max_actors {
+                return Err(DecodeError::Invalid("channel: it is over the receiver's actor limit"));
+            }
+            if let Item::Delta(op) = item {
+                let form = self.forms.read(op, &mut items.input)?;
+                if self.read_delta(channel, tick, form, &mut items.input, replica)?
+                    == Intake::Refused
+                {
+                    intake = Intake::Refused;
+                }
+                self.read_run(tick, items, replica)?;
+            } else {
+                self.read_other(channel, tick, item, &mut items.input, replica)?;
+            }
+        }
+        if intake == Intake::Refused {
+            self.unacknowledged(tick);
+        }
+        self.edits.trim();
+        self.pieces.trim();
+        self.check_memory().map(|()| intake)
+    }
+
+    /// Applies any one delta.
+    fn read_delta(
+        &mut self,
+        channel: u32,
+        tick: Tick,
+        form: Form,
+        input: &mut BitReader<'_>,
+        replica: &mut impl Replica,
+    ) -> Result<Intake, DecodeError> {
+        let payload = input.clone();
+        input.skip(form.payload_bits)?;
+        self.edits.clear();
+        if form.has_entries {
+            self.check_memory()?;
+            self.edits.read(input, self.config.max_bytes)?;
+        }
+        let Some((slot, detail)) = self.slots.awaiting(channel, tick) else {
+            return self.add_late_delta(channel, tick, form, payload).map(|()| Intake::Taken);
+        };
+        let shape = &self.shapes[slot.states.shape];
+        if !self.forms.fit(form, shape) {
+            return Err(INVALID_FORM);
+        }
+        self.edits.check(shape.tables.len())?;
+
+        let (baseline, bytes_before) = (form.baseline(tick), slot.states.heap_bytes());
+        if !slot.states.seek(baseline) || !slot.states.make_room() {
+            return Ok(Intake::Refused);
+        }
+        let (old, new) = slot.states.push_from_oldest(tick);
+        self.forms.apply(form, payload, slot.states.words_mut(new))?;
+        self.held_bytes += slot.states.heap_bytes() - bytes_before;
+        if form.has_entries {
+            self.held_bytes -= detail.heap_bytes();
+            self.edits.merge(detail.tables(), &shape.tables, slot.facts);
+            self.held_bytes += detail.heap_bytes();
+        }
+        slot.advance(baseline, tick);
+
+        let (old, new) = (slot.states.words(old), slot.states.words(new));
+        let (registry, edits) = (&self.registry, &self.edits);
+        let update = Update { slot, shape, registry, old, new, edits, whole: None };
+        replica.update(slot.index, &update).map(|()| Intake::Taken)
+    }
+
+    /// The game never sees a delta that was overtaken, but the server may yet take it as a baseline.
+    #[cold]
+    fn add_late_delta(
+        &mut self,
+        channel: u32,
+        tick: Tick,
+        form: Form,
+        payload: BitReader<'_>,
+    ) -> Result<(), DecodeError> {
+        if !self.slots.is_past(channel, tick) {
+            return Err(DecodeError::Invalid("delta for a channel with no actor"));
+        }
+        let Some(Slot { states, .. }) = self.slots.get_mut(channel) else { return Ok(()) };
+        // Leaving a gap for a state that is here would refuse deltas that are sound.
+        if form.last_change(tick).is_none_or(|change| states.has_any_in(change..=tick)) {
+            return Ok(());
+        }
+        // It may be for an earlier shape.
+        let baseline =
+            self.forms.fit(form, &self.shapes[states.shape]).then(|| form.baseline(tick));
+        self.held_bytes -= states.heap_bytes();
+        let late = states.add_late(tick, baseline);
+        let outcome = late.map_or(Ok(()), |words| self.forms.apply(form, payload, words));
+        self.held_bytes += states.heap_bytes();
+        outcome
+    }
+
+    #[inline]
+    fn read_run(
+        &mut self,
+        tick: Tick,
+        items: &mut Items<'_>,
+        replica: &mut impl Replica,
+    ) -> Result<(), DecodeError> {
+        #[cfg(test)]
+        if self.is_plain {
+            return Ok(());
+        }
+        let Some(form) = self.forms.current.filter(Form::is_short) else { return Ok(()) };
+        self.edits.clear();
+        let Self { registry, shapes, slots, forms, edits, .. } = self;
+        Run { registry, shapes, slots, forms, edits }.apply(form, tick, items, replica)
+    }
+
+    #[inline(never)]
+    fn read_other(
+        &mut self,
+        channel: u32,
+        tick: Tick,
+        item: Item,
+        input: &mut BitReader<'_>,
+        replica: &mut impl Replica,
+    ) -> Result<(), DecodeError> {
+        match item {
+            Item::Whole => self.read_whole(channel, tick, input, replica)?,
+            Item::Piece(piece) => {
+                self.read_piece(channel, tick - piece.age, piece, input, replica)?
+            }
+            Item::Removal(why) if !self.slots.is_past(channel, tick) => {
+                self.remove(channel, tick, why, replica)
+            }
+            Item::Removal(_) | Item::Nothing => {}
+            Item::Delta(_) => unreachable!("the caller reads deltas"),
+        }
+        self.check_memory()
+    }
+
+    fn read_whole(
+        &mut self,
+        channel: u32,
+        tick: Tick,
+        input: &mut BitReader<'_>,
+        replica: &mut impl Replica,
+    ) -> Result<(), DecodeError> {
+        self.whole.head.read(&self.registry, tick, input)?;
+        let id = self.shapes.acquire(&self.registry, &self.whole.head.components);
+        let shape = &self.shapes[id];
+        self.whole.read_words(shape, input)?;
+        self.edits.read(input, self.config.max_bytes)?;
+        self.edits.check(shape.tables.len())?;
+        if !self.slots.is_past(channel, tick) {
+            return self.apply_whole(channel, tick, id, replica);
+        }
+        if let Some(slot) = self.slots.get_mut(channel) {
+            self.held_bytes -= slot.states.heap_bytes();
+            self.whole.add_late(slot, tick, id, shape);
+            self.held_bytes += slot.states.heap_bytes();
+        }
+        self.shapes.release(id);
+        Ok(())
+    }
+
+    /// Applies the update that was just read. The channel becomes the user of its shape, `id`.
+    #[inline]
+    fn apply_whole(
+        &mut self,
+        channel: u32,
+        tick: Tick,
+        id: ShapeId,
+        replica: &mut impl Replica,
+    ) -> Result<(), DecodeError> {
+        let (whole, (slot, detail)) = (&mut self.whole, self.slots.ensure(channel));
+        whole.is_initial = !slot.is_open();
+        match whole.head.spawn {
+            Some((actor, kind)) if !slot.is_open() && !self.channels.contains_key(&actor) => {
+                self.channels.insert(actor, channel);
+                (detail.id, slot.index, slot.tick) =
+                    (actor, replica.spawn(actor, kind), whole.head.tick);
+            }
+            Some((actor, _)) if !slot.is_open() || actor != detail.id => {
+                return Err(DecodeError::Invalid("spawn of an actor or on a channel in use"));
+            }
+            None if !slot.is_open() => {
+                return Err(DecodeError::Invalid("update for a channel with no actor"));
+            }
+            _ if whole.head.tick < slot.tick => {
+                return Err(DecodeError::Invalid("tick of an update"));
+            }
+            _ => {}
+        }
+
+        self.held_bytes -= slot.states.heap_bytes() + detail.heap_bytes();
+        whole.carry_over(slot, detail, &self.shapes[slot.states.shape], &self.shapes[id]);
+        if whole.is_initial || (slot.states.shape, slot.facts) != (id, whole.head.facts) {
+            slot.states.reset(tick, &whole.new);
+        } else {
+            slot.states.push(tick, &whole.new);
+        }
+        self.shapes.release(std::mem::replace(&mut slot.states.shape, id));
+        let shape = &self.shapes[id];
+        self.edits.merge(detail.tables(), &shape.tables, whole.granted());
+        self.held_bytes += slot.states.heap_bytes() + detail.heap_bytes();
+        slot.pass(tick);
+        (slot.facts, slot.rested_until, slot.tick) = (whole.head.facts, slot.tick, whole.head.tick);
+
+        let (registry, edits, old, new) = (&self.registry, &self.edits, &whole.old, &whole.new);
+        let update = Update { slot, shape, registry, old, new, edits, whole: Some(whole) };
+        replica.update(slot.index, &update)
+    }
+
+    /// Files a piece of the transfer of `tick`, and applies that if it is now complete.
+    fn read_piece(
+        &mut self,
+        channel: u32,
+        tick: Tick,
+        piece: Piece,
+        input: &mut BitReader<'_>,
+        replica: &mut impl Replica,
+    ) -> Result<(), DecodeError> {
+        if piece.transfer_bytes > self.config.max_update_bytes {
+            return Err(DecodeError::Invalid("update: it is over the receiver's size limit"));
+        }
+        self.pieces.bytes.clear();
+        input.read_bytes(piece.bytes().len(), &mut self.pieces.bytes)?;
+        if self.slots.is_past(channel, tick) || !self.pieces.add(channel, tick, piece)? {
+            return Ok(());
+        }
+
+        self.pieces.supersede(channel, tick);
+        let bytes = std::mem::take(&mut self.pieces.bytes);
+        let body = &mut BitReader::new(&bytes);
+        let removal = Removal::read(body)?;
+        self.read_whole(channel, tick, body, replica)?;
+        if let Some(why) = removal {
+            self.remove(channel, tick, why, replica);
+        }
+        self.pieces.bytes = bytes;
+        Ok(())
+    }
+
+    /// Closes a channel, whose spawn may never have arrived.
+    fn remove(&mut self, channel: u32, tick: Tick, why: Removal, replica: &mut impl Replica) {
+        self.pieces.supersede(channel, tick);
+        let (slot, detail) = self.slots.ensure(channel);
+        slot.pass(tick);
+        if slot.is_open() {
+            self.shapes.release(slot.states.shape);
+            self.held_bytes -= slot.states.heap_bytes() + detail.heap_bytes();
+            slot.states.clear();
+            detail.rare = None;
+            self.held_bytes += slot.states.heap_bytes();
+            self.channels.remove(&detail.id);
+            trim_if_sparse(&mut self.channels);
+            replica.remove(slot.index, detail.id, why);
+        }
+        self.held_bytes -= self.slots.vacate(channel);
+    }
+
+    fn check_memory(&self) -> Result<(), DecodeError> {
+        let tables = self.slots.heap_bytes() + self.shapes.heap_bytes() + self.pieces.heap_bytes();
+        if self.held_bytes + tables > self.config.max_bytes {
+            Err(OVER_MEMORY_LIMIT)
+        } else {
+            Ok(())
+        }
     }
 }
 

@@ -2,35 +2,52 @@
 //!
 //! It takes them in batches and each batch in steps, so that the processor waits for the memory of
 //! many actors at once, and works on one batch while that of the next is on its way.
+//!
+//! ```text
+//! batch n + 1   read_ahead                   prefetch_states
+//! batch n                   advance_states                    hand_over
+//! ```
+//!
+//! It stops at the first item that it cannot take, with nothing of that consumed, and the plain
+//! path goes on from there.
 
 use super::batch::{Batch, Item};
-use super::slots::Slot;
-use super::update::Update;
-use super::{Receiver, Replica};
-use crate::form::{Form, PEEK_BITS};
-use crate::shape::Part;
+use super::entries::Edits;
+use super::slots::{Slot, Slots};
+use super::update::{Replica, Update};
+use crate::Registry;
+use crate::chunk::{Form, Forms, Items, PEEK_BITS};
+use crate::shape::{Part, Shapes};
 use crate::wire::{self, Op};
-use repnet_netcore::__private::prefetch;
+use repnet_netcore::prefetch;
 use repnet_netcore::{BitReader, DecodeError, Tick};
 
 const BATCH: usize = 32;
 
-impl Receiver {
-    /// Applies items for as long as they are short, in the current form and in no way unusual.
-    /// Returns the channel that a gap of zero then stands for.
+/// The parts of a receiver that a run of deltas needs.
+pub(super) struct Run<'a> {
+    pub(super) registry: &'a Registry,
+    pub(super) shapes: &'a Shapes,
+    pub(super) slots: &'a mut Slots,
+    pub(super) forms: &'a mut Forms,
+    /// None, since no short delta has entries.
+    pub(super) edits: &'a Edits,
+}
+
+impl Run<'_> {
+    /// Applies items for as long as they are short, in the current `form` and in no way unusual.
     #[inline(never)]
-    pub(super) fn read_run(
+    pub(super) fn apply(
         &mut self,
-        mut next: u32,
+        form: Form,
         tick: Tick,
-        input: &mut BitReader<'_>,
+        Items { input, next_channel }: &mut Items<'_>,
         replica: &mut impl Replica,
-    ) -> Result<u32, DecodeError> {
-        let Some(form) = self.forms.current.filter(Form::is_short) else { return Ok(next) };
-        self.edits.clear();
+    ) -> Result<(), DecodeError> {
+        debug_assert!(form.is_short() && self.edits.by_table.is_empty());
         let mut batches = [[Item::BLANK; BATCH]; 2];
         let [mut batch, mut coming] = batches.each_mut();
-        let (mut ahead, mut next_ahead) = (input.clone(), next);
+        let (mut ahead, mut next_ahead) = (input.clone(), *next_channel);
         let mut read = self.read_ahead(form, &mut next_ahead, &mut ahead, batch);
         self.prefetch_states(&batch[..read]);
         loop {
@@ -44,11 +61,11 @@ impl Receiver {
             self.prefetch_states(&coming[..more]);
             for items in batch[..applied].chunk_by(|a, b| a.shape == b.shape) {
                 input.skip(items.iter().map(|item| item.bits as usize).sum())?;
-                next = items[items.len() - 1].channel + 1;
+                *next_channel = items[items.len() - 1].channel + 1;
                 self.hand_over(form, tick, items, replica)?;
             }
             if applied < BATCH {
-                return Ok(next);
+                return Ok(());
             }
             (batch, coming, read) = (coming, batch, more);
         }
@@ -63,10 +80,10 @@ impl Receiver {
         items: &[Item],
         replica: &mut impl Replica,
     ) -> Result<(), DecodeError> {
-        let (shape, registry, edits) = (&self.shapes[items[0].shape], &self.registry, &self.edits);
+        let (shape, registry, edits) = (&self.shapes[items[0].shape], self.registry, self.edits);
         if let Some(part) = self.forms.only_part(form, shape)
             && items.iter().all(|item| item.is_from_last_state || self.changes_only(part, item))
-            && replica.update_batch(&Batch { slots: &self.slots, part, items, tick })?
+            && replica.update_batch(&Batch { slots: self.slots, part, items, tick })?
         {
             return Ok(());
         }
@@ -97,6 +114,7 @@ impl Receiver {
         batch: &mut [Item; BATCH],
     ) -> usize {
         for (count, item) in batch.iter_mut().enumerate() {
+            // The gap is a gamma code: `gap_width` zeros, a one and as many bits. The op follows.
             let ahead = input.peek();
             let gap_width = ahead.trailing_zeros();
             let head_bits = 2 * gap_width + 2;

@@ -1,13 +1,38 @@
+//! The states of one actor that the server could still name as a baseline.
+//!
+//! A baseline is named by a tick, and means the newest state at or before it. That is right only if
+//! every update that the client acknowledged is here, so one that was overtaken is put in its place
+//! too. If it can no longer be decoded it leaves a *gap*, and a baseline that falls on a gap is
+//! missing rather than wrong.
+//!
+//! ```text
+//!          oldest                        newest
+//! ring   │ 10 words │ 12 (gap)   │ 13 words │ free     │
+//! means    10, 11     missing      13 and later
+//! ```
+
 use crate::shape::ShapeId;
 use crate::wire::MAX_BASELINE_AGE;
-use repnet_netcore::__private::prefetch;
 use repnet_netcore::Tick;
+use repnet_netcore::prefetch;
+use std::ops::RangeInclusive;
 
-/// A state starts with its tick, in two words.
-const TICK_WORDS: usize = 2;
+/// The last tick that a state can have, since its header needs a bit for itself.
+pub(super) const MAX_TICK: Tick = Tick::new(u64::MAX >> 1);
+/// A state starts with a header of two words: its tick, and below that a bit that marks a gap.
+const HEADER_WORDS: usize = 2;
 /// A baseline and a state for each tick since.
 const MAX_STATES: usize = MAX_BASELINE_AGE as usize + 1;
 const FIRST_CAPACITY: usize = 2;
+/// A ring for fewer states is not worth trimming.
+const MIN_TRIMMED_CAPACITY: usize = 8;
+/// A larger ring is not kept for the channel's next actor.
+const MAX_SPARE_WORDS: usize = 256;
+
+#[inline(always)]
+fn header(tick: Tick, is_gap: bool) -> u64 {
+    tick.get() << 1 | u64::from(is_gap)
+}
 
 /// Where a state starts in the ring.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,7 +42,7 @@ impl Place {
     pub(super) const FIRST: Self = Self(0);
 }
 
-/// The words that one actor had at each tick that the server could still name as a baseline.
+/// In order of tick. The newest is never a gap.
 #[derive(Debug, Default)]
 pub(super) struct States {
     pub(super) shape: ShapeId,
@@ -38,14 +63,17 @@ impl States {
         self.stride == 0
     }
 
-    /// Keeps its memory, which the channel's next actor may have a use for.
+    /// Keeps a small ring, which the channel's next actor may have a use for.
     pub(super) fn clear(&mut self) {
-        self.stride = 0;
+        if self.ring.len() > MAX_SPARE_WORDS {
+            self.ring = Box::default();
+        }
+        (self.stride, self.shape) = (0, ShapeId::EMPTY);
     }
 
     /// Makes this the only state.
     pub(super) fn reset(&mut self, tick: Tick, words: &[u32]) {
-        let stride = words.len() + TICK_WORDS;
+        let stride = words.len() + HEADER_WORDS;
         if self.ring.len() != FIRST_CAPACITY * stride && self.stride as usize != stride {
             self.ring = vec![0; FIRST_CAPACITY * stride].into();
         }
@@ -61,18 +89,100 @@ impl States {
         self.write_newest(tick, words);
     }
 
-    /// Makes the newest state at or before `baseline` the oldest, if there is one. A server never
-    /// names an older baseline than it did before.
+    /// Makes the newest state at or before `baseline` the oldest. Returns false if there is none,
+    /// or it is a gap. A server never names an older baseline than it did before.
     #[inline(always)]
     pub(super) fn seek(&mut self, baseline: Tick) -> bool {
-        if self.tick(self.newest) <= baseline {
+        let limit = header(baseline, true);
+        if self.header(self.newest) <= limit {
             self.oldest = self.newest;
             return true;
         }
-        while self.oldest != self.newest && self.tick(self.after(self.oldest)) <= baseline {
+        self.oldest = self.last_up_to(limit);
+        self.is_state_up_to(self.oldest, limit)
+    }
+
+    /// The last place with a header of `limit` at most, or else the oldest.
+    #[inline(always)]
+    fn last_up_to(&self, limit: u64) -> Place {
+        let mut place = self.oldest;
+        while place != self.newest && self.header(self.after(place)) <= limit {
+            place = self.after(place);
+        }
+        place
+    }
+
+    #[inline(always)]
+    fn is_state_up_to(&self, place: Place, limit: u64) -> bool {
+        self.header(place) <= limit && self.header(place) & 1 == 0
+    }
+
+    /// Whether it has a state or a gap for one of these ticks.
+    pub(super) fn has_any_in(&self, ticks: RangeInclusive<Tick>) -> bool {
+        let headers = header(*ticks.start(), false)..=header(*ticks.end(), true);
+        !self.is_empty() && headers.contains(&self.header(self.last_up_to(*headers.end())))
+    }
+
+    /// Finds a place for an update that a later one has overtaken, unless it has one or is older
+    /// than all. Returns its words, which start as those of `baseline`, or leaves a gap if there is
+    /// no such state.
+    #[cold]
+    pub(super) fn add_late(&mut self, tick: Tick, baseline: Option<Tick>) -> Option<&mut [u32]> {
+        let is_missing = |states: &Self| {
+            !states.is_empty()
+                && states.header(states.last_up_to(header(tick, true))) < header(tick, false)
+        };
+        if is_missing(self) && !self.make_room() {
             self.oldest = self.after(self.oldest);
         }
-        self.tick(self.oldest) <= baseline
+        if !is_missing(self) {
+            return None;
+        }
+        debug_assert!(self.header(self.newest) > header(tick, true), "it was overtaken");
+        let (place, stride) =
+            (self.after(self.last_up_to(header(tick, true))), self.stride as usize);
+        self.newest = self.after(self.newest);
+        let mut to = self.newest;
+        while to != place {
+            let from = self.before(to);
+            self.ring.copy_within(from.0 as usize..from.0 as usize + stride, to.0 as usize);
+            to = from;
+        }
+        self.set_header(place, header(tick, true));
+
+        let limit = header(baseline?, true);
+        let from = self.last_up_to(limit);
+        if !self.is_state_up_to(from, limit) {
+            return None;
+        }
+        self.ring.copy_within(from.0 as usize..from.0 as usize + stride, place.0 as usize);
+        self.set_header(place, header(tick, false));
+        Some(self.words_mut(place))
+    }
+
+    /// Shrinks a ring that grew while acknowledgements were slow. Returns the bytes that it frees.
+    #[inline]
+    pub(super) fn trim(&mut self, now: Tick) -> usize {
+        let (len, stride) = (self.ring.len(), self.stride as usize);
+        if self.is_empty() || len < MIN_TRIMMED_CAPACITY * stride {
+            return 0;
+        }
+        // No delta from now on can name an older one, and as much again is left for late ones.
+        self.seek(now - 2 * u64::from(MAX_BASELINE_AGE));
+        let used = (self.newest.0 as usize + len - self.oldest.0 as usize) % len + stride;
+        if 4 * used <= len {
+            self.resize(used, 2 * (used / stride).next_power_of_two() * stride);
+        }
+        (len - self.ring.len()) * size_of::<u32>()
+    }
+
+    /// Gives the ring a new length, with its `used` words first.
+    fn resize(&mut self, used: usize, len: usize) {
+        let mut ring = std::mem::take(&mut self.ring).into_vec();
+        ring.rotate_left(self.oldest.0 as usize);
+        ring.resize(len, 0);
+        (self.ring, self.oldest, self.newest) =
+            (ring.into(), Place::FIRST, Place(used as u32 - self.stride));
     }
 
     /// Adds a copy of the oldest state, for which there must be room. Returns the places of the
@@ -80,7 +190,7 @@ impl States {
     #[inline(always)]
     pub(super) fn push_from_oldest(&mut self, tick: Tick) -> (Place, Place) {
         let (old, new) = (self.newest, self.after(self.newest));
-        let [from, to, stride] = [self.oldest.0, new.0, self.stride].map(|of| of as usize);
+        let [from, to, stride] = [self.oldest.0, new.0, self.stride].map(|at| at as usize);
         // A copy of any other length is a call, which takes longer than all the rest.
         match stride {
             4..=8 => [0, stride - 4].into_iter().for_each(|at| self.copy::<4>(from + at, to + at)),
@@ -88,7 +198,7 @@ impl States {
             _ => self.ring.copy_within(from..from + stride, to),
         }
         self.newest = new;
-        self.stamp_newest(tick);
+        self.set_header(self.newest, header(tick, false));
         (old, new)
     }
 
@@ -120,11 +230,7 @@ impl States {
     pub(super) fn make_room(&mut self) -> bool {
         let (len, stride) = (self.ring.len(), self.stride as usize);
         if self.is_full() && len < MAX_STATES * stride {
-            let mut ring = std::mem::take(&mut self.ring).into_vec();
-            ring.rotate_left(self.oldest.0 as usize);
-            ring.resize(2 * len, 0);
-            (self.ring, self.oldest, self.newest) =
-                (ring.into(), Place::FIRST, Place((len - stride) as u32));
+            self.resize(len, 2 * len);
         }
         !self.is_full()
     }
@@ -134,19 +240,19 @@ impl States {
     }
 
     #[inline(always)]
-    pub(super) fn words(&self, of: Place) -> &[u32] {
-        &self.ring[of.0 as usize + TICK_WORDS..of.0 as usize + self.stride as usize]
+    pub(super) fn words(&self, place: Place) -> &[u32] {
+        &self.ring[place.0 as usize + HEADER_WORDS..place.0 as usize + self.stride as usize]
     }
 
     /// Some of a state's words.
     #[inline(always)]
-    pub(super) fn run(&self, of: Place, start: usize, len: usize) -> &[u32] {
-        &self.ring[of.0 as usize + TICK_WORDS + start..][..len]
+    pub(super) fn run(&self, place: Place, start: usize, len: usize) -> &[u32] {
+        &self.ring[place.0 as usize + HEADER_WORDS + start..][..len]
     }
 
     #[inline(always)]
-    pub(super) fn words_mut(&mut self, of: Place) -> &mut [u32] {
-        &mut self.ring[of.0 as usize + TICK_WORDS..of.0 as usize + self.stride as usize]
+    pub(super) fn words_mut(&mut self, place: Place) -> &mut [u32] {
+        &mut self.ring[place.0 as usize + HEADER_WORDS..place.0 as usize + self.stride as usize]
     }
 
     #[inline(always)]
@@ -155,21 +261,24 @@ impl States {
         Place(if next as usize == self.ring.len() { 0 } else { next })
     }
 
-    #[inline(always)]
-    fn tick(&self, of: Place) -> Tick {
-        let words = &self.ring[of.0 as usize..of.0 as usize + TICK_WORDS];
-        Tick::new(u64::from(words[1]) << 32 | u64::from(words[0]))
+    fn before(&self, place: Place) -> Place {
+        Place(if place == Place::FIRST { self.ring.len() as u32 } else { place.0 } - self.stride)
     }
 
     #[inline(always)]
-    fn stamp_newest(&mut self, tick: Tick) {
-        let (start, words) =
-            (self.newest.0 as usize, [tick.get() as u32, (tick.get() >> 32) as u32]);
-        self.ring[start..start + TICK_WORDS].copy_from_slice(&words);
+    fn header(&self, place: Place) -> u64 {
+        let words = &self.ring[place.0 as usize..place.0 as usize + HEADER_WORDS];
+        u64::from(words[1]) << 32 | u64::from(words[0])
+    }
+
+    #[inline(always)]
+    fn set_header(&mut self, place: Place, header: u64) {
+        let words = [header as u32, (header >> 32) as u32];
+        self.ring[place.0 as usize..place.0 as usize + HEADER_WORDS].copy_from_slice(&words);
     }
 
     fn write_newest(&mut self, tick: Tick, words: &[u32]) {
-        self.stamp_newest(tick);
+        self.set_header(self.newest, header(tick, false));
         self.words_mut(self.newest).copy_from_slice(words);
     }
 }

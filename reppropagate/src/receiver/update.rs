@@ -1,6 +1,7 @@
 //! Handing received state to the game.
 
-use super::entries::{Batch, Edits};
+use super::batch::Batch;
+use super::entries::{Edits, TableEdits};
 use super::slots::Slot;
 use super::whole::Whole;
 use crate::reconcile::replace_entries;
@@ -29,8 +30,8 @@ pub trait Replica {
     /// [`update`](Self::update). Which updates come in batches may change in any release.
     ///
     /// # Errors
-    /// Pass on those of [`Batch::apply`](crate::Batch::apply).
-    fn update_batch(&mut self, batch: &super::Batch<'_>) -> Result<bool, DecodeError> {
+    /// Pass on those of [`Batch::apply`].
+    fn update_batch(&mut self, batch: &Batch<'_>) -> Result<bool, DecodeError> {
         let _ = batch;
         Ok(false)
     }
@@ -159,8 +160,9 @@ impl ComponentUpdate<'_> {
             self.apply_whole_words(component, (old, new), changes)?;
         }
         if T::HAS_ENTRIES {
-            for batch in self.batches() {
-                let (spec, edits) = (update.shape.tables[batch.table], update.edits.of(batch));
+            for listing in self.table_edits() {
+                let (spec, edits) =
+                    (update.shape.tables[listing.table], update.edits.merged(listing));
                 if self.is_first(spec.condition) {
                     replace_entries(component, spec.field, &edits, changes)?;
                 } else if !edits.is_empty() {
@@ -211,8 +213,12 @@ impl ComponentUpdate<'_> {
     }
 
     #[inline]
-    fn batches(&self) -> impl Iterator<Item = &Batch> {
-        self.update.edits.batches.iter().filter(|batch| self.part.tables.contains(&batch.table))
+    fn table_edits(&self) -> impl Iterator<Item = &TableEdits> {
+        self.update
+            .edits
+            .by_table
+            .iter()
+            .filter(|listing| self.part.tables.contains(&listing.table))
     }
 
     #[inline(always)]
@@ -222,7 +228,7 @@ impl ComponentUpdate<'_> {
             .iter()
             .zip(&update.new[words.clone()])
             .any(|(old, new)| old != new)
-            || self.batches().any(|batch| !batch.is_empty())
+            || self.table_edits().any(|listing| !listing.is_empty())
             || update.whole.is_some() && self.has_firsts()
     }
 }

@@ -1,15 +1,26 @@
-//! A *channel* is a connection's small number for an actor. Channels come in *lanes* of 64, so
-//! that each set of them is one word to a lane.
+//! What a connection holds on each channel, and what each is owed.
+//!
+//! Most of that is sets of channels, with one word of each set to a page:
+//!
+//! ```text
+//! free ──enter──▶ held ──leave──▶ closing ──removal acknowledged──▶ free
+//!                  │ ▲
+//!  change or loss  ▼ │ staged
+//!                pending
+//! ```
 
-use super::Pairs;
-use crate::Facts;
-use crate::encoder::Pair;
-use crate::source::Stamp;
+use crate::pairs::{PAGE, Pair, Pairs};
+use crate::peak::{Peak, Trim};
+use crate::source::{Audience, Baseline, View};
+use crate::wire::{Stamp, ones};
+use crate::{Facts, Source};
 use repnet_netcore::ActorId;
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::HashMap;
 
-pub(crate) const LANE: usize = 64;
+pub(super) type Map<K, V> = HashMap<K, V, foldhash::fast::FixedState>;
+
+/// About what a channel in use takes in the maps and queues of a sender.
+const BYTES_PER_CHANNEL: usize = 32;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Sets {
@@ -79,16 +90,16 @@ pub(super) struct Detail {
     pub(super) is_confirmed: bool,
 }
 
-/// A channel's lane, its place there, and its bit in that lane's sets.
+/// A channel's page, its place there, and its bit in that page's sets.
 #[inline]
 pub(super) fn locate(channel: u32) -> (usize, usize, u64) {
-    let at = channel as usize % LANE;
-    (channel as usize / LANE, at, 1 << at)
+    let at = channel as usize % PAGE;
+    (channel as usize / PAGE, at, 1 << at)
 }
 
 #[inline]
-pub(super) fn channel_at(lane: usize, at: usize) -> u32 {
-    (lane * LANE + at) as u32
+pub(super) fn channel_at(page: usize, at: usize) -> u32 {
+    (page * PAGE + at) as u32
 }
 
 #[derive(Debug, Default)]
@@ -96,71 +107,151 @@ pub(super) struct Channels {
     pub(super) sets: Vec<Sets>,
     pub(super) pairs: Vec<Pairs>,
     pub(super) details: Vec<Detail>,
-    /// The lowest is used first, which keeps gaps short.
-    free: BinaryHeap<Reverse<u32>>,
+    /// The channel of each held actor.
+    pub(super) by_actor: Map<u32, u32>,
+    /// By page. The lowest is used first, which keeps gaps short.
+    free: Vec<u64>,
+    /// No earlier page has a free channel.
+    first_free: usize,
+    in_use: usize,
+    /// How many pages this period's actors have reached. They are likely to be needed again.
+    reached_pages: usize,
+    page_peak: Peak,
+    use_peak: Peak,
 }
 
 impl Channels {
     pub(super) fn allocate(&mut self) -> u32 {
-        if self.free.is_empty() {
-            let first = self.details.len() as u32;
+        self.first_free +=
+            self.free[self.first_free..].iter().take_while(|&&free| free == 0).count();
+        let page = self.first_free;
+        if page == self.free.len() {
             self.sets.push(Sets::default());
             self.pairs.push(Pairs::EMPTY);
-            self.details.extend([Detail::default(); LANE]);
-            self.free.reserve(self.details.len());
-            self.free.extend((first..first + LANE as u32).map(Reverse));
+            self.details.extend([Detail::default(); PAGE]);
+            self.free.push(u64::MAX);
         }
-        self.free.pop().expect("a lane was just added if none was free").0
+        let at = self.free[page].trailing_zeros() as usize;
+        self.free[page] &= !(1 << at);
+        self.in_use += 1;
+        self.use_peak.note(self.in_use * BYTES_PER_CHANNEL);
+        self.reached_pages = self.reached_pages.max(page + 1);
+        channel_at(page, at)
     }
 
     pub(super) fn vacate(&mut self, channel: u32) {
-        let (lane, at, bit) = locate(channel);
-        self.sets[lane].vacate(bit);
-        self.pairs[lane].set_actor(at, None);
+        let (page, at, bit) = locate(channel);
+        self.sets[page].vacate(bit);
+        self.pairs[page].set_actor(at, None);
     }
 
     /// Makes a vacated channel available.
     pub(super) fn free(&mut self, channel: u32) {
-        let (sets, bit) = self.sets_mut(channel);
-        sets.blocked &= !bit;
-        sets.exposed &= !bit;
-        self.free.push(Reverse(channel));
+        let (page, _, bit) = locate(channel);
+        assert_eq!(
+            (self.free[page] | self.sets[page].held) & bit,
+            0,
+            "a closed channel is freed once"
+        );
+        self.sets[page].blocked &= !bit;
+        self.sets[page].exposed &= !bit;
+        self.free[page] |= bit;
+        self.first_free = self.first_free.min(page);
+        self.in_use -= 1;
     }
 
-    pub(super) fn in_use(&self) -> usize {
-        self.details.len() - self.free.len()
+    /// Gives back the last pages if they are free. Returns how far to trim whatever else is kept
+    /// for each channel, if far fewer are in use.
+    pub(super) fn end_period(&mut self) -> Option<Trim> {
+        let free_pages = self.free.iter().rev().take_while(|&&free| free == u64::MAX).count();
+        let pages = (self.free.len() - free_pages).max(std::mem::take(&mut self.reached_pages));
+        self.sets.truncate(pages);
+        self.pairs.truncate(pages);
+        self.details.truncate(pages * PAGE);
+        self.free.truncate(pages);
+        self.first_free = self.first_free.min(pages);
+        if self.page_peak.end_period(size_of_val(&*self.details)).is_some() {
+            self.sets.shrink_to(2 * pages);
+            self.pairs.shrink_to(2 * pages);
+            self.details.shrink_to(2 * pages * PAGE);
+            self.free.shrink_to(2 * pages);
+        }
+        let trim = self.use_peak.end_period(self.in_use * BYTES_PER_CHANNEL)?;
+        trim.map(&mut self.by_actor);
+        Some(trim)
+    }
+
+    pub(super) fn table_entries(&self) -> usize {
+        self.in_use + self.by_actor.len()
+    }
+
+    /// The channels in a set, lowest first.
+    pub(super) fn members(&self, set: impl Fn(&Sets) -> u64) -> impl Iterator<Item = u32> {
+        let pages = self.sets.iter().enumerate();
+        pages.flat_map(move |(page, sets)| ones(set(sets)).map(move |at| channel_at(page, at)))
     }
 
     #[inline]
     pub(super) fn pair(&self, channel: u32) -> Pair {
-        self.pairs[channel as usize / LANE].get(channel as usize)
+        self.pairs[channel as usize / PAGE].get(channel as usize)
     }
 
     #[inline]
-    pub(super) fn is(&self, channel: u32, set: impl FnOnce(&Sets) -> u64) -> bool {
-        let (lane, _, bit) = locate(channel);
-        set(&self.sets[lane]) & bit != 0
+    pub(super) fn is_in(&self, channel: u32, set: impl FnOnce(&Sets) -> u64) -> bool {
+        let (page, _, bit) = locate(channel);
+        set(&self.sets[page]) & bit != 0
     }
 
     #[inline]
     pub(super) fn sets_mut(&mut self, channel: u32) -> (&mut Sets, u64) {
-        let (lane, _, bit) = locate(channel);
-        (&mut self.sets[lane], bit)
+        let (page, _, bit) = locate(channel);
+        (&mut self.sets[page], bit)
     }
 
-    /// Notes that the client has the state of `tick` for these channels of a lane.
+    /// Notes that the client has the state of `tick` for these channels of a page.
     #[inline]
-    pub(super) fn acknowledge(&mut self, lane: usize, channels: u64, tick: Stamp) {
-        let (sets, pairs) = (&mut self.sets[lane], &mut self.pairs[lane]);
-        for at in crate::wire::ones(channels & (sets.whole | sets.urgent)) {
+    pub(super) fn acknowledge(&mut self, page: usize, channels: u64, tick: Stamp) {
+        let (sets, pairs) = (&mut self.sets[page], &mut self.pairs[page]);
+        for at in ones(channels & (sets.whole | sets.urgent)) {
             // A tick from before the actor entered belongs to the channel's previous actor.
             if tick > pairs.acked(at) {
-                let detail = &mut self.details[lane * LANE + at];
+                let detail = &mut self.details[page * PAGE + at];
                 detail.is_confirmed = true;
                 sets.whole &= !(u64::from(tick >= detail.whole_until) << at);
                 sets.urgent &= !(u64::from(tick >= detail.required) << at);
             }
         }
         pairs.acknowledge(channels, tick);
+    }
+
+    /// Says that a channel needs no update after all.
+    pub(super) fn dismiss(&mut self, channel: u32) {
+        let (sets, bit) = self.sets_mut(channel);
+        sets.pending &= !bit;
+        sets.put_off &= !bit;
+    }
+
+    pub(super) fn audience(&self, channel: u32) -> Audience {
+        let (pair, detail) = (self.pair(channel), &self.details[channel as usize]);
+        let is_whole = self.is_in(channel, |sets| sets.whole);
+        Audience {
+            facts: pair.facts,
+            stable: if is_whole { detail.stable } else { pair.facts },
+            acked: pair.acked,
+            is_initial: !detail.is_confirmed,
+        }
+    }
+
+    /// The channel's actor, unless it was despawned before it left.
+    pub(super) fn view<'a>(&self, source: &'a Source, channel: u32) -> Option<View<'a>> {
+        let id = self.details[channel as usize].id;
+        source.view(self.pair(channel).actor).filter(|view| view.id == id)
+    }
+
+    /// Whether the client has acknowledged all that it may see of a held actor.
+    pub(super) fn is_current(&self, source: &Source, channel: u32) -> bool {
+        let pair = self.pair(channel);
+        !self.is_in(channel, |sets| sets.whole)
+            && matches!(source.baseline(pair.actor, pair.facts, pair.acked), Baseline::Unchanged)
     }
 }

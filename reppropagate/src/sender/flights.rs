@@ -1,19 +1,12 @@
 //! What each packet carried, until its verdict.
 
-use super::Sender;
-use crate::Encoder;
-use crate::source::Stamp;
-use repnet_netcore::__private::prefetch;
-use repnet_netcore::{PacketNumber, Verdict};
+use crate::encoder::Note;
+use crate::peak::Peak;
+use crate::wire::Stamp;
+use repnet_netcore::PacketNumber;
+use repnet_netcore::prefetch;
 use std::collections::VecDeque;
 use std::ops::Range;
-
-/// Something in a chunk other than an update.
-#[derive(Clone, Debug)]
-pub(crate) enum Note {
-    Removal { channel: u32 },
-    Piece { channel: u32, stamp: Stamp, blocks: Range<u32> },
-}
 
 /// One chunk in one packet.
 #[derive(Debug)]
@@ -64,6 +57,7 @@ pub(super) struct Flights {
     is_shuffled: bool,
     updates: Log<(u32, u64)>,
     notes: Log<Note>,
+    peak: Peak,
 }
 
 impl Flights {
@@ -81,8 +75,55 @@ impl Flights {
         self.updates.items.iter().step_by(4).take(3).for_each(prefetch::start);
     }
 
+    /// Notes that a packet has a chunk of this tick, with these updates and notes.
+    #[inline]
+    pub(super) fn add(
+        &mut self,
+        packet: PacketNumber,
+        stamp: Stamp,
+        updates: &[(u32, u64)],
+        notes: &[Note],
+    ) {
+        self.is_shuffled |= self.flights.back().is_some_and(|last| last.packet > packet);
+        let (updates, notes) = (self.updates.append(updates), self.notes.append(notes));
+        self.flights.push_back(Flight { packet, stamp, updates, notes, has_verdict: false });
+        self.peak.note(self.table_entries() * size_of::<Note>());
+    }
+
+    /// Gives the flight at a place its verdict, if it is this packet's and has had none. Returns its
+    /// tick, and the numbers of its updates and of its notes.
+    #[inline]
+    pub(super) fn judge(
+        &mut self,
+        at: usize,
+        packet: PacketNumber,
+    ) -> Option<(Stamp, Range<u64>, Range<u64>)> {
+        let flight = &mut self.flights[at];
+        let is_first = flight.packet == packet && !std::mem::replace(&mut flight.has_verdict, true);
+        is_first.then(|| (flight.stamp, flight.updates.clone(), flight.notes.clone()))
+    }
+
+    /// A page, and the channels in it that were updated.
+    #[inline]
+    pub(super) fn update(&self, number: u64) -> (u32, u64) {
+        self.updates.get(number)
+    }
+
+    pub(super) fn note(&self, number: u64) -> Note {
+        self.notes.get(number)
+    }
+
+    pub(super) fn end_period(&mut self) {
+        if let Some(trim) = self.peak.end_period(self.table_entries() * size_of::<Note>()) {
+            trim.deque(&mut self.flights);
+            trim.deque(&mut self.updates.items);
+            trim.deque(&mut self.notes.items);
+        }
+    }
+
     /// The places where a packet's flights can be.
-    fn find(&self, packet: PacketNumber) -> Range<usize> {
+    #[inline]
+    pub(super) fn find(&self, packet: PacketNumber) -> Range<usize> {
         if self.is_shuffled {
             return 0..self.flights.len();
         }
@@ -90,58 +131,12 @@ impl Flights {
         start..start + self.flights.range(start..).take_while(|f| f.packet == packet).count()
     }
 
-    fn forget_judged(&mut self) {
+    #[inline]
+    pub(super) fn forget_judged(&mut self) {
         while let Some(flight) = self.flights.pop_front_if(|flight| flight.has_verdict) {
             self.updates.forget_before(flight.updates.end);
             self.notes.forget_before(flight.notes.end);
         }
         self.is_shuffled &= !self.flights.is_empty();
-    }
-}
-
-impl Sender {
-    /// Reports the packet that a staged chunk went in. Call it before the encoder stages again.
-    pub fn sent(&mut self, encoder: &Encoder, chunk: usize, packet: PacketNumber) {
-        let (_, updates, notes) = encoder.chunks.get(chunk);
-        let log = &mut self.flights;
-        log.is_shuffled |= log.flights.back().is_some_and(|last| last.packet > packet);
-        let (updates, notes) = (log.updates.append(updates), log.notes.append(notes));
-        let stamp = self.staged;
-        log.flights.push_back(Flight { packet, stamp, updates, notes, has_verdict: false });
-    }
-
-    /// Reports what became of a packet. Each that carried a chunk needs one verdict; any other is
-    /// ignored.
-    ///
-    /// When a client's report shows a packet delivered, it must also show every later packet that
-    /// the client had taken by then. Pass on all of those verdicts before staging again. Otherwise
-    /// the two ends can differ on a baseline, and the client decodes wrong values with no error.
-    pub fn verdict(&mut self, packet: PacketNumber, verdict: Verdict) {
-        for at in self.flights.find(packet) {
-            let flight = &mut self.flights.flights[at];
-            if flight.packet != packet || std::mem::replace(&mut flight.has_verdict, true) {
-                continue;
-            }
-            let (stamp, updates, notes) =
-                (flight.stamp, flight.updates.clone(), flight.notes.clone());
-            for number in updates {
-                let (lane, channels) = self.flights.updates.get(number);
-                let Some(sets) = self.channels.sets.get_mut(lane as usize) else { continue };
-                match verdict {
-                    Verdict::Delivered => self.channels.acknowledge(lane as usize, channels, stamp),
-                    Verdict::Lost => sets.pending |= channels & sets.held,
-                }
-            }
-            self.is_stirred |= verdict == Verdict::Lost || !notes.is_empty();
-            for number in notes {
-                match self.flights.notes.get(number) {
-                    Note::Removal { channel } => self.judge_removal(channel, verdict),
-                    Note::Piece { channel, stamp, blocks } => {
-                        self.judge_piece(channel, stamp, blocks, verdict);
-                    }
-                }
-            }
-        }
-        self.flights.forget_judged();
     }
 }

@@ -1,41 +1,39 @@
 //! One connection's side of the authority: what its client has, and what it is owed.
 
-mod budget;
 mod channels;
-mod closing;
+mod closings;
 mod flights;
 mod meter;
 mod notice;
-mod pairs;
+mod rank;
 mod room;
+mod share;
 mod stage;
-mod transfer;
-mod vouch;
+mod transfers;
 
-pub(crate) use channels::LANE;
-pub use closing::Hold;
-pub(crate) use flights::Note;
+pub use closings::Hold;
 pub use meter::ChunkPart;
-pub(crate) use pairs::Pairs;
-pub use room::{Room, Staged};
-pub use vouch::Vouch;
+pub use room::{Room, Staged, Vouch};
 
-use crate::source::{Audience, Stamp};
-use crate::wire::ones;
-use crate::{Facts, Source};
-use channels::{Channels, Detail, channel_at, locate};
-use closing::Closings;
+use crate::encoder::Note;
+use crate::peak::TRIM_TICKS;
+use crate::wire::Stamp;
+use crate::{Encoder, Facts, Removal, Source};
+use channels::{Channels, Detail, locate};
+use closings::{Closings, Leaving};
 use flights::Flights;
-use repnet_netcore::__private::prefetch;
-use repnet_netcore::{ActorId, ActorIndex};
-use std::collections::HashMap;
+use meter::Meter;
+use repnet_netcore::prefetch;
+use repnet_netcore::{ActorId, ActorIndex, PacketNumber, Verdict};
+use share::Share;
+use stage::{Need, Staging};
 use std::fmt;
-use transfer::Transfers;
+use transfers::{Kind, Transfers};
 
+const MIN_CHUNK_BYTES: usize = 64;
+const MAX_CHUNK_BYTES: usize = 1 << 16;
 /// Any more would push the first out of the cache before they were used.
-const PREFETCHED_LANES: usize = 64;
-
-type Map<K, V> = HashMap<K, V, foldhash::fast::FixedState>;
+const PREFETCHED_PAGES: usize = 64;
 
 /// Keeps one client's copies up to date with a [`Source`].
 ///
@@ -48,17 +46,17 @@ type Map<K, V> = HashMap<K, V, foldhash::fast::FixedState>;
 #[derive(Default)]
 pub struct Sender {
     channels: Channels,
-    by_actor: Map<u32, u32>,
     closings: Closings,
     transfers: Transfers,
     flights: Flights,
+    share: Share,
     /// The tick, and the source's count of commits, at the last staging.
     staged: Stamp,
     commits: u64,
     /// Something may be due even if the source released nothing.
     is_stirred: bool,
     was_backlogged: bool,
-    meter: Option<Box<meter::Meter>>,
+    meter: Option<Box<Meter>>,
 }
 
 impl Sender {
@@ -76,12 +74,12 @@ impl Sender {
         }
         let Some(view) = source.view(index.get()) else { return };
         let (channel, first) = (self.channels.allocate(), self.next_stamp(source));
-        self.by_actor.insert(index.get(), channel);
+        self.channels.by_actor.insert(index.get(), channel);
         self.channels.details[channel as usize] =
             Detail { id: view.id, whole_until: first, ..Detail::default() };
 
-        let (lane, at, bit) = locate(channel);
-        let (pairs, sets) = (&mut self.channels.pairs[lane], &mut self.channels.sets[lane]);
+        let (page, at, bit) = locate(channel);
+        let (pairs, sets) = (&mut self.channels.pairs[page], &mut self.channels.sets[page]);
         pairs.set_actor(at, Some(index.get()));
         pairs.set_facts(at, facts);
         pairs.set_acked(at, first - 1);
@@ -97,13 +95,13 @@ impl Sender {
     /// of every field that they grant.
     pub fn set_facts(&mut self, source: &Source, index: ActorIndex, facts: Facts) {
         let Some(channel) = self.channel(index) else { return };
-        let (lane, at, bit) = locate(channel);
-        let old = self.channels.pairs[lane].set_facts(at, facts);
+        let (page, at, bit) = locate(channel);
+        let old = self.channels.pairs[page].set_facts(at, facts);
         if old == facts {
             return;
         }
         let next = self.next_stamp(source);
-        let sets = &mut self.channels.sets[lane];
+        let sets = &mut self.channels.sets[page];
         let detail = &mut self.channels.details[channel as usize];
         detail.stable = Facts(facts.0 & if sets.whole & bit != 0 { detail.stable } else { old }.0);
         let used = source.view(index.get()).map(|view| view.shape.conditions);
@@ -115,9 +113,9 @@ impl Sender {
         }
     }
 
-    /// Sends a held actor's state, changed or not and ahead of others, until the client has it as
-    /// of the next tick to be staged. A reliable call on the actor can then wait for
-    /// [`Receiver::covers`](crate::Receiver::covers).
+    /// Sends a held actor's state, changed or not, until the client has it as of the next tick to
+    /// be staged. It goes ahead of others, on up to half of the allowance. A reliable call on the
+    /// actor can then wait for [`Receiver::covers`](crate::Receiver::covers).
     pub fn require(&mut self, source: &Source, index: ActorIndex) {
         let Some(channel) = self.channel(index) else { return };
         self.channels.details[channel as usize].required = self.next_stamp(source);
@@ -127,15 +125,131 @@ impl Sender {
         self.is_stirred = true;
     }
 
+    /// Stops replicating an actor. Does nothing unless it is held.
+    ///
+    /// If it is destroyed or torn off, the client first gets the state that the source has now, so
+    /// call this after the tick's commit. An actor that was never sent is skipped, unless it is
+    /// torn off.
+    pub fn leave(&mut self, source: &Source, index: ActorIndex, why: Removal) {
+        let _no_hold = self.close(source, index, why, false);
+    }
+
+    /// Like [`leave`](Self::leave), and leaves time for reliable calls on the actor: the removal
+    /// waits until the returned [`Hold`] is [released](Self::release). `None` unless the actor is
+    /// held.
+    ///
+    /// Whatever the reason, the client first gets the state that the source has now. So for an
+    /// actor that it may no longer see, call this before the tick's captures.
+    #[must_use = "the actor is not removed until the hold is released"]
+    pub fn leave_with_hold(
+        &mut self,
+        source: &Source,
+        index: ActorIndex,
+        why: Removal,
+    ) -> Option<Hold> {
+        self.close(source, index, why, true)
+    }
+
+    /// Lets a held removal go. A second release of the same hold does nothing.
+    pub fn release(&mut self, hold: Hold) {
+        self.closings.release(&self.channels, &mut self.transfers, hold);
+        self.is_stirred = true;
+    }
+
+    /// Puts this tick's chunks in the encoder, in place of those that were there. Call it once in
+    /// each tick, after [`Source::commit`], and send every chunk.
+    ///
+    /// If not everything fits the allowance, removals, last states and
+    /// [required](Self::require) actors go first, on up to half of it. The others follow in order
+    /// of `weight` times the ticks for which they have been due, and what either side leaves passes
+    /// to the other. If everything fits, `weight` is not called.
+    #[inline]
+    pub fn stage(
+        &mut self,
+        source: &Source,
+        encoder: &mut Encoder,
+        room: Room,
+        mut weight: impl FnMut(ActorIndex) -> f32,
+    ) -> Staged {
+        self.stage_tick(source, encoder, room, &mut weight)
+    }
+
+    /// Sees to it that a packet brings an actor's state as of this tick. Call it after
+    /// [`stage`](Self::stage), with the same encoder. `chunk` is one that the packet holds already.
+    ///
+    /// An extra chunk is outside the allowance, and must be reported as [`sent`](Self::sent).
+    pub fn vouch(
+        &mut self,
+        source: &Source,
+        encoder: &mut Encoder,
+        index: ActorIndex,
+        chunk: Option<usize>,
+    ) -> Vouch {
+        let Some(channel) = self.channel(index) else { return Vouch::Unavailable };
+        let (page, _, bit) = locate(channel);
+        let updates = chunk.map_or(&[][..], |chunk| encoder.chunks.get(chunk).1);
+        if updates.iter().any(|&(at, channels)| at as usize == page && channels & bit != 0)
+            || self.channels.is_current(source, channel)
+        {
+            return Vouch::Current;
+        }
+        if self.channels.is_in(channel, |sets| sets.in_transfer | sets.blocked)
+            || self.channels.details[channel as usize].whole_until > source.now
+            || self.staged != source.now
+        {
+            return Vouch::Unavailable;
+        }
+        encoder.follow(source);
+        encoder.chunks.close();
+        match self.staging(source, encoder).need(channel) {
+            Need::Update(body) if encoder.update(channel, body) => {
+                self.channels.sets[page].exposed |= bit;
+                self.meter_chunks(source, encoder, encoder.chunk_count() - 1);
+                Vouch::Extra(encoder.chunk_count() - 1)
+            }
+            _ => Vouch::Unavailable,
+        }
+    }
+
+    /// Reports the packet that a staged chunk went in. Call it before the encoder stages again.
+    pub fn sent(&mut self, encoder: &Encoder, chunk: usize, packet: PacketNumber) {
+        let (_, updates, notes) = encoder.chunks.get(chunk);
+        self.flights.add(packet, self.staged, updates, notes);
+    }
+
+    /// Reports what became of a packet. Each that carried a chunk needs one verdict; any other is
+    /// ignored.
+    ///
+    /// Verdicts may come in any order. It is best if a client's report of a packet also shows every
+    /// later one that it had taken by then. Otherwise the next delta may name a baseline that the
+    /// client lacks. It refuses that, and the actor waits for the later verdict, or for
+    /// [`history_ticks`](crate::SourceConfig::history_ticks) at most.
+    pub fn verdict(&mut self, packet: PacketNumber, verdict: Verdict) {
+        for at in self.flights.find(packet) {
+            let Some((stamp, updates, notes)) = self.flights.judge(at, packet) else { continue };
+            for number in updates {
+                let (page, channels) = self.flights.update(number);
+                let Some(sets) = self.channels.sets.get_mut(page as usize) else { continue };
+                match verdict {
+                    Verdict::Delivered => self.channels.acknowledge(page as usize, channels, stamp),
+                    Verdict::Lost => sets.pending |= channels & sets.held,
+                }
+            }
+            self.is_stirred |= verdict == Verdict::Lost || !notes.is_empty();
+            notes.for_each(|number| self.judge_note(self.flights.note(number), verdict));
+        }
+        self.flights.forget_judged();
+    }
+
     /// Whether the actor has entered and not left.
     #[inline]
     pub fn holds(&self, index: ActorIndex) -> bool {
-        self.by_actor.contains_key(&index.get())
+        self.channels.by_actor.contains_key(&index.get())
     }
 
     /// The actors that have entered and not left, in no particular order.
     pub fn held(&self) -> impl ExactSizeIterator<Item = ActorIndex> {
-        self.by_actor.keys().map(|&actor| ActorIndex::new(actor))
+        self.channels.by_actor.keys().map(|&actor| ActorIndex::new(actor))
     }
 
     /// Whether the actor is held and the client has acknowledged its spawn.
@@ -147,7 +261,8 @@ impl Sender {
     /// nothing has entered or left since. Changes that wait for an actor's rate are not yet due.
     pub fn is_settled(&self) -> bool {
         self.flights.is_empty()
-            && self.closings.len() + self.transfers.len() == 0
+            && self.closings.len() == 0
+            && self.transfers.is_empty()
             && self.channels.sets.iter().all(|sets| sets.pending == 0)
     }
 
@@ -156,9 +271,36 @@ impl Sender {
         self.channels.sets.iter().map(|sets| sets.pending.count_ones() as usize).sum()
     }
 
+    /// The actors whose update the last staging put off for lack of allowance, each with the ticks
+    /// for which it has been put off, from 1.
+    pub fn put_off(&self) -> impl Iterator<Item = (ActorIndex, u64)> {
+        self.channels.members(|sets| sets.put_off & sets.due()).map(|channel| {
+            let waited = self.staged.saturating_sub(self.channels.details[channel as usize].due);
+            (ActorIndex::new(self.channels.pair(channel).actor), waited + 1)
+        })
+    }
+
     /// How many actors have left, whose removal the client has yet to acknowledge.
     pub fn leaving(&self) -> usize {
         self.closings.len()
+    }
+
+    /// Each actor that has left and whose removal the client has yet to acknowledge, with the
+    /// reason, in no particular order. One that came back and left again meanwhile comes twice.
+    pub fn departures(&self) -> impl Iterator<Item = (ActorId, Removal)> {
+        self.closings
+            .reasons()
+            .map(|(channel, why)| (self.channels.details[channel as usize].id, why))
+    }
+
+    /// Whether the actor is among the [`departures`](Self::departures).
+    pub fn is_leaving(&self, actor: ActorId) -> bool {
+        self.closings.contains(actor)
+    }
+
+    /// Whether the client has yet to acknowledge that an actor was torn off.
+    pub fn is_tearing_off(&self) -> bool {
+        self.closings.reasons().any(|(_, why)| why == Removal::TornOff)
     }
 
     /// The size of the states that are kept as bytes until the client acknowledges them.
@@ -168,10 +310,20 @@ impl Sender {
 
     /// The actors that the client may hold, including those whose removal it has not confirmed.
     pub fn known_ids(&self) -> impl Iterator<Item = ActorId> {
-        let lanes = self.channels.sets.iter().enumerate();
-        lanes
-            .flat_map(|(lane, sets)| ones(sets.exposed).map(move |at| channel_at(lane, at)))
-            .map(|channel| self.channels.details[channel as usize].id)
+        let exposed = self.channels.members(|sets| sets.exposed);
+        exposed.map(|channel| self.channels.details[channel as usize].id)
+    }
+
+    /// Starts to count the bits of every chunk from zero, or stops. Counting reads each chunk
+    /// back, so it is for profiling.
+    pub fn set_metering(&mut self, is_on: bool) {
+        self.meter = is_on.then(Box::default);
+    }
+
+    /// The bits that it has staged since [`set_metering`](Self::set_metering), in no particular
+    /// order. They add up to the size of the chunks.
+    pub fn metered(&self) -> impl Iterator<Item = (ChunkPart, u64)> {
+        self.meter.iter().flat_map(|meter| meter.bits())
     }
 
     /// Asks the processor for the memory that the next verdict or staging reads first. It is only a
@@ -179,8 +331,8 @@ impl Sender {
     /// [`prefetch_moving`](Self::prefetch_moving) on the same, and then serve them.
     #[inline]
     pub fn prefetch(&self) {
-        let lanes = self.channels.sets.len().min(PREFETCHED_LANES);
-        prefetch::all(&self.channels.sets[..lanes]);
+        let pages = self.channels.sets.len().min(PREFETCHED_PAGES);
+        prefetch::all(&self.channels.sets[..pages]);
         self.flights.prefetch();
     }
 
@@ -188,20 +340,20 @@ impl Sender {
     /// [`prefetch`](Self::prefetch) asked for.
     #[inline]
     pub fn prefetch_moving(&self) {
-        let lanes = self.channels.sets.iter().zip(&self.channels.pairs).take(PREFETCHED_LANES);
-        lanes.filter(|(sets, _)| sets.awake != 0).for_each(|(_, pairs)| pairs.prefetch());
+        let pages = self.channels.sets.iter().zip(&self.channels.pairs).take(PREFETCHED_PAGES);
+        pages.filter(|(sets, _)| sets.awake != 0).for_each(|(_, pairs)| pairs.prefetch());
     }
 
     /// A count of what it keeps for actors and packets, for finding leaks. It has no unit, and is
     /// zero once all have left and it is settled.
     pub fn table_entries(&self) -> usize {
         let lists = self.closings.table_entries() + self.transfers.table_entries();
-        self.channels.in_use() + self.by_actor.len() + self.flights.table_entries() + lists
+        self.channels.table_entries() + self.flights.table_entries() + lists
     }
 
     #[inline]
     fn channel(&self, index: ActorIndex) -> Option<u32> {
-        self.by_actor.get(&index.get()).copied()
+        self.channels.by_actor.get(&index.get()).copied()
     }
 
     /// The earliest tick that a packet could still be staged for.
@@ -209,15 +361,103 @@ impl Sender {
         source.now.max(self.staged.saturating_add(1))
     }
 
-    fn audience(&self, channel: u32) -> Audience {
-        let (pair, detail) =
-            (self.channels.pair(channel), &self.channels.details[channel as usize]);
-        let is_whole = self.channels.is(channel, |sets| sets.whole);
-        Audience {
-            facts: pair.facts,
-            stable: if is_whole { detail.stable } else { pair.facts },
-            acked: pair.acked,
-            is_initial: !detail.is_confirmed,
+    fn close(
+        &mut self,
+        source: &Source,
+        index: ActorIndex,
+        why: Removal,
+        is_held: bool,
+    ) -> Option<Hold> {
+        let channel = self.channels.by_actor.remove(&index.get())?;
+        let leaving = Leaving { why, is_held, stamp: self.next_stamp(source) };
+        self.is_stirred = true;
+        self.closings.close(source, &mut self.channels, &mut self.transfers, channel, leaving)
+    }
+
+    fn stage_tick(
+        &mut self,
+        source: &Source,
+        encoder: &mut Encoder,
+        room: Room,
+        weight: &mut dyn FnMut(ActorIndex) -> f32,
+    ) -> Staged {
+        let chunk_bytes = room.chunk_bytes.clamp(MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
+        encoder.reset(source, chunk_bytes, room.overhead_bytes);
+        if source.is_open() {
+            return Staged::default();
+        } else if source.commits / TRIM_TICKS != self.commits / TRIM_TICKS {
+            self.end_period();
+        }
+        let missed =
+            source.commits.wrapping_sub(std::mem::replace(&mut self.commits, source.commits));
+        let last_staged = std::mem::replace(&mut self.staged, source.now);
+        if !self.is_stirred && missed <= 1 && source.released.is_quiet() {
+            return Staged::default();
+        }
+        notice::notice(&mut self.channels, source, missed);
+        // A second update in one tick could differ from the first, and a client takes only one.
+        if last_staged == source.now {
+            return Staged::default();
+        }
+
+        encoder.follow(source);
+        let tries_all = !self.was_backlogged || room.allowance_bytes.is_none();
+        let Self { channels, closings, transfers, share, .. } = self;
+        let mut staging = Staging { source, encoder, channels, closings, transfers };
+        let all_went = staging.run(room.allowance_bytes, share, tries_all, weight);
+        self.meter_chunks(source, encoder, 0);
+
+        self.was_backlogged = !all_went;
+        let has_pieces =
+            self.transfers.has_due(Kind::Live) || self.transfers.has_due(Kind::LastState);
+        let is_backlogged = !all_went || has_pieces || self.closings.has_due();
+        self.is_stirred = is_backlogged;
+        Staged { bytes: encoder.chunks.cost_bytes(), is_backlogged }
+    }
+
+    fn staging<'a>(&'a mut self, source: &'a Source, encoder: &'a mut Encoder) -> Staging<'a> {
+        let Self { channels, closings, transfers, .. } = self;
+        Staging { source, encoder, channels, closings, transfers }
+    }
+
+    fn judge_note(&mut self, note: Note, verdict: Verdict) {
+        let Self { channels, closings, transfers, .. } = self;
+        match note {
+            Note::Removal { channel } => {
+                closings.judge_removal(channels, transfers, channel, verdict)
+            }
+            Note::Piece { channel, stamp, blocks } => {
+                match transfers.judge(channel, stamp, blocks, verdict) {
+                    None => {}
+                    Some(Kind::LastState) => {
+                        closings.last_state_delivered(channels, transfers, channel)
+                    }
+                    Some(Kind::Live) => {
+                        let (page, _, bit) = locate(channel);
+                        channels.sets[page].in_transfer &= !bit;
+                        channels.acknowledge(page, bit, stamp);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Counts the encoder's chunks from the `first` on. They must be final.
+    #[inline]
+    fn meter_chunks(&mut self, source: &Source, encoder: &Encoder, first: usize) {
+        if let Some(meter) = &mut self.meter {
+            let chunks = (first..encoder.chunk_count()).map(|chunk| encoder.chunk(chunk));
+            meter.count(source, &self.channels, &self.transfers, chunks);
+        }
+    }
+
+    /// Gives back the memory that a burst left behind.
+    #[cold]
+    fn end_period(&mut self) {
+        self.flights.end_period();
+        if let Some(trim) = self.channels.end_period() {
+            self.closings.trim(trim);
+            self.transfers.trim(trim);
         }
     }
 }
@@ -225,7 +465,7 @@ impl Sender {
 impl fmt::Debug for Sender {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Sender")
-            .field("held", &self.by_actor.len())
+            .field("held", &self.channels.by_actor.len())
             .field("waiting", &self.waiting())
             .field("closing", &self.closings.len())
             .finish_non_exhaustive()

@@ -45,3 +45,16 @@ impl Staged {
         self.is_backlogged
     }
 }
+
+/// How an unreliable call can be sure of finding its actor's current state on the client, from
+/// [`Sender::vouch`](crate::Sender::vouch).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Vouch {
+    /// The client has that state, or the chunk that was named brings it.
+    Current,
+    /// This new chunk brings it, and must go in the call's packet.
+    Extra(usize),
+    /// The actor is not held, waits for its earlier removal, or does not fit a chunk.
+    Unavailable,
+}

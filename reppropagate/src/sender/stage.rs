@@ -1,15 +1,15 @@
 //! Writing one tick's chunks.
 
-use super::channels::{Sets, channel_at};
-use super::{Room, Sender, Staged};
+use super::channels::{Channels, Sets, channel_at};
+use super::closings::Closings;
+use super::rank::{self, Tier};
+use super::share::Share;
+use super::transfers::{Kind, Transfers};
 use crate::encoder::{Body, Checkpoint, Delta};
-use crate::source::View;
-use crate::wire::{Op, ones};
+use crate::wire::{Op, gamma_bits, ones};
 use crate::{Encoder, Source};
 use repnet_netcore::ActorIndex;
-
-const MIN_CHUNK_BYTES: usize = 64;
-const MAX_CHUNK_BYTES: usize = 1 << 16;
+use std::collections::BinaryHeap;
 
 /// What a channel's client needs.
 pub(super) enum Need {
@@ -19,164 +19,310 @@ pub(super) enum Need {
     Transfer,
 }
 
-impl Sender {
-    /// Puts this tick's chunks in the encoder, in place of those that were there. Call it once in
-    /// each tick, after [`Source::commit`], and send every chunk.
+/// How far a round of choosing may go.
+#[derive(Clone, Copy)]
+struct Round {
+    room_bits: usize,
+    /// How much of that required actors may take ahead of the others.
+    required_bits: usize,
+    most_updates: usize,
+}
+
+/// One connection's turn with an encoder.
+pub(super) struct Staging<'a> {
+    pub(super) source: &'a Source,
+    pub(super) encoder: &'a mut Encoder,
+    pub(super) channels: &'a mut Channels,
+    pub(super) closings: &'a mut Closings,
+    pub(super) transfers: &'a mut Transfers,
+}
+
+impl Staging<'_> {
+    /// Stages what is due, as far as the allowance goes. Returns whether every update went.
     ///
-    /// If not everything fits the allowance, removals and [required](Self::require) actors go
-    /// first, and the others in order of `weight` times the ticks for which they have been due.
-    /// Otherwise `weight` is not called.
+    /// If it `tries_all` it writes them before it knows that they fit, which spares the ranking.
     #[inline]
-    pub fn stage(
+    pub(super) fn run(
         &mut self,
-        source: &Source,
-        encoder: &mut Encoder,
-        room: Room,
-        mut weight: impl FnMut(ActorIndex) -> f32,
-    ) -> Staged {
-        self.stage_tick(source, encoder, room, &mut weight)
-    }
-
-    fn stage_tick(
-        &mut self,
-        source: &Source,
-        encoder: &mut Encoder,
-        room: Room,
+        allowance_bytes: Option<usize>,
+        share: &mut Share,
+        tries_all: bool,
         weight: &mut dyn FnMut(ActorIndex) -> f32,
-    ) -> Staged {
-        encoder
-            .reset(room.chunk_bytes.clamp(MIN_CHUNK_BYTES, MAX_CHUNK_BYTES), room.overhead_bytes);
-        let is_in_step = source.commits.wrapping_sub(self.commits) <= 1;
-        if source.is_open() {
-            return Staged::default();
-        } else if !self.is_stirred && is_in_step && source.released.is_quiet() {
-            (self.staged, self.commits) = (source.now, source.commits);
-            return Staged::default();
-        }
-        self.notice(source);
-        // A second update in one tick could differ from the first, and a client takes only one.
-        if std::mem::replace(&mut self.staged, source.now) == source.now {
-            return Staged::default();
-        }
-        encoder.follow(source);
-        self.prefetch_due(source, encoder);
+    ) -> bool {
+        self.prefetch_due();
+        let allowance = allowance_bytes.unwrap_or(usize::MAX);
+        let owed_limit = share.owed_limit(allowance_bytes);
+        let closings_yield = owed_limit > 0 && std::mem::take(&mut share.closings_yield);
+        let closing_bytes = if closings_yield { 0 } else { self.stage_closings(owed_limit) };
+        let required_limit = owed_limit.saturating_sub(closing_bytes);
+        self.stage_early_pieces(allowance, share);
 
-        let allowance = room.allowance_bytes.unwrap_or(usize::MAX);
-        self.stage_removals(encoder, allowance);
-        self.stage_early_pieces(source, encoder, allowance);
-        let tries_all = !self.was_backlogged || room.allowance_bytes.is_none();
-        let all_went = tries_all && self.stage_all(source, encoder, allowance)
-            || self.stage_best(source, encoder, allowance, weight);
-        self.stage_pieces(source, encoder, allowance);
-        self.meter_chunks(source, encoder, 0);
-
-        self.was_backlogged = !all_went;
-        let is_backlogged = !all_went || self.closings.has_due() || self.transfers.has_due();
-        self.is_stirred = is_backlogged;
-        Staged { bytes: encoder.chunks.cost_bytes(), is_backlogged }
+        let (all_went, required_bytes) = if tries_all && self.stage_all(allowance) {
+            (true, 0)
+        } else {
+            self.stage_best(allowance, required_limit, weight)
+        };
+        self.stage_pieces(Kind::Live, allowance);
+        let owed_bytes = closing_bytes + required_bytes;
+        let live_waits = !all_went || self.transfers.has_due(Kind::Live);
+        share.settle(owed_bytes, self.cost_bytes().saturating_sub(owed_bytes), live_waits);
+        if !all_went && closing_bytes > 0 {
+            share.closings_yield =
+                self.channels.sets.iter().any(|sets| sets.due() & sets.urgent != 0);
+        }
+        self.stage_closings(allowance);
+        self.encoder.note_peak();
+        all_went
     }
 
-    fn prefetch_due(&self, source: &Source, encoder: &mut Encoder) {
-        let lanes = self.channels.sets.iter().map(Sets::due).zip(&self.channels.pairs);
+    #[inline]
+    fn cost_bytes(&self) -> usize {
+        self.encoder.chunks.cost_bytes()
+    }
+
+    /// Stages removals and last states until the chunks cost `limit_bytes`. Returns that cost.
+    #[inline]
+    fn stage_closings(&mut self, limit_bytes: usize) -> usize {
+        if self.closings.has_due() {
+            self.closings.stage_removals(self.encoder, limit_bytes);
+        }
+        self.stage_pieces(Kind::LastState, limit_bytes);
+        self.cost_bytes()
+    }
+
+    #[inline]
+    fn stage_pieces(&mut self, kind: Kind, limit_bytes: usize) {
+        if self.transfers.has_due(kind) {
+            self.transfers.stage(kind, self.source, self.channels, self.encoder, limit_bytes);
+        }
+    }
+
+    /// Gives live actors that travel in pieces half of what is left, before the updates.
+    #[inline]
+    fn stage_early_pieces(&mut self, allowance: usize, share: &mut Share) {
+        let used = self.cost_bytes();
+        if self.transfers.has_due(Kind::Live)
+            && used < allowance
+            && !std::mem::take(&mut share.pieces_yield)
+        {
+            self.stage_pieces(Kind::Live, used + (allowance - used).div_ceil(2));
+            share.pieces_yield = self.cost_bytes() >= allowance;
+        }
+    }
+
+    fn prefetch_due(&mut self) {
+        let pages = self.channels.sets.iter().map(Sets::due).zip(&self.channels.pairs);
         let mut count = 0;
-        for (due, pairs) in lanes.clone().filter(|&(due, _)| due != 0) {
+        for (due, pairs) in pages.clone().filter(|&(due, _)| due != 0) {
             pairs.prefetch_unusual(due);
             count += due.count_ones() as usize;
         }
-        if encoder.expects_new_cases(count) {
-            encoder
-                .prefetch_cases(source, lanes.flat_map(|(due, of)| ones(due).map(|at| of.get(at))));
+        if self.encoder.expects_new_cases(count) {
+            self.encoder.prefetch_cases(
+                self.source,
+                pages.flat_map(|(due, pairs)| ones(due).map(|at| pairs.get(at))),
+            );
         }
     }
 
     /// Stages every update that is due, or none if they do not all fit.
-    fn stage_all(&mut self, source: &Source, encoder: &mut Encoder, allowance: usize) -> bool {
-        let start = encoder.chunks.checkpoint();
-        for lane in 0..self.channels.sets.len() {
-            let sets = &self.channels.sets[lane];
+    fn stage_all(&mut self, allowance: usize) -> bool {
+        let start = self.encoder.chunks.checkpoint();
+        for page in 0..self.channels.sets.len() {
+            let sets = &self.channels.sets[page];
             let (mut due, whole) = (sets.due(), sets.whole);
             while due != 0 {
                 // Only the channels below the first that goes whole can run from the cache.
                 let plain = due & !whole & (due & whole).wrapping_sub(1);
-                due ^= plain ^ encoder.run(source, lane, &self.channels.pairs[lane], plain);
+                due ^=
+                    plain ^ self.encoder.run(self.source, page, &self.channels.pairs[page], plain);
                 if due != 0 {
-                    self.stage_one(
-                        source,
-                        encoder,
-                        channel_at(lane, due.trailing_zeros() as usize),
-                    );
+                    self.stage_one(channel_at(page, due.trailing_zeros() as usize));
                     due &= due - 1;
                 }
-                if encoder.chunks.cost_bytes() > allowance {
-                    encoder.chunks.undo(start);
+                if self.encoder.chunks.cost_bytes() > allowance {
+                    self.encoder.chunks.undo(start);
                     return false;
                 }
             }
         }
-        self.keep(encoder, start);
+        self.keep(start);
         true
+    }
+
+    /// Stages the highest-ranking updates until the allowance is reached. Returns whether that was
+    /// all of them, and about how many bytes went to required actors out of their `required_limit`.
+    fn stage_best(
+        &mut self,
+        allowance: usize,
+        required_limit: usize,
+        weight: &mut dyn FnMut(ActorIndex) -> f32,
+    ) -> (bool, usize) {
+        self.note_waits();
+        if self.cost_bytes() >= allowance {
+            return (self.channels.sets.iter().all(|sets| sets.due() == 0), 0);
+        }
+        let mut ranking = self.rank(weight);
+        let mut chosen = std::mem::take(&mut self.encoder.chosen);
+        // Sizes are exact only once written, so each round takes what seems to fit. The last
+        // takes a single update, and it alone may pass the allowance.
+        let (mut most_updates, mut spent_bits) = (usize::MAX, 0);
+        while self.cost_bytes() < allowance && self.peek(&ranking).is_some() {
+            let room_bits = (allowance - self.cost_bytes()).saturating_mul(8);
+            let required_bits = required_limit.saturating_mul(8).saturating_sub(spent_bits);
+            let round = Round { room_bits, required_bits, most_updates };
+            let required_bits = self.choose(&mut ranking, round, &mut chosen);
+            chosen.sort_unstable_by_key(|&rank| rank::channel(rank));
+            let start = self.encoder.chunks.checkpoint();
+            chosen.iter().for_each(|&rank| self.stage_one(rank::channel(rank)));
+            if chosen.len() > 1 && self.cost_bytes() > allowance {
+                self.encoder.chunks.undo(start);
+                most_updates = chosen.len() * 7 / 8;
+                ranking.extend(&chosen);
+            } else {
+                self.keep(start);
+                spent_bits += required_bits;
+            }
+        }
+        let all_went = ranking.is_empty();
+        (self.encoder.ranking, self.encoder.chosen) = (ranking.into_vec(), chosen);
+        (all_went, spent_bits.div_ceil(8))
+    }
+
+    fn note_waits(&mut self) {
+        for (page, sets) in self.channels.sets.iter_mut().enumerate() {
+            for at in ones(sets.due() & !sets.put_off) {
+                self.channels.details[channel_at(page, at) as usize].due = self.source.now;
+            }
+            sets.put_off |= sets.due();
+        }
+    }
+
+    fn rank(&mut self, weight: &mut dyn FnMut(ActorIndex) -> f32) -> BinaryHeap<u64> {
+        let (channels, mut ranks) = (&*self.channels, std::mem::take(&mut self.encoder.ranking));
+        ranks.clear();
+        for (page, (sets, pairs)) in channels.sets.iter().zip(&channels.pairs).enumerate() {
+            for at in ones(sets.due()) {
+                let channel = channel_at(page, at);
+                let waited = self.source.now.saturating_sub(channels.details[channel as usize].due);
+                let tier = if sets.urgent >> at & 1 != 0 { Tier::Required } else { Tier::Live };
+                ranks.push(rank::new(
+                    tier,
+                    weight(ActorIndex::new(pairs.actors()[at])),
+                    waited,
+                    channel,
+                ));
+            }
+        }
+        ranks.into()
+    }
+
+    /// The best rank, unless it is for leftovers that the pieces of live actors have a use for.
+    #[inline]
+    fn peek(&self, ranking: &BinaryHeap<u64>) -> Option<u64> {
+        let best = *ranking.peek()?;
+        (!rank::is_in(best, Tier::Leftover) || !self.transfers.has_due(Kind::Live)).then_some(best)
+    }
+
+    /// Moves the best of `ranking` to `chosen` while they seem to fit, and at least one. Returns
+    /// about how many bits the required ones among them take.
+    fn choose(
+        &mut self,
+        ranking: &mut BinaryHeap<u64>,
+        round: Round,
+        chosen: &mut Vec<u64>,
+    ) -> usize {
+        chosen.clear();
+        self.encoder.begin_estimate();
+        let (mut bits, mut required_bits) = (0, 0);
+        while let Some(best) = self.peek(ranking).filter(|_| chosen.len() < round.most_updates) {
+            let (channel, is_required) = (rank::channel(best), rank::is_in(best, Tier::Required));
+            if is_required && required_bits >= round.required_bits {
+                self.demote_required(ranking);
+                continue;
+            }
+            match self.need(channel) {
+                Need::Nothing => self.channels.dismiss(channel),
+                Need::Transfer => self.transfers.queue_live(self.channels, channel),
+                Need::Update(body) => {
+                    bits += self.encoder.estimate_bits(body);
+                    let count = chosen.len() + 1;
+                    let gap_bits = gamma_bits((self.channels.details.len() / count) as u32);
+                    let total_bits = bits + count * gap_bits as usize;
+                    if count > 1 && total_bits > round.room_bits {
+                        break;
+                    }
+                    required_bits = if is_required { total_bits } else { required_bits };
+                    chosen.push(best);
+                }
+            }
+            ranking.pop();
+        }
+        required_bits
+    }
+
+    /// Takes the required actors from the front. One that is changing would be due without its
+    /// call, so it keeps the place that its priority gives it: a call on a pawn must not freeze it.
+    #[cold]
+    fn demote_required(&self, ranking: &mut BinaryHeap<u64>) {
+        let mut ranks = std::mem::take(ranking).into_vec();
+        for rank in ranks.iter_mut().filter(|rank| rank::is_in(**rank, Tier::Required)) {
+            let is_changing = self.channels.is_in(rank::channel(*rank), |sets| sets.awake);
+            *rank = rank::with_tier(*rank, if is_changing { Tier::Live } else { Tier::Leftover });
+        }
+        *ranking = ranks.into();
     }
 
     /// Stages a channel's update. Until it is [kept](Self::keep), that can be undone.
     #[inline]
-    pub(super) fn stage_one(&mut self, source: &Source, encoder: &mut Encoder, channel: u32) {
-        match self.need(source, encoder, channel) {
-            Need::Update(body) if encoder.update(channel, body) => {}
-            Need::Nothing => self.dismiss(channel),
-            Need::Update(_) | Need::Transfer => self.queue_transfer(channel),
+    fn stage_one(&mut self, channel: u32) {
+        match self.need(channel) {
+            Need::Update(body) if self.encoder.update(channel, body) => {}
+            Need::Nothing => self.channels.dismiss(channel),
+            Need::Update(_) | Need::Transfer => self.transfers.queue_live(self.channels, channel),
         }
     }
 
     /// Counts the updates that were staged since a checkpoint as sent.
-    pub(super) fn keep(&mut self, encoder: &Encoder, since: Checkpoint) {
-        for &(lane, channels) in encoder.chunks.updates(since) {
-            let sets = &mut self.channels.sets[lane as usize];
+    fn keep(&mut self, since: Checkpoint) {
+        for &(page, channels) in self.encoder.chunks.updates(since) {
+            let sets = &mut self.channels.sets[page as usize];
             sets.pending &= !channels;
             sets.put_off &= !channels;
             sets.exposed |= channels;
         }
     }
 
-    pub(super) fn dismiss(&mut self, channel: u32) {
-        let (sets, bit) = self.channels.sets_mut(channel);
-        sets.pending &= !bit;
-        sets.put_off &= !bit;
-    }
-
     #[inline]
-    pub(super) fn need(&self, source: &Source, encoder: &mut Encoder, channel: u32) -> Need {
-        if self.channels.is(channel, |sets| sets.whole) {
-            return self.draft_whole(source, encoder, channel);
+    pub(super) fn need(&mut self, channel: u32) -> Need {
+        if self.channels.is_in(channel, |sets| sets.whole) {
+            return self.draft_whole(channel);
         }
         let pair = self.channels.pair(channel);
-        match encoder.delta(source, pair) {
+        match self.encoder.delta(self.source, pair) {
             Delta::Encoded(body) => Need::Update(body),
             Delta::TooLong => Need::Transfer,
-            Delta::Unchanged if !self.channels.is(channel, |sets| sets.urgent) => Need::Nothing,
-            Delta::Unchanged if source.view(pair.actor).is_some_and(|v| v.tick == source.now) => {
-                encoder.draft_unchanged();
+            Delta::Unchanged if !self.channels.is_in(channel, |sets| sets.urgent) => Need::Nothing,
+            Delta::Unchanged
+                if self.source.view(pair.actor).is_some_and(|v| v.tick == self.source.now) =>
+            {
+                self.encoder.draft_unchanged();
                 Need::Update(Body::SCRATCH)
             }
-            Delta::Unchanged | Delta::Whole => self.draft_whole(source, encoder, channel),
+            Delta::Unchanged | Delta::Whole => self.draft_whole(channel),
         }
     }
 
-    fn draft_whole(&self, source: &Source, encoder: &mut Encoder, channel: u32) -> Need {
-        let Some(view) = self.view(source, channel) else { return Need::Nothing };
-        if view.is_void && !self.channels.is(channel, |sets| sets.urgent) {
+    fn draft_whole(&mut self, channel: u32) -> Need {
+        let Some(view) = self.channels.view(self.source, channel) else { return Need::Nothing };
+        if view.is_void && !self.channels.is_in(channel, |sets| sets.urgent) {
             return Need::Nothing;
         }
-        let limit_bits = encoder.chunks.chunk_bits();
-        let out = encoder.draft(Op::Whole);
-        match view.write_whole(self.audience(channel), source.now, limit_bits, out) {
+        let limit_bits = self.encoder.chunks.chunk_bits();
+        let out = self.encoder.draft(Op::Whole);
+        match view.write_whole(self.channels.audience(channel), self.source.now, limit_bits, out) {
             Ok(()) => Need::Update(Body::SCRATCH),
             Err(_) => Need::Transfer,
         }
-    }
-
-    /// The channel's actor, unless it was despawned before it left.
-    pub(super) fn view<'a>(&self, source: &'a Source, channel: u32) -> Option<View<'a>> {
-        let id = self.channels.details[channel as usize].id;
-        source.view(self.channels.pair(channel).actor).filter(|view| view.id == id)
     }
 }

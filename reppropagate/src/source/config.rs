@@ -1,4 +1,4 @@
-use repnet_netcore::value::__private::DEFAULT_MAX_NESTING;
+use repnet_netcore::value::DEFAULT_MAX_NESTING;
 
 /// The limits of a [`Source`](crate::Source).
 #[derive(Clone, Debug)]

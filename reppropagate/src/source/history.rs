@@ -1,40 +1,19 @@
 //! The undo log. Each tick lists the words that actors had before they changed in it, and each
 //! record points to the actor's previous one.
+//!
+//! ```text
+//! tick 7   … │ rested, previous, conditions, words │ …
+//!                ▲
+//! tick 9   … │ 2, ●, conditions, words │ …
+//!                ▲
+//! row      changed = 9, record
+//! ```
 
-use super::rows::Row;
-use super::{Source, Stamp};
-use crate::shape::{Shape, ShapeId};
-use crate::wire::MAX_BASELINE_AGE;
+use super::row::{Record, Row};
+use crate::peak::Peak;
+use crate::wire::{MAX_BASELINE_AGE, Span, Stamp};
 use crate::{Condition, Facts};
-use repnet_netcore::__private::prefetch;
-
-/// A record's place in the log of its tick.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Record(u32);
-
-impl Record {
-    /// There is nothing before this change.
-    pub(super) const SPAWNED: Self = Self(u32::MAX);
-    /// What came before this change is no baseline for what comes after.
-    pub(super) const RESHAPED: Self = Self(u32::MAX - 1);
-}
-
-const STREAK_TICKS: usize = 8;
-
-/// A shortcut through the records of an actor that changes in every tick, for everyone.
-#[derive(Clone, Copy, Debug)]
-// Unpadded, so that a row fits a cache line.
-#[repr(C, packed)]
-pub(super) struct Streak {
-    /// Indexed by the low bits of the tick.
-    records: [Record; STREAK_TICKS],
-    /// How many ticks, up to the actor's last change, are in it.
-    len: u8,
-}
-
-impl Streak {
-    pub(super) const NONE: Self = Self { records: [Record::SPAWNED; STREAK_TICKS], len: 0 };
-}
+use repnet_netcore::prefetch;
 
 /// A record starts with the ticks since the previous change, the previous record, and this: the
 /// conditions that changed.
@@ -45,7 +24,10 @@ pub(super) struct History {
     /// Indexed by the low bits of the tick.
     logs: Vec<Vec<u32>>,
     ticks: u64,
-    longest: usize,
+    /// The lengths of the longest log and of the runner-up. Every log has room for the second, so
+    /// that a steady load stops allocating after one lap and a single busy tick costs one log.
+    longest: [usize; 2],
+    peak: Peak,
 }
 
 /// An actor as it was just before one change.
@@ -57,11 +39,19 @@ pub(super) struct Undo<'a> {
     pub(super) words: &'a [u32],
 }
 
+/// What an actor was before the first change that a connection may see and has not acknowledged.
+pub(super) enum Past<'a> {
+    Unchanged,
+    /// When such changes were made, and the words before the first with whatever follows them.
+    Before(Span, &'a [u32]),
+    Forgotten,
+}
+
 impl History {
     pub(super) fn new(ticks: u32) -> Self {
         let ticks = ticks.clamp(1, MAX_BASELINE_AGE);
         let logs = vec![vec![]; ticks.next_power_of_two() as usize];
-        Self { logs, ticks: ticks.into(), longest: 0 }
+        Self { logs, ticks: ticks.into(), longest: [0; 2], peak: Peak::default() }
     }
 
     #[inline]
@@ -69,13 +59,23 @@ impl History {
         tick as usize & (self.logs.len() - 1)
     }
 
-    pub(super) fn begin(&mut self, now: Stamp) {
-        let (last, slot) = (self.slot(now - 1), self.slot(now));
-        self.longest = self.longest.max(self.logs[last].len());
-        self.logs[slot].clear();
-        if self.logs[slot].capacity() < self.longest {
-            // With room to spare, so that a steady load stops allocating after one lap.
-            self.logs[slot].reserve_exact(self.longest + self.longest / 4);
+    /// Starts the log of `now`, after that of `last`.
+    pub(super) fn begin(&mut self, last: Stamp, now: Stamp) {
+        let ([first, second], len) = (self.longest, self.logs[self.slot(last)].len());
+        self.longest = [first.max(len), second.max(first.min(len))];
+        self.peak.note(len * size_of::<u32>());
+        let (slot, room) = (self.slot(now), self.longest[1]);
+        let log = &mut self.logs[slot];
+        log.clear();
+        if log.capacity() < room || self.peak.is_dwarfed_by(log.capacity() * size_of::<u32>()) {
+            *log = Vec::with_capacity(room + room / 4);
+        }
+    }
+
+    /// After an ebb, each log is cut down when its turn comes.
+    pub(super) fn end_period(&mut self) {
+        if self.peak.end_period(0).is_some() {
+            self.longest = [0; 2];
         }
     }
 
@@ -87,10 +87,7 @@ impl History {
         if row.changed != now {
             let rested = u32::try_from(now - row.changed).unwrap_or(u32::MAX);
             let header = [rested, row.record.0, changed.0];
-            (row.changed, row.record) = (now, Record(log.len() as u32));
-            let earlier = if rested == 1 { row.streak.len.min(STREAK_TICKS as u8 - 1) } else { 0 };
-            row.streak.len = if changed.0 & Condition::Always.0 != 0 { earlier + 1 } else { 0 };
-            row.streak.records[now as usize % STREAK_TICKS] = row.record;
+            row.change(now, rested, Record(log.len() as u32), changed);
             log.extend_from_slice(&header);
             log.extend_from_slice(words);
         } else if let Some(record) = log.get_mut(row.record.0 as usize..) {
@@ -112,77 +109,29 @@ impl History {
             words,
         })
     }
-}
 
-/// A connection has the state of `age` ticks ago, when the words were `old`.
-#[derive(Clone, Copy)]
-pub(crate) struct Step<'a> {
-    pub(crate) age: u32,
-    pub(crate) shape_id: ShapeId,
-    pub(crate) shape: &'a Shape,
-    pub(crate) old: &'a [u32],
-    pub(crate) new: &'a [u32],
-}
-
-/// How an actor's state relates to what a connection acknowledged.
-pub(crate) enum Baseline<'a> {
-    /// Nothing that the connection may see has changed since.
-    Unchanged,
-    Delta(Step<'a>),
-    /// The history does not reach back that far, or the shape changed.
-    Gone,
-}
-
-impl Row {
-    /// Its last change, or if that ends a streak, the streak's first change after `acked`.
+    /// Walks back through an actor's changes after `acked`, to the first that `facts` admit.
     #[inline(always)]
-    fn shortcut(&self, acked: Stamp) -> (Stamp, Record) {
-        if self.streak.len <= 1 || self.changed <= acked {
-            return (self.changed, self.record);
-        }
-        let change = (acked + 1).max(self.changed + 1 - u64::from(self.streak.len));
-        (change, self.streak.records[change as usize % STREAK_TICKS])
-    }
-}
-
-impl Source {
-    #[inline]
-    pub(crate) fn prefetch_row(&self, actor: u32) {
-        prefetch::item(&self.rows, actor as usize);
-    }
-
-    /// Asks for the words that [`baseline`](Self::baseline) is likely to give.
-    #[inline]
-    pub(crate) fn prefetch_step(&self, actor: u32, acked: Stamp) {
-        let Some(row) = self.rows.get(actor as usize) else { return };
-        let (change, record) = row.shortcut(acked);
-        let log = &self.history.logs[self.history.slot(change)];
-        for (words, start) in [(log, record.0), (&self.words.all, row.words)] {
-            [0, 8].into_iter().for_each(|word| prefetch::item(words, start as usize + word));
-        }
-    }
-
-    /// Finds the tick just before the first change after `acked` that `facts` admit.
-    #[inline(always)]
-    pub(crate) fn baseline(&self, actor: u32, facts: Facts, acked: Stamp) -> Baseline<'_> {
-        let Some(row) = self.rows.get(actor as usize) else { return Baseline::Unchanged };
-        if row.has(Row::OVERSIZE) {
-            let is_current = self.last_legal(row).is_some_and(|legal| legal.changed <= acked);
-            return if is_current { Baseline::Unchanged } else { Baseline::Gone };
-        }
-        let ((mut change, mut record), mut first) = (row.shortcut(acked), None);
+    pub(super) fn past(&self, row: &Row, now: Stamp, facts: Facts, acked: Stamp) -> Past<'_> {
+        let ((mut change, mut record), mut past) = (row.shortcut(acked), Past::Unchanged);
+        // What a shortcut leaves out is for everyone to see.
+        let mut last_change = (change != row.changed).then_some(row.changed);
         while change > acked {
-            let Some(undo) = self.history.undo(self.now, change, record) else {
-                return Baseline::Gone;
-            };
+            let Some(undo) = self.undo(now, change, record) else { return Past::Forgotten };
             if facts.admits(undo.conditions) {
-                first = Some((change, undo.words));
+                let rest = (now - *last_change.get_or_insert(change)) as u32;
+                past = Past::Before(Span { age: (now - change) as u32 + 1, rest }, undo.words);
             }
             (change, record) = (undo.previous_change, undo.previous_record);
         }
-        let Some((change, old)) = first else { return Baseline::Unchanged };
-        let (shape, age) = (&self.shapes[row.shape], (self.now - change) as u32 + 1);
-        let (old, new) = (&old[..shape.words.len()], self.words.get(row.words, shape.words.len()));
-        Baseline::Delta(Step { age, shape_id: row.shape, shape, old, new })
+        past
+    }
+
+    /// Asks for the record that [`past`](Self::past) is likely to end at.
+    #[inline]
+    pub(super) fn prefetch(&self, row: &Row, acked: Stamp) {
+        let (change, record) = row.shortcut(acked);
+        let log = &self.logs[self.slot(change)];
+        [0, 8].into_iter().for_each(|word| prefetch::item(log, record.0 as usize + word));
     }
 }

@@ -1,10 +1,11 @@
 //! Taking a component's entries, and remembering until the commit what they replaced.
 
-use super::Stamp;
-use super::table::{Table, Witness};
+use super::table::{OnChange, Table};
 use super::warning::Warnings;
 use crate::entry::ANY_NESTING;
+use crate::peak::Peak;
 use crate::shape::TableSpec;
+use crate::wire::Stamp;
 use crate::{ComponentId, Condition, EntryEdit, EntrySink, Mark};
 use repnet_netcore::{ActorId, BitWriter};
 use smallvec::SmallVec;
@@ -26,6 +27,7 @@ struct Line {
 pub(super) struct Journal {
     lines: Vec<Line>,
     bytes: Vec<u8>,
+    peak: Peak,
 }
 
 impl Journal {
@@ -34,8 +36,16 @@ impl Journal {
     }
 
     pub(super) fn clear(&mut self) {
+        self.peak.note(size_of_val(&*self.lines).max(self.bytes.len()));
         self.lines.clear();
         self.bytes.clear();
+    }
+
+    pub(super) fn end_period(&mut self) {
+        if let Some(trim) = self.peak.end_period(0) {
+            trim.vec(&mut self.lines);
+            trim.vec(&mut self.bytes);
+        }
     }
 
     fn read(&self, line: &Line) -> (&[u8], Option<&[u8]>) {
@@ -60,8 +70,8 @@ impl Journal {
     }
 
     /// Gives a table the values that it had when the tick began.
-    pub(super) fn undo(&self, of: (u32, ComponentId, usize), table: &mut Table, now: Stamp) {
-        let is_of_table = |line: &&Line| (line.actor, line.component, line.field) == of;
+    pub(super) fn undo(&self, field: (u32, ComponentId, usize), table: &mut Table, now: Stamp) {
+        let is_of_table = |line: &&Line| (line.actor, line.component, line.field) == field;
         for line in self.lines.iter().rev().filter(is_of_table).filter(|line| !line.is_new) {
             let (key, old) = self.read(line);
             table.set(key, old, now, &mut |_, _| {});
@@ -69,6 +79,22 @@ impl Journal {
     }
 }
 
+/// Where components encode their entries.
+#[derive(Debug, Default)]
+pub(super) struct Scratch {
+    entry: BitWriter,
+    peak: Peak,
+}
+
+impl Scratch {
+    pub(super) fn end_period(&mut self) {
+        if self.peak.end_period(0).is_some() {
+            self.entry = BitWriter::new();
+        }
+    }
+}
+
+/// Takes the entries of one capture.
 pub(super) struct Sink<'a> {
     pub(super) now: Stamp,
     pub(super) actor: (u32, ActorId),
@@ -78,7 +104,7 @@ pub(super) struct Sink<'a> {
     pub(super) journal: Option<&'a mut Journal>,
     pub(super) is_new: bool,
     pub(super) warnings: &'a mut Warnings,
-    pub(super) scratch: &'a mut BitWriter,
+    pub(super) scratch: &'a mut Scratch,
     pub(super) max_nesting: u32,
     pub(super) changed: Option<Condition>,
 }
@@ -97,12 +123,12 @@ impl Sink<'_> {
         self.specs.iter().position(|spec| spec.field == field)
     }
 
-    fn edit(&mut self, field: usize, edit: impl FnOnce(&mut Table, Witness<'_>)) {
+    fn edit(&mut self, field: usize, edit: impl FnOnce(&mut Table, OnChange<'_>)) {
         let Some(at) = self.position(field) else { return };
         edit(&mut self.tables[at], &mut |key, old| {
             self.changed =
                 Some(self.changed.unwrap_or(Condition::Never) | self.specs[at].condition);
-            if let Some(Journal { lines, bytes }) = self.journal {
+            if let Some(Journal { lines, bytes, .. }) = self.journal {
                 let mut keep = |more: &[u8]| {
                     bytes.extend_from_slice(more);
                     bytes.len() - more.len()..bytes.len()
@@ -121,6 +147,7 @@ impl EntrySink for Sink<'_> {
     }
 
     fn put(&mut self, field: usize, key: &[u8], value: &[u8]) {
+        self.scratch.peak.note(key.len() + value.len());
         let now = self.now;
         self.edit(field, |table, tell| table.set(key, Some(value), now, tell));
     }
@@ -143,7 +170,7 @@ impl EntrySink for Sink<'_> {
     }
 
     fn scratch(&mut self) -> Option<&mut BitWriter> {
-        Some(self.scratch)
+        Some(&mut self.scratch.entry)
     }
 
     fn mark(&mut self, field: usize) -> Option<&mut Mark> {

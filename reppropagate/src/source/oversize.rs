@@ -1,88 +1,88 @@
 //! Actors past the size limit. Their live state goes on following the game, while senders read a
 //! snapshot of the last legal one.
 
-use super::history::Record;
-use super::rows::Row;
+use super::actors::Actors;
+use super::extras::{Before, Snapshot};
+use super::history::History;
+use super::journal::Journal;
+use super::release::Released;
+use super::row::{Record, Row};
 use super::table::Table;
-use super::{Source, Stamp, Warning};
-use crate::shape::ShapeId;
-use crate::{ComponentId, Condition};
+use super::warning::{Warning, Warnings};
+use crate::Condition;
+use crate::wire::Stamp;
 
-/// An actor when the open tick began, its entries aside.
-#[derive(Debug, Default)]
-pub(super) struct Before {
-    shape: ShapeId,
-    words: Vec<u32>,
-    added: Vec<(ComponentId, Stamp)>,
-    changed: Stamp,
-    /// The tables of those of its components that have been removed since.
-    pub(super) removed: Vec<(ComponentId, Vec<Table>)>,
+/// Keeps what a change of shape is about to make unrecoverable, in case the actor ends the tick
+/// too large.
+pub(super) fn remember_layout(actors: &mut Actors, history: &History, actor: usize, now: Stamp) {
+    let row = &actors.rows[actor];
+    if (row.changed, row.record) != (now, Record::RESHAPED) {
+        let before = Box::new(before(actors, history, actor, now));
+        let earlier = actors.extras.ensure(&mut actors.rows[actor].extra).before.replace(before);
+        debug_assert!(earlier.is_none(), "each commit takes what its tick remembered");
+    }
 }
 
-#[derive(Debug)]
-pub(super) struct Snapshot {
-    pub(super) shape: ShapeId,
-    pub(super) words: Vec<u32>,
-    pub(super) tables: Vec<Table>,
-    pub(super) added: Vec<(ComponentId, Stamp)>,
-    /// Zero if the actor never had a legal state.
-    pub(super) changed: Stamp,
-    pub(super) tick: Stamp,
+/// For an actor whose shape has not changed in this tick.
+fn before(actors: &mut Actors, history: &History, actor: usize, now: Stamp) -> Before {
+    let row = &actors.rows[actor];
+    if row.is_new(now) {
+        return Before::default();
+    }
+    let len = actors.shapes[row.shape].words.len();
+    let undo = history.undo(now, row.changed, row.record);
+    let (changed, words) = match undo.filter(|_| row.changed == now) {
+        Some(undo) => (undo.previous_change, &undo.words[..len]),
+        None => (row.changed, actors.words.get(row.words, len)),
+    };
+    let added = actors.extras.get(row.extra).map(|extra| extra.added.clone()).unwrap_or_default();
+    actors.shapes.acquire_again(row.shape);
+    Before { shape: row.shape, words: words.to_vec(), added, changed, removed: vec![] }
 }
 
-impl Source {
-    pub(super) fn last_legal(&self, row: &Row) -> Option<&Snapshot> {
-        self.extras.get(row.extra)?.last_legal.as_deref()
-    }
+/// Holds the actors that changed in a tick against the limit, at its commit.
+pub(super) struct SizeCheck<'a> {
+    pub(super) limit_bytes: usize,
+    pub(super) now: Stamp,
+    pub(super) committed: Stamp,
+    pub(super) actors: &'a mut Actors,
+    pub(super) history: &'a History,
+    pub(super) journal: &'a Journal,
+    pub(super) released: &'a mut Released,
+    pub(super) warnings: &'a mut Warnings,
+}
 
-    /// Keeps what a change of shape is about to make unrecoverable.
-    pub(super) fn remember_layout(&mut self, actor: u32) {
-        let row = &self.rows[actor as usize];
-        if (row.changed, row.record) != (self.now, Record::RESHAPED) {
-            let before = Box::new(self.before(row));
-            self.extras.ensure(&mut self.rows[actor as usize].extra).before = Some(before);
-        }
-    }
-
-    /// For an actor whose shape has not changed in this tick.
-    fn before(&self, row: &Row) -> Before {
-        if row.is_new(self.now) {
-            return Before::default();
-        }
-        let len = self.shapes[row.shape].words.len();
-        let undo = self.history.undo(self.now, row.changed, row.record);
-        let (changed, words) = match undo.filter(|_| row.changed == self.now) {
-            Some(undo) => (undo.previous_change, &undo.words[..len]),
-            None => (row.changed, self.words.get(row.words, len)),
-        };
-        let added = self.extras.get(row.extra).map(|extra| extra.added.clone()).unwrap_or_default();
-        Before { shape: row.shape, words: words.to_vec(), added, changed, removed: vec![] }
-    }
-
-    pub(super) fn check_size(&mut self, actor: u32) {
-        let row = self.rows[actor as usize];
-        let mut bytes = self.shapes[row.shape].words.len() * size_of::<u32>();
-        let mut before = None;
-        if let Some(extra) = self.extras.get_mut(row.extra) {
+impl SizeCheck<'_> {
+    pub(super) fn check(&mut self, actor: u32) {
+        let row = self.actors.rows[actor as usize];
+        let mut bytes = self.actors.shapes[row.shape].words.len() * size_of::<u32>();
+        let mut remembered = None;
+        if let Some(extra) = self.actors.extras.get_mut(row.extra) {
             bytes += extra.tables.iter().map(Table::bytes).sum::<usize>();
-            before = extra.before.take();
+            remembered = extra.before.take().map(|before| *before);
         }
-        let limit = self.max_actor_bytes;
-        if bytes > limit && !row.has(Row::OVERSIZE) {
-            let before = before.map_or_else(|| self.before(&row), |before| *before);
+        let limit_bytes = self.limit_bytes;
+        if bytes > limit_bytes && !row.has(Row::OVERSIZE) {
+            let before = remembered
+                .unwrap_or_else(|| before(self.actors, self.history, actor as usize, self.now));
             self.freeze(actor, before);
-            let actor = self.names[actor as usize].id;
-            self.warnings.push(Warning::ActorTooLarge { actor, bytes, limit_bytes: limit });
-        } else if bytes <= limit && row.has(Row::OVERSIZE) {
+            let actor = self.actors.names[actor as usize].id;
+            return self.warnings.push(Warning::ActorTooLarge { actor, bytes, limit_bytes });
+        }
+        if let Some(before) = remembered {
+            self.actors.shapes.release(before.shape);
+            self.actors.drop_empty_extra(actor as usize);
+        }
+        if bytes <= limit_bytes && row.has(Row::OVERSIZE) {
             self.thaw(actor);
         }
     }
 
     fn freeze(&mut self, actor: u32, before: Before) {
         let Before { shape, words, added, changed, mut removed } = before;
-        let row = &mut self.rows[actor as usize];
-        let (old, new) = (&self.shapes[shape], &self.shapes[row.shape]);
-        let extra = self.extras.ensure(&mut row.extra);
+        let row = &mut self.actors.rows[actor as usize];
+        let (old, new) = (&self.actors.shapes[shape], &self.actors.shapes[row.shape]);
+        let extra = self.actors.extras.ensure(&mut row.extra);
         let mut tables = vec![];
         for part in &old.parts {
             if let Some((_, kept)) = removed.iter_mut().find(|(id, _)| *id == part.id) {
@@ -106,9 +106,10 @@ impl Source {
 
     /// Connections have acknowledged ticks whose live state they never saw, so all goes anew.
     fn thaw(&mut self, actor: u32) {
-        let row = &mut self.rows[actor as usize];
-        let extra = self.extras.ensure(&mut row.extra);
+        let row = &mut self.actors.rows[actor as usize];
+        let extra = self.actors.extras.ensure(&mut row.extra);
         let Some(legal) = extra.last_legal.take() else { return };
+        self.actors.shapes.release(legal.shape);
         extra.tables.iter_mut().for_each(|table| table.forget_past(self.now));
         for (_, added) in extra.added.iter_mut().filter(|(_, added)| *added > legal.tick) {
             *added = self.now;

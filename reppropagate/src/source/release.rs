@@ -1,11 +1,12 @@
 //! Telling senders which actors changed, at a cost that follows what is *different* from the last
 //! tick: an actor that changes in every tick is announced once.
 
-use super::Source;
-use super::rows::Row;
+use super::actors::Actors;
+use super::row::Row;
 use crate::Condition;
+use crate::peak::Peak;
+use crate::wire::{Stamp, ones};
 use bitvec::vec::BitVec;
-use repnet_netcore::ActorIndex;
 use std::collections::HashMap;
 
 const WORD_BITS: usize = usize::BITS as usize;
@@ -25,6 +26,9 @@ pub(crate) struct Released {
     /// Actors with changes to conditional fields alone, and the conditions of those.
     pub(crate) conditional: HashMap<u32, Condition, foldhash::fast::FixedState>,
     is_conditional: BitVec,
+    /// The actors that need more at the commit than a bit in `moving`, or wait for their turn.
+    review: Vec<u32>,
+    peak: Peak,
 }
 
 /// The raw words of a set of actors.
@@ -48,9 +52,10 @@ impl Released {
         ActorSet(self.is_conditional.as_raw_slice())
     }
 
-    /// Every actor with a change, some of them twice.
+    /// Every actor with a change, released or not, some of them twice.
     pub(super) fn actors(&self) -> impl Iterator<Item = u32> {
-        self.moving.iter_ones().map(|actor| actor as u32).chain(self.conditional.keys().copied())
+        let moving = self.moving.iter_ones().map(|actor| actor as u32);
+        moving.chain(self.conditional.keys().chain(&self.review).copied())
     }
 
     /// Whether nothing was released in this tick or the last.
@@ -79,12 +84,12 @@ impl Released {
 
     /// Releases a change at once if that is simple, or else leaves it for the review at commit.
     #[inline]
-    pub(super) fn note(&mut self, actor: u32, row: &mut Row, of: Condition, review: &mut Vec<u32>) {
-        if of.0 & Condition::Always.0 != 0 && !row.has(Row::RATED | Row::OVERSIZE) {
+    pub(super) fn note(&mut self, actor: u32, row: &mut Row, changed: Condition) {
+        if changed.0 & Condition::Always.0 != 0 && !row.has(Row::RATED | Row::OVERSIZE) {
             self.set_moving(actor);
         } else {
-            row.unreleased = row.unreleased | of;
-            row.enqueue(actor, review);
+            row.unreleased = row.unreleased | changed;
+            self.enqueue(actor, row);
         }
     }
 
@@ -95,84 +100,79 @@ impl Released {
         self.any_moving = true;
     }
 
-    pub(super) fn commit(&mut self) {
+    pub(super) fn commit(&mut self, waiting: Vec<u32>) {
+        debug_assert!(self.review.is_empty(), "nothing is enqueued during the review");
+        self.review = waiting;
         self.toggled.clear();
         if self.any_moving || self.any_was_moving {
             let words = self.moving.as_raw_slice().iter().zip(self.was_moving.as_raw_slice());
-            for (at, (is, was)) in words.enumerate() {
-                let toggled = crate::wire::ones((is ^ was) as u64);
+            for (at, (moves, moved)) in words.enumerate() {
+                let toggled = ones((moves ^ moved) as u64);
                 self.toggled.extend(toggled.map(|bit| (at * WORD_BITS + bit) as u32));
             }
         }
+        self.peak.note(self.list_bytes());
     }
-}
 
-impl Row {
+    /// Puts an actor in the review list.
     #[inline]
-    pub(super) fn enqueue(&mut self, actor: u32, review: &mut Vec<u32>) {
-        if !self.has(Self::QUEUED) {
-            self.set(Self::QUEUED, true);
-            review.push(actor);
+    pub(super) fn enqueue(&mut self, actor: u32, row: &mut Row) {
+        if !row.has(Row::QUEUED) {
+            row.set(Row::QUEUED, true);
+            self.review.push(actor);
         }
-    }
-}
-
-impl Source {
-    /// Whether no change was released in the last two ticks, so that staging has next to nothing
-    /// to do but for enters, leaves and losses.
-    pub fn is_quiet(&self) -> bool {
-        self.released.is_quiet()
-    }
-
-    /// Limits how often an actor's changes go out, in updates per tick. `None`, NaN, and 1 or
-    /// more all mean every tick; 0 leaves it to [`force_update`](Self::force_update).
-    ///
-    /// A changing actor meets its rate on average. A spawn, a resend and an update that a call
-    /// [requires](crate::Sender::require) do not wait.
-    #[doc(alias = "NetUpdateFrequency")]
-    pub fn set_update_rate(&mut self, index: ActorIndex, updates_per_tick: Option<f32>) {
-        if !self.is_live(index) {
-            return self.warnings.ignored(index, "the row has no actor: `spawn` it first");
-        }
-        let (row, rate) =
-            (&mut self.rows[index.row()], updates_per_tick.filter(|&rate| rate < 1.0));
-        row.set(Row::RATED, rate.is_some());
-        if let Some(rate) = rate {
-            self.extras.ensure(&mut row.extra).rate = (rate * 2f32.powi(32)) as u32;
-        }
-    }
-
-    /// Releases the actor's changes at the next commit, whatever its rate.
-    #[doc(alias = "ForceNetUpdate")]
-    pub fn force_update(&mut self, index: ActorIndex) {
-        if !self.is_live(index) {
-            return self.warnings.ignored(index, "the row has no actor: `spawn` it first");
-        }
-        let row = &mut self.rows[index.row()];
-        row.set(Row::FORCED, true);
-        row.enqueue(index.get(), &mut self.review);
     }
 
     /// Releases the actor's changes. Returns false if they have to wait for its turn.
-    pub(super) fn release(&mut self, actor: u32) -> bool {
-        let row = &mut self.rows[actor as usize];
+    pub(super) fn release(&mut self, actor: u32, actors: &mut Actors, now: Stamp) -> bool {
+        let row = &mut actors.rows[actor as usize];
         if row.unreleased != Condition::Never && !row.has(Row::OVERSIZE) {
             if row.has(Row::RATED) && !row.has(Row::FORCED) {
-                let rate = self.extras.get(row.extra).map_or(u32::MAX, |extra| extra.rate);
-                let phase = (self.now as u32).wrapping_mul(rate);
+                let rate = actors.extras.get(row.extra).map_or(u32::MAX, |extra| extra.rate);
+                let phase = (now as u32).wrapping_mul(rate);
                 if phase.wrapping_add(actor.wrapping_mul(PHASE_STEP)) >= rate {
                     return false;
                 }
             }
             if row.unreleased.0 & Condition::Always.0 != 0 {
-                self.released.set_moving(actor);
-            } else if !self.released.moving().contains(actor) {
-                self.released.conditional.insert(actor, row.unreleased);
-                self.released.is_conditional.set(actor as usize, true);
+                self.set_moving(actor);
+            } else if !self.moving().contains(actor) {
+                self.conditional.insert(actor, row.unreleased);
+                self.is_conditional.set(actor as usize, true);
             }
         }
         row.unreleased = Condition::Never;
         row.set(Row::QUEUED | Row::FORCED, false);
         true
+    }
+
+    fn list_bytes(&self) -> usize {
+        (self.review.len() + self.toggled.len() + 2 * self.conditional.len()) * size_of::<u32>()
+    }
+
+    pub(super) fn end_period(&mut self) {
+        if let Some(trim) = self.peak.end_period(0) {
+            trim.vec(&mut self.review);
+            trim.vec(&mut self.toggled);
+            trim.map(&mut self.conditional);
+        }
+    }
+
+    /// Forgets all rows from `actors` on, which are free. Call it at the beginning of a tick.
+    pub(super) fn truncate(&mut self, actors: usize) {
+        for set in [&mut self.moving, &mut self.was_moving, &mut self.is_conditional] {
+            set.truncate(actors.next_multiple_of(WORD_BITS));
+            set.shrink_to_fit();
+        }
+    }
+
+    /// Takes the review list, to be [given back](Self::commit) with the actors that still wait.
+    pub(super) fn take_review(&mut self) -> Vec<u32> {
+        self.peak.note(self.list_bytes());
+        std::mem::take(&mut self.review)
+    }
+
+    pub(super) fn table_entries(&self) -> usize {
+        self.review.len()
     }
 }

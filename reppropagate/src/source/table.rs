@@ -3,8 +3,8 @@
 //! No earlier values are kept. "Everything that changed after tick T" brings a client from any
 //! state at or after T to the current one.
 
-use super::Stamp;
 use crate::Mark;
+use crate::wire::Stamp;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use smallvec::SmallVec;
@@ -13,6 +13,8 @@ use std::hash::BuildHasher;
 const NONE: u32 = u32::MAX;
 /// Tombstones may take as much memory as the live entries do, and always this much.
 const MIN_TOMBSTONE_BYTES: usize = 8192;
+/// Room for this many entries is not worth giving back.
+const MAX_IDLE_ENTRIES: usize = 256;
 
 #[derive(Clone, Debug)]
 struct Entry {
@@ -55,7 +57,7 @@ impl List {
 }
 
 /// Hears a key and its old value just before they change.
-pub(super) type Witness<'a> = &'a mut dyn FnMut(&[u8], Option<&[u8]>);
+pub(super) type OnChange<'a> = &'a mut dyn FnMut(&[u8], Option<&[u8]>);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Table {
@@ -136,7 +138,7 @@ impl Table {
     }
 
     /// Sets an entry, or with no value removes it.
-    pub(super) fn set(&mut self, key: &[u8], value: Option<&[u8]>, now: Stamp, tell: Witness<'_>) {
+    pub(super) fn set(&mut self, key: &[u8], value: Option<&[u8]>, now: Stamp, tell: OnChange<'_>) {
         let at = match self.find(key) {
             Some(at) => {
                 let entry = &mut self.entries[at as usize];
@@ -166,7 +168,7 @@ impl Table {
     }
 
     /// Removes what a replacement left out, and the oldest tombstones if there are too many.
-    pub(super) fn finish(&mut self, now: Stamp, tell: Witness<'_>) {
+    pub(super) fn finish(&mut self, now: Stamp, tell: OnChange<'_>) {
         let mut next = if std::mem::take(&mut self.is_replacing) { self.live.oldest } else { NONE };
         while let Some(entry) = self.entries.get(next as usize) {
             let at = std::mem::replace(&mut next, entry.newer);
@@ -189,6 +191,24 @@ impl Table {
             entry.bytes = SmallVec::new();
             self.free.push(at);
         }
+        if self.free.len() > 3 * (self.live.len + self.tombstones.len) + MAX_IDLE_ENTRIES {
+            self.pack();
+        }
+    }
+
+    /// Gives back the memory of the entries that are gone.
+    #[cold]
+    fn pack(&mut self) {
+        let mut packed = Self::new();
+        for mut next in [self.live.oldest, self.tombstones.oldest] {
+            while let Some(entry) = self.entries.get(next as usize) {
+                let at = packed.insert(entry.key());
+                packed.rewrite(at, entry.value(), entry.changed);
+                next = entry.newer;
+            }
+        }
+        let mark = std::mem::take(&mut self.mark);
+        *self = Self { changed: self.changed, floor: self.floor, mark, ..packed };
     }
 
     fn find(&self, key: &[u8]) -> Option<u32> {

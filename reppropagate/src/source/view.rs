@@ -1,16 +1,15 @@
 //! One actor as senders see it, and writing it without a baseline.
 
-use super::rows::Row;
 use super::table::Table;
-use super::{Source, Stamp};
 use crate::shape::Shape;
+use crate::wire::Stamp;
 use crate::{ComponentId, Facts, wire};
 use repnet_netcore::{ActorId, BitWriter};
 
 #[derive(Clone, Copy)]
 pub(crate) struct View<'a> {
     pub(crate) id: ActorId,
-    kind: ComponentId,
+    pub(super) kind: ComponentId,
     pub(crate) shape: &'a Shape,
     pub(super) words: &'a [u32],
     pub(super) tables: &'a [Table],
@@ -35,38 +34,6 @@ pub(crate) struct Audience {
 /// The update passed the limit that it was given, and was left unfinished.
 #[derive(Debug)]
 pub(crate) struct TooLong;
-
-impl Source {
-    pub(crate) fn registry(&self) -> &crate::Registry {
-        &self.registry
-    }
-
-    pub(crate) fn view(&self, actor: u32) -> Option<View<'_>> {
-        let row = self.rows.get(actor as usize).filter(|row| row.has(Row::LIVE))?;
-        let (name, extra) = (self.names[actor as usize], self.extras.get(row.extra));
-        let shape = &self.shapes[row.shape];
-        let live = View {
-            id: name.id,
-            kind: name.kind,
-            shape,
-            words: self.words.get(row.words, shape.words.len()),
-            tables: extra.map_or(&[], |extra| &extra.tables),
-            added: extra.map_or(&[], |extra| &extra.added),
-            tick: self.committed.max(row.changed),
-            is_void: false,
-        };
-        let Some(legal) = self.last_legal(row) else { return Some(live) };
-        Some(View {
-            shape: &self.shapes[legal.shape],
-            words: &legal.words,
-            tables: &legal.tables,
-            added: &legal.added,
-            tick: legal.tick,
-            is_void: legal.changed == 0,
-            ..live
-        })
-    }
-}
 
 impl View<'_> {
     /// Writes all the words, and the entries that the audience may lack, as an update of `stamp`.

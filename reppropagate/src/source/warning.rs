@@ -120,11 +120,12 @@ impl Warnings {
     /// The field's name, the first time that there is room to warn of it.
     fn untold(
         &mut self,
-        of: ComponentId,
+        component: ComponentId,
         field: usize,
         is_unencodable: bool,
     ) -> Option<&'static str> {
-        let is_new = self.queue.len() < MAX_QUEUED && self.told.insert((of, field, is_unencodable));
-        is_new.then(|| self.registry.fields(of)[field].name)
+        let is_new =
+            self.queue.len() < MAX_QUEUED && self.told.insert((component, field, is_unencodable));
+        is_new.then(|| self.registry.fields(component)[field].name)
     }
 }

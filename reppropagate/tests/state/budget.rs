@@ -41,9 +41,9 @@ fn update_counts_follow_the_weights_and_nobody_starves() {
     assert!((40.0..70.0).contains(&(counts.iter().sum::<f64>() / 300.0)), "{counts:?}");
     assert!((counts[1] / counts[0] - 2.0).abs() < 0.2, "{counts:?}");
     assert!((counts[2] / counts[0] - 4.0).abs() < 0.4, "{counts:?}");
-    for (of, waits) in waits.iter().enumerate() {
+    for (class, waits) in waits.iter().enumerate() {
         let limit = 3.0 * waits.iter().sum::<f64>() / waits.len() as f64;
-        let mut open = last.iter().skip(of).step_by(3).map(|&last| rig.now.since(last) as f64);
+        let mut open = last.iter().skip(class).step_by(3).map(|&last| rig.now.since(last) as f64);
         assert!(waits.iter().all(|&wait| wait <= limit) && open.all(|wait| wait <= limit));
     }
 }
@@ -77,7 +77,7 @@ fn with_no_allowance_changes_are_kept_for_later() {
 #[test]
 fn removals_and_required_actors_go_first() {
     let (mut rig, mut ids) = crowd(200);
-    rig.peers[0].allowance_bytes = Some(20);
+    rig.peers[0].allowance_bytes = Some(40);
     let (destroyed, required) = (ids.pop().unwrap(), ids[150]);
     rig.weights.insert(row(required), 1e-3);
     (0..5).for_each(|_| move_all(&mut rig, &ids));
@@ -116,4 +116,86 @@ fn a_transfer_and_ordinary_updates_both_advance_on_any_allowance() {
         }
         assert!(rig.peers[0].client.applied.len() >= ticks / 2);
     }
+}
+
+/// How many updates a crowd of moving actors gets in 200 ticks, while `disturb` runs in each.
+fn live_updates(allowance: usize, mut disturb: impl FnMut(&mut Rig)) -> f64 {
+    let (mut rig, ids) = crowd(200);
+    rig.peers[0].allowance_bytes = Some(allowance);
+    for _ in 0..200 {
+        disturb(&mut rig);
+        move_all(&mut rig, &ids);
+    }
+    rig.peers[0].client.applied.iter().filter(|update| ids.contains(&update.id)).count() as f64
+}
+
+fn tear_off(rig: &mut Rig, count: usize, name_bytes: usize) {
+    for _ in 0..count {
+        let id = rig.spawn_for_all(Actor::geared());
+        rig.write(id).gear().name = "x".repeat(name_bytes);
+        rig.end(id, Removal::TornOff, false);
+    }
+}
+
+#[test]
+fn last_states_of_any_size_leave_live_actors_half_of_any_allowance() {
+    for (allowance, name_bytes) in [(200, 0), (60, 200), (200, 3000)] {
+        let alone = live_updates(allowance / 2, |_| {});
+        let share = live_updates(allowance, |rig| tear_off(rig, 10, name_bytes)) / alone;
+        assert!(share > 0.9, "{share} of half of {allowance} B, beside {name_bytes} B");
+    }
+}
+
+#[test]
+fn required_state_and_last_states_together_leave_live_actors_half() {
+    for ending in [0, 10] {
+        let mut resting = vec![];
+        let disturbed = live_updates(200, |rig| {
+            resting.resize_with(1000, || rig.spawn_for_all(Actor::at(0)));
+            resting.iter().for_each(|&id| rig.require(0, id));
+            tear_off(rig, ending, 0);
+        });
+        let share = disturbed / live_updates(100, |_| {});
+        assert!((0.9..1.5).contains(&share), "{share} of half, with {ending} ending in each tick");
+    }
+}
+
+#[test]
+fn last_states_hold_up_neither_required_state_nor_a_large_live_actor() {
+    let (mut rig, ids) = crowd(200);
+    rig.peers[0].allowance_bytes = Some(400);
+    tear_off(&mut rig, 100, 50_000);
+    move_all(&mut rig, &ids[1..]);
+    let (large, call) = (rig.spawn_for_all(Actor::geared()), rig.now);
+    rig.write(large).gear().name = "x".repeat(2000);
+    rig.require(0, ids[0]);
+    (0..2).for_each(|_| move_all(&mut rig, &ids[1..]));
+    assert!(rig.peers[0].receiver.covers(ids[0], call));
+    (0..40).for_each(|_| move_all(&mut rig, &ids[1..]));
+    assert!(rig.peers[0].client.actors.contains_key(&large));
+}
+
+#[test]
+fn last_states_get_all_of_an_allowance_that_live_actors_leave() {
+    let mut rig = Rig::new(1);
+    rig.peers[0].allowance_bytes = Some(200);
+    tear_off(&mut rig, 200, 0);
+    for _ in 0..10 {
+        rig.step();
+        assert!((200..240).contains(&rig.peers[0].staged.bytes()));
+    }
+}
+
+#[test]
+fn live_actors_leave_last_states_their_half() {
+    let arrived = |allowance, movers| {
+        let (mut rig, ids) = crowd(movers);
+        rig.peers[0].allowance_bytes = Some(allowance);
+        tear_off(&mut rig, 3000, 0);
+        (0..100).for_each(|_| move_all(&mut rig, &ids));
+        let events = rig.peers[0].client.events.iter();
+        events.filter(|event| matches!(event, Event::Removed(..))).count() as f64
+    };
+    let share = arrived(400, 500) / arrived(400, 0);
+    assert!((0.45..0.6).contains(&share), "{share}");
 }

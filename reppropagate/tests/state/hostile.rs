@@ -30,7 +30,7 @@ fn recording() -> Rig {
 fn damaged_chunks_never_panic() {
     let (rig, mut rng, mut errors) = (recording(), Rng(9), 0);
     for _ in 0..3000 {
-        let config = self::config(|of: &mut ReceiverConfig| of.max_bytes = 1 << 20);
+        let config = self::config(|limits: &mut ReceiverConfig| limits.max_bytes = 1 << 20);
         let (mut receiver, mut client) = (Receiver::new(&rig.registry, config), Client::default());
         for packet in &rig.peers[0].sent {
             let (mut chunk, mut tick) = (packet.chunk.clone(), packet.tick);
@@ -68,21 +68,21 @@ fn removal(gap: u32, chunk: &mut BitWriter) {
 
 #[test]
 fn a_channel_past_the_actor_limit_is_an_error() {
-    let config = self::config(|of: &mut ReceiverConfig| of.max_actors = 100);
+    let config = self::config(|limits: &mut ReceiverConfig| limits.max_actors = 100);
     assert_eq!(read(config.clone(), |chunk| removal(99, chunk)), Ok(Intake::Taken));
     assert_over("actor", read(config, |chunk| removal(100, chunk)));
 }
 
 #[test]
 fn scattered_channels_run_into_the_memory_limit() {
-    let config = self::config(|of: &mut ReceiverConfig| of.max_bytes = 100_000);
+    let config = self::config(|limits: &mut ReceiverConfig| limits.max_bytes = 100_000);
     assert_over("memory", read(config, |chunk| (0..200).for_each(|_| removal(1000, chunk))));
 }
 
 #[test]
 fn a_transfer_that_claims_too_much_is_an_error() {
     let piece = |len: u32| {
-        read(config(|of: &mut ReceiverConfig| of.max_update_bytes = 1000), |chunk| {
+        read(config(|limits: &mut ReceiverConfig| limits.max_update_bytes = 1000), |chunk| {
             chunk.write_gamma(0);
             chunk.write_bits(0b0_10000000, 9);
             [len - 1, 0, 0].into_iter().for_each(|number| chunk.write_gamma(number));
@@ -100,8 +100,10 @@ fn a_collection_that_only_grows_runs_into_the_memory_limit() {
         rig.write(id).gear().items.insert(key, "x".repeat(100));
         rig.step();
     }
-    let mut receiver =
-        Receiver::new(&rig.registry, config(|of: &mut ReceiverConfig| of.max_bytes = 30_000));
+    let mut receiver = Receiver::new(
+        &rig.registry,
+        config(|limits: &mut ReceiverConfig| limits.max_bytes = 30_000),
+    );
     let client = &mut Client::default();
     let mut results = rig.peers[0].sent.iter().map(|p| receiver.read(p.tick, &p.chunk, client));
     assert!(results.by_ref().take(50).all(|result| result.is_ok()));
@@ -115,12 +117,32 @@ fn a_delta_whose_baseline_never_arrived_is_refused() {
     let mut receiver = Receiver::new(&rig.registry, ReceiverConfig::default());
     let client = &mut Client::default();
     assert_eq!(receiver.read(Tick::new(9), &spawn.chunk, client), Ok(Intake::Taken));
-    // Channel 0, a form of its own, a baseline two ticks back, no entries and no words.
+    // Channel 0, a form of its own, a baseline two ticks back, no rest, no entries and no words.
     let mut chunk = BitWriter::new();
     chunk.write_gamma(0);
     chunk.write_bits(0b100, 3);
     chunk.write_gamma(2);
+    chunk.write_gamma(0);
     chunk.write_bits(0b10, 2);
     assert_eq!(receiver.read(Tick::new(10), chunk.as_bytes(), client), Ok(Intake::Refused));
     assert_eq!(receiver.read(Tick::new(11), chunk.as_bytes(), client), Ok(Intake::Taken));
+}
+
+#[test]
+fn an_unknown_extension_is_skipped_if_its_kind_is_odd_and_an_error_if_not() {
+    let (rig, id) = Rig::holding(Actor::at(7));
+    let spawn = &rig.peers[0].sent[0];
+    let read = |kind| {
+        let mut chunk = BitWriter::new();
+        chunk.write_gamma(5);
+        chunk.write_bits(1 << 8, 9);
+        [kind, 11].into_iter().for_each(|number| chunk.write_gamma(number));
+        chunk.write_bits(0x7ff, 11);
+        chunk.write_bytes(&spawn.chunk);
+        let (mut receiver, mut client) =
+            (Receiver::new(&rig.registry, ReceiverConfig::default()), Client::default());
+        receiver.read(spawn.tick, chunk.as_bytes(), &mut client).map(|_| client.actors[&id].x())
+    };
+    assert_eq!(read(3), Ok(7));
+    assert!(read(4).unwrap_err().to_string().contains("extension"));
 }

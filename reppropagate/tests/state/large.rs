@@ -87,8 +87,12 @@ fn a_client_that_missed_more_removals_than_are_remembered_gets_the_whole_collect
 }
 
 fn limited() -> (Rig, ActorId) {
-    let mut rig =
-        Rig::with(2, config(|of: &mut SourceConfig| of.max_actor_bytes = 1000), Tick::new(0), 1);
+    let mut rig = Rig::with(
+        2,
+        config(|limits: &mut SourceConfig| limits.max_actor_bytes = 1000),
+        Tick::new(0),
+        1,
+    );
     let id = rig.spawn(Actor::geared());
     rig.show(0, id, Facts::new());
     (rig, id)

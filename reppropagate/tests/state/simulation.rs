@@ -82,9 +82,9 @@ impl Simulation {
     fn new(seed: u64) -> Self {
         let mut rng = Rng(seed);
         let start = rng.pick(&[0, (1 << 16) - 100, (1 << 32) - 100, (1 << 62) - 100]);
-        let config = config(|of: &mut SourceConfig| {
-            of.max_actor_bytes = LIMIT_BYTES;
-            of.history_ticks = rng.pick(&[1, 6, 32, 32, 255]);
+        let config = config(|limits: &mut SourceConfig| {
+            limits.max_actor_bytes = LIMIT_BYTES;
+            limits.history_ticks = rng.pick(&[1, 6, 32, 32, 255]);
         });
         let mut rig = Rig::with(PEERS, config, Tick::new(start), seed);
         for peer in &mut rig.peers {
@@ -167,7 +167,9 @@ impl Simulation {
         self.past
             .states
             .extend(self.rig.actors.iter().map(|(&id, state)| ((id, now), state.clone())));
-        self.past.shown.extend(self.facts.iter().map(|(&(peer, id), &is)| ((peer, id, now), is)));
+        self.past
+            .shown
+            .extend(self.facts.iter().map(|(&(peer, id), &facts)| ((peer, id, now), facts)));
         self.rig.step();
         self.facts.retain(|(_, id), _| self.rig.actors.contains_key(id));
         while let Some(warning) = self.rig.source.poll_warning() {
@@ -294,10 +296,20 @@ fn seeds() -> std::ops::Range<u64> {
 
 #[test]
 fn clients_hold_only_what_the_server_held_and_end_up_with_all_of_it() {
+    simulate(0);
+}
+
+#[test]
+fn that_holds_when_packets_are_acknowledged_without_those_that_overtook_them() {
+    simulate(30);
+}
+
+fn simulate(lost_acks: u64) {
     let mut counts = BTreeMap::new();
     for seed in seeds() {
         let run = std::panic::catch_unwind(|| {
             let mut simulation = Simulation::new(seed);
+            simulation.rig.peers.iter_mut().for_each(|peer| peer.lost_acks = lost_acks);
             for _ in 0..TICKS {
                 simulation.act();
                 simulation.step();

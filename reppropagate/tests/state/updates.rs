@@ -97,7 +97,7 @@ fn a_client_can_tell_an_actor_that_rested_from_one_kept_waiting() {
 #[test]
 fn a_baseline_older_than_the_history_is_replaced_by_the_whole_state() {
     let mut rig =
-        Rig::with(1, config(|of: &mut SourceConfig| of.history_ticks = 4), Tick::new(0), 1);
+        Rig::with(1, config(|limits: &mut SourceConfig| limits.history_ticks = 4), Tick::new(0), 1);
     let id = rig.spawn_for_all(Actor::at(0));
     rig.settle();
     // Longer than a client keeps states for, too.
@@ -113,8 +113,12 @@ fn a_baseline_older_than_the_history_is_replaced_by_the_whole_state() {
 #[test]
 fn the_longest_history_still_finds_its_baseline_on_the_client() {
     for delay in [126, 127, 128] {
-        let mut rig =
-            Rig::with(1, config(|of: &mut SourceConfig| of.history_ticks = 999), Tick::new(0), 1);
+        let mut rig = Rig::with(
+            1,
+            config(|limits: &mut SourceConfig| limits.history_ticks = 999),
+            Tick::new(0),
+            1,
+        );
         let id = rig.spawn_for_all(Actor::at(0));
         rig.settle();
         rig.peers[0].faults = Faults::delay(delay);

@@ -1,5 +1,5 @@
 use crate::support::{Ends, summary};
-use repnet_netcore::value::__private::Word;
+use repnet_netcore::value::Word;
 use repnet_reppropagate::ChangeKind::Set;
 use repnet_reppropagate::{Change, Condition, Replicate, Value};
 

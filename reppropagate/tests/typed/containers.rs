@@ -165,7 +165,7 @@ fn different_encodings_have_different_schemas() {
     texts.extend([exact, exact.with_max_len(4)].map(text::<String>));
     texts.extend(
         [text::<u8>, text::<i8>, text::<Box<u8>>, text::<Vec<u8>>, text::<BTreeSet<u8>>]
-            .map(|of| of(exact)),
+            .map(|schema| schema(exact)),
     );
     texts.extend([text::<Tree<Tree<u8>>>(exact), text::<Tree<u8>>(exact), text::<[f64; 3]>(exact)]);
     assert_eq!(BTreeSet::from_iter(&texts).len(), texts.len(), "{texts:#?}");

@@ -125,7 +125,7 @@ fn glam_and_mint_travel_as_arrays_do() {
 
 #[test]
 fn vectors_and_quaternions_of_maths_crates_can_be_interpolated() {
-    use repnet_netcore::value::__private::Curve::{Rotation, Straight};
+    use repnet_netcore::value::Curve::{Rotation, Straight};
 
     #[derive(Replicate, Default)]
     struct Ship {

@@ -8,8 +8,8 @@ use repnet::__private::TableEntries;
 use repnet::World;
 use std::collections::BTreeSet;
 
-/// Its row and its id in the world and in the receiver, and five components at most.
-const ROWS_PER_CONTROLLER: usize = 9;
+/// Its row and its id in the world and in the receiver, its mix, and five components at most.
+const ROWS_PER_CONTROLLER: usize = 10;
 /// Three more components, its prediction and its inputs.
 const ROWS_FOR_INPUTS: usize = 5;
 

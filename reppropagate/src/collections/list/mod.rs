@@ -1,11 +1,23 @@
+//! A list as entries: the key is an item's id, and the value is its position and then the item.
+
+mod merge;
 mod position;
-mod receive;
-mod send;
 
 use super::ItemMut;
+use super::layout_of;
 use super::log::{Extent, Log};
 use crate::ItemId;
-use position::{Item, Place};
+use crate::entry::{EntryWriter, number, with_writer};
+use crate::property::{Property, Spec};
+use crate::{Change, EntryEdit, EntrySink, Field};
+use merge::Merge;
+use position::{Item, Place, search};
+use repnet_netcore::DecodeError;
+use repnet_netcore::value::__private::{Layout, Own};
+use repnet_netcore::value::schema::Collection;
+use repnet_netcore::value::{Reference, Value};
+use std::mem;
+
 use std::fmt;
 use std::ops::{Deref, Index, IndexMut};
 use std::slice::SliceIndex;
@@ -119,23 +131,7 @@ impl<T> NetList<T> {
         for &index in &refused {
             self.log.remove(self.items.len(), || self.items[index].id);
         }
-        self.take_out(&refused);
-    }
-
-    /// Removes the items at ascending `indices`, in one pass and without logging them.
-    fn take_out(&mut self, indices: &[usize]) -> Vec<T> {
-        fn extract<T>(from: &mut Vec<T>, indices: &[usize]) -> Vec<T> {
-            let (Some(&first), Some(&last)) = (indices.first(), indices.last()) else {
-                return Vec::new();
-            };
-            let (mut here, mut wanted) = (first.., indices.iter().copied().peekable());
-            from.extract_if(first..=last, |_| {
-                wanted.next_if_eq(&here.next().unwrap_or(0)).is_some()
-            })
-            .collect()
-        }
-        extract(&mut self.items, indices);
-        extract(&mut self.values, indices)
+        self.merge().take_out(&refused);
     }
 
     /// The item at `index`, which is marked as changed.
@@ -187,11 +183,11 @@ impl<T> NetList<T> {
         let place = self.items[index].place();
         self.log.write(&mut self.items[index].is_dirty, self.values.len(), || place);
     }
-}
 
-/// Where the item with this place is, or else where it would go.
-fn search(items: &[Item], place: Place) -> Result<usize, usize> {
-    items.binary_search_by_key(&place, Item::place)
+    fn merge(&mut self) -> Merge<'_, T> {
+        let Self { items, values, next_id, has_placed, .. } = self;
+        Merge { items, values, next_id, has_placed: *has_placed }
+    }
 }
 
 impl<T> Deref for NetList<T> {
@@ -288,5 +284,61 @@ impl<'a, T> IntoIterator for &'a NetList<T> {
 
     fn into_iter(self) -> Self::IntoIter {
         self.values.iter()
+    }
+}
+
+fn put<T: Value>(writer: &mut EntryWriter<'_>, spec: &Spec, item: &Item, value: &T) {
+    writer.put(number(item.id), |out| {
+        item.position.write(out);
+        value.write(&spec.format, out)
+    });
+}
+
+impl<T: Value + Send + 'static> Property<Own> for NetList<T> {
+    const LAYOUT: Layout = layout_of::<T>();
+
+    fn field(spec: &Spec) -> Field {
+        spec.collection::<(), T>(Collection::List(T::schema(&spec.format)).into())
+    }
+
+    fn write_entries(&mut self, spec: &Spec, whole: bool, sink: &mut dyn EntrySink) {
+        let extent = self.log.report(whole, sink.mark(spec.index));
+        if extent == Extent::Everything {
+            sink.replace(spec.index);
+        }
+        with_writer(sink, spec.index, |writer| {
+            self.log.removed.drain(..).for_each(|id| writer.remove(number(id)));
+            for place in self.log.written.drain(..) {
+                if let Ok(index) = search(&self.items, place)
+                    && mem::take(&mut self.items[index].is_dirty)
+                {
+                    put(writer, spec, &self.items[index], &self.values[index]);
+                }
+            }
+            if extent == Extent::Listed {
+                return;
+            }
+            for (item, value) in self.items.iter_mut().zip(&self.values) {
+                if mem::take(&mut item.is_dirty) || extent == Extent::Everything {
+                    put(writer, spec, item, value);
+                }
+            }
+        });
+    }
+
+    fn apply_entries<C: 'static>(
+        &mut self,
+        spec: &Spec,
+        edits: &[EntryEdit<'_>],
+        changes: &mut dyn FnMut(Change),
+    ) -> Result<(), DecodeError> {
+        self.log.widen(Extent::Everything);
+        self.merge().apply::<C>(spec, edits, changes)
+    }
+
+    fn references(&self, visit: &mut dyn FnMut(Reference)) {
+        if T::HAS_REFERENCES {
+            self.iter().for_each(|value| value.references(visit));
+        }
     }
 }

@@ -107,3 +107,8 @@ pub(super) fn spread(items: &mut [Item], index: usize) -> &mut [Item] {
         reach *= 2;
     }
 }
+
+/// Where the item with this place is, or else where it would go.
+pub(super) fn search(items: &[Item], place: Place) -> Result<usize, usize> {
+    items.binary_search_by_key(&place, Item::place)
+}

@@ -1,16 +1,18 @@
-mod receive;
-mod send;
+mod flat;
+mod prefixed;
 
-use super::{ItemMut, NetMap};
+use super::{ItemMut, NetMap, kind_of};
+use crate::entry::{decode, with_writer};
+use crate::reconcile::replace_entries;
 use crate::{Change, EntryEdit, EntrySink, Field, Replicate};
-use repnet_netcore::value::__private::Word;
-use repnet_netcore::value::Reference;
+use flat::FlatFields;
+use prefixed::{Prefixed, ReportedKeys, key_of, strip};
 use repnet_netcore::value::schema::Collection;
-use repnet_netcore::{BitWriter, DecodeError, SubObjectId};
+use repnet_netcore::value::{Fit, Reference};
+use repnet_netcore::{DecodeError, SubObjectId};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::ops::Range;
 
 /// The table that says which sub-objects there are. Those of `T`'s fields follow it.
 const EXISTENCE: usize = 0;
@@ -26,39 +28,14 @@ const EXISTENCE: usize = 0;
 pub struct SubObjects<T> {
     objects: NetMap<SubObjectId, T>,
     /// What the tables hold of each sub-object, which outlives it until its removal is reported.
-    reported: BTreeMap<SubObjectId, Vec<send::Table>>,
-    shape: Option<Shape>,
-}
-
-/// The words of a `T`, and room to encode one.
-struct Shape {
-    words: Vec<Word>,
-    /// Each field's part of `words`.
-    fields: Vec<Range<usize>>,
-    /// The fields that may be collections.
-    tables: Vec<usize>,
-    packed: Vec<u32>,
-    scratch: BitWriter,
-}
-
-impl Shape {
-    fn of<T: Replicate>() -> Self {
-        let (mut words, mut fields, mut tables) = (Vec::new(), Vec::new(), Vec::new());
-        for field in T::fields() {
-            if field.notifies && field.words.is_empty() {
-                tables.push(fields.len());
-            }
-            fields.push(words.len()..words.len() + field.words.len());
-            words.extend(field.words);
-        }
-        Self { words, fields, tables, packed: vec![0; T::WORDS], scratch: BitWriter::new() }
-    }
+    reported: BTreeMap<SubObjectId, Vec<ReportedKeys>>,
+    flat: Option<FlatFields>,
 }
 
 impl<T> SubObjects<T> {
     /// None yet.
     pub const fn new() -> Self {
-        Self { objects: NetMap::new(), reported: BTreeMap::new(), shape: None }
+        Self { objects: NetMap::new(), reported: BTreeMap::new(), flat: None }
     }
 
     /// Adds a sub-object, and returns the one that had this id.
@@ -106,6 +83,109 @@ impl<T> SubObjects<T> {
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
         self.objects.is_empty()
+    }
+}
+
+impl<T: Replicate> SubObjects<T> {
+    fn send(&mut self, whole: bool, sink: &mut dyn EntrySink) {
+        let flat = self.flat.get_or_insert_with(FlatFields::new::<T>);
+        let report = self.objects.report(whole, sink.mark(EXISTENCE));
+        if report.is_everything() {
+            self.reported.clear();
+            (0..=flat.fields.len()).for_each(|field| sink.replace(field));
+        }
+        report.drain(|&id, object| match object {
+            Some(object) => {
+                let mut is_new = false;
+                let tables = self.reported.entry(id).or_insert_with(|| {
+                    is_new = true;
+                    let len = if T::HAS_ENTRIES { flat.fields.len() } else { 0 };
+                    (0..len).map(|_| ReportedKeys::default()).collect()
+                });
+                if is_new {
+                    with_writer(sink, EXISTENCE, |writer| writer.put(key_of(id), |_| Fit::Exact));
+                }
+                flat.put_words(id, object, sink);
+                let mut prefixed = Prefixed { id, tables, sink, scratch: &mut flat.scratch };
+                object.write_entries(is_new, &mut prefixed);
+                prefixed.remove_stale();
+            }
+            None => {
+                let Some(mut tables) = self.reported.remove(&id) else { return };
+                for field in 0..=flat.fields.len() {
+                    with_writer(sink, field, |writer| writer.remove(key_of(id)));
+                }
+                let len = tables.len();
+                let mut prefixed =
+                    Prefixed { id, tables: &mut tables, sink, scratch: &mut flat.scratch };
+                (0..len).for_each(|field| prefixed.replace(field));
+                prefixed.remove_stale();
+            }
+        });
+    }
+
+    fn receive_existence(
+        &mut self,
+        edits: &[EntryEdit<'_>],
+        changes: &mut dyn FnMut(Change),
+    ) -> Result<(), DecodeError> {
+        let flat = self.flat.get_or_insert_with(FlatFields::new::<T>);
+        for edit in edits {
+            let (id, _) = strip(edit)?;
+            let old = self.objects.remove(&id);
+            if edit.new.is_some() {
+                let mut object = T::default();
+                // The server's items come as additions, so those of the default must go.
+                for &field in &flat.tables {
+                    replace_entries(&mut object, field, &[], &mut drop)?;
+                }
+                self.objects.insert(id, object);
+            }
+            changes(Change::new::<T>("", kind_of(edit)).in_sub_object(id).with_values(old, None));
+        }
+        Ok(())
+    }
+
+    fn receive_field(
+        &mut self,
+        field: usize,
+        edits: &[EntryEdit<'_>],
+        changes: &mut dyn FnMut(Change),
+    ) -> Result<(), DecodeError> {
+        let FlatFields { words, fields, packed, .. } =
+            self.flat.get_or_insert_with(FlatFields::new::<T>);
+        let range = fields.get(field).ok_or(DecodeError::Invalid("field"))?;
+        let mut rest = edits;
+        while let Some(first) = rest.first() {
+            // Keys are sorted and no id is the start of another, so a sub-object's edits are together.
+            let (id, stripped) = strip(first)?;
+            let prefix = &first.key[..first.key.len() - stripped.key.len()];
+            let (own, later) =
+                rest.split_at(rest.iter().take_while(|edit| edit.key.starts_with(prefix)).count());
+            rest = later;
+            if !self.objects.contains_key(&id) && own.iter().all(|edit| edit.new.is_none()) {
+                continue;
+            }
+            // One that this end removed by itself comes back.
+            let object = self.objects.entry(id).or_default();
+            let changes = &mut |change: Change| changes(change.in_sub_object(id));
+            if !range.is_empty() {
+                let Some(bytes) = first.new else { continue };
+                decode(first, bytes, |input| {
+                    range.clone().try_for_each(|word| {
+                        words[word].read(input).map(|read| packed[word] = read)
+                    })
+                })?;
+                object.apply_words(None, packed, &|granted| granted == field, changes)?;
+            } else if own.len() == 1 {
+                object.apply_entries(field, &[stripped], changes)?;
+            } else {
+                let own =
+                    own.iter().map(|edit| EntryEdit { key: &edit.key[prefix.len()..], ..*edit });
+                object.apply_entries(field, &Vec::from_iter(own), changes)?;
+            }
+        }
+        Ok(())
     }
 }
 

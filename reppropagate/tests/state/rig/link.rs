@@ -65,6 +65,9 @@ pub(crate) struct Peer {
     pub chunk_bytes: usize,
     pub allowance_bytes: Option<usize>,
     pub overhead_bytes: usize,
+    /// The chance in percent that a packet which was taken is never reported, though later and
+    /// earlier ones are.
+    pub lost_acks: u64,
     pub staged: Staged,
     /// Every packet that was sent, lost or not.
     pub sent: Vec<Packet>,
@@ -87,6 +90,7 @@ impl Peer {
             chunk_bytes: 1170,
             allowance_bytes: None,
             overhead_bytes: 0,
+            lost_acks: 0,
             staged: Staged::default(),
             sent: vec![],
             rng: Rng(seed),
@@ -138,8 +142,10 @@ impl Peer {
     pub(crate) fn deliver(&mut self, number: usize) {
         let packet = &self.sent[number];
         let intake = self.receiver.read(packet.tick, &packet.chunk, &mut self.client);
-        assert_eq!(intake, Ok(Intake::Taken));
-        self.taken.push(packet.number);
+        match intake.unwrap() {
+            Intake::Taken => self.taken.push(packet.number),
+            _ => assert!(self.lost_acks > 0, "packet {number} was refused"),
+        }
     }
 
     /// Delivers what is due in both directions, and gives up on what is overdue.
@@ -154,7 +160,9 @@ impl Peer {
         self.up.extend(arrivals.into_iter().map(|at| (at, self.taken.len())));
         let reported = self.up.extract_if(.., |(at, _)| *at <= now).map(|(_, count)| count).max();
         while self.reported < reported.unwrap_or(0) {
-            self.judge(self.taken[self.reported], Verdict::Delivered);
+            if self.lost_acks == 0 || !self.rng.percent(self.lost_acks) {
+                self.judge(self.taken[self.reported], Verdict::Delivered);
+            }
             self.reported += 1;
         }
         let Faults { delay, jitter, timeout, .. } = self.faults;

@@ -3,10 +3,12 @@
 mod game;
 mod link;
 
-pub(crate) use game::{Actor, Applied, BODY, Body, Client, Event, Every, GEAR, Gear, registry};
+pub(crate) use game::{
+    Actor, Applied, BODY, Body, Client, EVERY, Event, Every, GEAR, Gear, registry,
+};
 pub(crate) use link::{Faults, Peer, Rng};
 
-use repnet_netcore::__private::ActorOrigin;
+use repnet_netcore::ActorOrigin;
 use repnet_netcore::{ActorId, ActorIndex, Tick};
 use repnet_reppropagate::Vouch;
 use repnet_reppropagate::{

@@ -1,4 +1,4 @@
-//! Connections whose lanes are equal, or nearly, share whole runs of bits.
+//! Connections whose pages of channels are equal, or nearly, share whole runs of bits.
 
 use crate::rig::*;
 use repnet_reppropagate::Facts;

@@ -1,9 +1,7 @@
 //! Applying one update to a list, in time proportional to its length at worst.
 
-use super::position::{Item, Place, Position};
-use super::{NetList, search};
+use super::position::{Item, Place, Position, search};
 use crate::collections::kind_of;
-use crate::collections::log::Extent;
 use crate::entry::decode;
 use crate::property::Spec;
 use crate::{Change, ChangeKind, EntryEdit, ItemId};
@@ -35,8 +33,35 @@ fn split(entry: &[u8]) -> Result<(Position, &[u8]), DecodeError> {
     Ok((Position::read(&mut input)?, input.rest()))
 }
 
-impl<T: Value + Send + 'static> NetList<T> {
-    pub(super) fn receive<C: 'static>(
+/// The parts of a list that an update changes.
+pub(super) struct Merge<'a, T> {
+    pub(super) items: &'a mut Vec<Item>,
+    pub(super) values: &'a mut Vec<T>,
+    pub(super) next_id: &'a mut u64,
+    /// This end has placed items itself, so the server's positions may not find them.
+    pub(super) has_placed: bool,
+}
+
+impl<T> Merge<'_, T> {
+    /// Removes the items at ascending `indices`, in one pass and without logging them.
+    pub(super) fn take_out(&mut self, indices: &[usize]) -> Vec<T> {
+        fn extract<T>(from: &mut Vec<T>, indices: &[usize]) -> Vec<T> {
+            let (Some(&first), Some(&last)) = (indices.first(), indices.last()) else {
+                return Vec::new();
+            };
+            let (mut here, mut wanted) = (first.., indices.iter().copied().peekable());
+            from.extract_if(first..=last, |_| {
+                wanted.next_if_eq(&here.next().unwrap_or(0)).is_some()
+            })
+            .collect()
+        }
+        extract(self.items, indices);
+        extract(self.values, indices)
+    }
+}
+
+impl<T: Value + Send + 'static> Merge<'_, T> {
+    pub(super) fn apply<C: 'static>(
         &mut self,
         spec: &Spec,
         entries: &[EntryEdit<'_>],
@@ -44,11 +69,10 @@ impl<T: Value + Send + 'static> NetList<T> {
     ) -> Result<(), DecodeError> {
         let mut edits = self.decode_all(spec, entries)?;
         self.split_moves(&mut edits);
-        self.log.widen(Extent::Everything);
         let mut arriving = Vec::new();
         let mut leaving = Vec::new();
         for (serial, edit) in edits.iter_mut().enumerate() {
-            self.next_id = self.next_id.max(edit.id.saturating_add(1));
+            *self.next_id = edit.id.saturating_add(1).max(*self.next_id);
             match (edit.index, edit.position.zip(edit.new[0].take())) {
                 (Some(index), Some((position, new))) if self.items[index].position == position => {
                     edit.old = Some(mem::replace(&mut self.values[index], new));
@@ -90,7 +114,7 @@ impl<T: Value + Send + 'static> NetList<T> {
                 kind: kind_of(entry),
                 index: match &by_id {
                     Some(by_id) => by_id.get(&id).copied(),
-                    None => old.and_then(|(position, _)| search(&self.items, (position, id)).ok()),
+                    None => old.and_then(|(position, _)| search(self.items, (position, id)).ok()),
                 },
                 old: None,
                 position: new.map(|(position, _)| position),
@@ -134,14 +158,14 @@ impl<T: Value + Send + 'static> NetList<T> {
         let index_for = |items: &[Item], place| search(items, place).unwrap_or_else(|index| index);
         if arriving.len() <= FEW_ITEMS {
             for (place, value) in arriving {
-                let index = index_for(&self.items, place);
+                let index = index_for(self.items, place);
                 self.items.insert(index, Item::new(place));
                 self.values.insert(index, value);
             }
             return;
         }
         let first =
-            arriving.iter().map(|(place, _)| index_for(&self.items, *place)).min().unwrap_or(0);
+            arriving.iter().map(|(place, _)| index_for(self.items, *place)).min().unwrap_or(0);
         arriving.extend(
             self.items.drain(first..).map(|item| item.place()).zip(self.values.drain(first..)),
         );
@@ -164,7 +188,7 @@ impl<T: Value + Send + 'static> NetList<T> {
         edits.retain(|edit| !edit.is_silent);
         for edit in &mut edits {
             if let Some(position) = edit.position {
-                edit.index = search(&self.items, (position, edit.id)).ok();
+                edit.index = search(self.items, (position, edit.id)).ok();
             }
         }
         edits.sort_unstable_by_key(|edit| match (edit.kind, edit.index.unwrap_or(0) as isize) {
@@ -173,7 +197,9 @@ impl<T: Value + Send + 'static> NetList<T> {
         });
         for Edit { id, kind, index, old, new: [_, new], .. } in edits {
             changes(
-                Change::of::<C>(spec.name, kind).with_item(ItemId(id), index).with_values(old, new),
+                Change::new::<C>(spec.name, kind)
+                    .with_item(ItemId(id), index)
+                    .with_values(old, new),
             );
         }
     }

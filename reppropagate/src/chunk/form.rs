@@ -1,16 +1,16 @@
-//! Reading the forms of a chunk.
+//! A *form* gives a delta's baseline, and the width of each word that it changes.
 
 use crate::shape::{Part, Shape};
-use crate::wire::{self, Op, WIDTH_BITS};
+use crate::wire::{self, Op, Span, WIDTH_BITS};
 use repnet_netcore::{BitReader, DecodeError, Tick};
 
-pub(crate) const INVALID: DecodeError = DecodeError::Invalid("form");
+pub(crate) const INVALID_FORM: DecodeError = DecodeError::Invalid("form");
 /// What [`BitReader::peek`] is sure to give.
 pub(crate) const PEEK_BITS: u32 = 57;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Form {
-    age: u32,
+    span: Span,
     pub(crate) has_entries: bool,
     /// Its run of [`Forms::columns`].
     start: usize,
@@ -29,7 +29,13 @@ impl Form {
 
     #[inline]
     pub(crate) fn baseline(self, tick: Tick) -> Tick {
-        tick - self.age.into()
+        tick - self.span.age.into()
+    }
+
+    /// A delta of `tick` gives the same state as every update from this tick up to its own. `None`
+    /// if it gives that of an update which the client has acknowledged.
+    pub(crate) fn last_change(self, tick: Tick) -> Option<Tick> {
+        (self.span.age > 0).then(|| tick - self.span.rest.into())
     }
 }
 
@@ -90,6 +96,22 @@ impl Forms {
         shape.parts.iter().find(|part| part.words.contains(&first) && form.words <= part.words.end)
     }
 
+    /// Adds the steps at the start of `payload` to words of the fitted shape.
+    #[inline]
+    pub(crate) fn apply(
+        &self,
+        form: Form,
+        mut payload: BitReader<'_>,
+        words: &mut [u32],
+    ) -> Result<(), DecodeError> {
+        for column in self.columns_of(form) {
+            column.apply(payload.peek(), words);
+            payload.skip(column.width as usize)?;
+        }
+        Ok(())
+    }
+
+    /// Reads the form of a delta, which `op` began.
     #[inline]
     pub(crate) fn read(&mut self, op: Op, input: &mut BitReader<'_>) -> Result<Form, DecodeError> {
         match op {
@@ -101,16 +123,16 @@ impl Forms {
                 self.kept.extend(self.current);
             }
         }
-        self.current.ok_or(INVALID)
+        self.current.ok_or(INVALID_FORM)
     }
 
     fn read_spelled(&mut self, input: &mut BitReader<'_>) -> Result<Form, DecodeError> {
-        let (age, has_entries) = (input.read_gamma()?, input.read_bool()?);
+        let (span, has_entries) = (Span::read(input)?, input.read_bool()?);
         let (start, mut next, mut payload_bits) = (self.columns.len(), 0u32, 0);
         for _ in 0..input.read_gamma()? {
             let word = next.saturating_add(input.read_gamma()?);
             let width = input.read_bits(WIDTH_BITS)? as u32 + 1;
-            next = word.checked_add(1).ok_or(INVALID)?;
+            next = word.checked_add(1).ok_or(INVALID_FORM)?;
             payload_bits += width as usize;
             self.columns.push(Column {
                 word,
@@ -121,6 +143,6 @@ impl Forms {
             });
         }
         let (end, words) = (self.columns.len(), next as usize);
-        Ok(Form { age, has_entries, start, end, payload_bits, words })
+        Ok(Form { span, has_entries, start, end, payload_bits, words })
     }
 }

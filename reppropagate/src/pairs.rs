@@ -1,20 +1,28 @@
-//! The actor, the facts and the acknowledged tick of each channel in a lane.
+//! A *channel* is a connection's small number for an actor. Channels come in *pages* of 64, so that
+//! a set of them is one word to a page. These are the actor, the facts and the acknowledged tick of
+//! each channel in a page.
 
-use super::LANE;
 use crate::Facts;
-use crate::encoder::Pair;
-use crate::source::Stamp;
-use crate::wire::ones;
-use repnet_netcore::__private::prefetch;
+use crate::wire::{Stamp, ones};
+use repnet_netcore::prefetch;
 
+pub(crate) const PAGE: usize = 64;
 const NO_ACTOR: u32 = u32::MAX;
+
+/// All that a delta for one channel depends on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Pair {
+    pub(crate) actor: u32,
+    pub(crate) facts: Facts,
+    pub(crate) acked: Stamp,
+}
 
 /// Most channels that are updated in a tick have no facts to speak of, and were last acknowledged
 /// together. Two masks say so, which spares a steady tick both long lists.
 #[derive(Clone, Debug)]
 #[repr(C, align(64))]
 pub(crate) struct Pairs {
-    actors: [u32; LANE],
+    actors: [u32; PAGE],
     /// The channels whose entry in `facts` is not [`Facts::new`].
     special: u64,
     /// The channels that are acknowledged at `latest`, whatever their entry in `acked`.
@@ -22,23 +30,23 @@ pub(crate) struct Pairs {
     latest: Stamp,
     /// No entry in `acked` is later.
     ceiling: Stamp,
-    facts: [Facts; LANE],
-    acked: [Stamp; LANE],
+    facts: [Facts; PAGE],
+    acked: [Stamp; PAGE],
 }
 
 impl Pairs {
-    pub(super) const EMPTY: Self = Self {
-        actors: [NO_ACTOR; LANE],
+    pub(crate) const EMPTY: Self = Self {
+        actors: [NO_ACTOR; PAGE],
         special: 0,
         current: 0,
         latest: 0,
         ceiling: 0,
-        facts: [Facts::new(); LANE],
-        acked: [0; LANE],
+        facts: [Facts::new(); PAGE],
+        acked: [0; PAGE],
     };
 
     #[inline]
-    pub(crate) fn actors(&self) -> &[u32; LANE] {
+    pub(crate) fn actors(&self) -> &[u32; PAGE] {
         &self.actors
     }
 
@@ -51,7 +59,7 @@ impl Pairs {
 
     #[inline]
     pub(crate) fn get(&self, at: usize) -> Pair {
-        let (at, (usual, like)) = (at % LANE, self.usual());
+        let (at, (usual, like)) = (at % PAGE, self.usual());
         if usual >> at & 1 != 0 {
             return Pair { actor: self.actors[at], ..like };
         }
@@ -59,28 +67,28 @@ impl Pairs {
     }
 
     #[inline]
-    pub(super) fn acked(&self, at: usize) -> Stamp {
+    pub(crate) fn acked(&self, at: usize) -> Stamp {
         if self.current >> at & 1 != 0 { self.latest } else { self.acked[at] }
     }
 
-    pub(super) fn set_actor(&mut self, at: usize, actor: Option<u32>) {
+    pub(crate) fn set_actor(&mut self, at: usize, actor: Option<u32>) {
         self.actors[at] = actor.unwrap_or(NO_ACTOR);
     }
 
     /// Returns the facts that it had.
-    pub(super) fn set_facts(&mut self, at: usize, facts: Facts) -> Facts {
+    pub(crate) fn set_facts(&mut self, at: usize, facts: Facts) -> Facts {
         self.special = self.special & !(1 << at) | u64::from(facts != Facts::new()) << at;
         std::mem::replace(&mut self.facts[at], facts)
     }
 
-    pub(super) fn set_acked(&mut self, at: usize, tick: Stamp) {
+    pub(crate) fn set_acked(&mut self, at: usize, tick: Stamp) {
         self.current &= !(1 << at);
         (self.acked[at], self.ceiling) = (tick, self.ceiling.max(tick));
     }
 
     /// Raises the acknowledged tick of these channels to `tick`.
     #[inline]
-    pub(super) fn acknowledge(&mut self, mut channels: u64, tick: Stamp) {
+    pub(crate) fn acknowledge(&mut self, mut channels: u64, tick: Stamp) {
         if tick < self.latest {
             ones(channels & !self.current).for_each(|at| self.acked[at] = tick.max(self.acked[at]));
             self.ceiling = self.ceiling.max(tick);
@@ -99,14 +107,14 @@ impl Pairs {
     }
 
     #[inline]
-    pub(super) fn prefetch(&self) {
+    pub(crate) fn prefetch(&self) {
         self.actors.iter().step_by(16).for_each(prefetch::start);
         prefetch::start(&self.special);
     }
 
     /// Asks for the rest of what [`get`](Self::get) reads for these channels.
     #[inline]
-    pub(super) fn prefetch_unusual(&self, channels: u64) {
+    pub(crate) fn prefetch_unusual(&self, channels: u64) {
         for at in ones(channels & !self.usual().0) {
             prefetch::start(&self.facts[at]);
             prefetch::start(&self.acked[at]);
@@ -120,7 +128,7 @@ mod tests {
 
     #[test]
     fn the_masks_give_what_a_plain_list_would() {
-        let (mut pairs, mut plain) = (Pairs::EMPTY, [0; LANE]);
+        let (mut pairs, mut plain) = (Pairs::EMPTY, [0; PAGE]);
         let mut dice = oorandom::Rand64::new(1);
         for now in 10..5000 {
             let (tick, at) = (now - dice.rand_range(0..4), dice.rand_range(0..64) as usize);

@@ -1,34 +1,18 @@
 //! Reading the committed state directly, as a recorder does. It takes every change in its own tick,
 //! so it needs no baselines.
 
-use super::Source;
 use super::table::Table;
 use super::view::View;
 use crate::ComponentId;
-use repnet_netcore::ActorIndex;
+use crate::wire::Stamp;
 use std::fmt;
 
-impl Source {
-    /// The rows whose actors may have changed in the last committed tick, whatever their rates.
-    /// Some may come twice or be free by now, and actors that are new in that tick may be missing.
-    pub fn changed(&self) -> impl Iterator<Item = ActorIndex> {
-        self.released.actors().chain(self.review.iter().copied()).map(ActorIndex::new)
-    }
-
-    /// An actor's components as of the last tick, in order of id. `None` if it has no state.
-    #[inline]
-    pub fn components(&self, index: ActorIndex) -> Option<impl Iterator<Item = Committed<'_>>> {
-        let view = self.view(index.get()).filter(|view| !view.is_void)?;
-        let now = self.committed;
-        Some((0..view.shape.parts.len()).map(move |part| Committed { view, part, now }))
-    }
-}
-
-/// One component of one actor in a [`Source`], quantized, from [`Source::components`].
+/// One component of one actor in a [`Source`](crate::Source), quantized, from
+/// [`Source::components`](crate::Source::components).
 pub struct Committed<'a> {
-    view: View<'a>,
-    part: usize,
-    now: super::Stamp,
+    pub(super) view: View<'a>,
+    pub(super) part: usize,
+    pub(super) now: Stamp,
 }
 
 impl<'a> Committed<'a> {

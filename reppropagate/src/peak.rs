@@ -1,0 +1,103 @@
+//! Giving memory back after a burst, without allocating in a steady tick.
+//!
+//! A buffer keeps its capacity from tick to tick. Its owner notes how much it needs, and once in a
+//! period asks whether that has ebbed:
+//!
+//! ```text
+//! needed  ▁▂▁█▂▁▂▁│▂▁▂▁▂▂▁▂│▁▂▂▁▂▁▂▁│
+//! kept    ▂▂▂█████│████████│▄▄▄▄▄▄▄▄│   cut after a whole period under a quarter of the highest
+//! ```
+
+use std::collections::{HashMap, VecDeque};
+use std::hash::{BuildHasher, Hash};
+
+/// The length of a period.
+pub(crate) const TRIM_TICKS: u64 = 128;
+/// So little is not worth giving back.
+const SLACK_BYTES: usize = 8192;
+
+/// The most memory that something has needed, in bytes.
+#[derive(Debug, Default)]
+pub(crate) struct Peak {
+    /// In this period.
+    recent: usize,
+    /// In earlier ones, since the last ebb.
+    earlier: usize,
+}
+
+impl Peak {
+    #[inline]
+    pub(crate) fn note(&mut self, needed_bytes: usize) {
+        self.recent = self.recent.max(needed_bytes);
+    }
+
+    /// Whether a buffer is larger than any need since the last ebb explains.
+    #[inline]
+    pub(crate) fn is_dwarfed_by(&self, bytes: usize) -> bool {
+        bytes > 4 * self.earlier.max(self.recent) + SLACK_BYTES
+    }
+
+    /// Returns how far to trim, if the need has ebbed. `needed_bytes` is the need right now.
+    pub(crate) fn end_period(&mut self, needed_bytes: usize) -> Option<Trim> {
+        let recent = std::mem::replace(&mut self.recent, needed_bytes).max(needed_bytes);
+        let has_ebbed = self.earlier > 4 * recent + SLACK_BYTES;
+        self.earlier = if has_ebbed { recent } else { self.earlier.max(recent) };
+        has_ebbed.then(|| Trim::to(2 * recent + SLACK_BYTES))
+    }
+}
+
+/// Cuts buffers down to a size, or to their contents if those are larger.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Trim {
+    bytes: usize,
+}
+
+impl Trim {
+    pub(crate) const fn to(bytes: usize) -> Self {
+        Self { bytes }
+    }
+
+    #[inline]
+    pub(crate) fn vec<T>(self, buffer: &mut Vec<T>) {
+        buffer.shrink_to(self.bytes / size_of::<T>());
+    }
+
+    pub(crate) fn deque<T>(self, buffer: &mut VecDeque<T>) {
+        buffer.shrink_to(self.bytes / size_of::<T>());
+    }
+
+    pub(crate) fn map<K: Eq + Hash, V>(self, map: &mut HashMap<K, V, impl BuildHasher>) {
+        map.shrink_to(self.bytes / size_of::<(K, V)>());
+    }
+}
+
+/// Shrinks a map that has lost most of its items, for an owner that has no ticks to count.
+pub(crate) fn trim_if_sparse<K: Eq + Hash, V>(map: &mut HashMap<K, V, impl BuildHasher>) {
+    if map.capacity() > 8 * map.len() + 1024 {
+        map.shrink_to(2 * map.len());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ebbs<const N: usize>(needs: [usize; N]) -> [bool; N] {
+        let mut peak = Peak::default();
+        needs.map(|need| {
+            peak.note(need << 20);
+            peak.end_period(0).is_some()
+        })
+    }
+
+    #[test]
+    fn a_burst_ebbs_once_after_a_whole_quiet_period() {
+        assert_eq!(ebbs([1, 90, 1, 1]), [false, false, true, false]);
+    }
+
+    #[test]
+    fn a_load_that_only_wavers_never_ebbs_and_a_slow_decline_does() {
+        assert_eq!(ebbs([8, 2, 8, 3]), [false; 4]);
+        assert_eq!(ebbs([16, 8, 4, 2]), [false, false, false, true]);
+    }
+}

@@ -1,0 +1,297 @@
+//! A *transfer* is an update kept as bytes and sent in acknowledged pieces: one that is larger
+//! than a chunk, or the last state of an actor that has left.
+
+use super::channels::{Channels, Map};
+use crate::chunk::Piece;
+use crate::encoder::{Body, Note};
+use crate::peak::Trim;
+use crate::wire::{BLOCK_BYTES, Op, Stamp};
+use crate::{Encoder, Removal, Source};
+use repnet_netcore::{BitWriter, Verdict};
+use smallvec::SmallVec;
+use std::collections::VecDeque;
+use std::ops::Range;
+
+/// No large transfer starts while this much of its kind is under way, which bounds what a client
+/// reassembles.
+const MAX_ACTIVE_BYTES: usize = 4 << 20;
+/// A transfer up to this size goes ahead of larger ones, and its buffer is used again.
+const SMALL_BYTES: usize = 256;
+/// A tight allowance does not cut a piece shorter than this.
+const MIN_PIECE_BLOCKS: usize = 2;
+const MAX_SPARE_BUFFERS: usize = 256;
+/// Enough for a restart, a gap, an op and the four numbers of any piece.
+const PIECE_HEADER_BYTES: usize = 32;
+
+/// The two kinds wait in lines of their own, since they are paid for from different halves of the
+/// allowance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// A held actor's update. It is encoded only when its turn comes.
+    Live,
+    LastState,
+}
+
+#[derive(Debug)]
+struct Transfer {
+    kind: Kind,
+    body: BitWriter,
+    stamp: Stamp,
+    unsent: SmallVec<[Range<u32>; 2]>,
+    unacked_blocks: usize,
+    is_active: bool,
+}
+
+impl Transfer {
+    fn len(&self) -> usize {
+        self.body.as_bytes().len()
+    }
+}
+
+/// The channels with transfers of one kind.
+#[derive(Debug, Default)]
+struct Line {
+    /// Those that wait to start.
+    queued: VecDeque<u32>,
+    /// Active transfers with unsent blocks. Large ones take turns, piece by piece.
+    small: VecDeque<u32>,
+    large: VecDeque<u32>,
+    active_bytes: usize,
+}
+
+impl Line {
+    fn can_start(&self) -> bool {
+        !self.queued.is_empty() && self.active_bytes < MAX_ACTIVE_BYTES
+    }
+
+    fn queues(&mut self) -> [&mut VecDeque<u32>; 3] {
+        [&mut self.queued, &mut self.small, &mut self.large]
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Transfers {
+    by_channel: Map<u32, Transfer>,
+    /// By [`Kind`].
+    lines: [Line; 2],
+    bytes: usize,
+    spare: Vec<BitWriter>,
+}
+
+impl Transfers {
+    pub(super) fn is_empty(&self) -> bool {
+        self.by_channel.is_empty() && self.lines.iter().all(|line| line.queued.is_empty())
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub(super) fn table_entries(&self) -> usize {
+        let entries = |line: &Line| {
+            line.queued.len() + line.small.len() + line.large.len() + line.active_bytes
+        };
+        self.by_channel.len() + self.bytes + self.lines.iter().map(entries).sum::<usize>()
+    }
+
+    /// The tick and the bytes of a channel's transfer.
+    pub(super) fn body(&self, channel: u32) -> Option<(Stamp, &[u8])> {
+        self.by_channel.get(&channel).map(|transfer| (transfer.stamp, transfer.body.as_bytes()))
+    }
+
+    #[inline]
+    pub(super) fn has_due(&self, kind: Kind) -> bool {
+        let line = &self.lines[kind as usize];
+        line.can_start() || !line.small.is_empty() || !line.large.is_empty()
+    }
+
+    /// Takes a held actor out of the ordinary updates until a transfer has delivered it.
+    pub(super) fn queue_live(&mut self, channels: &mut Channels, channel: u32) {
+        let (sets, bit) = channels.sets_mut(channel);
+        if sets.in_transfer & bit == 0 {
+            sets.in_transfer |= bit;
+            self.lines[Kind::Live as usize].queued.push_back(channel);
+        }
+    }
+
+    /// Lets a last state that was [frozen](Self::freeze) go.
+    pub(super) fn queue_last_state(&mut self, channel: u32) {
+        match self.by_channel.get(&channel) {
+            Some(transfer) if transfer.len() <= SMALL_BYTES => self.activate(channel),
+            _ => self.lines[Kind::LastState as usize].queued.push_back(channel),
+        }
+    }
+
+    /// Encodes a held actor's state as a transfer. Returns false if the actor is gone.
+    pub(super) fn freeze(
+        &mut self,
+        source: &Source,
+        channels: &Channels,
+        channel: u32,
+        (kind, stamp): (Kind, Stamp),
+        removal: Option<Removal>,
+    ) -> bool {
+        let Some(view) = channels.view(source, channel) else { return false };
+        let mut body = self.spare.pop().unwrap_or_default();
+        body.clear();
+        Removal::write(removal, &mut body);
+        view.write_whole(channels.audience(channel), stamp, usize::MAX, &mut body)
+            .expect("nothing is longer than usize::MAX");
+        let len = body.as_bytes().len();
+        let (unsent, unacked_blocks) = (SmallVec::new(), len.div_ceil(BLOCK_BYTES));
+        let transfer = Transfer { kind, body, stamp, unsent, unacked_blocks, is_active: false };
+        self.bytes += len;
+        let earlier = self.by_channel.insert(channel, transfer);
+        assert!(earlier.is_none(), "a channel has one transfer at a time");
+        true
+    }
+
+    /// Drops a held actor's transfer, wherever it has got to.
+    pub(super) fn abandon(&mut self, channel: u32) {
+        self.remove(channel);
+        for queue in self.lines[Kind::Live as usize].queues() {
+            queue.retain(|&other| other != channel);
+        }
+    }
+
+    /// Stages pieces until the chunks cost `limit_bytes`.
+    pub(super) fn stage(
+        &mut self,
+        kind: Kind,
+        source: &Source,
+        channels: &mut Channels,
+        encoder: &mut Encoder,
+        limit_bytes: usize,
+    ) {
+        if encoder.chunks.cost_bytes() >= limit_bytes {
+            return;
+        }
+        self.start(kind, source, channels);
+        let line = kind as usize;
+        while encoder.chunks.cost_bytes() < limit_bytes
+            && let Some(&channel) = self.lines[line].small.front()
+        {
+            if !self.stage_piece(channels, channel, source.now, encoder, usize::MAX) {
+                self.lines[line].small.pop_front();
+            }
+        }
+        while let Some(room @ 1..) = limit_bytes.checked_sub(encoder.chunks.cost_bytes())
+            && let Some(channel) = self.lines[line].large.pop_front()
+        {
+            if self.stage_piece(channels, channel, source.now, encoder, room) {
+                self.lines[line].large.push_back(channel);
+            }
+        }
+    }
+
+    /// Takes the verdict on a piece of the transfer of `stamp`. Returns its kind if that has
+    /// completed it.
+    pub(super) fn judge(
+        &mut self,
+        channel: u32,
+        stamp: Stamp,
+        blocks: Range<u32>,
+        verdict: Verdict,
+    ) -> Option<Kind> {
+        let transfer =
+            self.by_channel.get_mut(&channel).filter(|transfer| transfer.stamp == stamp)?;
+        if verdict == Verdict::Lost {
+            self.resend(channel, blocks);
+            return None;
+        }
+        transfer.unacked_blocks = transfer.unacked_blocks.saturating_sub(blocks.len());
+        let kind = (transfer.unacked_blocks == 0).then_some(transfer.kind)?;
+        self.remove(channel);
+        Some(kind)
+    }
+
+    pub(super) fn trim(&mut self, trim: Trim) {
+        trim.map(&mut self.by_channel);
+        self.lines.iter_mut().flat_map(Line::queues).for_each(|queue| trim.deque(queue));
+    }
+
+    fn start(&mut self, kind: Kind, source: &Source, channels: &mut Channels) {
+        while self.lines[kind as usize].can_start()
+            && let Some(channel) = self.lines[kind as usize].queued.pop_front()
+        {
+            if kind == Kind::Live {
+                channels.dismiss(channel);
+                if !self.freeze(source, channels, channel, (kind, source.now), None) {
+                    let (sets, bit) = channels.sets_mut(channel);
+                    sets.in_transfer &= !bit;
+                }
+            }
+            self.activate(channel);
+        }
+    }
+
+    fn activate(&mut self, channel: u32) {
+        if let Some(transfer) = self.by_channel.get_mut(&channel) {
+            transfer.is_active = true;
+            self.lines[transfer.kind as usize].active_bytes += transfer.len();
+            let blocks = 0..transfer.unacked_blocks as u32;
+            self.resend(channel, blocks);
+        }
+    }
+
+    fn resend(&mut self, channel: u32, blocks: Range<u32>) {
+        let Some(transfer) = self.by_channel.get_mut(&channel) else { return };
+        if transfer.unsent.is_empty() {
+            let line = &mut self.lines[transfer.kind as usize];
+            let queue =
+                if transfer.len() <= SMALL_BYTES { &mut line.small } else { &mut line.large };
+            queue.push_back(channel);
+        }
+        transfer.unsent.push(blocks);
+    }
+
+    fn remove(&mut self, channel: u32) {
+        let Some(transfer) = self.by_channel.remove(&channel) else { return };
+        self.bytes -= transfer.len();
+        self.lines[transfer.kind as usize].active_bytes -=
+            if transfer.is_active { transfer.len() } else { 0 };
+        if transfer.len() <= SMALL_BYTES && self.spare.len() < MAX_SPARE_BUFFERS {
+            self.spare.push(transfer.body);
+        }
+    }
+
+    /// Stages one piece of a transfer. Returns whether it has more.
+    fn stage_piece(
+        &mut self,
+        channels: &mut Channels,
+        channel: u32,
+        now: Stamp,
+        encoder: &mut Encoder,
+        room: usize,
+    ) -> bool {
+        let Some(transfer) = self.by_channel.get_mut(&channel) else { return false };
+        let Some(unsent) = transfer.unsent.last_mut() else { return false };
+        let (sets, bit) = channels.sets_mut(channel);
+        sets.exposed |= bit;
+
+        let blocks_in = |bits: usize| (bits / 8).saturating_sub(PIECE_HEADER_BYTES) / BLOCK_BYTES;
+        let (here, anew) = (encoder.chunks.free_bits(), encoder.chunks.chunk_bits());
+        let most = blocks_in(if blocks_in(here) > 0 { here } else { anew });
+        let count = unsent.len().min(most).min(room.div_ceil(BLOCK_BYTES).max(MIN_PIECE_BLOCKS));
+        let blocks = unsent.start..unsent.start + count as u32;
+        unsent.start = blocks.end;
+        if unsent.start == unsent.end {
+            transfer.unsent.pop();
+        }
+
+        let bytes = transfer.body.as_bytes();
+        let piece = Piece {
+            age: now - transfer.stamp,
+            transfer_bytes: bytes.len(),
+            first_block: blocks.start as usize,
+            blocks: count,
+        };
+        let out = encoder.draft(Op::Piece);
+        piece.write(out);
+        out.write_bytes(&bytes[piece.bytes()]);
+        let fits = encoder.item(channel, Body::SCRATCH);
+        debug_assert!(fits, "a piece is cut to fit a chunk");
+        encoder.chunks.note(Note::Piece { channel, stamp: transfer.stamp, blocks });
+        !transfer.unsent.is_empty()
+    }
+}
