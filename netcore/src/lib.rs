@@ -26,12 +26,3 @@ pub use ids::{ActorIndex, ConnectionSlot, Issuer, PacketNumber, PlayerId, SubObj
 pub use location::Location;
 pub use role::{NetMode, Role};
 pub use tick::Tick;
-
-/// Former paths of items that are now public.
-#[doc(hidden)]
-pub mod __private {
-    pub use crate::link::DEFAULT_BUDGET_BYTES_PER_SECOND;
-    #[cfg(feature = "secure")]
-    pub use crate::secure::{Entropy, Labeller, Metered, Outbox};
-    pub use crate::{ActorOrigin, prefetch};
-}

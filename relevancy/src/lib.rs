@@ -35,12 +35,6 @@ pub use view::{ViewFactors, ViewFacts};
 pub use viewer::{Sight, Viewer};
 pub use warning::Warning;
 
-/// Former paths of items that are now public.
-#[doc(hidden)]
-pub mod __private {
-    pub use crate::update::UpdatePart;
-}
-
 // A fixed hasher, so that the same calls give the same order of results in every run.
 type Map<K, V> = std::collections::HashMap<K, V, foldhash::fast::FixedState>;
 type Set<K> = std::collections::HashSet<K, foldhash::fast::FixedState>;

@@ -1,12 +1,11 @@
 #![doc = include_str!("../README.md")]
-// A few parts of the world are there for replays alone.
-#![cfg_attr(not(feature = "replay"), allow(dead_code))]
 
 // The derive macros name this crate, here as anywhere else.
 extern crate self as repnet;
 
+mod authority;
 mod client;
-mod crew;
+mod context;
 mod error;
 mod event;
 mod hash;
@@ -14,12 +13,19 @@ mod hooks;
 mod limits;
 mod login;
 mod protocol;
+mod queue;
+mod replica;
 mod secret;
+mod seen;
 mod server;
+mod session;
 mod stats;
+mod store;
 #[cfg(not(target_arch = "wasm32"))]
 mod ticker;
+mod time;
 mod wire;
+mod workers;
 mod world;
 
 pub mod profile;
@@ -29,6 +35,7 @@ pub mod reflect;
 pub mod replay;
 pub mod testing;
 
+pub use authority::{Explanation, Sight, To, ViewFacts, Viewer};
 pub use client::{Client, ClientBuilder};
 pub use error::Error;
 pub use event::{
@@ -40,14 +47,14 @@ pub use limits::Limits;
 pub use login::{Login, LoginId, SeatId};
 pub use protocol::{Protocol, ProtocolBuilder};
 pub use secret::{ParseSecretError, ResumeSecret};
+pub use seen::Seen;
 pub use server::{Server, ServerBuilder};
 pub use stats::{ConnectionStats, HeldActor, ServerStats, StepTimes, TickStep, TickTimes};
+pub use store::Mut;
 #[cfg(not(target_arch = "wasm32"))]
 pub use ticker::Ticker;
-pub use world::{
-    ActorMut, ActorRef, Correction, Explanation, Mut, PlayerRef, Possessor, Seen, Sight, Step, To,
-    ViewFacts, Viewer, World,
-};
+pub use time::{Correction, Step};
+pub use world::{ActorMut, ActorRef, PlayerRef, Possessor, World};
 
 pub use repnet_derive::{RepnetReplicate as Replicate, RepnetRpc as Rpc, RepnetValue as Value};
 pub use repnet_netcore::link::LinkStats;

@@ -1,6 +1,6 @@
 use crate::Error;
 use repnet_netcore::link::LinkConfig;
-use repnet_netcore::value::__private::DEFAULT_MAX_NESTING;
+use repnet_netcore::value::DEFAULT_MAX_NESTING;
 use repnet_rpc::{CallConfig, CallEncoder};
 use std::time::Duration;
 

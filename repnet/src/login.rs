@@ -1,8 +1,20 @@
 use crate::Value;
-use crate::world::PartyId;
 use std::fmt;
 use std::net::IpAddr;
 use std::sync::Arc;
+
+/// Names the players of one machine. Unlike a connection's slot, it is never used again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct PartyId(pub(crate) u64);
+
+impl PartyId {
+    /// The players on the authority's own machine.
+    pub(crate) const LOCAL: Self = Self(0);
+
+    pub(crate) fn is_local(self) -> bool {
+        self == Self::LOCAL
+    }
+}
 
 /// A login that waits for the game's answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

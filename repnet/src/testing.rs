@@ -85,7 +85,7 @@ impl Harness {
         let server = server.insecure_seed(0).build();
         let server = server.expect("the server's settings should be valid");
         Self {
-            protocol: server.world().protocol.clone(),
+            protocol: server.protocol().clone(),
             server,
             connector,
             machines: Vec::new(),

@@ -146,7 +146,9 @@ pub enum ArrivalError {
         name: &'static str,
     },
     /// Its arguments are over [`Admission::max_argument_bytes`].
-    #[error("the call `{name}` takes {bytes} B, over the receiver's limit of {limit_bytes} B")]
+    #[error(
+        "the size of the call `{name}` is {bytes} B, over the receiver's limit of {limit_bytes} B"
+    )]
     #[non_exhaustive]
     TooLarge {
         /// The call.

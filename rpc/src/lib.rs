@@ -43,6 +43,5 @@ pub mod codec {
 pub mod __private {
     /// `Rpc` is the trait without the macro, for a crate that has a macro of its own.
     pub use crate::declaration::{Rpc, Validator};
-    pub use crate::envelope::call_number;
     pub use repnet_netcore as netcore;
 }

@@ -262,8 +262,7 @@ impl<W> CallTable<W> {
     }
 
     /// Runs a call's check in these circumstances.
-    #[doc(hidden)]
-    pub fn passes(&self, call: &Incoming, check: &Check<'_, W>) -> bool {
+    fn passes(&self, call: &Incoming, check: &Check<'_, W>) -> bool {
         self.entry(call.id).is_some_and(|entry| (entry.validate)(&*call.arguments, check))
     }
 

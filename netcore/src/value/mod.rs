@@ -64,10 +64,9 @@ pub use repnet_derive::NetcoreValue as Value;
 pub use traits::Value;
 pub use word::Word;
 
-/// What the derive macros and repnet's other crates use. It may change in any release.
+/// What the derive macros expand to. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use super::DEFAULT_MAX_NESTING;
     pub use super::ancestors::Ancestors;
     pub use super::axes::{Axes, Curve};
     pub use super::codec::{Coded, Encoding, HAS_SERDE, Own, Serde, SerdeName, short_type_name};

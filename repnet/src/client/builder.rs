@@ -1,12 +1,13 @@
-use super::{Client, Recovery, Session};
+use super::Client;
+use super::exchange::Exchange;
 use crate::hooks::TestSettings;
-use crate::wire::{Payload, Shares};
+use crate::replica::Replica;
+use crate::session::{Backoff, Session};
 use crate::world::Side;
 use crate::{ClockConfig, Error, Limits, Protocol, ResumeSecret, World};
-use repnet_netcore::__private::{DEFAULT_BUDGET_BYTES_PER_SECOND, Entropy};
-use repnet_netcore::NetMode;
+use repnet_netcore::link::DEFAULT_BUDGET_BYTES_PER_SECOND;
 use repnet_netcore::secure::token::ConnectToken;
-use repnet_netcore::secure::{Dialer, PublicKey};
+use repnet_netcore::secure::{Dialer, Entropy, PublicKey};
 use repnet_netcore::transport::Transport;
 use std::{fmt, io};
 
@@ -106,22 +107,20 @@ impl ClientBuilder {
         self.entropy.fill(&mut stagger).map_err(io::Error::other)?;
         let dialer = Dialer::with_entropy(Box::new(transport), link, self.pin, self.entropy);
 
-        let side = Side::Client(Box::default());
-        let mut world = World::new(&self.protocol, NetMode::Client, self.limits, side);
-        if self.secret.is_none() {
-            world.add_seat(&self.login_data, self.token)?;
-        }
-        world.timeline.replica.set_clock_config(self.clock);
-        world.seats.are_unknown = self.secret.is_some();
+        let cx = self.protocol.context(self.limits, false);
+        let backoff = self.retries.then(|| Backoff::new(f64::from(stagger[0]) / 255.0));
         let secret = self.secret.map(|secret| secret.0);
+        let mut replica = Replica::new(&cx, Session::new(secret, backoff));
+        replica.time_mut().set_clock_config(self.clock);
+        if secret.is_none() {
+            replica.add_seat(&cx, &self.login_data, self.token)?;
+        }
         Ok(Client {
             dialer: dialer.map_err(Error::setting)?,
-            session: Session::new(&world),
-            recovery: Recovery::new(secret, self.retries, f64::from(stagger[0]) / 255.0),
-            shares: Shares::new(Shares::DEFAULT_WEIGHTS)?,
-            payload: Payload::default(),
+            exchange: Exchange::new(&self.protocol, &cx.limits),
             profiler: None,
-            world,
+            world: World::new(cx, Side::Client(replica.into()), self.protocol.0.calls.clone()),
+            protocol: self.protocol,
         })
     }
 }

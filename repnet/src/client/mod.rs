@@ -1,27 +1,20 @@
+//! A client's socket, and its tick as a list of steps.
+
 mod builder;
-mod control;
-mod intake;
-mod packets;
-mod profiling;
-mod recovery;
-mod timeline;
+mod exchange;
 
 pub use builder::ClientBuilder;
 
 use crate::hooks::TableEntries;
-use crate::profile::Profiler;
-use crate::wire::{Arrival, MapSerial, Payload, Shares};
+use crate::profile::{FROM_CLIENT, Profile, Profiler};
+use crate::wire::{close, reason_of};
 use crate::{ConnectionStats, Error, LeaveReason, Protocol, ResumeSecret, SeatId, World};
-use recovery::Recovery;
-use repnet_netcore::link::LinkStats;
-use repnet_netcore::secure::Dialer;
+use exchange::Exchange;
+use repnet_netcore::link::{Disposition, LinkStats};
 use repnet_netcore::secure::token::ConnectToken;
-use repnet_netcore::{ActorId, PlayerId, Tick};
-use repnet_reppropagate::{Receiver, ReceiverConfig};
-use repnet_rpc::{Inbox, Outbox, Receipt};
-use std::collections::VecDeque;
-use std::fmt;
+use repnet_netcore::secure::{Dialer, DialerEvent};
 use std::time::Duration;
+use std::{fmt, io};
 
 /// One machine's connection to a server, for one player or several.
 ///
@@ -31,63 +24,14 @@ use std::time::Duration;
 ///
 /// It is `Send`, except on wasm32, and not `Sync`: an engine keeps it as non-send data, or in a cell.
 pub struct Client {
+    protocol: Protocol,
     world: World,
     dialer: Dialer,
-    session: Session,
-    recovery: Recovery,
-    shares: Shares,
-    payload: Payload,
+    exchange: Exchange,
     profiler: Option<Box<Profiler>>,
 }
 
-/// What lasts as long as one link.
-struct Session {
-    receiver: Receiver,
-    outbox: Outbox,
-    inbox: Inbox,
-    /// The newest that a packet has brought.
-    tick: Option<Tick>,
-    has_greeted: bool,
-    /// The hello had a secret, and the server has yet to seat anyone.
-    is_resuming: bool,
-    /// The server has sent the secret, which follows the joins of all whom it seats together.
-    has_secret: bool,
-    /// The map that the server named, until it has been told that it is loaded.
-    owed_map: Option<MapSerial>,
-    /// Joins that wait for their controller to arrive.
-    joins: VecDeque<(SeatId, PlayerId, ActorId, Arrival)>,
-    /// Logouts that wait for the calls made before them.
-    logouts: Vec<(SeatId, Receipt)>,
-    /// When the link is closed, if its last calls have not been taken before.
-    closes_at: Option<Duration>,
-    is_closed: bool,
-}
-
-impl Session {
-    fn new(world: &World) -> Self {
-        let limits = &world.limits;
-        let mut state = ReceiverConfig::default();
-        state.max_nesting = limits.nesting;
-        state.max_update_bytes = state.max_update_bytes.max(limits.actor_bytes.saturating_mul(16));
-        let mut calls = limits.for_calls();
-        calls.calls_per_second = None;
-        Self {
-            receiver: Receiver::new(&world.protocol.0.registry, state),
-            outbox: Outbox::new(&calls),
-            inbox: Inbox::new(&calls),
-            tick: None,
-            has_greeted: false,
-            is_resuming: false,
-            has_secret: false,
-            owed_map: None,
-            joins: VecDeque::new(),
-            logouts: Vec::new(),
-            closes_at: None,
-            is_closed: false,
-        }
-    }
-}
-
+/// # Running it
 impl Client {
     /// Starts to set one up.
     pub fn builder(protocol: &Protocol) -> ClientBuilder {
@@ -111,13 +55,64 @@ impl Client {
     /// [`Error::Io`] if the transport has failed as a whole. A refusal or a lost link is an event,
     /// and no error.
     pub fn receive(&mut self, now: Duration) -> Result<(), Error> {
-        self.world.timeline.replica.begin_receive(now);
-        let received = self.take_in(now);
-        if self.world.timeline.is_on {
-            self.keep_time();
+        let received = self.read(now);
+        self.follow_link(now);
+        let (replica, cx) = self.world.as_replica_mut();
+        if cx.marks.keeps_time {
+            let link = self.dialer.connection().map(|connection| connection.link());
+            replica.advance_clock(
+                cx,
+                link.filter(|link| link.is_open()).map(|link| link.round_trip()),
+            );
         }
-        self.recover(now)?;
+        if replica.edit_session(cx, |session| session.pass_time(now)) {
+            self.reconnect()?;
+        }
         Ok(received?)
+    }
+
+    fn read(&mut self, now: Duration) -> io::Result<()> {
+        let ((replica, cx), exchange) = (self.world.as_replica_mut(), &mut self.exchange);
+        replica.begin_receive(&mut cx.store);
+        replica.time_mut().begin_receive(now);
+        let mut fault = None;
+        let received = self.dialer.receive(now, |payload| {
+            let read = exchange.read_payload(replica, cx, payload);
+            read.map_err(|reason| fault = Some(reason)).unwrap_or(Disposition::Violation)
+        });
+        if let Some(link) = self.dialer.connection_mut().map(|connection| connection.link_mut())
+            && let Some(reason) = fault.or(exchange.read_lanes(now, replica, cx, link).err())
+        {
+            close(link, now, &reason);
+            replica.edit_session(cx, |session| session.end(&reason));
+        }
+        received
+    }
+
+    fn follow_link(&mut self, now: Duration) {
+        while let Some(event) = self.dialer.poll_event() {
+            match event {
+                DialerEvent::Connected { .. } => {
+                    // The resume secret must never go to another server than the one that gave it.
+                    self.dialer.set_pin(self.dialer.server_key());
+                    if let Some((profiler, connection)) =
+                        self.profiler.as_mut().zip(self.dialer.connection_mut())
+                    {
+                        profiler.welcome(connection, FROM_CLIENT);
+                    }
+                }
+                DialerEvent::Closed { reason, .. } => {
+                    let (replica, cx) = self.world.as_replica_mut();
+                    let link = self.dialer.connection().map(|connection| connection.link());
+                    let (unconfirmed, timeout) =
+                        (self.exchange.unconfirmed_calls(replica, link), cx.limits.timeout);
+                    replica.edit_session(cx, |session| {
+                        session.link_ended(now, &reason_of(&reason), unconfirmed, timeout)
+                    });
+                }
+                _ => {}
+            }
+        }
     }
 
     /// Sends the calls that were made, and acknowledges what has arrived. Call it in every tick,
@@ -127,22 +122,58 @@ impl Client {
     ///
     /// [`Error::Io`] if the transport has failed as a whole.
     pub fn send(&mut self, now: Duration) -> Result<(), Error> {
-        self.profile_tick();
-        self.dispatch_calls(now);
-        self.speak(now);
-        self.write_packets(now);
+        self.profiler.iter_mut().for_each(|profiler| profiler.ticks += 1);
+        let (replica, cx) = self.world.as_replica_mut();
+        let link = self.dialer.connection_mut().map(|connection| connection.link_mut());
+        self.exchange.dispatch_calls(now, replica, cx, link);
+        replica.edit_session(cx, |session| session.end_if_deserted());
+        match self.dialer.parts() {
+            Some((connection, datagrams)) => {
+                self.exchange.speak(now, replica, cx, connection.link_mut());
+                self.exchange.write_packets(now, replica, connection, datagrams);
+            }
+            None => self.exchange.idle(replica, cx),
+        }
         Ok(self.dialer.flush(now)?)
+    }
+
+    /// Tries to resume now, if the players are [suspended](Event::Suspended) and no attempt is under
+    /// way. A client that was built to [retry](super::ClientBuilder::retry) does so by itself.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotJoined`] once every player has left, or [`Error::Io`] if it cannot dial.
+    pub fn reconnect(&mut self) -> Result<(), Error> {
+        let (replica, cx) = self.world.as_replica_mut();
+        if replica.session().has_ended() {
+            return Err(Error::NotJoined);
+        }
+        if replica.session().is_link_closed() {
+            // It counts from zero on the old connection, in case that stays.
+            if let Some((profiler, connection)) =
+                self.profiler.as_mut().zip(self.dialer.connection_mut())
+            {
+                profiler.past.add_connection(connection);
+                connection.set_meter(Some(FROM_CLIENT));
+            }
+            self.dialer.redial().map_err(io::Error::other)?;
+            self.exchange = Exchange::new(&self.protocol, &cx.limits);
+            replica.edit_session(cx, |session| session.redial());
+        }
+        Ok(())
     }
 
     /// Makes every local player leave. Keep ticking until [`is_closed`](Self::is_closed), so that
     /// the server gets the last reliable calls and need not wait for a timeout.
     pub fn disconnect(&mut self) {
-        self.end(&LeaveReason::Quit);
+        let (replica, cx) = self.world.as_replica_mut();
+        replica.edit_session(cx, |session| session.end(&LeaveReason::Quit));
     }
 
     /// Whether every player has left and the link is gone, for good.
     pub fn is_closed(&self) -> bool {
-        self.world.side.replica().has_ended && self.session.is_closed
+        let session = self.world.as_replica().0.session();
+        session.has_ended() && session.is_link_closed()
     }
 
     /// Like [`World::add_local_player`], for a server that requires a connect token.
@@ -155,13 +186,14 @@ impl Client {
         login_data: impl AsRef<[u8]>,
         token: &ConnectToken,
     ) -> Result<SeatId, Error> {
-        self.world.add_seat(login_data.as_ref(), Some(token.sealed().into()))
+        let (replica, cx) = self.world.as_replica_mut();
+        replica.add_seat(cx, login_data.as_ref(), Some(token.sealed().into()))
     }
 
     /// What lets another client, or this one after a restart, [resume](ClientBuilder::resume) as
     /// these players. It is there from the first join until the last player has left.
     pub fn resume_secret(&self) -> Option<ResumeSecret> {
-        self.recovery.secret.map(ResumeSecret)
+        self.world.as_replica().0.session().secret().map(ResumeSecret)
     }
 
     /// Blocks until a datagram may have arrived, for `timeout` at most. It may return early.
@@ -172,7 +204,10 @@ impl Client {
     pub fn wait(&mut self, timeout: Duration) -> Result<(), Error> {
         Ok(self.dialer.wait(timeout)?)
     }
+}
 
+/// # Statistics and profiles
+impl Client {
     /// The counts and estimates of its link, once it has one.
     pub fn link_stats(&self) -> Option<LinkStats> {
         Some(self.dialer.connection()?.link().stats())
@@ -180,37 +215,45 @@ impl Client {
 
     /// The figures of its connection, once it has one. It visits each actor.
     pub fn connection_stats(&self) -> Option<ConnectionStats> {
-        let Self { world, session, .. } = self;
-        let (link, lanes) = (self.dialer.connection()?.link(), world.protocol.0.calls.lanes());
-        let held = world.actors().filter(|actor| actor.is_replicated() && !actor.is_stale());
-        Some(ConnectionStats {
-            actors_held: held.count(),
-            ..ConnectionStats::of_calls(link, &session.outbox, lanes, world.dropped_calls())
-        })
+        let calls =
+            self.exchange.stats(self.dialer.connection()?.link(), self.world.dropped_calls());
+        let held = self.world.actors().filter(|actor| actor.is_replicated() && !actor.is_stale());
+        Some(ConnectionStats { actors_held: held.count(), ..calls })
     }
 
-    /// Makes every seat leave, and then removes the server's actors.
-    fn end(&mut self, reason: &LeaveReason) {
-        if self.world.side.replica().has_ended {
+    /// Switches the [profiler](crate::profile) on or off, as
+    /// [`Server::set_profiling`](crate::Server::set_profiling) does.
+    pub fn set_profiling(&mut self, is_on: bool) {
+        if is_on == self.is_profiling() {
             return;
         }
-        // A client that was restarted to resume has no seat yet, and must still hear why not.
-        if self.world.seats.is_unused() {
-            self.world.seats.add(None, Default::default());
+        self.profiler = is_on.then(|| Profiler::new(self.dialer.handshake_bytes_sent()));
+        if let Some(connection) = self.dialer.connection_mut() {
+            connection.set_meter(is_on.then_some(FROM_CLIENT));
         }
-        for seat in Vec::from_iter(self.world.seats.staying().map(|seat| seat.id)) {
-            self.world.leave_seat(seat, reason.clone());
-        }
-        self.world.end_session();
-        self.recovery.secret = None;
+    }
+
+    /// Whether the profiler is on.
+    pub fn is_profiling(&self) -> bool {
+        self.profiler.is_some()
+    }
+
+    /// Everything that it has sent since the profiler was switched on. `None` while that is off.
+    pub fn profile(&self) -> Option<Profile> {
+        let profiler = self.profiler.as_ref()?;
+        let mut tally = profiler.tally(self.dialer.handshake_bytes_sent());
+        self.dialer
+            .connection()
+            .into_iter()
+            .for_each(|connection| tally.add_connection(connection));
+        Some(tally.into_profile(&self.protocol, profiler.ticks))
     }
 }
 
 impl TableEntries for Client {
     fn table_entries(&self) -> usize {
-        let received =
-            if self.session.is_closed { 0 } else { self.session.receiver.table_entries() };
-        self.world.table_entries() + received
+        let is_closed = self.world.as_replica().0.session().is_link_closed();
+        self.world.table_entries() + if is_closed { 0 } else { self.exchange.table_entries() }
     }
 }
 

@@ -1,5 +1,4 @@
-use crate::world::NamedType;
-use repnet_netcore::value::Reference;
+use crate::store::{NamedType, Resolution};
 use repnet_netcore::{ActorId, SubObjectId};
 use repnet_reppropagate::{Change, Removal, SubObjects};
 use std::any::TypeId;
@@ -88,43 +87,37 @@ impl Deref for Changed {
 
 /// See [`Event::Reference`](crate::Event::Reference).
 #[derive(Clone, Debug)]
-pub struct ReferenceEvent {
-    pub(crate) holder: ActorId,
-    pub(crate) component: NamedType,
-    pub(crate) field: &'static str,
-    pub(crate) target: Reference,
-    pub(crate) resolves: bool,
-}
+pub struct ReferenceEvent(pub(crate) Resolution);
 
 impl ReferenceEvent {
     /// The actor that holds the reference.
     pub fn holder(&self) -> ActorId {
-        self.holder
+        self.0.holder
     }
 
     /// Whether the reference is in a component, or a sub-object, of type `T`.
     pub fn is<T: 'static>(&self) -> bool {
-        [TypeId::of::<T>(), TypeId::of::<SubObjects<T>>()].contains(&self.component.id)
+        [TypeId::of::<T>(), TypeId::of::<SubObjects<T>>()].contains(&self.0.component.id)
     }
 
     /// The field that it is in. `owner`, `instigator`, `parent`, `controller` and `pawn` are those
     /// that every actor can have.
     pub fn field(&self) -> &'static str {
-        self.field
+        self.0.field
     }
 
     /// The actor that it names.
     pub fn target(&self) -> ActorId {
-        self.target.actor()
+        self.0.target.actor()
     }
 
     /// The sub-object of that actor that it names, if it is a [`SubObjectRef`](crate::SubObjectRef).
     pub fn sub_object(&self) -> Option<SubObjectId> {
-        self.target.sub_object()
+        self.0.target.sub_object()
     }
 
     /// Whether the target is now here.
     pub fn resolves(&self) -> bool {
-        self.resolves
+        self.0.resolves
     }
 }

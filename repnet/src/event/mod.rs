@@ -73,3 +73,15 @@ pub enum Event {
     /// Something that the game's programmer should know. It is also logged through `tracing`.
     Warning(Warning),
 }
+
+impl Event {
+    /// The actor whose components it is about.
+    pub(crate) fn subject(&self) -> Option<repnet_netcore::ActorId> {
+        match self {
+            Self::Changed(changed) => Some(changed.actor()),
+            Self::ComponentAdded(event) | Self::ComponentRemoved(event) => Some(event.actor()),
+            Self::Reference(reference) => Some(reference.holder()),
+            _ => None,
+        }
+    }
+}

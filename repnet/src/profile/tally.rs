@@ -72,7 +72,7 @@ impl Tally {
     }
 
     pub(crate) fn into_profile(self, protocol: &Protocol, ticks: u64) -> Profile {
-        let registry = &protocol.0.registry;
+        let registry = &protocol.0.catalog.registry;
         let calls = Vec::from_iter(protocol.0.calls.declarations().map(|(call, _)| call.name));
         let item = |key| match key {
             Key::Field(component, field) => Item::Field {

@@ -1,7 +1,7 @@
 use super::dynamic::write_named;
 use super::read::read_parts_within;
 use super::{Allowance, ComponentShape, Dynamic, Form, Input, Unfit};
-use crate::world::is_builtin;
+use crate::store::is_builtin;
 use repnet_netcore::ActorId;
 use std::collections::BTreeMap;
 use std::fmt;

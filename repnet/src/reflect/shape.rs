@@ -1,7 +1,7 @@
 //! How the fields of a component are cut into entries, which follows from their schemas.
 
 use super::numbers::number_count;
-use crate::world::ComponentType;
+use crate::store::ComponentType;
 use repnet_netcore::value::schema::{Collection, Member, Node, Variant};
 use repnet_netcore::value::{Format, Schema, Value};
 use repnet_reppropagate::Registry;

@@ -1,5 +1,5 @@
 use crate::reflect::ComponentShape;
-use crate::world::is_builtin;
+use crate::store::is_builtin;
 use std::fmt;
 
 /// A type of component, as a [`Replay`](super::Replay) describes it.

@@ -39,6 +39,7 @@ mod reader;
 mod recorder;
 mod slots;
 mod state;
+mod tape;
 mod totals;
 
 pub use actor::RecordedActor;
@@ -49,5 +50,4 @@ pub use reader::Replay;
 pub use recorder::Recording;
 pub use totals::Totals;
 
-pub(crate) use recorder::Recorder;
-pub(crate) use state::Conditions;
+pub(crate) use tape::Tape;

@@ -1,12 +1,17 @@
-use super::{Gate, Server, Workshop};
-use crate::crew::Crew;
+use super::Server;
+use super::connections::Connections;
+use crate::authority::{Authority, OwnViewFactor, Scene};
+use crate::context::Context;
 use crate::hooks::TestSettings;
-use crate::wire::{MapSerial, PerClass, Shares};
-use crate::world::{Authority, OwnViewFactor, Rules, Side};
+use crate::session::{Credentials, Map, Roster, RosterRules};
+use crate::time::AuthorityTime;
+use crate::wire::{PerClass, Shares};
+use crate::workers::Workers;
+use crate::world::Side;
 use crate::{Error, Limits, Protocol, ViewFacts, World};
-use repnet_netcore::__private::{DEFAULT_BUDGET_BYTES_PER_SECOND, Entropy};
+use repnet_netcore::link::DEFAULT_BUDGET_BYTES_PER_SECOND;
 use repnet_netcore::secure::token::{TokenKey, TokenVerifier};
-use repnet_netcore::secure::{Listener, ListenerConfig, ServerKey};
+use repnet_netcore::secure::{Entropy, Listener, ListenerConfig, ServerKey};
 use repnet_netcore::transport::Transport;
 use repnet_netcore::{NetMode, Tick};
 use repnet_relevancy::{Relevancy, RelevancyConfig, ViewFactors};
@@ -53,7 +58,7 @@ impl ServerBuilder {
             transports: Vec::new(),
             local_logins: Vec::new(),
             map: None,
-            ticks_per_second: World::DEFAULT_TICKS_PER_SECOND,
+            ticks_per_second: Context::DEFAULT_TICKS_PER_SECOND,
             limits: Limits::default(),
             relevancy: RelevancyConfig::default(),
             own_view_factor: None,
@@ -211,7 +216,7 @@ impl ServerBuilder {
         if mode == NetMode::Standalone && self.local_logins.is_empty() {
             self.local_logins.push(Vec::new());
         }
-        let crew = Crew::new(self.threads)?;
+        let workers = Workers::new(self.threads)?;
         let listener = self.listener()?;
         let tokens =
             self.token_key.take().map(|key| TokenVerifier::new(key, listener.public_key()));
@@ -221,25 +226,15 @@ impl ServerBuilder {
         // A baseline must outlast a round trip, which takes more ticks at a higher rate.
         source.history_ticks = self.ticks_per_second.clamp(32, 255);
         Ok(Server {
-            listener,
-            peers: Vec::new(),
-            profiler: None,
-            gate: Gate {
-                entropy: self.entropy.clone(),
-                tokens,
-                unix_seconds: None,
-                is_shut: false,
-            },
-            shares: Shares::new(self.shares)?,
-            source: Source::new(&self.protocol.0.registry, source),
-            workshops: (0..crew.threads()).map(|_| Workshop::default()).collect(),
-            crew,
+            protocol: self.protocol.clone(),
+            connections: Connections::new(listener, Shares::new(self.shares)?, workers.count()),
+            source: Source::new(&self.protocol.0.catalog.registry, source),
+            workers,
             stopwatch: Default::default(),
-            ended_links: Default::default(),
             #[cfg(feature = "replay")]
-            tape: None,
+            tape: Default::default(),
             watchers: Vec::new(),
-            world: self.world(mode)?,
+            world: self.world(mode, tokens)?,
         })
     }
 
@@ -252,7 +247,7 @@ impl ServerBuilder {
         {
             return Err(Error::setting("`cull_distance` must be 0 or more"));
         }
-        self.map.as_deref().map_or(Ok(()), World::check_map_name)?;
+        self.map.as_deref().map_or(Ok(()), Map::check_name)?;
         self.limits.check()
     }
 
@@ -270,20 +265,30 @@ impl ServerBuilder {
         Ok(listener)
     }
 
-    fn world(mut self, mode: NetMode) -> Result<World, Error> {
+    fn world(mut self, mode: NetMode, tokens: Option<TokenVerifier>) -> Result<World, Error> {
         let linger_ticks = self.linger.as_secs_f64() * f64::from(self.ticks_per_second);
         self.relevancy.linger_ticks = linger_ticks.round() as u32;
         self.relevancy.max_chain = self.limits.chain;
         self.relevancy.max_connections = self.limits.connections.try_into().unwrap_or(u32::MAX);
         let own_events = self.own_events.unwrap_or(mode != NetMode::DedicatedServer);
-        let rules = Rules { checks_logins: self.checks_logins, own_events, grace: self.grace };
-        let authority = Authority::new(rules, Relevancy::new(self.relevancy), self.own_view_factor);
+        let (types, limits) = (&self.protocol.0, self.limits.clone());
+        let rules = RosterRules {
+            digest: types.digest,
+            checks_logins: self.checks_logins,
+            grace: self.grace,
+            limits,
+        };
+        let roster = Roster::new(rules, Credentials::new(self.entropy, tokens));
+        let scene = Scene::new(Relevancy::new(self.relevancy), self.own_view_factor);
 
-        let mut world =
-            World::new(&self.protocol, mode, self.limits, Side::Authority(authority.into()));
-        world.tick = Tick::new(if self.near_wrap { u64::from(u32::MAX) - 50 } else { 1 });
-        world.set_server_rate(self.ticks_per_second);
-        world.begin_map(MapSerial(1), self.map);
+        let mut cx = self.protocol.context(self.limits, true);
+        cx.tick = Tick::new(if self.near_wrap { u64::from(u32::MAX) - 50 } else { 1 });
+        cx.ticks_per_second = self.ticks_per_second;
+        let time = AuthorityTime::new(cx.rate());
+        let mut authority =
+            Authority::new(mode, own_events, types.manifest.clone(), roster, scene, time);
+        authority.travel(&mut cx, self.map, &[])?;
+        let mut world = World::new(cx, Side::Authority(authority.into()), types.calls.clone());
         for login_data in self.local_logins {
             world.add_local_player(login_data)?;
         }

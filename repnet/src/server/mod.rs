@@ -1,35 +1,36 @@
+//! The authority's sockets, and its tick as a list of steps.
+
 mod builder;
-mod dispatch;
-mod farewell;
-mod fresh;
-mod gate;
-mod intake;
+mod connections;
+mod control;
 mod packets;
 mod peer;
 mod presence;
-mod profiling;
-#[cfg(feature = "replay")]
-mod recording;
-mod stats;
-mod timeline;
-mod watchers;
-mod workshop;
 
 pub use builder::ServerBuilder;
 
-use crate::crew::Crew;
 use crate::hooks::TableEntries;
-use crate::profile::Profiler;
+use crate::profile::Profile;
+#[cfg(feature = "replay")]
+use crate::replay::{Recording, ReplayError, Tape};
 use crate::stats::Stopwatch;
-use crate::wire::Shares;
-use crate::{Error, LeaveReason, Protocol, ServerStats, Sight, TickStep, World};
-use gate::Gate;
+use crate::workers::Workers;
+use crate::{
+    ConnectionStats, Error, Explanation, HeldActor, Protocol, ServerStats, Sight, TickStep,
+    TickTimes, World,
+};
+use connections::Connections;
+use foldhash::HashMap;
 use peer::Peer;
-use repnet_netcore::secure::{Connection, Listener, ListenerSlot, PublicKey};
+use repnet_netcore::link::{Link, LinkStats};
+use repnet_netcore::secure::PublicKey;
+use repnet_netcore::{ActorId, PlayerId};
+use repnet_relevancy::Status;
 use repnet_reppropagate::Source;
 use std::fmt;
 use std::time::Duration;
-use workshop::Workshop;
+
+type Watcher = Box<dyn FnMut(&mut Server) + Send>;
 
 /// The authority: a dedicated server, a listen server or a standalone game.
 ///
@@ -40,29 +41,26 @@ use workshop::Workshop;
 /// It is `Send`, except on wasm32, and not `Sync`: an engine keeps it as non-send data, or in a cell.
 #[doc(alias = "UNetDriver")]
 pub struct Server {
+    protocol: Protocol,
     world: World,
-    listener: Listener,
-    /// By connection slot.
-    peers: Vec<Option<Peer>>,
-    gate: Gate,
-    profiler: Option<Box<Profiler>>,
-    shares: Shares,
+    connections: Connections,
     source: Source,
-    crew: Crew,
-    /// One for each of its threads.
-    workshops: Vec<Workshop>,
+    workers: Workers,
     stopwatch: Stopwatch,
-    /// The counts of the connections that have ended.
-    ended_links: ServerStats,
     #[cfg(feature = "replay")]
-    tape: Option<recording::Tape>,
-    watchers: Vec<watchers::Watcher>,
+    tape: Tape,
+    watchers: Vec<Watcher>,
 }
 
+/// # Running it
 impl Server {
     /// Starts to set one up.
     pub fn builder(protocol: &Protocol) -> ServerBuilder {
         ServerBuilder::new(protocol)
+    }
+
+    pub(crate) fn protocol(&self) -> &Protocol {
+        &self.protocol
     }
 
     /// Its world.
@@ -82,14 +80,13 @@ impl Server {
     /// [`Error::Io`] if a transport has failed as a whole. It never fails because of one peer.
     pub fn receive(&mut self, now: Duration) -> Result<(), Error> {
         self.stopwatch.start();
-        self.world.set_tick_time(now);
-        let received = self.read_packets(now);
-        self.open_and_close_connections(now);
-        for (peer, connection) in connected(&mut self.peers, self.listener.parts().0) {
-            peer.take_in(now, &mut self.world, connection);
-        }
-        self.read_control_lanes(now);
-        self.world.expire_parties(now);
+        let ((authority, cx), calls) = (self.world.as_authority_mut(), &*self.protocol.0.calls);
+        authority.time_mut().set_tick_time(now);
+        let received = self.connections.read_packets(now, authority, cx, calls);
+        self.connections.open_and_close(now, authority, cx, calls);
+        self.connections.read_calls(now, authority, cx, calls);
+        self.connections.read_control_lanes(now, authority, cx);
+        authority.edit_roster(cx, |roster| roster.pass_time(now));
         self.stopwatch.lap(TickStep::Receive);
         Ok(received?)
     }
@@ -126,51 +123,57 @@ impl Server {
         now: Duration,
         test: Option<&mut dyn FnMut(&Sight<'_>) -> bool>,
     ) -> Result<(), Error> {
-        self.stopwatch.lap(TickStep::Game);
-        self.profile_tick();
-        if self.world.timeline.is_on {
-            self.world.end_timed_tick(now);
-            self.stopwatch.lap(TickStep::Capture);
+        let Self { connections, source, workers, stopwatch, .. } = self;
+        let (authority, cx) = self.world.as_authority_mut();
+        stopwatch.lap(TickStep::Game);
+        if cx.marks.keeps_time {
+            authority.record_trails(cx, now);
+            stopwatch.lap(TickStep::Capture);
         }
-        self.source.begin(self.world.tick);
-        self.world.decide_relevancy(test, &self.crew);
-        self.stopwatch.lap(TickStep::Relevancy);
-        let calls = self.dispatch_calls(now);
-        self.stopwatch.lap(TickStep::Calls);
-        // Before the capture, so that an actor which leaves takes no later value with it.
-        self.withdraw_actors(now);
-        self.stopwatch.lap(TickStep::Write);
-        self.capture();
-        if self.world.timeline.is_on {
-            self.confirm_predictions();
-        }
-        self.stopwatch.lap(TickStep::Capture);
-        self.write_packets(now);
-        self.world.calls.posted.drain(..calls);
-        self.world.end_tick(&mut self.source);
-        self.stopwatch.lap(TickStep::Write);
-        let flushed = self.flush(now);
-        self.stopwatch.lap(TickStep::Flush);
-        self.stopwatch.end_tick();
+        source.begin(cx.tick);
+        authority.decide_relevancy(cx, test, workers);
+        stopwatch.lap(TickStep::Relevancy);
+
+        let undelivered = connections.dispatch_calls(now, &authority.view(cx));
+        authority.post_mut().add_drops(&undelivered);
+        stopwatch.lap(TickStep::Calls);
+        connections.deliver_mail(now, authority, cx);
+        connections.withdraw_actors(now, &authority.view(cx), source);
+        stopwatch.lap(TickStep::Write);
+
+        #[cfg(feature = "replay")]
+        self.tape.capture(authority, cx, source);
+        #[cfg(not(feature = "replay"))]
+        authority.capture(cx, source);
+        // A client could not otherwise tell a pawn that was held still from an update that was lost.
+        authority.visit_predicted(cx, |slot, actor| {
+            let peer = connections.get_mut(slot).into_iter();
+            peer.for_each(|(peer, _)| peer.presence_mut().sender_mut().require(source, actor));
+        });
+        stopwatch.lap(TickStep::Capture);
+
+        connections.write_packets(now, &authority.view(cx), source, workers);
+        connections.report(authority, cx);
+        authority.end_tick(cx, source);
+        stopwatch.lap(TickStep::Write);
+        let flushed = connections.flush(now);
+        stopwatch.lap(TickStep::Flush);
+        stopwatch.end_tick();
         self.run_watchers();
         Ok(flushed?)
     }
 
-    #[cfg(not(feature = "replay"))]
-    fn capture(&mut self) {
-        self.world.capture(&mut self.source);
+    /// Has `watcher` run at the end of each [`send`](Self::send) from now on, when the world and the
+    /// statistics are those of one tick. Its time counts for no [step](crate::TickStep).
+    pub fn after_each_send(&mut self, watcher: impl FnMut(&mut Self) + Send + 'static) {
+        self.watchers.push(Box::new(watcher));
     }
 
-    fn withdraw_actors(&mut self, now: Duration) {
-        let world = &mut self.world;
-        for (peer, connection) in connected(&mut self.peers, self.listener.parts().0) {
-            let link = connection.link_mut();
-            peer.pass_on_notices(now, world, link);
-            peer.withdraw_early(&world.outlook(), &self.source, link);
-            if peer.is_too_far_behind(&world.limits) {
-                peer.cut_off(now, world, link, &LeaveReason::TooSlow);
-            }
-        }
+    fn run_watchers(&mut self) {
+        let mut watchers = std::mem::take(&mut self.watchers);
+        watchers.iter_mut().for_each(|watcher| watcher(self));
+        watchers.append(&mut self.watchers);
+        self.watchers = watchers;
     }
 
     /// Makes every player leave, and refuses new ones. Keep ticking until
@@ -179,8 +182,8 @@ impl Server {
     /// A client that does not answer is closed after [`Limits::farewell`](crate::Limits::farewell).
     /// One that dials meanwhile counts until it has been refused, so give the loop a deadline too.
     pub fn shut_down(&mut self) {
-        self.gate.is_shut = true;
-        self.world.shut_down();
+        let (authority, cx) = self.world.as_authority_mut();
+        authority.edit_roster(cx, |roster| roster.shut_down());
     }
 
     /// Blocks until a datagram may have arrived, for `timeout` at most. It may return early.
@@ -189,41 +192,170 @@ impl Server {
     ///
     /// [`Error::Io`] if a transport has failed as a whole.
     pub fn wait(&mut self, timeout: Duration) -> Result<(), Error> {
-        Ok(self.listener.wait(timeout)?)
+        Ok(self.connections.wait(timeout)?)
     }
 
     /// Tells the server the time by which connect tokens expire. Call it at least once a second if
     /// it [requires them](ServerBuilder::require_tokens).
     pub fn set_unix_time(&mut self, unix_seconds: u64) {
-        self.gate.unix_seconds = Some(unix_seconds);
+        let (authority, cx) = self.world.as_authority_mut();
+        authority.edit_roster(cx, |roster| roster.set_unix_time(unix_seconds));
     }
 
     /// The key that clients can [pin](crate::ClientBuilder::pin).
     pub fn public_key(&self) -> PublicKey {
-        self.listener.public_key()
+        self.connections.listener().public_key()
     }
 
     /// How many connections it has, with those that are logging in or leaving.
     pub fn connection_count(&self) -> usize {
-        self.listener.connection_count()
+        self.connections.listener().connection_count()
     }
 }
 
-#[inline]
-fn connected<'a>(
-    peers: &'a mut [Option<Peer>],
-    connections: &'a mut [ListenerSlot],
-) -> impl Iterator<Item = (&'a mut Peer, &'a mut Connection)> {
-    peers
-        .iter_mut()
-        .zip(connections)
-        .filter_map(|(peer, of)| peer.as_mut().zip(of.connection_mut()))
+/// # Statistics and profiles
+impl Server {
+    /// Has it time the steps of each tick from now on, by a clock that gives the time since any
+    /// fixed moment. A tick then reads the clock about ten times.
+    pub fn lend_clock(&mut self, clock: impl FnMut() -> Duration + Send + 'static) {
+        self.stopwatch = Stopwatch::new(Box::new(clock));
+    }
+
+    /// Where its time went. `None` unless it was [lent a clock](Self::lend_clock).
+    pub fn tick_times(&self) -> Option<&TickTimes> {
+        self.stopwatch.times()
+    }
+
+    /// The figures of the server as a whole. It visits each connection.
+    pub fn stats(&self) -> ServerStats {
+        let (dropped_calls, events_waiting) =
+            (self.world.dropped_calls().clone(), self.world.as_authority().1.queue.len());
+        ServerStats { dropped_calls, events_waiting, ..self.connections.stats() }
+    }
+
+    /// The counts and estimates of a player's link, while it has one.
+    pub fn link_stats(&self, player: PlayerId) -> Option<LinkStats> {
+        Some(self.connection_of(player)?.1.stats())
+    }
+
+    /// The figures of a player's connection, while it has one. Players on one machine share it.
+    pub fn connection_stats(&self, player: PlayerId) -> Option<ConnectionStats> {
+        let (peer, link) = self.connection_of(player)?;
+        peer.stats(self.world.as_authority().0, link)
+    }
+
+    /// The actors on a player's connection, in no particular order. None while it has no connection.
+    pub fn held_actors(&self, player: PlayerId) -> impl Iterator<Item = HeldActor> {
+        let (authority, cx) = self.world.as_authority();
+        let view = authority.view(cx);
+        self.connection_of(player).into_iter().flat_map(move |(peer, _)| {
+            let waits: HashMap<_, _> = peer.sender().put_off().collect();
+            peer.sender().held().map(move |actor| HeldActor {
+                actor: view.actors[actor].id,
+                is_lingering: view.status(peer.slot(), actor) == Status::Lingering,
+                waited_ticks: waits.get(&actor).copied().unwrap_or(0),
+            })
+        })
+    }
+
+    /// Like [`World::explain`](crate::World::explain), with what only the server knows. It takes the
+    /// answers that [`send_with`](Self::send_with) last got from the game's own test, and the
+    /// sentence goes on to the actor's priority and to how long its update has waited.
+    ///
+    /// # Errors
+    ///
+    /// As for [`World::explain`](crate::World::explain).
+    pub fn explain(&self, player: PlayerId, actor: ActorId) -> Result<Explanation, Error> {
+        let (authority, cx) = self.world.as_authority();
+        let view = authority.view(cx);
+        let place = self.connection_of(player).map(|(peer, _)| peer).zip(view.actors.find(actor));
+        let is_refused = view.scene.relevancy().had_test()
+            && place
+                .is_some_and(|(peer, index)| view.status(peer.slot(), index) != Status::Relevant);
+        let mut explanation = self.world.explain_with(player, actor, |_| !is_refused)?;
+        if let Some((peer, index)) = place {
+            if peer.sender().holds(index) {
+                let wait = peer.sender().put_off().find(|&(waiting, _)| waiting == index);
+                explanation.add_priority(wait.map_or(0, |(_, ticks)| ticks));
+            } else if explanation.is_relevant() {
+                explanation.add_delay(peer.presence().is_loading(&view));
+            }
+        }
+        Ok(explanation)
+    }
+
+    fn connection_of(&self, player: PlayerId) -> Option<(&Peer, &Link)> {
+        self.connections.get(self.world.as_authority().0.scene().relevancy().connection(player)?)
+    }
+
+    /// Switches the [profiler](crate::profile) on or off, at any time. It starts from zero, and
+    /// switching it off discards what it has counted. Switching it on again while it is on changes
+    /// nothing.
+    #[doc(alias = "netprofile")]
+    pub fn set_profiling(&mut self, is_on: bool) {
+        if is_on != self.is_profiling() {
+            self.connections.set_profiling(is_on);
+        }
+    }
+
+    /// Whether the profiler is on.
+    pub fn is_profiling(&self) -> bool {
+        self.connections.is_profiling()
+    }
+
+    /// Everything that it has sent since the profiler was switched on. `None` while that is off.
+    pub fn profile(&self) -> Option<Profile> {
+        let (tally, ticks) = self.connections.tally()?;
+        Some(tally.into_profile(&self.protocol, ticks))
+    }
+
+    /// The part of the [`profile`](Self::profile) that went over a player's present connection,
+    /// which it may share with others on a split screen. `None` if it has none.
+    pub fn player_profile(&self, player: PlayerId) -> Option<Profile> {
+        let (tally, ticks) = self.connections.tally_of(self.connection_of(player)?.0.slot())?;
+        Some(tally.into_profile(&self.protocol, ticks))
+    }
+}
+
+/// # Recording
+#[cfg(feature = "replay")]
+impl Server {
+    /// Records a [replay](crate::replay) from the next [`send`](Self::send) on: every replicated
+    /// actor, every multicast and every message to all.
+    ///
+    /// `send` gives the writer whole chunks, at least one a second, and waits for it. If the writer
+    /// fails, the game gets [`Warning::RecordingStopped`] and goes on.
+    ///
+    /// # Errors
+    ///
+    /// [`ReplayError::AlreadyRecording`], or [`ReplayError::Write`] if the writer fails at once.
+    #[doc(alias = "StartRecordingReplay")]
+    pub fn start_recording(
+        &mut self,
+        writer: impl std::io::Write + Send + 'static,
+    ) -> Result<(), ReplayError> {
+        let (authority, cx) = self.world.as_authority_mut();
+        self.tape.start(&self.protocol, authority, cx, Box::new(writer))
+    }
+
+    /// Writes the end of the recording. Dropping the server ends it too.
+    ///
+    /// # Errors
+    ///
+    /// [`ReplayError::NotRecording`], or what stopped it, such as [`ReplayError::Write`].
+    pub fn stop_recording(&mut self) -> Result<Recording, ReplayError> {
+        self.tape.stop(self.world.as_authority_mut().0)
+    }
+
+    /// Whether a recording has been started, and has neither been stopped nor failed.
+    pub fn is_recording(&self) -> bool {
+        self.tape.is_running()
+    }
 }
 
 impl TableEntries for Server {
     fn table_entries(&self) -> usize {
-        let peers = self.peers.iter().flatten().map(|peer| 1 + peer.sender.table_entries());
-        self.world.table_entries() + self.source.table_entries() + peers.sum::<usize>()
+        self.world.table_entries() + self.source.table_entries() + self.connections.table_entries()
     }
 }
 

@@ -1,41 +1,94 @@
 //! Sharing a connection's packets out among state and calls.
 
-use super::fresh::FreshCalls;
-use super::{Peer, Workshop};
-use crate::wire::{Packer, PerClass, Section, Shares, Stamp};
-use crate::world::Outlook;
-use repnet_netcore::ActorIndex;
-use repnet_netcore::secure::Connection;
-use repnet_reppropagate::Vouch;
-use repnet_reppropagate::{Encoder, Room, Source};
-use repnet_rpc::{DropReason, Outgoing};
+use crate::authority::TickView;
+use crate::wire::{Packer, Payload, PerClass, Section, Shares, Stamp};
+use repnet_netcore::secure::{self, Connection};
+use repnet_netcore::{ActorIndex, ConnectionSlot, PacketNumber, Tick, Verdict};
+use repnet_reppropagate::{Encoder, Room, Sender, Source, Vouch};
+use repnet_rpc::{DropCounts, DropReason, Outbox, Outgoing};
 use smallvec::SmallVec;
 use std::time::Duration;
 
-/// The state that the packet being filled holds.
+/// What the connections of one thread share. No two threads' share a cache line.
 #[derive(Default)]
-struct Carried {
-    chunk: Option<usize>,
-    extras: SmallVec<[ActorIndex; 8]>,
+#[repr(align(128))]
+pub(super) struct Scratch {
+    encoder: Encoder,
+    payload: Payload,
+    datagrams: secure::Outbox,
 }
 
-impl Peer {
+impl Scratch {
+    pub(super) fn datagrams(&mut self) -> &mut secure::Outbox {
+        &mut self.datagrams
+    }
+}
+
+/// What one connection's packets are filled from.
+pub(super) struct Sources<'a> {
+    pub(super) view: &'a TickView<'a>,
+    pub(super) source: &'a Source,
+    pub(super) slot: ConnectionSlot,
+    pub(super) sender: &'a mut Sender,
+    pub(super) outbox: &'a mut Outbox,
+    pub(super) drops: &'a mut DropCounts,
+    pub(super) fences: Option<u32>,
+}
+
+/// What a connection remembers from one tick's packets to the next.
+#[derive(Debug)]
+pub(super) struct Packets {
+    shares: Shares,
+    /// A tick that the client has acknowledged, and a packet whose verdict will give a newer one.
+    seen_tick: Option<Tick>,
+    probe: Option<(PacketNumber, Tick)>,
+    /// This tick's unreliable calls, by their places among the posted ones. Nearly all go in the
+    /// tick that they are made in, so only those that must wait are copied to the outbox.
+    fresh_calls: Vec<u32>,
+    fresh_bytes: usize,
+}
+
+impl Packets {
+    pub(super) fn new(shares: Shares) -> Self {
+        Self { shares, seen_tick: None, probe: None, fresh_calls: Vec::new(), fresh_bytes: 0 }
+    }
+
     #[inline]
-    pub(super) fn write_packets(
+    pub(super) fn verdict(&mut self, packet: PacketNumber, verdict: Verdict) {
+        if let Some((_, tick)) = self.probe.take_if(|(probe, _)| *probe == packet)
+            && verdict == Verdict::Delivered
+        {
+            self.seen_tick = Some(tick);
+        }
+    }
+
+    /// Adds an unreliable call, unless those of this tick would then take more than `room_bytes`.
+    #[inline]
+    pub(super) fn add_call(&mut self, place: usize, bytes: usize, room_bytes: usize) -> bool {
+        let fits = self.fresh_bytes + bytes <= room_bytes;
+        if fits {
+            self.fresh_calls.push(place as u32);
+            self.fresh_bytes += bytes;
+        }
+        fits
+    }
+
+    #[inline]
+    pub(super) fn write(
         &mut self,
         now: Duration,
-        world: &Outlook<'_>,
-        source: &Source,
-        Workshop { encoder, payload, out, .. }: &mut Workshop,
+        from: Sources<'_>,
+        scratch: &mut Scratch,
         to: &mut Connection,
     ) {
-        self.outbox.tidy(now, to.link(), &mut self.drops);
-        let stamp = Stamp::new(world.tick, self.seen_tick);
-        let mut packer = Packer::new(to, out, payload, now, Some(stamp));
+        let (Scratch { encoder, payload, datagrams }, view) = (scratch, from.view);
+        from.outbox.tidy(now, to.link(), from.drops);
+        let stamp = Stamp::new(view.tick, self.seen_tick, from.fences);
+        let mut packer = Packer::new(to, datagrams, payload, now, Some(stamp));
 
         // State goes first, on the part that it would get if it had no end. Calls get the rest.
-        let mut queued = PerClass { state: usize::MAX, ..packer.queued(&self.outbox) };
-        queued.unreliable += self.fresh.bytes;
+        let mut queued = PerClass { state: usize::MAX, ..packer.queued(from.outbox) };
+        queued.unreliable += std::mem::take(&mut self.fresh_bytes);
         let mut demand = Shares::demand(queued);
         let link = packer.link();
         let is_open = link.is_open();
@@ -45,11 +98,11 @@ impl Peer {
         let room = Room::new(stamp.chunk_bytes(link.max_payload_bytes()))
             .allowance_bytes(budget.map(|_| parts.state))
             .overhead_bytes(packer.overhead_bytes());
-        let weight = |actor| world.authority.weight(world.actors, self.slot, actor);
-        let staged = self.sender.stage(source, encoder, room, weight);
+        let weight = |actor| view.scene.weight(view.actors, from.slot, actor);
+        let staged = from.sender.stage(from.source, encoder, room, weight);
         demand.state = 0;
-        let rest = self.shares.allow(budget.map(|of| of.saturating_sub(staged.bytes())), demand);
-
+        let rest =
+            self.shares.allow(budget.map(|bytes| bytes.saturating_sub(staged.bytes())), demand);
         // State can pass its part by one item. The next tick pays for that, or a call that is
         // smaller than the excess would never go.
         let reliable = parts.reliable.max(rest.reliable);
@@ -58,111 +111,105 @@ impl Peer {
             unreliable: parts.unreliable.max(rest.unreliable),
             ..rest
         });
-        let mut carried = Carried::default();
-        for chunk in 0..encoder.chunk_count() {
-            packer.flush();
-            self.push_chunk(&mut packer, encoder, chunk, world);
-            carried.chunk = Some(chunk);
+
+        let (probe, extras) = (&mut self.probe, SmallVec::new());
+        let mut filler = Filler { packer, encoder, from, probe, chunk: None, extras };
+        for chunk in 0..filler.encoder.chunk_count() {
+            filler.packer.flush();
+            filler.push_chunk(chunk);
+            filler.chunk = Some(chunk);
         }
-        while let Some(call) = packer.next_unreliable(&mut self.outbox) {
-            let cost = self.push_call(&mut packer, &call, &mut carried, world, source, encoder);
-            packer.charge_unreliable(cost);
+        while let Some(call) = filler.packer.next_unreliable(filler.from.outbox) {
+            filler.push_call(&call);
         }
-        let mut places = std::mem::take(&mut self.fresh.places);
-        for call in places.drain(..).map(|place| &world.posted[place as usize].call) {
-            if packer.allows_unreliable() {
-                let cost = self.push_call(&mut packer, call, &mut carried, world, source, encoder);
-                packer.charge_unreliable(cost);
+        for call in self.fresh_calls.drain(..).map(|place| &view.post.posted()[place as usize].call)
+        {
+            if filler.packer.allows_unreliable() {
+                filler.push_call(call);
             } else if is_open {
-                self.outbox.push_unreliable(now, call.clone(), &mut self.drops);
+                filler.from.outbox.push_unreliable(now, call.clone(), filler.from.drops);
             } else {
-                self.drops.add(DropReason::NotJoined);
+                filler.from.drops.add(DropReason::NotJoined);
             }
         }
-        self.fresh = FreshCalls { places, bytes: 0 };
 
-        let sent = PerClass { state: staged.bytes(), ..packer.finish() };
+        let sent = PerClass { state: staged.bytes(), ..filler.packer.finish() };
         let state = usize::from(staged.is_backlogged());
-        self.shares.settle(sent, PerClass { state, ..packer.queued(&self.outbox) });
+        self.shares.settle(sent, PerClass { state, ..filler.packer.queued(filler.from.outbox) });
     }
+}
 
+/// Puts chunks into packets, and each unreliable call into one with the state that it needs.
+struct Filler<'a, 'b> {
+    packer: Packer<'a>,
+    encoder: &'a mut Encoder,
+    from: Sources<'b>,
+    probe: &'a mut Option<(PacketNumber, Tick)>,
+    /// The state that the packet being filled holds: a staged chunk, and actors added for calls.
+    chunk: Option<usize>,
+    extras: SmallVec<[ActorIndex; 8]>,
+}
+
+impl Filler<'_, '_> {
+    /// Returns what it costs.
     #[inline]
-    fn push_chunk(
-        &mut self,
-        packer: &mut Packer<'_>,
-        encoder: &Encoder,
-        chunk: usize,
-        world: &Outlook<'_>,
-    ) -> usize {
-        self.sender.sent(encoder, chunk, packer.number());
-        self.probe.get_or_insert((packer.number(), world.tick));
-        packer.push(Section::State(encoder.chunk(chunk)))
+    fn push_chunk(&mut self, chunk: usize) -> usize {
+        self.from.sender.sent(self.encoder, chunk, self.packer.number());
+        self.probe.get_or_insert((self.packer.number(), self.from.view.tick));
+        self.packer.push(Section::State(self.encoder.chunk(chunk)))
     }
 
-    /// Puts an unreliable call in one packet with the state that it needs. Returns what that costs.
     #[inline(always)]
-    fn push_call(
-        &mut self,
-        packer: &mut Packer<'_>,
-        call: &Outgoing,
-        carried: &mut Carried,
-        world: &Outlook<'_>,
-        source: &Source,
-        encoder: &mut Encoder,
-    ) -> usize {
+    fn push_call(&mut self, call: &Outgoing) {
         let section = Section::Call(call.as_bytes());
-        if call.actor().is_none() && self.probe.is_some() && packer.fits(section.bytes()) {
-            return packer.push(section);
-        }
-        self.make_way_and_push_call(packer, call, carried, world, source, encoder)
+        let is_plain =
+            call.actor().is_none() && self.probe.is_some() && self.packer.fits(section.bytes());
+        let cost =
+            if is_plain { self.packer.push(section) } else { self.make_way_and_push_call(call) };
+        self.packer.charge_unreliable(cost);
     }
 
-    fn make_way_and_push_call(
-        &mut self,
-        packer: &mut Packer<'_>,
-        call: &Outgoing,
-        carried: &mut Carried,
-        world: &Outlook<'_>,
-        source: &Source,
-        encoder: &mut Encoder,
-    ) -> usize {
-        let actor =
-            call.actor().map(|id| world.actors.find_any(id).filter(|&of| self.sender.holds(of)));
+    fn make_room(&mut self, bytes: usize) {
+        if !self.packer.fits(bytes) {
+            self.packer.flush();
+            self.chunk = None;
+            self.extras.clear();
+        }
+    }
+
+    fn make_way_and_push_call(&mut self, call: &Outgoing) -> usize {
+        let held =
+            |id| self.from.view.actors.find(id).filter(|&actor| self.from.sender.holds(actor));
+        let actor = call.actor().map(held);
         if actor == Some(None) {
-            self.drops.add(DropReason::NoSuchActor);
+            self.from.drops.add(DropReason::NoSuchActor);
             return 0;
         }
         let (actor, section) = (actor.flatten(), Section::Call(call.as_bytes()));
-        let make_room = |packer: &mut Packer<'_>, carried: &mut Carried, bytes| {
-            if !packer.fits(bytes) {
-                packer.flush();
-                *carried = Carried::default();
-            }
-        };
-
-        let (mut cost, mut is_ready) = (0, packer.fits_alone(section.bytes()));
+        let (mut cost, mut is_ready) = (0, self.packer.fits_alone(section.bytes()));
         if is_ready {
-            make_room(packer, carried, section.bytes());
+            self.make_room(section.bytes());
         }
-        if is_ready && let Some(actor) = actor.filter(|actor| !carried.extras.contains(actor)) {
-            match self.sender.vouch(source, encoder, actor, carried.chunk) {
+        if is_ready && let Some(actor) = actor.filter(|actor| !self.extras.contains(actor)) {
+            match self.from.sender.vouch(self.from.source, self.encoder, actor, self.chunk) {
                 Vouch::Current => {}
                 Vouch::Extra(chunk) => {
-                    let state = Section::State(encoder.chunk(chunk));
-                    make_room(packer, carried, state.bytes() + section.bytes());
-                    cost += self.push_chunk(packer, encoder, chunk, world);
-                    carried.extras.push(actor);
-                    is_ready = packer.fits(section.bytes());
+                    self.make_room(
+                        Section::State(self.encoder.chunk(chunk)).bytes() + section.bytes(),
+                    );
+                    cost += self.push_chunk(chunk);
+                    self.extras.push(actor);
+                    is_ready = self.packer.fits(section.bytes());
                 }
                 _ => is_ready = false,
             }
         }
         if is_ready {
-            self.probe.get_or_insert((packer.number(), world.tick));
-            return cost + packer.push(section);
+            self.probe.get_or_insert((self.packer.number(), self.from.view.tick));
+            return cost + self.packer.push(section);
         }
-        if packer.push_overflow(&mut self.outbox, call, &mut self.drops) {
-            actor.into_iter().for_each(|actor| self.sender.require(source, actor));
+        if self.packer.push_overflow(self.from.outbox, call, self.from.drops) {
+            actor.into_iter().for_each(|actor| self.from.sender.require(self.from.source, actor));
         }
         cost
     }

@@ -1,178 +1,445 @@
-use super::farewell::Farewell;
-use super::fresh::FreshCalls;
-use crate::wire::{MapSerial, Shares, ToClient, close, push_control};
-use crate::world::{Outlook, PartyId};
-use crate::{LeaveReason, Limits, World};
+//! What the server keeps for one connection, and that connection's part in each step of a tick.
+
+use super::control::{ControlLane, MESSAGES_PER_RECEIVE};
+use super::packets::{Packets, Scratch, Sources};
+use super::presence::{Holders, Presence};
+use crate::authority::{Authority, LinkFigures, Mail, Posted, TickView};
+use crate::context::Context;
+use crate::limits::CONTROL_BYTES;
+use crate::login::PartyId;
+use crate::queue::{Origin, Queued};
+use crate::session::ToClient;
+use crate::wire::{Section, Sections, Shares, close};
+use crate::{ConnectionStats, LeaveReason, Limits};
 use repnet_netcore::link::Link;
-use repnet_netcore::{ActorId, ActorIndex, ConnectionSlot, PacketNumber, Tick};
-use repnet_reppropagate::{Hold, Sender};
-use repnet_rpc::{DropCounts, Inbox, Outbox, Receipt};
+use repnet_netcore::secure::Connection;
+use repnet_netcore::{ActorId, ActorIndex, ConnectionSlot};
+use repnet_relevancy::Status;
+use repnet_reppropagate::{Sender, Source};
+use repnet_rpc::{Admission, CallTable, DropCounts, DropReason, Inbox, Incoming, Outbox, Outgoing};
+use smallvec::SmallVec;
 use std::time::Duration;
 
-/// How many of the largest actors a connection may be behind by.
-const BACKLOG_ACTORS: usize = 16;
-/// About what is kept for an actor until its removal is acknowledged, besides its last state.
-const LEAVING_BYTES: usize = 1024;
-
-/// How far a connection has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stage {
-    AwaitsHello,
-    /// Its protocol differs, and it has been sent the server's to compare.
-    Mismatched,
-    AwaitsLogin,
-    /// It has had at least one seat.
-    Open,
+/// A call on its way to one connection.
+struct Delivery<'a> {
+    call: &'a Outgoing,
+    /// Its place among the posted calls.
+    place: usize,
+    actor: Option<ActorIndex>,
+    /// The game could not be told of a full queue as it made the call.
+    is_shared: bool,
 }
 
-/// What the server keeps for one connection.
 #[derive(Debug)]
 pub(super) struct Peer {
-    pub(super) slot: ConnectionSlot,
-    pub(super) party: PartyId,
-    pub(super) stage: Stage,
-    /// When it is closed, unless it is [`Stage::Open`] by then.
-    pub(super) login_deadline: Duration,
-    /// When the logins that it has made are paid for, at their steady rate.
-    pub(super) logins_paid_at: Duration,
-    pub(super) farewells: Vec<Farewell>,
-    /// How long the profiler had run when it connected.
-    pub(super) unprofiled_ticks: u64,
-
-    pub(super) sender: Sender,
-    /// The most actors that it has held at once.
-    most_held: usize,
-    /// Whether every actor needs another look in this tick.
-    pub(super) is_under_review: bool,
-    /// Whether the actors that left in this tick are yet to be closed.
-    pub(super) withdraws_late: bool,
-    /// The map that its client has loaded, until the world is told.
-    pub(super) loaded: Option<MapSerial>,
-    /// The map that it joined last, and how many of that map's destroyed actors it was told of.
-    pub(super) joined: Option<(MapSerial, usize)>,
-    /// Actors that something sent in this tick waits for.
-    pub(super) required: Vec<ActorIndex>,
-    /// Removals that wait for calls, and for any farewell.
-    pub(super) held_removals: Vec<(Hold, Receipt)>,
-    pub(super) catch_up: CatchUp,
-
-    pub(super) fresh: FreshCalls,
-    pub(super) outbox: Outbox,
-    pub(super) inbox: Inbox,
-    /// The calls that it has dropped since its last [report](Self::report).
-    pub(super) drops: DropCounts,
-    pub(super) shares: Shares,
-    /// A tick that the client has acknowledged, and a packet whose verdict will give a newer one.
-    pub(super) seen_tick: Option<Tick>,
-    pub(super) probe: Option<(PacketNumber, Tick)>,
-}
-
-/// Tells a client that has resumed what became of the actors that it held.
-#[derive(Debug, Default)]
-pub(super) enum CatchUp {
-    #[default]
-    Done,
-    /// It has yet to join, and may hold these.
-    Knows(Vec<ActorId>),
-    /// These were relevant when it joined, and have yet to arrive.
-    Awaits(Vec<ActorIndex>),
+    slot: ConnectionSlot,
+    party: PartyId,
+    lanes: u8,
+    control: ControlLane,
+    presence: Presence,
+    packets: Packets,
+    outbox: Outbox,
+    inbox: Inbox,
+    /// The calls that it has dropped, and why it was cut off, since its last [report](Self::report).
+    drops: DropCounts,
+    cut_off: Option<Box<LeaveReason>>,
 }
 
 impl Peer {
     pub(super) fn new(
         now: Duration,
-        slot: ConnectionSlot,
-        world: &mut World,
+        (slot, party): (ConnectionSlot, PartyId),
+        limits: &Limits,
+        lanes: u8,
         shares: Shares,
     ) -> Self {
-        let (limits, calls) = (&world.limits, world.limits.for_calls());
         Self {
             slot,
-            party: world.side.authority_mut().add_party(slot),
-            stage: Stage::AwaitsHello,
-            login_deadline: now.saturating_add(limits.timeout),
-            logins_paid_at: now,
-            farewells: Vec::new(),
-            unprofiled_ticks: 0,
-            sender: Sender::new(),
-            most_held: 0,
-            is_under_review: false,
-            withdraws_late: false,
-            loaded: None,
-            joined: None,
-            required: Vec::new(),
-            held_removals: Vec::new(),
-            catch_up: CatchUp::Done,
-            fresh: FreshCalls::default(),
-            outbox: Outbox::new(&calls),
-            inbox: Inbox::new(&calls),
+            party,
+            lanes,
+            control: ControlLane::new(now, limits),
+            presence: Presence::new(slot, party),
+            packets: Packets::new(shares),
+            outbox: Outbox::new(&limits.for_calls()),
+            inbox: Inbox::new(&limits.for_calls()),
             drops: DropCounts::default(),
-            shares,
-            seen_tick: None,
-            probe: None,
+            cut_off: None,
         }
     }
 
-    /// Whether more waits for its acknowledgement than a client that reads could have let pile up.
-    /// All the actors that it holds may go at once, so each adds to what is allowed.
     #[inline]
-    pub(super) fn is_too_far_behind(&mut self, limits: &Limits) -> bool {
-        self.most_held = self.most_held.max(self.sender.held().len());
-        let allowed_bytes = limits.actor_bytes.max(1 << 20).saturating_mul(BACKLOG_ACTORS);
-        let backlog_bytes = self.sender.frozen_bytes() + self.sender.leaving() * LEAVING_BYTES;
-        backlog_bytes.saturating_sub(self.most_held * 2 * LEAVING_BYTES) > allowed_bytes
+    pub(super) fn slot(&self) -> ConnectionSlot {
+        self.slot
     }
 
-    /// Lets it join the map that it has loaded. A client drops its torn-off actors as it joins, so
-    /// those of the map before must have reached it.
     #[inline]
-    pub(super) fn pass_on_loaded(&mut self, world: &mut World) {
-        if let Some(map) = self.loaded.take_if(|_| !self.sender.is_tearing_off()) {
-            world.client_loaded(self.party, map);
-        }
+    pub(super) fn presence(&self) -> &Presence {
+        &self.presence
+    }
+
+    #[inline]
+    pub(super) fn presence_mut(&mut self) -> &mut Presence {
+        &mut self.presence
+    }
+
+    #[inline]
+    pub(super) fn sender(&self) -> &Sender {
+        self.presence.sender()
+    }
+
+    pub(super) fn stats(&self, authority: &Authority, link: &Link) -> Option<ConnectionStats> {
+        let (sender, drops) = (self.sender(), authority.post().drops_of(self.party)?);
+        let (actors_waiting, longest_wait_ticks) =
+            sender.put_off().fold((0, 0), |(count, most), (_, ticks)| (count + 1, ticks.max(most)));
+        Some(ConnectionStats {
+            state_queue_bytes: sender.frozen_bytes(),
+            actors_held: sender.held().len(),
+            actors_waiting,
+            longest_wait_ticks,
+            ..ConnectionStats::of_calls(link, &self.outbox, self.lanes, drops)
+        })
     }
 
     /// Closes the connection at once, without waiting for what is on its way.
-    pub(super) fn cut_off(
-        &self,
-        now: Duration,
-        world: &mut World,
-        link: &mut Link,
-        why: &LeaveReason,
-    ) {
-        world.expel(self.party, why);
+    #[cold]
+    fn cut_off(&mut self, now: Duration, link: &mut Link, reason: LeaveReason) {
         if link.is_open() {
-            close(link, now, why);
+            close(link, now, &reason);
+        }
+        self.cut_off.get_or_insert(reason.into());
+    }
+
+    fn figures(&self, link: &Link) -> LinkFigures {
+        let unconfirmed_calls = Outbox::unconfirmed(link, self.lanes);
+        LinkFigures {
+            queued_bytes: link.queued_bytes(),
+            unconfirmed_calls,
+            round_trip: link.round_trip(),
         }
     }
 
-    pub(super) fn tell(&self, now: Duration, world: &mut World, link: &mut Link, news: &ToClient) {
-        if link.is_open() && push_control(link, news).is_err() {
-            self.cut_off(now, world, link, &LeaveReason::TooSlow);
-        }
-    }
-
-    /// Whether sending has left the world's figures out of date.
+    /// Tells the authority what has befallen the connection.
     #[inline]
-    pub(super) fn has_report(&self, world: &Outlook<'_>, link: &Link) -> bool {
-        let party = &world.authority.parties[&self.party];
+    pub(super) fn report(&mut self, authority: &mut Authority, cx: &mut Context, link: &Link) {
+        authority.post_mut().report(self.party, self.figures(link), &mut self.drops);
+        if let Some(reason) = self.cut_off.take() {
+            authority.edit_roster(cx, |roster| roster.expel(self.party, &reason));
+        }
+    }
+
+    /// Lets go of a connection that has ended.
+    pub(super) fn end(
+        mut self,
+        now: Duration,
+        authority: &mut Authority,
+        cx: &mut Context,
+        reason: &LeaveReason,
+    ) {
+        self.outbox.abandon(&mut self.drops);
+        authority.post_mut().add_drops(&self.drops);
+        authority.disconnect(cx, self.party, now, reason, self.sender().known_ids().collect());
+    }
+
+    // Receiving.
+
+    /// An error is a violation.
+    pub(super) fn read_payload<W>(
+        &mut self,
+        now: Duration,
+        (authority, cx): (&mut Authority, &mut Context),
+        table: &CallTable<W>,
+        payload: &[u8],
+    ) -> Result<(), LeaveReason> {
+        let mut sections = Sections::from_client(payload);
+        while let Some(section) = sections.next().map_err(LeaveReason::violation)? {
+            match section {
+                Section::State(_) => return Err(LeaveReason::violation("state from a client")),
+                Section::Inputs(inputs) => authority
+                    .receive_inputs(cx, self.party, inputs)
+                    .map_err(LeaveReason::violation)?,
+                Section::Call(_) if !self.inbox.admit_unreliable(now) => {
+                    self.drops.add(DropReason::RateLimited)
+                }
+                Section::Call(_) if cx.queue.is_full() => self.drops.add(DropReason::QueueFull),
+                Section::Call(envelope) => {
+                    let call = table.decode_with_max_nesting(envelope, cx.limits.nesting);
+                    self.queue_call(authority, cx, call.map_err(LeaveReason::violation)?)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Passes on the reliable calls that can run.
+    #[inline]
+    pub(super) fn read_calls<W>(
+        &mut self,
+        now: Duration,
+        (authority, cx): (&mut Authority, &mut Context),
+        table: &CallTable<W>,
+        link: &mut Link,
+    ) {
+        while link.ready_lane_mask() != 0 && !cx.queue.is_full() {
+            let queued =
+                match self.inbox.next_reliable(now, link, table, &mut self.drops, |_, _| true) {
+                    Ok(Some(call)) => self.queue_call(authority, cx, call),
+                    Ok(None) => break,
+                    Err(error) => Err(LeaveReason::violation(error)),
+                };
+            if let Err(reason) = queued {
+                self.cut_off(now, link, reason);
+                break;
+            }
+        }
+        self.report(authority, cx, link);
+    }
+
+    fn queue_call(
+        &mut self,
+        authority: &Authority,
+        cx: &mut Context,
+        call: Incoming,
+    ) -> Result<(), LeaveReason> {
+        let admission = Admission::from_client(&[]).max_argument_bytes(cx.limits.client_call_bytes);
+        admission.screen(&call).map_err(LeaveReason::violation)?;
+        let callers = authority.roster().callers(self.party);
+        if callers.is_empty() {
+            self.drops.add(DropReason::NotJoined);
+        } else {
+            let tick = cx.marks.read_stamp(&call).0.min(cx.tick);
+            cx.queue.push(Queued::Call(call, Origin::Client(callers), tick));
+        }
+        Ok(())
+    }
+
+    /// Hands the roster what the client has said. Returns the party that it has begun to resume, if any.
+    #[inline]
+    pub(super) fn read_control_lane(
+        &mut self,
+        now: Duration,
+        (authority, cx): (&mut Authority, &mut Context),
+        connection: &mut Connection,
+    ) -> Option<PartyId> {
+        if self.control.awaits_tear_offs() {
+            self.take_verdicts(connection.link_mut());
+        }
+        let mut resumed = None;
+        for _ in 0..MESSAGES_PER_RECEIVE {
+            if !connection.link().is_open() {
+                break;
+            } else if cx.queue.is_full() {
+                self.control.postpone_deadline(now, &cx.limits);
+                break;
+            }
+            let from = (self.party, self.presence.sender());
+            let heard =
+                match self.control.next(now, &authority.view(cx), from, connection.link_mut()) {
+                    Ok(Some(message)) => authority.edit_roster(cx, |roster| {
+                        roster.hear(self.party, connection.ip(), message)
+                    }),
+                    Ok(None) => break,
+                    Err(reason) => Err(reason),
+                };
+            match heard {
+                Ok(party) => resumed = resumed.or(party),
+                Err(reason) => {
+                    self.cut_off(now, connection.link_mut(), reason);
+                    self.report(authority, cx, connection.link());
+                }
+            }
+        }
+        resumed
+    }
+
+    /// Left until the sender is needed anyway, so that a tick fetches its memory only once.
+    #[inline]
+    pub(super) fn take_verdicts(&mut self, link: &mut Link) {
+        while let Some((packet, verdict)) = link.poll_verdict() {
+            self.presence.sender_mut().verdict(packet, verdict);
+            self.packets.verdict(packet, verdict);
+        }
+    }
+
+    // Sending.
+
+    /// Takes calls that are addressed to this connection. `first_place` is among the posted ones.
+    pub(super) fn send_calls(
+        &mut self,
+        now: Duration,
+        view: &TickView<'_>,
+        link: &mut Link,
+        (first_place, calls): (usize, &[Posted]),
+        is_shared: bool,
+    ) {
+        for (place, Posted { call, .. }) in (first_place..).zip(calls) {
+            let actor = call.actor().and_then(|actor| view.actors.find(actor));
+            // An actor that is only now leaving the connection still gets there, frozen.
+            let is_absent = |actor| {
+                self.presence.status(view, actor) == Status::NotRelevant
+                    && !self.sender().holds(actor)
+            };
+            if actor.is_some_and(is_absent) {
+                self.drops.add(DropReason::NoSuchActor);
+            } else {
+                self.deliver(now, view, link, Delivery { call, place, actor, is_shared });
+            }
+        }
+    }
+
+    /// Takes a multicast, if its actor is relevant here.
+    #[inline]
+    pub(super) fn send_multicast(
+        &mut self,
+        now: Duration,
+        view: &TickView<'_>,
+        link: &mut Link,
+        (place, call): (usize, &Outgoing),
+        actor: ActorIndex,
+    ) {
+        let is_reached = match self.presence.status(view, actor) {
+            Status::Relevant => true,
+            Status::Lingering => {
+                call.declaration().reliable && call.declaration().reaches_lingering
+            }
+            _ => false,
+        };
+        if is_reached && self.presence.will_hold(view, actor) {
+            self.deliver(
+                now,
+                view,
+                link,
+                Delivery { call, place, actor: Some(actor), is_shared: true },
+            );
+        }
+    }
+
+    #[inline(always)]
+    fn deliver(
+        &mut self,
+        now: Duration,
+        view: &TickView<'_>,
+        link: &mut Link,
+        delivery: Delivery<'_>,
+    ) {
+        let (Delivery { call, place, actor, is_shared }, limit_bytes) =
+            (delivery, view.limits.queued_bytes);
+        if !link.is_open() {
+            self.drops.add(DropReason::NotJoined);
+        } else if call.declaration().reliable {
+            let awaited =
+                call.declaration().waits_for_references.then(|| self.require_awaited(view, call));
+            self.presence.require(actor);
+            // A transfer that fills the queue to its limit must not make the next multicast fatal.
+            let headroom = (limit_bytes / 8).min(CONTROL_BYTES / 2);
+            let is_full =
+                link.queued_bytes() + call.as_bytes().len() > limit_bytes.saturating_add(headroom);
+            let awaited = awaited.as_deref().unwrap_or_default();
+            if (is_shared && is_full) || self.outbox.push_reliable(link, call, awaited).is_err() {
+                self.cut_off(now, link, LeaveReason::TooSlow);
+            }
+        } else if actor.is_some_and(|actor| view.actors[actor].life().is_closing()) {
+            // The lane keeps the actor's last state in front of the call, and its removal behind.
+            if self.outbox.push_overflow(link, call, &mut self.drops) {
+                self.presence.require(actor);
+            }
+        } else {
+            let room_bytes = limit_bytes.saturating_sub(self.outbox.unreliable_bytes());
+            if !self.packets.add_call(place, call.as_bytes().len(), room_bytes) {
+                self.drops.add(DropReason::QueueFull);
+            }
+        }
+    }
+
+    /// Those of the actors that a call names which the client will have.
+    fn require_awaited(&mut self, view: &TickView<'_>, call: &Outgoing) -> SmallVec<[ActorId; 4]> {
+        let mut awaited = SmallVec::new();
+        for named in call.awaits() {
+            if let Some(actor) = view.actors.find_live(named)
+                && view.actors[actor].life().is_replicated()
+                && self.presence.status(view, actor) != Status::NotRelevant
+                && self.presence.will_hold(view, actor)
+            {
+                awaited.push(named);
+                self.presence.require(Some(actor));
+            }
+        }
+        awaited
+    }
+
+    pub(super) fn take_mail(&mut self, now: Duration, cx: &Context, link: &Link, mail: Mail) {
+        if mail.needs_review {
+            self.presence.review();
+        }
+        for notice in mail.notices {
+            // The client completes a join once it has the controller.
+            if let ToClient::Joined { joins, .. } = &notice {
+                joins
+                    .iter()
+                    .for_each(|join| self.presence.require(cx.store.actors.find(join.controller)));
+            }
+            self.control.post(now, &cx.limits, (link, self.lanes), notice);
+        }
+    }
+
+    /// Comes before the capture, so that an actor which leaves takes no later value with it.
+    #[inline]
+    pub(super) fn withdraw_actors(
+        &mut self,
+        now: Duration,
+        view: &TickView<'_>,
+        source: &Source,
+        link: &mut Link,
+    ) {
+        let has_farewell = || self.control.has_farewell();
+        if self.presence.withdraws_early(view, || self.outbox.has_outstanding() || has_farewell()) {
+            let has_farewell = has_farewell();
+            self.take_verdicts(link);
+            self.presence.withdraw(
+                view,
+                source,
+                &mut Holders { calls: &mut self.outbox, link, has_farewell },
+            );
+        }
+        if self.presence.is_too_far_behind(view.limits) {
+            self.cut_off(now, link, LeaveReason::TooSlow);
+        }
+    }
+
+    /// Writes this tick's packets, on any thread. Returns whether it has something to [report](Self::report).
+    #[inline]
+    pub(super) fn write(
+        &mut self,
+        now: Duration,
+        view: &TickView<'_>,
+        source: &Source,
+        scratch: &mut Scratch,
+        to: &mut Connection,
+    ) -> bool {
+        let link = to.link_mut();
+        self.take_verdicts(link);
+        let has_farewell = self.control.has_farewell();
+        self.presence.introduce(
+            view,
+            source,
+            &mut Holders { calls: &mut self.outbox, link, has_farewell },
+        );
+        if let Err(reason) =
+            self.control.flush(now, view, (self.party, self.presence.sender()), link)
+        {
+            self.cut_off(now, link, reason);
+        }
+        if !self.control.has_farewell() {
+            self.presence.release_removals(link);
+        }
+        self.presence.report_destroyed(view, link);
+
+        let (slot, fences) = (self.slot, self.control.open_fences(link));
+        let (sender, outbox, drops) =
+            (self.presence.sender_mut(), &mut self.outbox, &mut self.drops);
+        let from = Sources { view, source, slot, sender, outbox, drops, fences };
+        self.packets.write(now, from, scratch, to);
         self.drops.total() != 0
-            || party.queued_bytes != link.queued_bytes()
-            || party.unconfirmed_calls != Outbox::unconfirmed(link, world.lanes)
-    }
-
-    /// Lets the world know what a game may ask about the link.
-    #[inline]
-    pub(super) fn report(&mut self, world: &mut World, link: &Link) {
-        let lanes = world.protocol.0.calls.lanes();
-        let party = world.side.authority_mut().connected(self.party);
-        party.queued_bytes = link.queued_bytes();
-        party.unconfirmed_calls = Outbox::unconfirmed(link, lanes);
-        party.round_trip = link.round_trip();
-        if self.drops.total() != 0 {
-            let drops = std::mem::take(&mut self.drops);
-            party.drops += &drops;
-            world.calls.drops += &drops;
-        }
+            || self.cut_off.is_some()
+            || view.post.figures(self.party) != self.figures(to.link())
     }
 }

@@ -1,158 +1,287 @@
 //! Actors coming onto a connection and going off it.
 
-use super::Peer;
-use super::peer::CatchUp;
-use crate::wire::{ToClient, push_control};
-use crate::world::{Flags, Outlook};
+use crate::Limits;
+use crate::authority::TickView;
+use crate::login::PartyId;
+use crate::session::{MapSerial, ToClient};
+use crate::store::Life;
+use crate::wire::push_control;
 use repnet_netcore::link::Link;
-use repnet_netcore::{ActorId, ActorIndex};
+use repnet_netcore::{ActorId, ActorIndex, ConnectionSlot};
 use repnet_relevancy::Status;
-use repnet_reppropagate::{Removal, Source};
+use repnet_reppropagate::{Hold, Removal, Sender, Source};
+use repnet_rpc::{Outbox, Receipt};
 
+/// How many of the largest actors a connection may be behind by.
+const BACKLOG_ACTORS: usize = 16;
+/// About what is kept for an actor until its removal is acknowledged, besides its last state.
+const LEAVING_BYTES: usize = 1024;
 /// How many destroyed actors one control message names.
 const DESTROYED_PER_MESSAGE: usize = 4096;
 /// No more such messages are queued while a link holds this much.
 const DESTROYED_BACKLOG_BYTES: usize = 256 << 10;
 
-impl Peer {
-    /// Whether its client has yet to join the current map, and so gets no new actors.
-    pub(super) fn is_loading(&self, world: &Outlook<'_>) -> bool {
-        self.joined.is_none_or(|(map, _)| map != world.map)
-    }
+/// Which actors are looked at in this tick.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Scan {
+    /// Those that have entered. Those that have left are closed already.
+    Entered,
+    EnteredAndLeft,
+    All,
+}
 
-    /// Closes the actors that have stopped being relevant, if any may take its last state along.
-    /// That must be the state from before this tick's capture. Otherwise they are left to
-    /// [`introduce_actors`](Self::introduce_actors), which has the sender's memory at hand.
-    #[inline]
-    pub(super) fn withdraw_early(&mut self, world: &Outlook<'_>, source: &Source, link: &mut Link) {
-        let left = world.authority.relevancy.left(self.slot);
-        let is_live = |&index: &ActorIndex| world.actors[index].flags.contains(Flags::LIVE);
-        let takes_state = || {
-            self.outbox.has_outstanding() || !self.farewells.is_empty() || !left.iter().all(is_live)
-        };
-        let is_early = self.is_under_review || (!left.is_empty() && takes_state());
-        self.withdraws_late = !is_early && !left.is_empty();
-        if is_early {
-            self.take_verdicts(link);
-            self.withdraw_actors(world, source, link);
+/// Tells a client that has resumed what became of the actors that it held.
+#[derive(Debug)]
+enum CatchUp {
+    Done,
+    /// It has yet to join, and may hold these.
+    Knows(Vec<ActorId>),
+    /// These were relevant when it joined, and have yet to arrive.
+    Awaits(Vec<ActorIndex>),
+}
+
+/// What can keep an actor on a client after it has left.
+pub(super) struct Holders<'a> {
+    pub(super) calls: &'a mut Outbox,
+    pub(super) link: &'a Link,
+    /// A player that is leaving can read what it owned until it has been told.
+    pub(super) has_farewell: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Presence {
+    slot: ConnectionSlot,
+    party: PartyId,
+    sender: Sender,
+    scan: Scan,
+    /// The most actors that it has held at once.
+    most_held: usize,
+    /// The map that it joined last, and how many of that map's destroyed actors it was told of.
+    joined: Option<(MapSerial, usize)>,
+    /// Actors that something sent in this tick waits for.
+    required: Vec<ActorIndex>,
+    /// Removals that wait for calls, and for any farewell.
+    held_removals: Vec<(Hold, Receipt)>,
+    catch_up: CatchUp,
+}
+
+impl Presence {
+    pub(super) fn new(slot: ConnectionSlot, party: PartyId) -> Self {
+        Self {
+            slot,
+            party,
+            sender: Sender::new(),
+            scan: Scan::Entered,
+            most_held: 0,
+            joined: None,
+            required: Vec::new(),
+            held_removals: Vec::new(),
+            catch_up: CatchUp::Done,
         }
     }
 
-    fn withdraw_actors(&mut self, world: &Outlook<'_>, source: &Source, link: &Link) {
-        let relevancy = &world.authority.relevancy;
-        let withdraw = |peer: &mut Self, index| {
-            let is_live = world.actors[index].flags.contains(Flags::LIVE);
-            let why = if is_live { Removal::OutOfRelevancy } else { Removal::Destroyed };
-            peer.close_actor(world, source, link, index, why);
+    #[inline]
+    pub(super) fn sender(&self) -> &Sender {
+        &self.sender
+    }
+
+    #[inline]
+    pub(super) fn sender_mut(&mut self) -> &mut Sender {
+        &mut self.sender
+    }
+
+    #[inline]
+    pub(super) fn status(&self, view: &TickView<'_>, actor: ActorIndex) -> Status {
+        view.status(self.slot, actor)
+    }
+
+    /// Whether its client has yet to join the current map, and so gets no new actors.
+    #[inline]
+    pub(super) fn is_loading(&self, view: &TickView<'_>) -> bool {
+        self.joined.is_none_or(|(map, _)| map != view.roster.map().serial)
+    }
+
+    /// Of a relevant actor, whether it is on the connection by the end of this tick.
+    pub(super) fn will_hold(&self, view: &TickView<'_>, actor: ActorIndex) -> bool {
+        !self.is_loading(view) || view.roster.has_joined(self.party) || self.sender.holds(actor)
+    }
+
+    /// Has an actor's state sent in this tick, changed or not, even to a client that is loading.
+    #[inline]
+    pub(super) fn require(&mut self, actor: Option<ActorIndex>) {
+        self.required.extend(actor);
+    }
+
+    /// Has every actor looked at again in this tick.
+    pub(super) fn review(&mut self) {
+        self.scan = Scan::All;
+    }
+
+    /// Its client comes from a lost link, and may hold these.
+    pub(super) fn resume(&mut self, known: Vec<ActorId>) {
+        self.catch_up = CatchUp::Knows(known);
+    }
+
+    /// Whether more waits for its acknowledgement than a client that reads could have let pile up.
+    /// All the actors that it holds may go at once, so each adds to what is allowed.
+    #[inline]
+    pub(super) fn is_too_far_behind(&mut self, limits: &Limits) -> bool {
+        self.most_held = self.most_held.max(self.sender.held().len());
+        let allowed_bytes = limits.actor_bytes.max(1 << 20).saturating_mul(BACKLOG_ACTORS);
+        let backlog_bytes = self.sender.frozen_bytes() + self.sender.leaving() * LEAVING_BYTES;
+        backlog_bytes.saturating_sub(self.most_held * 2 * LEAVING_BYTES) > allowed_bytes
+    }
+
+    /// Whether the actors that stop being relevant must be withdrawn before this tick's capture,
+    /// because one may take its last state along. Otherwise they are left to
+    /// [`introduce`](Self::introduce), which has the sender's memory at hand.
+    #[inline]
+    pub(super) fn withdraws_early(
+        &mut self,
+        view: &TickView<'_>,
+        may_be_held: impl Fn() -> bool,
+    ) -> bool {
+        let left = view.scene.relevancy().left(self.slot);
+        if self.scan == Scan::All || left.is_empty() {
+            return self.scan == Scan::All;
+        }
+        let is_early =
+            may_be_held() || !left.iter().all(|&actor| view.actors[actor].life().is_live());
+        self.scan = if is_early { Scan::Entered } else { Scan::EnteredAndLeft };
+        is_early
+    }
+
+    /// Closes the actors that have stopped being relevant.
+    pub(super) fn withdraw(
+        &mut self,
+        view: &TickView<'_>,
+        source: &Source,
+        holders: &mut Holders<'_>,
+    ) {
+        let mut withdraw = |presence: &mut Self, actor| {
+            let is_live = view.actors[actor].life().is_live();
+            let reason = if is_live { Removal::OutOfRelevancy } else { Removal::Destroyed };
+            presence.close(view, source, holders, (actor, reason));
         };
-        if self.is_under_review {
-            let is_out = |&index: &_| relevancy.status(self.slot, index) == Status::NotRelevant;
-            let mut out: Vec<_> = self.sender.held().filter(is_out).collect();
+        if self.scan == Scan::All {
+            let is_out = |&actor: &_| self.status(view, actor) == Status::NotRelevant;
+            let mut out = Vec::from_iter(self.sender.held().filter(is_out));
             out.sort_unstable();
-            out.into_iter().for_each(|index| withdraw(self, index));
+            out.into_iter().for_each(|actor| withdraw(self, actor));
         } else {
-            relevancy.left(self.slot).iter().for_each(|&index| withdraw(self, index));
+            view.scene.relevancy().left(self.slot).iter().for_each(|&actor| withdraw(self, actor));
         }
     }
 
     /// Opens the actors that have become relevant, and closes those that end with this tick.
     #[inline]
-    pub(super) fn introduce_actors(
+    pub(super) fn introduce(
         &mut self,
-        world: &Outlook<'_>,
+        view: &TickView<'_>,
         source: &Source,
-        link: &mut Link,
+        holders: &mut Holders<'_>,
     ) {
-        let authority = world.authority;
-        if self.withdraws_late {
-            self.withdraw_actors(world, source, link);
+        if self.scan == Scan::EnteredAndLeft {
+            self.withdraw(view, source, holders);
         }
-        if self.is_under_review {
-            self.review(world, source);
-        } else if !self.is_loading(world) {
-            let entered = authority.relevancy.entered(self.slot);
-            entered.iter().for_each(|&index| self.open_actor(world, source, index));
+        if std::mem::replace(&mut self.scan, Scan::Entered) == Scan::All {
+            self.open_all(view, source);
+        } else if !self.is_loading(view) {
+            let entered = view.scene.relevancy().entered(self.slot);
+            entered.iter().for_each(|&actor| self.open(view, source, actor));
         }
-        for &index in &authority.journal.facts_changed {
-            if self.sender.holds(index) {
-                self.sender.set_facts(source, index, world.facts(index, self.party, self.slot));
+        for &actor in view.scene.facts_changed() {
+            if self.sender.holds(actor) {
+                self.sender.set_facts(source, actor, view.facts(self.party, self.slot, actor));
             }
         }
-        while let Some(index) = self.required.pop() {
-            if authority.relevancy.status(self.slot, index) != Status::NotRelevant {
-                self.open_actor(world, source, index);
-                self.sender.require(source, index);
+        while let Some(actor) = self.required.pop() {
+            if self.status(view, actor) != Status::NotRelevant {
+                self.open(view, source, actor);
+                self.sender.require(source, actor);
             }
         }
-        for &(index, why) in &authority.journal.closing {
-            self.close_actor(world, source, link, index, why);
-        }
-        if !self.held_removals.is_empty() && self.farewells.is_empty() {
-            let due = self.held_removals.extract_if(.., |(_, calls)| calls.is_complete(link));
-            due.for_each(|(hold, _)| self.sender.release(hold));
-        }
-        if !self.is_loading(world) {
-            self.report_destroyed(world, link);
-        }
+        view.journal
+            .closing()
+            .iter()
+            .for_each(|&closing| self.close(view, source, holders, closing));
     }
 
-    fn review(&mut self, world: &Outlook<'_>, source: &Source) {
-        let authority = world.authority;
-        let has_joined = authority.parties[&self.party].joined_map == Some(world.map);
-        if has_joined && self.is_loading(world) {
-            self.joined = Some((world.map, 0));
+    fn open_all(&mut self, view: &TickView<'_>, source: &Source) {
+        let has_joined = view.roster.has_joined(self.party);
+        if has_joined && self.is_loading(view) {
+            self.joined = Some((view.roster.map().serial, 0));
         }
         let mut actors: Vec<_> = match has_joined {
-            true => authority.relevancy.held(self.slot).collect(),
+            true => view.scene.relevancy().held(self.slot).collect(),
             false => self.sender.held().collect(),
         };
         actors.sort_unstable();
-        actors.into_iter().for_each(|index| self.open_actor(world, source, index));
+        actors.into_iter().for_each(|actor| self.open(view, source, actor));
     }
 
     #[inline]
-    fn open_actor(&mut self, world: &Outlook<'_>, source: &Source, index: ActorIndex) {
-        if world.actors[index].flags.contains(Flags::SHARED) {
-            self.sender.enter(source, index, world.facts(index, self.party, self.slot));
+    fn open(&mut self, view: &TickView<'_>, source: &Source, actor: ActorIndex) {
+        if view.actors[actor].life().is_replicated() {
+            self.sender.enter(source, actor, view.facts(self.party, self.slot, actor));
         }
     }
 
-    fn close_actor(
+    fn close(
         &mut self,
-        world: &Outlook<'_>,
+        view: &TickView<'_>,
         source: &Source,
-        link: &Link,
-        index: ActorIndex,
-        why: Removal,
+        holders: &mut Holders<'_>,
+        (actor, reason): (ActorIndex, Removal),
     ) {
-        let calls = self.outbox.take_outstanding(link, world.actors[index].id);
-        // A player that is leaving can read what it owned until it has been told.
-        if calls.is_none() && self.farewells.is_empty() {
-            self.sender.leave(source, index, why);
-        } else if let Some(hold) = self.sender.leave_with_hold(source, index, why) {
+        let calls = holders.calls.take_outstanding(holders.link, view.actors[actor].id);
+        if calls.is_none() && !holders.has_farewell {
+            self.sender.leave(source, actor, reason);
+        } else if let Some(hold) = self.sender.leave_with_hold(source, actor, reason) {
             self.held_removals.push((hold, calls.unwrap_or_default()));
         }
     }
 
-    /// Names the actors that the client has from the map or from a lost link, and that are gone.
+    /// Lets the removals go whose calls have been taken.
     #[inline]
-    fn report_destroyed(&mut self, world: &Outlook<'_>, link: &mut Link) {
-        if let Some((_, told)) = &mut self.joined {
-            *told += name_destroyed(link, &world.authority.placed_gone[*told..]);
+    pub(super) fn release_removals(&mut self, link: &Link) {
+        if !self.held_removals.is_empty() {
+            let due = self.held_removals.extract_if(.., |(_, calls)| calls.is_complete(link));
+            due.for_each(|(hold, _)| self.sender.release(hold));
+        }
+    }
+
+    /// Names the actors that the client has from the map or from a lost link, and that are gone.
+    /// One whose own end is on its way must not end before that, and then again.
+    #[inline]
+    pub(super) fn report_destroyed(&mut self, view: &TickView<'_>, link: &mut Link) {
+        let (sender, map) = (&self.sender, view.roster.map().serial);
+        let Some((_, told)) = self.joined.as_mut().filter(|(joined, _)| *joined == map) else {
+            return;
+        };
+        if *told < view.placed_gone.len() {
+            let settled = view.placed_gone[*told..]
+                .iter()
+                .copied()
+                .take_while(|&actor| !sender.is_leaving(actor));
+            *told += name_destroyed(link, settled);
         }
         match &mut self.catch_up {
             CatchUp::Done => {}
             CatchUp::Knows(known) => {
-                let still_sent = Flags::LIVE | Flags::REPLICATED;
-                known.retain(|&actor| world.actors.find(actor, still_sent).is_none());
-                known.drain(..name_destroyed(link, known));
+                let is_sent = |actor| {
+                    view.actors
+                        .find(actor)
+                        .is_some_and(|row| view.actors[row].life() == Life::Replicated)
+                };
+                known.retain(|&actor| !is_sent(actor) && !sender.is_leaving(actor));
+                known.drain(..name_destroyed(link, known.iter().copied()));
                 if known.is_empty() {
-                    self.catch_up = CatchUp::Awaits(self.sender.held().collect());
+                    self.catch_up = CatchUp::Awaits(sender.held().collect());
                 }
             }
             CatchUp::Awaits(awaited) => {
-                let sender = &self.sender;
-                awaited.retain(|&index| sender.holds(index) && !sender.is_confirmed(index));
+                awaited.retain(|&actor| sender.holds(actor) && !sender.is_confirmed(actor));
                 if awaited.is_empty() && push_control(link, &ToClient::CaughtUp).is_ok() {
                     self.catch_up = CatchUp::Done;
                 }
@@ -162,11 +291,18 @@ impl Peer {
 }
 
 /// Returns how many of them it has named.
-#[inline]
-fn name_destroyed(link: &mut Link, actors: &[ActorId]) -> usize {
-    let named = actors.chunks(DESTROYED_PER_MESSAGE).take_while(|actors| {
-        link.queued_bytes() < DESTROYED_BACKLOG_BYTES
-            && push_control(link, &ToClient::Destroyed(actors.to_vec())).is_ok()
-    });
-    named.map(<[_]>::len).sum()
+fn name_destroyed(link: &mut Link, mut actors: impl Iterator<Item = ActorId>) -> usize {
+    let mut named = 0;
+    while link.queued_bytes() < DESTROYED_BACKLOG_BYTES {
+        let some = Vec::from_iter(actors.by_ref().take(DESTROYED_PER_MESSAGE));
+        let count = some.len();
+        if count == 0 || push_control(link, &ToClient::Destroyed(some)).is_err() {
+            break;
+        }
+        named += count;
+        if count < DESTROYED_PER_MESSAGE {
+            break;
+        }
+    }
+    named
 }

@@ -5,9 +5,7 @@ mod packer;
 mod payload;
 mod shares;
 
-pub(crate) use control::{
-    Arrival, MapSerial, ToClient, ToServer, close, push_control, reason_of, take_control,
-};
+pub(crate) use control::{close, push_control, reason_of, take_control};
 pub(crate) use packer::Packer;
 pub(crate) use payload::{Payload, Section, Sections, Stamp};
 pub(crate) use shares::{PerClass, Shares};

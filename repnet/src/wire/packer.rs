@@ -1,8 +1,8 @@
-use super::{Payload, PerClass, Section, Stamp};
-use repnet_netcore::__private::Outbox;
+use super::payload::{Payload, Section, Stamp};
+use super::shares::PerClass;
 use repnet_netcore::PacketNumber;
 use repnet_netcore::link::{Link, Packet};
-use repnet_netcore::secure::Connection;
+use repnet_netcore::secure::{Connection, Outbox};
 use repnet_rpc::{DropCounts, Outbox as CallOutbox, Outgoing};
 use std::time::Duration;
 
@@ -120,6 +120,15 @@ impl<'a> Packer<'a> {
     pub(crate) fn push(&mut self, section: Section<'_>) -> usize {
         let overhead = if self.payload.is_empty() { self.overhead_bytes() } else { 0 };
         overhead + self.payload.push(section)
+    }
+
+    /// Like [`push`](Self::push), in a new packet if this one is too full.
+    #[inline]
+    pub(crate) fn push_where_it_fits(&mut self, section: Section<'_>) -> usize {
+        if !self.fits(section.bytes()) {
+            self.flush();
+        }
+        self.push(section)
     }
 
     pub(crate) fn overhead_bytes(&self) -> usize {

@@ -16,23 +16,47 @@ const CALL: u16 = 1;
 const WHOLE_TICK: u16 = 2;
 const INPUTS: u16 = 3;
 
-/// How a server's packet gives its tick.
+/// How a server's packet says when it was sent.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stamp {
     tick: Tick,
     whole: bool,
+    /// How many [fences](crate::session::ToClient::is_fence) came before it, while the client may
+    /// lack one. They follow the whole tick.
+    fences: Option<u32>,
 }
 
 impl Stamp {
     /// How far ahead of one that the client is known to have seen a truncated tick may be.
     const REACH: u64 = 1 << (TICK_BITS - 3);
 
-    pub(crate) fn new(tick: Tick, seen_by_client: Option<Tick>) -> Self {
-        Self { tick, whole: seen_by_client.is_none_or(|seen| tick.since(seen) >= Self::REACH) }
+    pub(crate) fn new(tick: Tick, seen_by_client: Option<Tick>, fences: Option<u32>) -> Self {
+        let is_far = seen_by_client.is_none_or(|seen| tick.since(seen) >= Self::REACH);
+        Self { tick, whole: is_far || fences.is_some(), fences }
+    }
+
+    pub(crate) fn tick(self) -> Tick {
+        self.tick
+    }
+
+    /// 0 if the client is known to have them all.
+    pub(crate) fn fences(self) -> u32 {
+        self.fences.unwrap_or(0)
+    }
+
+    fn whole_bytes(self) -> usize {
+        size_of::<u64>() + self.fences.map_or(0, |fences| size_of_val(&fences))
+    }
+
+    fn read_whole(section: &[u8]) -> Option<Self> {
+        let (tick, rest) = section.split_first_chunk()?;
+        let fences =
+            if rest.is_empty() { None } else { Some(u32::from_le_bytes(rest.try_into().ok()?)) };
+        Some(Self { tick: Tick::new(u64::from_le_bytes(*tick)), whole: true, fences })
     }
 
     pub(crate) fn bytes(self) -> usize {
-        if self.whole { 2 * HEADER_BYTES + size_of::<u64>() } else { HEADER_BYTES }
+        if self.whole { 2 * HEADER_BYTES + self.whole_bytes() } else { HEADER_BYTES }
     }
 
     /// The largest chunk of state that fits a payload of `room_bytes`.
@@ -69,10 +93,11 @@ impl Payload {
     pub(crate) fn begin(&mut self, stamp: Option<Stamp>) {
         self.bytes.clear();
         (self.stamp, self.sections) = (stamp, 0);
-        if let Some(Stamp { tick, whole }) = stamp {
+        if let Some(stamp @ Stamp { tick, whole, fences }) = stamp {
             self.bytes.extend((tick.get() as u16 | HAS_SECTIONS).to_le_bytes());
             if whole {
-                self.append(WHOLE_TICK, &tick.get().to_le_bytes());
+                let both = u128::from(fences.unwrap_or(0)) << u64::BITS | u128::from(tick.get());
+                self.append(WHOLE_TICK, &both.to_le_bytes()[..stamp.whole_bytes()]);
             }
         }
     }
@@ -114,7 +139,9 @@ impl Payload {
     /// The finished payload. One that is only a chunk of state sheds its section header.
     pub(crate) fn finish(&mut self) -> &[u8] {
         match self.stamp {
-            Some(Stamp { tick, whole: false }) if self.sections == 1 && self.starts_with_state => {
+            Some(Stamp { tick, whole: false, .. })
+                if self.sections == 1 && self.starts_with_state =>
+            {
                 let short = &mut self.bytes[HEADER_BYTES..];
                 let header = tick.get() as u16 & !HAS_SECTIONS;
                 short[..HEADER_BYTES].copy_from_slice(&header.to_le_bytes());
@@ -147,23 +174,24 @@ impl<'a> Sections<'a> {
         }
     }
 
-    /// The payload's tick and its sections. `None` if it is too old for its tick to be told.
+    /// The payload's stamp and its sections. `None` if it is too old for its tick to be told.
     pub(crate) fn from_server(
         payload: &'a [u8],
         newest: Option<Tick>,
-    ) -> Result<Option<(Tick, Self)>, DecodeError> {
+    ) -> Result<Option<(Stamp, Self)>, DecodeError> {
         let (header, rest) = split_header(payload)?;
         let mut sections = Self { rest, is_one_chunk: header & HAS_SECTIONS == 0 };
         if !sections.is_one_chunk
             && let Ok((WHOLE_TICK, tick, rest)) = split_section(rest)
         {
-            let tick = tick.try_into().map_err(|_| DecodeError::Invalid("tick"))?;
+            let stamp = Stamp::read_whole(tick).ok_or(DecodeError::Invalid("tick"))?;
             sections.rest = rest;
-            return Ok(Some((Tick::new(u64::from_le_bytes(tick)), sections)));
+            return Ok(Some((stamp, sections)));
         }
         Ok(newest.and_then(|newest| {
             let tick = newest.nearest((header & !HAS_SECTIONS).into(), TICK_BITS);
-            (tick.since(newest) < Stamp::REACH).then_some((tick, sections))
+            (tick.since(newest) < Stamp::REACH)
+                .then_some((Stamp { tick, whole: false, fences: None }, sections))
         }))
     }
 

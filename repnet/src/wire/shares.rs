@@ -33,6 +33,10 @@ impl Shares {
     pub(crate) const DEFAULT_WEIGHTS: PerClass<u32> =
         PerClass { state: 50, reliable: 35, unreliable: 15 };
 
+    pub(crate) fn with_default_weights() -> Self {
+        Self::new(Self::DEFAULT_WEIGHTS).expect("none of them is zero")
+    }
+
     pub(crate) fn new(weights: PerClass<u32>) -> Result<Self, Error> {
         if weights.into_array().contains(&0) {
             return Err(Error::setting("each of the budget's shares must be at least 1"));

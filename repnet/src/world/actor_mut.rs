@@ -1,11 +1,20 @@
-use super::queue::Queued;
-use super::store::ColumnId;
-use super::{ActorRef, Authority, Flags, Side, World};
-use crate::{ComponentEvent, Error, Event};
-use repnet_netcore::{ActorId, ActorIndex};
-use repnet_reppropagate::Replicate;
+use super::{ActorRef, Side, World};
+use crate::Error;
+use crate::authority::{Audience, Authority};
+use crate::store::{Links, Settings};
+use repnet_netcore::value::SubObjectRef;
+use repnet_netcore::{ActorId, ActorIndex, Location, SubObjectId};
+use repnet_relevancy::{Group, Relevancy, RelevancyError, Scope};
+use repnet_reppropagate::{Condition, Replicate, SubObjects};
 use std::any::type_name;
 use std::fmt;
+
+const RELINK: &str = "change a replicated actor's owner, instigator or attachment";
+const SET_UP: &str = "change how a replicated actor is sent";
+
+/// The last id that an actor gave to a sub-object of any type.
+#[derive(Default)]
+struct LastSubObject(u32);
 
 /// An actor, to change. Its methods chain:
 ///
@@ -18,13 +27,15 @@ use std::fmt;
 /// # Ok(rifle) }
 /// ```
 ///
-/// A client can change only its own actors and placed ones that are stale, so that code which sets
-/// up a map runs on both ends. Settings that concern replication do nothing there.
+/// A client can change only its own actors, and placed ones that are stale or that it has placed
+/// since the last receive, so that code which sets up a map runs on both ends. Settings that concern
+/// replication do nothing there, and state that the server has sent is written over the rest.
 pub struct ActorMut<'a> {
     pub(super) world: &'a mut World,
     pub(super) index: ActorIndex,
 }
 
+/// # Components
 impl ActorMut<'_> {
     /// Its id.
     pub fn id(&self) -> ActorId {
@@ -43,11 +54,20 @@ impl ActorMut<'_> {
     /// [`Error::NotRegistered`], or [`Error::NotAuthority`] if this client may not change the
     /// actor.
     pub fn insert<T: Replicate>(&mut self, component: T) -> Result<&mut Self, Error> {
-        self.world.registered::<T>()?;
-        self.authority_to("add a replicated component")?;
-        let (column, values) = self.world.columns.ensure();
-        if values.insert(self.index, component).is_none() {
-            self.announce(column, Event::ComponentAdded);
+        self.insert_registered(component)
+    }
+
+    fn insert_registered<T: Send + 'static>(&mut self, component: T) -> Result<&mut Self, Error> {
+        let column = self.world.cx.store.registered::<T>()?;
+        self.changer("add a replicated component")?;
+        let World { cx, side, .. } = self.world;
+        let is_new = cx.store.columns.ensure().1.insert(self.index, component).is_none();
+        match side {
+            Side::Authority(authority) if is_new => {
+                authority.component_added(cx, self.index, column)
+            }
+            Side::Authority(_) => {}
+            Side::Client(replica) => replica.component_given(&mut cx.store, self.index, column),
         }
         Ok(self)
     }
@@ -58,10 +78,10 @@ impl ActorMut<'_> {
     ///
     /// [`Error::Registered`] for a type of the protocol on an actor that replicates.
     pub fn insert_local<T: Send + 'static>(&mut self, component: T) -> Result<&mut Self, Error> {
-        if self.as_ref().is_replicated() && self.world.registered::<T>().is_ok() {
+        if self.as_ref().is_replicated() && self.world.cx.store.registered::<T>().is_ok() {
             return Err(Error::Registered { component: type_name::<T>() });
         }
-        self.world.columns.ensure().1.insert(self.index, component);
+        self.world.cx.store.columns.ensure().1.insert(self.index, component);
         Ok(self)
     }
 
@@ -72,86 +92,384 @@ impl ActorMut<'_> {
     /// [`Error::NoSuchComponent`], or for a type of the protocol [`Error::NotAuthority`] if this
     /// client may not change the actor.
     pub fn remove<T: 'static>(&mut self) -> Result<T, Error> {
-        let registered = self.world.registered::<T>().ok();
-        if registered.is_some() {
-            self.authority_to("remove a replicated component")?;
-        }
-        let (index, id) = (self.index, self.id());
-        let removed = self.world.columns.of_mut().and_then(|column| column.remove(index));
+        let (index, actor, World { cx, side, .. }) = (self.index, self.id(), &mut *self.world);
+        let registered = cx.store.registered::<T>().ok();
+        let changer =
+            registered.map(|_| side.changer(&mut cx.store, index, "remove a replicated component"));
+        let authority = changer.transpose()?.flatten();
+        let removed = cx.store.columns.of_mut().and_then(|column| column.remove(index));
         let removed =
-            removed.ok_or(Error::NoSuchComponent { actor: id, component: type_name::<T>() })?;
-        if let Some(column) = registered {
-            self.note_removal(column)?;
+            removed.ok_or(Error::NoSuchComponent { actor, component: type_name::<T>() })?;
+        if let Some((authority, column)) = authority.zip(registered) {
+            authority.component_removed(cx, index, column);
         }
         Ok(removed)
     }
 
-    fn note_removal(&mut self, column: ColumnId) -> Result<(), Error> {
-        let (location, is_shared) =
-            (self.as_ref().location_field(), self.as_ref().has(Flags::SHARED));
-        let of = &self.world.protocol.0.components[column.row()];
-        let Side::Authority(authority) = &mut self.world.side else { return Ok(()) };
-        if of.has_location {
-            let located = match location {
-                Some(location) => authority.relevancy.set_location(self.index, location),
-                None => authority.relevancy.clear_location(self.index),
-            };
-            located.map_err(Error::relevancy)?;
-        }
-        if is_shared {
-            authority.journal.removed_components.push((self.index, of.id));
-        }
-        let own_events = authority.rules.own_events;
-        if of.has_references && own_events && self.world.at(self.index).has(Flags::IN_EVENTS) {
-            self.world.recount_references(self.index, column.row(), true);
-        }
-        self.announce(column, Event::ComponentRemoved);
-        Ok(())
-    }
-
-    /// Gives the authority the event that its clients will get.
-    fn announce(&mut self, column: ColumnId, event: fn(ComponentEvent) -> Event) {
-        let of = &self.world.protocol.0.components[column.row()];
-        let flags = self.world.actors[self.index].flags;
-        let is_told = flags.contains(Flags::SHARED | Flags::IN_EVENTS);
-        if is_told && self.world.has_own_events() && !of.is_internal {
-            let event = event(ComponentEvent { actor: self.id(), component: of.rust_type });
-            self.world.queue.notify(Queued::Event(event));
-        }
+    /// Adds a sub-object, which travels with the actor and changes field by field.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotRegistered`], [`Error::OverLimit`] once the actor has used up its ids, or
+    /// [`Error::NotAuthority`] if this client may not change the actor.
+    #[doc(alias = "AddReplicatedSubObject")]
+    pub fn add_sub_object<T: Replicate>(&mut self, value: T) -> Result<SubObjectRef, Error> {
+        let registered = self.world.cx.store.registered::<SubObjects<T>>();
+        registered.map_err(|_| Error::NotRegistered { component: type_name::<T>() })?;
+        self.changer("add a sub-object to a replicated actor")?;
+        let columns = &mut self.world.cx.store.columns;
+        let last = columns.edit::<LastSubObject>(self.index);
+        let limit = u32::MAX as usize - 1;
+        Error::unless_within("the count of an actor's sub-objects", last.0 as usize, limit)?;
+        last.0 += 1;
+        let id = SubObjectId::new(last.0);
+        columns.edit::<SubObjects<T>>(self.index).insert(id, value);
+        Ok(SubObjectRef::new(self.id(), id))
     }
 
     /// The authority, or `None` on a client that may change this actor.
-    pub(super) fn authority_to(
+    pub(super) fn changer(
         &mut self,
         action: &'static str,
     ) -> Result<Option<&mut Authority>, Error> {
-        self.world.may_change(self.index, action)?;
-        Ok(self.world.side.as_authority_mut())
-    }
-
-    pub(super) fn set_flag(&mut self, flag: Flags, on: bool) {
-        self.world.actors[self.index].flags.set(flag, on);
+        self.world.side.changer(&mut self.world.cx.store, self.index, action)
     }
 }
 
-impl World {
-    /// The column of a type that is in the protocol.
-    pub(super) fn registered<T: 'static>(&self) -> Result<ColumnId, Error> {
-        let column = self.columns.id_of::<T>();
-        let column = column.filter(|column| column.row() < self.protocol.0.components.len());
-        column.ok_or(Error::NotRegistered { component: type_name::<T>() })
+/// # Links
+impl ActorMut<'_> {
+    /// Sets or clears its owner. A pawn that gets another owner than its controller is unpossessed.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchActor`], [`Error::OwnerCycle`], [`Error::ChainTooLong`], or
+    /// [`Error::NotAuthority`] if this client may not change the actor.
+    pub fn set_owner(&mut self, owner: impl Into<Option<ActorId>>) -> Result<&mut Self, Error> {
+        self.changer(RELINK)?;
+        self.world.side.linker(&mut self.world.cx.store).set_owner(self.index, owner.into())?;
+        Ok(self)
     }
 
-    pub(super) fn may_change(&self, index: ActorIndex, action: &'static str) -> Result<(), Error> {
-        let actor = self.at(index);
-        let is_unheard_of = actor.is_stale() && !actor.has(Flags::SHARED);
-        let allowed = self.is_authority() || !actor.is_replicated() || is_unheard_of;
-        if allowed { Ok(()) } else { Err(Error::NotAuthority { action }) }
+    /// Sets or clears the actor that is responsible for it. It is relevant to, and urgent for, a
+    /// player who views that actor.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchActor`], or [`Error::NotAuthority`] if this client may not change the actor.
+    pub fn set_instigator(&mut self, by: impl Into<Option<ActorId>>) -> Result<&mut Self, Error> {
+        let (index, by) = (self.index, by.into());
+        let by_index = by.map(|by| self.world.cx.store.live(by)).transpose()?;
+        if let Some(authority) = self.changer(RELINK)? {
+            authority
+                .scene_mut()
+                .relevancy_mut()
+                .set_instigator(index, by_index)
+                .map_err(Error::relevancy)?;
+        }
+        self.world.cx.store.columns.edit::<Links>(index).instigator = by;
+        Ok(self)
     }
 
-    /// Whether this is an authority that is told of its own writes.
-    pub(super) fn has_own_events(&self) -> bool {
-        self.side.as_authority().is_some_and(|authority| authority.rules.own_events)
+    /// Attaches it to another actor. Its location stays in world space.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchActor`], [`Error::AttachmentCycle`], [`Error::ChainTooLong`], or
+    /// [`Error::NotAuthority`] if this client may not change the actor.
+    pub fn attach(&mut self, parent: ActorId) -> Result<&mut Self, Error> {
+        self.set_parent(Some(parent), None)
+    }
+
+    /// Attaches it to a socket of another actor, in the game's own numbering. It is then relevant
+    /// wherever that actor is.
+    ///
+    /// # Errors
+    ///
+    /// As for [`attach`](Self::attach).
+    pub fn attach_to_socket(&mut self, parent: ActorId, socket: u16) -> Result<&mut Self, Error> {
+        self.set_parent(Some(parent), Some(socket))
+    }
+
+    /// Detaches it, if it is attached.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotAuthority`] if this client may not change the actor.
+    pub fn detach(&mut self) -> Result<&mut Self, Error> {
+        self.set_parent(None, None)
+    }
+
+    fn set_parent(
+        &mut self,
+        parent: Option<ActorId>,
+        socket: Option<u16>,
+    ) -> Result<&mut Self, Error> {
+        self.changer(RELINK)?;
+        self.world.side.linker(&mut self.world.cx.store).set_parent(self.index, parent, socket)?;
+        Ok(self)
+    }
+}
+
+/// # Who receives it, how urgently, and which of its fields
+impl ActorMut<'_> {
+    /// Sets who it is relevant to. An actor that does not replicate stays so.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NeededByPlayer`] for `Scope::Nobody` on a player's controller, or
+    /// [`Error::NotAuthority`] if this client may not change the actor.
+    #[doc(alias = "bAlwaysRelevant", alias = "bOnlyRelevantToOwner")]
+    pub fn set_scope(&mut self, scope: Scope) -> Result<&mut Self, Error> {
+        if scope == Scope::Nobody && self.as_ref().is_player_controller() {
+            return Err(Error::NeededByPlayer(self.id()));
+        }
+        let scope = if self.as_ref().is_replicated() { scope } else { Scope::Nobody };
+        self.tune(|relevancy, actor| relevancy.set_scope(actor, scope))
+    }
+
+    /// Makes it relevant wherever its owner is, and gives it its owner's priority.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotAuthority`] if this client may not change the actor.
+    #[doc(alias = "bNetUseOwnerRelevancy")]
+    pub fn set_uses_owner_relevancy(&mut self, on: bool) -> Result<&mut Self, Error> {
+        self.tune(|relevancy, actor| relevancy.set_uses_owner_relevancy(actor, on))
+    }
+
+    /// Sets its location in world space. An actor with a field marked `location` needs no such call.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotAuthority`] if this client may not change the actor.
+    pub fn set_location(&mut self, location: impl Into<Location>) -> Result<&mut Self, Error> {
+        self.tune(|relevancy, actor| relevancy.set_location(actor, location))
+    }
+
+    /// Sets how near a viewer must be to receive it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidSetting`] if it is negative or NaN, or [`Error::NotAuthority`] if this
+    /// client may not change the actor.
+    pub fn set_cull_distance(&mut self, distance: f64) -> Result<&mut Self, Error> {
+        self.tune(|relevancy, actor| relevancy.set_cull_distance(actor, distance))
+    }
+
+    /// Like [`set_cull_distance`](Self::set_cull_distance), with the square of the distance.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidSetting`] if it is negative or NaN, or [`Error::NotAuthority`] if this
+    /// client may not change the actor.
+    #[doc(alias = "NetCullDistanceSquared")]
+    pub fn set_cull_distance_squared(&mut self, squared: f64) -> Result<&mut Self, Error> {
+        self.tune(|relevancy, actor| relevancy.set_cull_distance_squared(actor, squared))
+    }
+
+    /// Sets the flag that tells clients not to draw it. A hidden actor without collision is not
+    /// relevant by distance.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotAuthority`] if this client may not change the actor.
+    #[doc(alias = "SetActorHiddenInGame")]
+    pub fn set_hidden(&mut self, hidden: bool) -> Result<&mut Self, Error> {
+        self.tune(|relevancy, actor| relevancy.set_hidden(actor, hidden))?;
+        if self.as_ref().is_hidden() != hidden {
+            self.world.cx.store.columns.edit::<Links>(self.index).hidden = hidden;
+        }
+        Ok(self)
+    }
+
+    /// Says whether it can be bumped into, which keeps it relevant while hidden. On by default.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotAuthority`] if this client may not change the actor.
+    pub fn set_collision(&mut self, collides: bool) -> Result<&mut Self, Error> {
+        self.tune(|relevancy, actor| relevancy.set_collision(actor, collides))
+    }
+
+    /// Hides it from every player outside these groups but its owner. No groups means no limit.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotAuthority`] if this client may not change the actor.
+    pub fn set_groups(&mut self, groups: &[Group]) -> Result<&mut Self, Error> {
+        self.tune(|relevancy, actor| relevancy.set_groups(actor, groups))
+    }
+
+    /// Sets its claim on a budget that cannot fit every change: 1 by default, and 3 for pawns and
+    /// controllers.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidSetting`] unless it is finite and more than 0, or [`Error::NotAuthority`] if
+    /// this client may not change the actor.
+    #[doc(alias = "NetPriority")]
+    pub fn set_priority(&mut self, priority: f32) -> Result<&mut Self, Error> {
+        self.tune(|relevancy, actor| relevancy.set_priority(actor, priority))?;
+        self.set(Settings::OWN_PRIORITY, true);
+        Ok(self)
+    }
+
+    /// Limits how often its changes are sent. `None`, the default, means in every tick.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidSetting`] unless it is more than 0, or [`Error::NotAuthority`] if this
+    /// client may not change the actor.
+    #[doc(alias = "NetUpdateFrequency")]
+    pub fn set_update_rate(
+        &mut self,
+        per_second: impl Into<Option<f32>>,
+    ) -> Result<&mut Self, Error> {
+        let (index, per_second) = (self.index, per_second.into());
+        if per_second.is_some_and(|rate| rate.is_nan() || rate <= 0.0) {
+            return Err(Error::setting("an update rate must be more than 0"));
+        }
+        let per_tick = per_second.map(|rate| rate / self.world.cx.ticks_per_second as f32);
+        if let Some(authority) = self.changer(SET_UP)? {
+            authority.journal_mut().set_rate(index, per_tick);
+        }
+        Ok(self)
+    }
+
+    /// Sends its changes in this tick, whatever its update rate.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotAuthority`] if this client may not change the actor.
+    #[doc(alias = "ForceNetUpdate")]
+    pub fn force_update(&mut self) -> Result<&mut Self, Error> {
+        let index = self.index;
+        if let Some(authority) = self.changer(SET_UP)? {
+            authority.journal_mut().force(index);
+        }
+        Ok(self)
+    }
+
+    /// Makes it autonomous on its owner's client, as a player's controller and pawn always are.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotAuthority`] if this client may not change the actor.
+    #[doc(alias = "SetAutonomousProxy")]
+    pub fn set_autonomous(&mut self, autonomous: bool) -> Result<&mut Self, Error> {
+        let index = self.index;
+        if let Some(authority) = self.changer(SET_UP)? {
+            authority.scene_mut().note_changed_facts(index);
+        }
+        self.set(Settings::MARKED_AUTONOMOUS, autonomous);
+        Ok(self)
+    }
+
+    /// Makes it a controller with no player, such as an AI's. Possessing a pawn does so too.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotAuthority`] if this client may not change the actor.
+    #[doc(alias = "AAIController")]
+    pub fn make_controller(&mut self) -> Result<&mut Self, Error> {
+        self.changer("make a replicated actor a controller")?;
+        self.world.side.linker(&mut self.world.cx.store).make_controller(self.index);
+        Ok(self)
+    }
+
+    /// Says whether it stays when the player whose controller, state or pawn it is leaves. By
+    /// default it is destroyed.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotAuthority`] if this client may not change the actor.
+    pub fn set_outlives_player(&mut self, outlives: bool) -> Result<&mut Self, Error> {
+        self.changer("choose whether a replicated actor outlives its player")?;
+        self.set(Settings::OUTLIVES_PLAYER, outlives);
+        Ok(self)
+    }
+
+    /// Says whether it replicates physics, for fields marked `when = SimulatedOrPhysics`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotAuthority`] if this client may not change the actor.
+    #[doc(alias = "bRepPhysics")]
+    pub fn set_replicates_physics(&mut self, on: bool) -> Result<&mut Self, Error> {
+        self.edit_audience(|audience| audience.physics = on)
+    }
+
+    /// Switches its fields marked `when = Custom` on or off. They start off.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotAuthority`] if this client may not change the actor.
+    #[doc(alias = "DOREPLIFETIME_ACTIVE_OVERRIDE")]
+    pub fn set_custom(&mut self, on: bool) -> Result<&mut Self, Error> {
+        self.set_custom_switch(0, on)
+    }
+
+    /// Switches its fields marked `when = Custom(switch)` on or off.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OverLimit`] for a switch above 15, or [`Error::NotAuthority`] if this client may
+    /// not change the actor.
+    pub fn set_custom_switch(&mut self, switch: u8, on: bool) -> Result<&mut Self, Error> {
+        Error::unless_within("the switch", switch.into(), usize::from(Condition::SWITCHES) - 1)?;
+        let (bit, value) = (1 << switch, u16::from(on) << switch);
+        self.edit_audience(|audience| audience.switches = audience.switches & !bit | value)
+    }
+
+    /// Sets the groups whose players receive its fields marked `when = Group`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotAuthority`] if this client may not change the actor.
+    pub fn set_field_groups(&mut self, groups: &[Group]) -> Result<&mut Self, Error> {
+        self.edit_audience(|audience| audience.groups = groups.into())
+    }
+
+    fn tune(
+        &mut self,
+        set: impl FnOnce(&mut Relevancy, ActorIndex) -> Result<(), RelevancyError>,
+    ) -> Result<&mut Self, Error> {
+        let index = self.index;
+        if let Some(authority) = self.changer(SET_UP)? {
+            set(authority.scene_mut().relevancy_mut(), index).map_err(Error::relevancy)?;
+        }
+        Ok(self)
+    }
+
+    /// Says that its interpolated fields jump in this tick, so that no screen slides it there.
+    ///
+    /// On a client it counts only for a predicted actor, in a step.
+    pub fn mark_teleport(&mut self) -> &mut Self {
+        let (id, World { cx, side, .. }) = (self.id(), &mut *self.world);
+        match side {
+            Side::Authority(authority) => {
+                authority.time_mut().mark_teleport(
+                    &cx.store.actors,
+                    &mut cx.store.columns,
+                    &cx.marks,
+                    self.index,
+                );
+            }
+            Side::Client(replica) => replica.time_mut().mark_teleport(id),
+        }
+        self
+    }
+
+    fn edit_audience(&mut self, edit: impl FnOnce(&mut Audience)) -> Result<&mut Self, Error> {
+        let World { cx, side, .. } = self.world;
+        if let Some(authority) = side.changer(&mut cx.store, self.index, SET_UP)? {
+            edit(authority.scene_mut().audience_mut(&mut cx.store.actors, self.index));
+        }
+        Ok(self)
+    }
+
+    fn set(&mut self, setting: Settings, is_on: bool) {
+        self.world.cx.store.actors[self.index].settings.set(setting, is_on);
     }
 }
 

@@ -1,7 +1,9 @@
-use super::{Flags, Links, PlayerController, PlayerState, Possession, Side, World};
+use super::{Side, World};
 use crate::Error;
+use crate::store::{Life, Links, PlayerController, PlayerState, Possession};
+use repnet_netcore::value::SubObjectRef;
 use repnet_netcore::{ActorId, ActorIndex, Location, NetMode, PlayerId, Role, Tick};
-use repnet_reppropagate::Replicate;
+use repnet_reppropagate::{Replicate, SubObjects};
 use std::any::type_name;
 use std::fmt;
 
@@ -18,26 +20,23 @@ pub struct ActorRef<'a> {
 impl<'a> ActorRef<'a> {
     /// Its id.
     pub fn id(self) -> ActorId {
-        self.world.actors[self.index].id
+        self.world.cx.store.actors[self.index].id
     }
 
     /// Its component of type `T`.
     pub fn get<T: 'static>(self) -> Option<&'a T> {
-        self.world.columns.get(self.index)
+        self.world.cx.store.columns.get(self.index)
     }
 
     /// The name of its kind, which is the component that it was spawned with.
     pub fn kind(self) -> &'a str {
-        let (kind, types) = (self.world.actors[self.index].kind, &self.world.protocol.0);
-        match types.components.get(kind.row()) {
-            Some(replicated) => types.registry.name(replicated.id),
-            None => self.world.columns[kind].type_name(),
-        }
+        self.world.cx.store.kind(self.index)
     }
 
     /// Whether its [`kind`](Self::kind) is `T`.
     pub fn is<T: 'static>(self) -> bool {
-        self.world.columns.id_of::<T>() == Some(self.world.actors[self.index].kind)
+        self.world.cx.store.columns.id_of::<T>()
+            == Some(self.world.cx.store.actors[self.index].kind)
     }
 
     /// Whether it is a player's controller.
@@ -88,67 +87,61 @@ impl<'a> ActorRef<'a> {
 
     /// The player whose controller, state or pawn it is. Every client can tell.
     pub fn player(self) -> Option<PlayerId> {
-        let controller = self.get::<PlayerController>().map(|of| of.player);
-        controller.or(self.get::<PlayerState>().map(|of| of.player)).or(self.possession().player)
+        let controller = self.get::<PlayerController>().map(|controller| controller.player);
+        let state = || self.get::<PlayerState>().map(|state| state.player);
+        controller.or_else(state).or(self.possession().player.filter(|_| !self.has_lapsed()))
     }
 
     /// The player that is found by following its owners upward. A client can tell only for its own
     /// players.
     #[doc(alias = "GetNetConnection", alias = "GetNetOwningPlayer")]
     pub fn owning_player(self) -> Option<PlayerId> {
-        if let Side::Authority(authority) = &self.world.side {
-            return authority.relevancy.owning_player(self.index);
+        match &self.world.side {
+            Side::Authority(authority) => authority.scene().relevancy().owning_player(self.index),
+            Side::Client(replica) => replica.owning_player(&self.world.cx, self.index),
         }
-        let owners = std::iter::successors(Some(self), |of| self.world.actor(of.owner()?).ok());
-        let mut owners = owners.take(self.world.limits.chain as usize + 1);
-        owners.find_map(|owner| owner.get::<PlayerController>()).map(|of| of.player)
     }
 
     /// Its field marked `location`, or on the authority the location that was set for it.
     pub fn location(self) -> Option<Location> {
-        let set = || self.world.side.as_authority()?.relevancy.location(self.index);
-        self.location_field().or_else(set)
-    }
-
-    pub(super) fn location_field(self) -> Option<Location> {
-        let mut marked = self.world.protocol.0.components.iter().filter(|of| of.has_location);
-        marked.find_map(|of| of.location(&self.world.columns, self.index))
+        match &self.world.side {
+            Side::Authority(authority) => {
+                authority.scene().location(&self.world.cx.store, self.index)
+            }
+            Side::Client(_) => self.world.cx.store.location(self.index),
+        }
     }
 
     /// On the authority, how near a viewer must be to receive it.
     pub fn cull_distance(self) -> Option<f64> {
-        self.world.side.as_authority()?.relevancy.cull_distance(self.index)
+        self.world.side.authority()?.scene().relevancy().cull_distance(self.index)
     }
 
     /// Whether it exists on other machines too.
     pub fn is_replicated(self) -> bool {
-        self.has(Flags::REPLICATED)
+        self.life().is_replicated()
     }
 
-    /// Whether it was placed in the map and the server is not updating it here.
+    /// Whether it was placed in the map and the server is not updating it here. It is then simulated
+    /// and not this client's, whatever its [owner](Self::owner) last was.
     pub fn is_stale(self) -> bool {
-        self.has(Flags::STALE)
+        self.life() == Life::Stale
     }
 
     /// The role of this copy.
     pub fn local_role(self) -> Role {
-        match &self.world.side {
-            Side::Client(replica) if self.is_replicated() => {
-                proxy(replica.received(self.index).is_some_and(|got| got.facts.is_autonomous()))
-            }
-            _ => Role::Authority,
-        }
+        self.world
+            .side
+            .replica()
+            .map_or(Role::Authority, |replica| replica.local_role(&self.world.cx.store, self.index))
     }
 
     /// The role of the copy at the other end. On the server, that is the owning client's copy.
     pub fn remote_role(self) -> Role {
         match &self.world.side {
             _ if !self.is_replicated() => Role::None,
+            Side::Authority(authority) => authority.remote_role(&self.world.cx.store, self.index),
             Side::Client(_) => Role::Authority,
-            Side::Authority(authority) => proxy(
-                self.has(Flags::MARKED_AUTONOMOUS | Flags::PLAYER_DRIVEN)
-                    && authority.owning_party(self.index).is_some_and(|party| !party.is_local()),
-            ),
         }
     }
 
@@ -161,6 +154,7 @@ impl<'a> ActorRef<'a> {
     /// Whether it is a controller, or the pawn of one, that is driven from this machine.
     pub fn is_locally_controlled(self) -> bool {
         match self.controller() {
+            _ if self.has_lapsed() => false,
             Some(controller) => self.world.actor(controller).is_ok_and(Self::is_local_controller),
             None => self.is_local_controller(),
         }
@@ -168,10 +162,10 @@ impl<'a> ActorRef<'a> {
 
     fn is_local_controller(self) -> bool {
         if let Some(&PlayerController { player }) = self.get() {
-            return self.world.seats.of_player(player).is_some();
+            return self.world.side.seats().of_player(player).is_some();
         }
         self.possession().is_controller
-            && (self.world.mode == NetMode::Standalone
+            && (self.world.net_mode() == NetMode::Standalone
                 || self.local_role() == Role::AutonomousProxy
                 || (self.has_authority() && self.remote_role() != Role::AutonomousProxy))
     }
@@ -182,7 +176,7 @@ impl<'a> ActorRef<'a> {
     /// On the authority this is the current tick. `None` where no state was ever received.
     pub fn state_tick(self) -> Option<Tick> {
         match &self.world.side {
-            Side::Authority(_) => Some(self.world.tick),
+            Side::Authority(_) => Some(self.world.cx.tick),
             Side::Client(replica) => replica.received(self.index).map(|got| got.tick),
         }
     }
@@ -192,10 +186,7 @@ impl<'a> ActorRef<'a> {
     /// If that is later than the [`state_tick`](Self::state_tick) before, the actor rested until
     /// then. If the two are far apart, its changes were kept waiting by its rate, the budget or loss.
     pub fn rested_until(self) -> Option<Tick> {
-        match &self.world.side {
-            Side::Authority(_) => None,
-            Side::Client(replica) => replica.received(self.index).map(|got| got.rested_until),
-        }
+        Some(self.world.side.replica()?.received(self.index)?.rested_until)
     }
 
     /// Whether the server is keeping changes of this field from this client, which then holds the
@@ -205,10 +196,10 @@ impl<'a> ActorRef<'a> {
     ///
     /// [`Error::NotRegistered`], [`Error::NoSuchField`] or [`Error::NoSuchComponent`].
     pub fn is_withheld<T: Replicate>(self, field: &str) -> Result<bool, Error> {
-        let registry = &self.world.protocol.0.registry;
+        let registry = &self.world.cx.store.catalog.registry;
         let component =
             registry.id_of::<T>().ok_or(Error::NotRegistered { component: type_name::<T>() })?;
-        let found = registry.fields(component).iter().find(|of| of.name() == field);
+        let found = registry.fields(component).iter().find(|known| known.name() == field);
         let found = found.ok_or_else(|| Error::NoSuchField {
             component: type_name::<T>(),
             field: field.into(),
@@ -222,26 +213,29 @@ impl<'a> ActorRef<'a> {
         })
     }
 
-    pub(super) fn links(self) -> Links {
-        self.get().copied().unwrap_or_default()
+    /// Its sub-objects of type `T`, oldest first.
+    pub fn sub_objects<T: Replicate>(self) -> impl Iterator<Item = (SubObjectRef, &'a T)> {
+        let all = self.get::<SubObjects<T>>().into_iter().flat_map(|all| all.iter());
+        all.map(move |(id, value)| (SubObjectRef::new(self.id(), id), value))
     }
 
-    pub(super) fn possession(self) -> Possession {
-        self.get().copied().unwrap_or_default()
+    fn links(self) -> Links {
+        self.world.cx.store.links(self.index)
     }
 
-    pub(super) fn has(self, any_of: Flags) -> bool {
-        self.world.actors[self.index].flags.intersects(any_of)
+    fn possession(self) -> Possession {
+        self.world.cx.store.possession(self.index)
     }
-}
 
-fn proxy(is_autonomous: bool) -> Role {
-    if is_autonomous { Role::AutonomousProxy } else { Role::SimulatedProxy }
-}
+    fn life(self) -> Life {
+        self.world.cx.store.actors[self.index].life()
+    }
 
-impl World {
-    pub(super) fn at(&self, index: ActorIndex) -> ActorRef<'_> {
-        ActorRef { world: self, index }
+    fn has_lapsed(self) -> bool {
+        self.world
+            .side
+            .replica()
+            .is_some_and(|replica| replica.has_lapsed(&self.world.cx.store, self.index))
     }
 }
 

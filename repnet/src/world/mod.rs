@@ -1,58 +1,42 @@
-mod access;
+//! The game's way in. Each method checks its arguments, picks its side once, and delegates.
+
 mod actor_mut;
 mod actor_ref;
-mod arrivals;
-mod authority;
-mod builtin;
-mod calls;
-mod lifetime;
-mod links;
-mod map;
+mod call_writer;
 mod player_ref;
-mod poll;
-mod queue;
-mod queued_items;
-mod references;
+mod possessor;
 #[cfg(feature = "replay")]
 mod reflect;
-mod replica;
-mod seats;
-mod store;
-mod sub_objects;
-mod survey;
-mod timeline;
-mod tuning;
+mod side;
 
 pub use actor_mut::ActorMut;
 pub use actor_ref::ActorRef;
-pub(crate) use arrivals::Origin;
-pub(crate) use authority::{Authority, Outlook, OwnViewFactor, PartyId, Rules};
-pub use authority::{Explanation, Sight, ViewFacts, Viewer};
-pub(crate) use builtin::{Links, PlayerController, PlayerState, Possession};
-pub use calls::To;
-pub(crate) use calls::{Posted, Recipients};
-pub use links::Possessor;
 pub use player_ref::PlayerRef;
-pub(crate) use replica::{Applier, Replica};
-pub(crate) use seats::SeatStatus;
-pub use store::Mut;
-pub(crate) use store::{ComponentType, Flags, NamedType};
-pub use survey::survey;
-pub use timeline::{Correction, Seen, Step};
-pub(crate) use timeline::{Marks, MarksBuilder, Motion};
-#[cfg(feature = "replay")]
-pub(crate) use {builtin::is_builtin, replica::Manner, store::Patch, store::PatchEntry};
+pub use possessor::Possessor;
+pub(crate) use side::Side;
 
-use crate::{Error, Limits, Protocol};
-use calls::Calls;
-use map::Map;
-use queue::EventQueue;
-use references::References;
-use repnet_netcore::{ActorId, ActorIndex, NetMode, Tick};
-use seats::Seats;
+use crate::authority::{Authority, Explanation, Sight, To, Viewer};
+use crate::context::Context;
+use crate::limits::TEXT_BYTES;
+use crate::queue::{Origin, Queued};
+use crate::replica::Replica;
+use crate::seen::Seen;
+use crate::store::{Home, Life, Mut, PlayerState};
+use crate::time::{Correction, InputEncoder, ReplicaTime, Step};
+use crate::{Call, Error, Event, LeaveReason, LoadMap, LoginId, Removed, SeatId, Spawned};
+use call_writer::CallWriter;
+use possessor::By;
+use repnet_netcore::value::{SubObjectRef, Value};
+use repnet_netcore::{ActorId, ActorIndex, Location, NetMode, PlayerId, Role, Tick};
+use repnet_relevancy::{Group, Scope};
+use repnet_reppropagate::{Replicate, SubObjects};
+use repnet_rpc::{Admission, CallTable, DropCounts, Incoming, Outgoing, Owner, Route, Rpc, Target};
+use repnet_timeline::{CallStamp, Moment, PredictedTick};
+use smallvec::SmallVec;
+use std::any::{TypeId, type_name};
 use std::fmt;
-use store::{Actors, Columns};
-use timeline::Timeline;
+use std::sync::Arc;
+use std::time::Duration;
 
 /// The actors, players and events of one copy of the game.
 ///
@@ -63,119 +47,49 @@ use timeline::Timeline;
 /// [`Client`]: crate::Client
 #[doc(alias = "UWorld")]
 pub struct World {
-    pub(crate) protocol: Protocol,
-    pub(crate) limits: Limits,
-    pub(crate) tick: Tick,
-    pub(crate) ticks_per_second: u32,
-    pub(crate) actors: Actors,
-    pub(crate) calls: Calls,
-    pub(crate) queue: EventQueue,
-    pub(crate) map: Map,
-    pub(crate) seats: Seats,
-    pub(crate) side: Side,
-    pub(crate) timeline: Timeline,
-    mode: NetMode,
-    columns: Columns,
-    references: References,
+    cx: Context,
+    side: Side,
+    calls: Arc<CallTable<World>>,
+    call_writer: CallWriter,
+    input_encoder: InputEncoder,
+    /// Whether the game's step is running.
+    is_stepping: bool,
 }
 
-/// What only the authority, or only a client, keeps.
-pub(crate) enum Side {
-    Authority(Box<Authority>),
-    Client(Box<Replica>),
-}
+const SWAPPED: &str = "a world cannot be swapped for one of the other side";
 
-impl Side {
-    #[inline]
-    pub(crate) fn as_authority(&self) -> Option<&Authority> {
-        if let Self::Authority(authority) = self { Some(authority) } else { None }
-    }
-
-    #[inline]
-    pub(crate) fn as_authority_mut(&mut self) -> Option<&mut Authority> {
-        if let Self::Authority(authority) = self { Some(authority) } else { None }
-    }
-
-    /// For a game's request. `action` completes "a client cannot".
-    #[inline]
-    fn authority_to(&mut self, action: &'static str) -> Result<&mut Authority, Error> {
-        match self.as_authority_mut() {
-            Some(authority) => Ok(authority),
-            None => Err(Error::NotAuthority { action }),
-        }
-    }
-
-    #[inline]
-    pub(crate) fn authority(&self) -> &Authority {
-        self.as_authority().expect("only the authority's own steps come here")
-    }
-
-    #[inline]
-    pub(crate) fn authority_mut(&mut self) -> &mut Authority {
-        self.as_authority_mut().expect("only the authority's own steps come here")
-    }
-
-    #[inline]
-    pub(crate) fn replica(&self) -> &Replica {
-        match self {
-            Self::Client(replica) => replica,
-            Self::Authority(_) => unreachable!("only a client's own steps come here"),
-        }
-    }
-
-    #[inline]
-    pub(crate) fn replica_mut(&mut self) -> &mut Replica {
-        match self {
-            Self::Client(replica) => replica,
-            Self::Authority(_) => unreachable!("only a client's own steps come here"),
-        }
-    }
-}
-
+// For the server, client or playback that owns it.
 impl World {
-    pub(crate) const DEFAULT_TICKS_PER_SECOND: u32 = 30;
-
-    pub(crate) fn new(protocol: &Protocol, mode: NetMode, limits: Limits, side: Side) -> Self {
-        let call_bytes =
-            if mode.is_authority() { limits.server_call_bytes } else { limits.client_call_bytes };
-        Self {
-            protocol: protocol.clone(),
-            tick: Tick::default(),
-            ticks_per_second: Self::DEFAULT_TICKS_PER_SECOND,
-            actors: Actors::new(mode.is_authority()),
-            calls: Calls::new(call_bytes, &limits),
-            queue: EventQueue::new(limits.events),
-            map: Map::default(),
-            seats: Seats::default(),
-            side,
-            timeline: Timeline::new(&protocol.0.marks, Self::DEFAULT_TICKS_PER_SECOND),
-            mode,
-            columns: Columns::new(&protocol.0.components),
-            references: References::default(),
-            limits,
-        }
+    pub(crate) fn new(cx: Context, side: Side, calls: Arc<CallTable<World>>) -> Self {
+        let mut config = cx.limits.for_calls();
+        config.max_call_bytes = match side {
+            Side::Authority(_) => cx.limits.server_call_bytes,
+            Side::Client(_) => cx.limits.client_call_bytes,
+        };
+        let (call_writer, input_encoder) = (CallWriter::new(&config), InputEncoder::default());
+        Self { cx, side, calls, call_writer, input_encoder, is_stepping: false }
     }
 
-    /// What this copy of the game is.
-    #[doc(alias = "GetNetMode")]
-    pub fn net_mode(&self) -> NetMode {
-        self.mode
+    #[inline]
+    pub(crate) fn as_authority(&self) -> (&Authority, &Context) {
+        (self.side.authority().expect(SWAPPED), &self.cx)
     }
 
-    /// Whether this copy owns the world, as all but a client do.
-    pub fn is_authority(&self) -> bool {
-        self.mode.is_authority()
+    #[inline]
+    pub(crate) fn as_authority_mut(&mut self) -> (&mut Authority, &mut Context) {
+        let Side::Authority(authority) = &mut self.side else { panic!("{SWAPPED}") };
+        (authority, &mut self.cx)
     }
 
-    /// On the authority, the tick that the next send will end. On a client, the newest tick that
-    /// it has heard from.
-    pub fn tick(&self) -> Tick {
-        self.tick
+    #[inline]
+    pub(crate) fn as_replica(&self) -> (&Replica, &Context) {
+        (self.side.replica().expect(SWAPPED), &self.cx)
     }
 
-    /// The server's rate. A client learns it on joining.
-    pub fn ticks_per_second(&self) -> u32 {
-        self.ticks_per_second
+    #[inline]
+    pub(crate) fn as_replica_mut(&mut self) -> (&mut Replica, &mut Context) {
+        let Side::Client(replica) = &mut self.side else { panic!("{SWAPPED}") };
+        (replica, &mut self.cx)
     }
 
     /// How many rows of all its tables are in use.
@@ -184,22 +98,1218 @@ impl World {
             Side::Authority(authority) => authority.table_entries(),
             Side::Client(replica) => replica.table_entries(),
         };
-        let stored = self.actors.table_entries() + self.columns.table_entries();
-        let stored = stored + self.timeline.table_entries();
-        side + stored + self.references.table_entries() + self.queue.len()
+        side + self.cx.store.table_entries() + self.cx.queue.len()
+    }
+}
+
+/// # This copy of the game
+impl World {
+    /// What this copy of the game is.
+    #[doc(alias = "GetNetMode")]
+    pub fn net_mode(&self) -> NetMode {
+        self.side.authority().map_or(NetMode::Client, Authority::mode)
     }
 
-    /// The row of an actor that the game can change.
-    fn live(&self, actor: ActorId) -> Result<ActorIndex, Error> {
-        self.actors.find(actor, Flags::LIVE).ok_or(Error::NoSuchActor(actor))
+    /// Whether this copy owns the world, as all but a client do.
+    pub fn is_authority(&self) -> bool {
+        self.side.authority().is_some()
     }
 
-    /// The row of an actor that the game can read.
+    /// On the authority, the tick that the next send will end. On a client, the newest tick that
+    /// it has heard from.
+    pub fn tick(&self) -> Tick {
+        self.cx.tick
+    }
+
+    /// The server's rate. A client learns it on joining.
+    pub fn ticks_per_second(&self) -> u32 {
+        self.cx.ticks_per_second
+    }
+}
+
+/// # Actors and components
+impl World {
+    /// Whether a reference to `actor` resolves here.
+    pub fn contains(&self, actor: ActorId) -> bool {
+        self.cx.store.actors.find_readable(actor).is_some()
+    }
+
+    /// How many actors there are.
+    pub fn actor_count(&self) -> usize {
+        self.cx.store.actors.live_count()
+    }
+
+    /// Every actor.
+    pub fn actors(&self) -> impl Iterator<Item = ActorRef<'_>> {
+        self.cx.store.actors.live().map(|(index, _)| self.at(index))
+    }
+
+    /// An actor, to ask about.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchActor`].
+    pub fn actor(&self, actor: ActorId) -> Result<ActorRef<'_>, Error> {
+        Ok(self.at(self.cx.store.readable(actor)?))
+    }
+
+    /// An actor, to change.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchActor`], also for one that is going and can still be read.
+    pub fn actor_mut(&mut self, actor: ActorId) -> Result<ActorMut<'_>, Error> {
+        Ok(ActorMut { index: self.cx.store.live(actor)?, world: self })
+    }
+
+    fn at(&self, index: ActorIndex) -> ActorRef<'_> {
+        ActorRef { world: self, index }
+    }
+
+    /// An actor's component.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchActor`] or [`Error::NoSuchComponent`].
     #[inline]
-    fn readable(&self, actor: ActorId) -> Result<ActorIndex, Error> {
-        match self.actors.find(actor, Flags::READABLE) {
-            Some(index) => Ok(index),
-            None => Err(Error::NoSuchActor(actor)),
+    pub fn get<T: 'static>(&self, actor: ActorId) -> Result<&T, Error> {
+        self.cx.store.columns.get(self.cx.store.readable(actor)?).ok_or_else(|| missing::<T>(actor))
+    }
+
+    /// An actor's component, to write. On the authority, assigning to it is all that replication
+    /// needs. On a client, a write stays until the server's value for that field next changes.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchActor`] or [`Error::NoSuchComponent`].
+    #[inline]
+    pub fn get_mut<T: 'static>(&mut self, actor: ActorId) -> Result<Mut<'_, T>, Error> {
+        let index = self.cx.store.readable(actor)?;
+        let column = self.cx.store.columns.of_mut();
+        column.and_then(|column| column.get_mut(index)).ok_or_else(|| missing::<T>(actor))
+    }
+
+    /// Two components at once: of two actors, or of two types on one.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchActor`], [`Error::NoSuchComponent`], or [`Error::SameComponent`] if both are
+    /// one.
+    pub fn get_pair_mut<A: 'static, B: 'static>(
+        &mut self,
+        a: ActorId,
+        b: ActorId,
+    ) -> Result<(Mut<'_, A>, Mut<'_, B>), Error> {
+        self.get::<A>(a)?;
+        self.get::<B>(b)?;
+        let store = &mut self.cx.store;
+        let (index_a, index_b) = (store.readable(a)?, store.readable(b)?);
+        let pair = if TypeId::of::<A>() == TypeId::of::<B>() {
+            let pair = store
+                .columns
+                .of_mut::<A>()
+                .and_then(|column| column.get_pair_mut(index_a, index_b));
+            pair.and_then(|[a, b]| Some((a, b.cast()?)))
+        } else {
+            let columns = store.columns.pair_mut::<A, B>();
+            columns.and_then(|(a, b)| a.get_mut(index_a).zip(b.get_mut(index_b)))
+        };
+        pair.ok_or(Error::SameComponent { actor: a, component: type_name::<A>() })
+    }
+
+    /// Every actor that has a `T`, with it.
+    #[inline]
+    pub fn iter<T: 'static>(&self) -> impl Iterator<Item = (ActorId, &T)> {
+        let store = &self.cx.store;
+        let all = store.columns.of::<T>().into_iter().flat_map(|column| column.iter());
+        all.filter_map(|(index, value)| Some((store.actors.live_id(index)?, value)))
+    }
+
+    /// Every actor that has a `T`, with it to write. Only those that are written count as changed.
+    #[inline]
+    pub fn iter_mut<T: 'static>(&mut self) -> impl Iterator<Item = (ActorId, Mut<'_, T>)> {
+        let (actors, columns) = (&self.cx.store.actors, &mut self.cx.store.columns);
+        let all = columns.of_mut::<T>().into_iter().flat_map(|column| column.iter_mut());
+        all.filter_map(|(index, value)| Some((actors.live_id(index)?, value)))
+    }
+
+    /// On a client, each `T` that the last [`receive`](crate::Client::receive) wrote, once, with its
+    /// actor. That includes first states, and may include a value that was only sent again. In a
+    /// replay it covers the last `advance`, `step` or `seek`. The authority lists none.
+    ///
+    /// It costs in proportion to what it lists, so an engine can mirror the world with it. An actor
+    /// that is not in sight yet is left out, and comes with its [`Event::Spawned`].
+    pub fn changed<T: 'static>(&self) -> impl Iterator<Item = (ActorId, &T)> {
+        let store = &self.cx.store;
+        let source = self.side.replica().zip(store.columns.id_of::<T>());
+        let actors = source.map(|(replica, column)| replica.changed(store, Some(column)));
+        actors
+            .into_iter()
+            .flatten()
+            .filter_map(|index| Some((store.actors[index].id, store.columns.get(index)?)))
+    }
+
+    /// Like [`changed`](Self::changed), for every actor of which anything was written or removed: a
+    /// component, a sub-object, or a link such as its owner.
+    pub fn changed_actors(&self) -> impl Iterator<Item = ActorRef<'_>> {
+        let actors = self.side.replica().map(|replica| replica.changed(&self.cx.store, None));
+        actors.into_iter().flatten().map(|index| self.at(index))
+    }
+
+    /// The sub-object that a reference names.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchActor`] or [`Error::NoSuchSubObject`].
+    pub fn sub_object<T: Replicate>(&self, of: SubObjectRef) -> Result<&T, Error> {
+        let all = self.actor(of.actor())?.get::<SubObjects<T>>();
+        all.and_then(|all| all.get(of.id())).ok_or(Error::NoSuchSubObject(of))
+    }
+
+    /// The sub-object that a reference names, to write.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchActor`] or [`Error::NoSuchSubObject`].
+    pub fn sub_object_mut<T: Replicate>(&mut self, of: SubObjectRef) -> Result<&mut T, Error> {
+        self.sub_object::<T>(of)?;
+        let all = self.get_mut::<SubObjects<T>>(of.actor())?.into_mut();
+        all.get_mut(of.id()).ok_or(Error::NoSuchSubObject(of))
+    }
+
+    /// Takes a sub-object away, and returns it. Its id is not used again.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchActor`], [`Error::NoSuchSubObject`], or [`Error::NotAuthority`] if this
+    /// client may not change the actor.
+    pub fn remove_sub_object<T: Replicate>(&mut self, of: SubObjectRef) -> Result<T, Error> {
+        self.actor_mut(of.actor())?.changer("remove a replicated actor's sub-object")?;
+        self.sub_object::<T>(of)?;
+        self.get_mut::<SubObjects<T>>(of.actor())?.remove(of.id()).ok_or(Error::NoSuchSubObject(of))
+    }
+
+    /// A copy of an actor's replicated components, quantized, that needs none of the game's types.
+    ///
+    /// It changes nothing that the game or a client can see. It takes the world mutably because a
+    /// collection restarts its log of edits when it is listed, and is compared whole the next time
+    /// that it is written.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchActor`].
+    #[cfg(feature = "replay")]
+    pub fn reflect(&mut self, actor: ActorId) -> Result<crate::reflect::ActorData, Error> {
+        let index = self.cx.store.readable(actor)?;
+        Ok(reflect::actor_data(&mut self.cx.store, index))
+    }
+}
+
+#[cold]
+fn missing<T>(actor: ActorId) -> Error {
+    Error::NoSuchComponent { actor, component: type_name::<T>() }
+}
+
+/// # Spawning and destroying
+impl World {
+    /// Spawns an actor that replicates to wherever it is relevant, such as a character. `kind` is
+    /// its first component.
+    ///
+    /// On a client this is an error, so that code which runs on both ends cannot make a twin.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotRegistered`], [`Error::OverLimit`] if there is no room for another actor, or
+    /// [`Error::NotAuthority`] on a client.
+    #[doc(alias = "SpawnActor")]
+    pub fn spawn<T: Replicate>(&mut self, kind: T) -> Result<ActorMut<'_>, Error> {
+        self.spawn_replicated(kind, Scope::Distance)
+    }
+
+    /// Spawns an actor that every client receives, such as the state of the match.
+    ///
+    /// # Errors
+    ///
+    /// As for [`spawn`](Self::spawn).
+    #[doc(alias = "AGameState")]
+    pub fn spawn_everywhere<T: Replicate>(&mut self, kind: T) -> Result<ActorMut<'_>, Error> {
+        self.spawn_replicated(kind, Scope::Always)
+    }
+
+    /// Spawns an actor that is owned by `owner`, and that only its owning client receives.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`spawn`](Self::spawn), [`Error::NoSuchActor`] or [`Error::ChainTooLong`].
+    pub fn spawn_for_owner<T: Replicate>(
+        &mut self,
+        owner: ActorId,
+        kind: T,
+    ) -> Result<ActorMut<'_>, Error> {
+        self.cx.store.live(owner)?;
+        let index = self.spawn_replicated(kind, Scope::OwnerOnly)?.index;
+        let owned = self.side.linker(&mut self.cx.store).set_owner(index, Some(owner));
+        owned.inspect_err(|_| self.side.destroy(&mut self.cx, &[index]))?;
+        Ok(ActorMut { world: self, index })
+    }
+
+    fn spawn_replicated<T: Send + 'static>(
+        &mut self,
+        kind: T,
+        scope: Scope,
+    ) -> Result<ActorMut<'_>, Error> {
+        let authority = self
+            .side
+            .authority_to("spawn a replicated actor (`spawn_local` makes one of its own)")?;
+        self.cx.store.registered::<T>()?;
+        Ok(ActorMut { index: authority.spawn(&mut self.cx, kind, scope)?, world: self })
+    }
+
+    /// Spawns an actor that only the authority has, such as the rules of the match.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OverLimit`] if there is no room for another actor, or [`Error::NotAuthority`] on a
+    /// client.
+    #[doc(alias = "AGameMode")]
+    pub fn spawn_server_only<T: Send + 'static>(&mut self, kind: T) -> Result<ActorMut<'_>, Error> {
+        let authority = self.side.authority_to("spawn a server-only actor")?;
+        Ok(ActorMut {
+            index: authority.spawn_unreplicated(&mut self.cx, kind, Home::Spawned)?,
+            world: self,
+        })
+    }
+
+    /// Spawns an actor that only this machine has, such as a HUD. It stays through travel.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OverLimit`] if there is no room for another actor.
+    pub fn spawn_local<T: Send + 'static>(&mut self, kind: T) -> Result<ActorMut<'_>, Error> {
+        let index = match &mut self.side {
+            Side::Authority(authority) => {
+                authority.spawn_unreplicated(&mut self.cx, kind, Home::Machine)?
+            }
+            Side::Client(replica) => replica.spawn_local(&mut self.cx.store, kind),
+        };
+        Ok(ActorMut { world: self, index })
+    }
+
+    /// Destroys an actor. Those that it owned or carried stay, unowned and detached.
+    ///
+    /// Clients get its last state, and the reliable calls made on it, before its removal.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchActor`], [`Error::BelongsToPlayer`], or [`Error::NotAuthority`] for a
+    /// client's copy of a replicated actor.
+    pub fn destroy(&mut self, actor: ActorId) -> Result<(), Error> {
+        let index = self.destructible(actor)?;
+        self.side.destroy(&mut self.cx, &[index]);
+        Ok(())
+    }
+
+    /// Destroys an actor together with all that it owns or carries, at any depth. Players'
+    /// controllers and states among those are spared.
+    ///
+    /// # Errors
+    ///
+    /// As for [`destroy`](Self::destroy).
+    pub fn destroy_tree(&mut self, actor: ActorId) -> Result<(), Error> {
+        let (root, is_authority) = (self.destructible(actor)?, self.is_authority());
+        let tree = self.side.linker(&mut self.cx.store).tree(root, |store, below| {
+            store.actors[below].life().is_live()
+                && Side::may_destroy(is_authority, store, below).is_ok()
+        });
+        self.side.destroy(&mut self.cx, &tree);
+        Ok(())
+    }
+
+    /// Sends an actor's final state and stops replicating it. Every machine that has it keeps its
+    /// copy as an actor of its own, such as a ragdoll.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchActor`], [`Error::BelongsToPlayer`], or [`Error::NotAuthority`] on a client.
+    pub fn tear_off(&mut self, actor: ActorId) -> Result<(), Error> {
+        let index = self.destructible(actor);
+        self.side.authority_to("tear an actor off")?.tear_off(&mut self.cx.store, index?);
+        Ok(())
+    }
+
+    fn destructible(&self, actor: ActorId) -> Result<ActorIndex, Error> {
+        let index = self.cx.store.live(actor)?;
+        Side::may_destroy(self.is_authority(), &self.cx.store, index).map(|()| index)
+    }
+
+    /// Gives a controller this pawn, and makes it the pawn's owner. The controller's last pawn and
+    /// the pawn's last controller are let go.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchPlayer`], [`Error::BelongsToPlayer`] if the pawn is a controller or a player
+    /// state, or an error of [`ActorMut::set_owner`].
+    pub fn possess(&mut self, by: impl Into<Possessor>, pawn: ActorId) -> Result<(), Error> {
+        let (controller, pawn) = (self.controller_of(by.into())?, self.cx.store.live(pawn)?);
+        for index in [controller, pawn] {
+            self.side.changer(
+                &mut self.cx.store,
+                index,
+                "possess with, or take, a replicated actor",
+            )?;
+        }
+        self.side.linker(&mut self.cx.store).possess(controller, pawn)
+    }
+
+    /// Lets go of a controller's pawn, which stays, with no owner. Returns the pawn.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchPlayer`], [`Error::NoSuchActor`], or [`Error::NotAuthority`] on a client,
+    /// unless both actors are its own.
+    pub fn unpossess(&mut self, by: impl Into<Possessor>) -> Result<Option<ActorId>, Error> {
+        let (controller, store) = (self.controller_of(by.into())?, &mut self.cx.store);
+        let pawn = store.possession(controller).pawn.and_then(|pawn| store.actors.find_live(pawn));
+        for index in std::iter::once(controller).chain(pawn) {
+            self.side.changer(store, index, "unpossess a replicated actor")?;
+        }
+        Ok(self.side.linker(store).unpossess(controller))
+    }
+
+    fn controller_of(&self, possessor: Possessor) -> Result<ActorIndex, Error> {
+        self.cx.store.live(match (possessor.0, &self.side) {
+            (By::Controller(controller), _) => controller,
+            (By::Player(player), Side::Authority(authority)) => {
+                authority.player_actors(player)?.controller
+            }
+            (By::Player(_), Side::Client(_)) => {
+                return Err(Error::NotAuthority { action: "choose a player's pawn" });
+            }
+        })
+    }
+}
+
+/// # Maps
+impl World {
+    /// The current map, if the server names one.
+    pub fn map(&self) -> Option<&str> {
+        match &self.side {
+            Side::Authority(authority) => authority.roster().map().name.as_deref(),
+            Side::Client(replica) => replica.session().map().name.as_deref(),
+        }
+    }
+
+    /// Says that the map of the last [`Event::LoadMap`] is loaded here. Players join once both
+    /// their own machine and the authority have said so.
+    ///
+    /// On a client whose server has travelled meanwhile, this does nothing, and another `LoadMap`
+    /// follows. On the authority it always counts for the current map.
+    pub fn finish_loading(&mut self) {
+        match &mut self.side {
+            Side::Authority(authority) => {
+                authority.edit_roster(&mut self.cx, |roster| roster.finish_loading())
+            }
+            Side::Client(replica) => {
+                replica.edit_session(&mut self.cx, |session| session.finish_loading())
+            }
+        }
+    }
+
+    /// Makes an actor that is part of the map. Both ends call this with the same name while they
+    /// load, and get the same id.
+    ///
+    /// A client keeps a placed actor that is not relevant, marked
+    /// [stale](crate::ActorRef::is_stale). One that the server has destroyed is removed for late
+    /// joiners too.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotRegistered`], [`Error::AlreadyPlaced`], or [`Error::OverLimit`] if there is no
+    /// room for another actor.
+    #[doc(alias = "bNetStartup")]
+    pub fn place<T: Replicate>(&mut self, name: &str, kind: T) -> Result<ActorMut<'_>, Error> {
+        self.cx.store.registered::<T>()?;
+        let index = match &mut self.side {
+            Side::Authority(authority) => authority.place(&mut self.cx, name, kind)?,
+            Side::Client(replica) => replica.place(&mut self.cx, name, kind)?,
+        };
+        Ok(ActorMut { world: self, index })
+    }
+
+    /// The id of the actor that is, or will be, placed under this name on the current map.
+    pub fn placed_id(&self, name: &str) -> ActorId {
+        match &self.side {
+            Side::Authority(authority) => authority.roster().map().serial.placed_id(name),
+            Side::Client(replica) => replica.session().placing_on().map.placed_id(name),
+        }
+    }
+
+    /// Changes the map, and keeps every connection.
+    ///
+    /// Players' controllers and states, local actors and those in `keep` carry over. The rest are
+    /// destroyed, pawns included. Every machine gets [`Event::LoadMap`], and each player joins again.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchActor`] for one in `keep`, [`Error::OverLimit`] for a name of more than 4,096
+    /// bytes, or [`Error::NotAuthority`] on a client.
+    #[doc(alias = "ServerTravel")]
+    pub fn travel(&mut self, map: impl Into<String>, keep: &[ActorId]) -> Result<(), Error> {
+        self.side.authority_to("travel")?.travel(&mut self.cx, Some(map.into()), keep)
+    }
+}
+
+/// # Players
+impl World {
+    /// Every player. On a client, those whose player state it holds.
+    #[doc(alias = "PlayerArray")]
+    pub fn players(&self) -> impl Iterator<Item = PlayerRef<'_>> {
+        self.iter::<PlayerState>().map(|(_, state)| PlayerRef { world: self, id: state.player })
+    }
+
+    /// A player, up to and including its leave event.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchPlayer`].
+    pub fn player(&self, id: PlayerId) -> Result<PlayerRef<'_>, Error> {
+        let player = PlayerRef { world: self, id };
+        let is_known = player.controller().is_some() || player.state().is_some();
+        if is_known { Ok(player) } else { Err(Error::NoSuchPlayer(id)) }
+    }
+
+    /// A component of a player's state or, failing that, of its controller, to write.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchPlayer`] or [`Error::NoSuchComponent`].
+    pub fn player_component_mut<T: 'static>(&mut self, id: PlayerId) -> Result<Mut<'_, T>, Error> {
+        let player = self.player(id)?;
+        let state = player.state();
+        let holder = state.filter(|&state| self.get::<T>(state).is_ok()).or(player.controller());
+        self.get_mut(holder.or(state).ok_or(Error::NoSuchPlayer(id))?)
+    }
+
+    /// The first local player, once it has joined.
+    pub fn local_player(&self) -> Option<PlayerId> {
+        self.local_players().next()
+    }
+
+    /// The local players that have joined, in the order that they were added.
+    pub fn local_players(&self) -> impl Iterator<Item = PlayerId> {
+        self.side.seats().occupants().map(|occupant| occupant.player)
+    }
+
+    /// The first local player's pawn, if it has one here and can make calls on it now.
+    pub fn local_pawn(&self) -> Option<ActorId> {
+        let pawn = self.pawn_of(self.local_player()?)?;
+        let index = self.cx.store.actors.find_readable(pawn)?;
+        let can_call = |replica: &Replica| {
+            replica.session().is_playing() && replica.owns(&self.cx.store, index)
+        };
+        self.side.replica().is_none_or(can_call).then_some(pawn)
+    }
+
+    fn pawn_of(&self, player: PlayerId) -> Option<ActorId> {
+        self.player(player).ok()?.pawn()
+    }
+
+    /// Adds a player on this machine, for split screen. It has its own login, and then its own
+    /// [`Event::Joined`] or [`Event::Left`]. A client that was restarted can add one once it has resumed.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OverLimit`] for too much data or too many players, [`Error::DedicatedServer`], or
+    /// [`Error::NotJoined`] on a client that has left or has yet to resume.
+    #[doc(alias = "CreatePlayer")]
+    pub fn add_local_player(&mut self, login_data: impl AsRef<[u8]>) -> Result<SeatId, Error> {
+        match &mut self.side {
+            Side::Authority(authority) => authority.add_seat(&mut self.cx, login_data.as_ref()),
+            Side::Client(replica) => replica.add_seat(&self.cx, login_data.as_ref(), None),
+        }
+    }
+
+    /// Makes a local player leave, after the reliable calls that were made so far. When a client's
+    /// last player has left, its connection ends.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchSeat`].
+    pub fn remove_local_player(&mut self, seat: SeatId) -> Result<(), Error> {
+        match &mut self.side {
+            Side::Authority(authority) => authority.remove_seat(&mut self.cx, seat),
+            Side::Client(replica) => {
+                replica.edit_session(&mut self.cx, |session| session.remove_seat(seat))
+            }
+        }
+    }
+
+    /// Lets a login in. The player joins once the map is loaded at both ends.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchLogin`], or [`Error::NotAuthority`] on a client.
+    pub fn accept(&mut self, login: LoginId) -> Result<(), Error> {
+        let authority = self.side.authority_to("answer a login")?;
+        authority.edit_roster(&mut self.cx, |roster| roster.accept(login, None))
+    }
+
+    /// Lets a login in as a player that is already in the game, such as the same account on another
+    /// machine. That player moves there alone, with its actors, and [resumes](Event::PlayerResumed).
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchLogin`], [`Error::NoSuchPlayer`], or [`Error::NotAuthority`] on a client.
+    pub fn accept_as(&mut self, login: LoginId, player: PlayerId) -> Result<(), Error> {
+        let authority = self.side.authority_to("answer a login")?;
+        authority.edit_roster(&mut self.cx, |roster| roster.accept(login, Some(player)))
+    }
+
+    /// Turns a login down, with a reason that its client can show. A player that was trying to
+    /// resume leaves.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchLogin`], [`Error::OverLimit`] for a reason of more than 4,096 bytes, or
+    /// [`Error::NotAuthority`] on a client.
+    pub fn refuse(&mut self, login: LoginId, reason: impl Into<String>) -> Result<(), Error> {
+        let reason = LeaveReason::Refused(short_enough(reason.into())?);
+        let authority = self.side.authority_to("answer a login")?;
+        authority.edit_roster(&mut self.cx, |roster| roster.refuse(login, reason))
+    }
+
+    /// Makes a player leave, with a reason that its client can show. The reliable calls made so far
+    /// reach it first, within [`Limits::farewell`](crate::Limits::farewell).
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchPlayer`], [`Error::OverLimit`] for a reason of more than 4,096 bytes, or
+    /// [`Error::NotAuthority`] on a client.
+    pub fn kick(&mut self, player: PlayerId, reason: impl Into<String>) -> Result<(), Error> {
+        let reason = LeaveReason::Kicked(short_enough(reason.into())?);
+        let authority = self.side.authority_to("kick a player")?;
+        authority.edit_roster(&mut self.cx, |roster| roster.kick(player, reason))
+    }
+}
+
+fn short_enough(reason: String) -> Result<String, Error> {
+    Error::unless_within("the length of the reason in bytes", reason.len(), TEXT_BYTES)
+        .map(|()| reason)
+}
+
+/// # Relevancy
+impl World {
+    /// Replaces a player's viewers.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchPlayer`], [`Error::NoSuchActor`] for a view target, or
+    /// [`Error::NotAuthority`] on a client.
+    pub fn set_viewers(&mut self, player: PlayerId, viewers: &[Viewer]) -> Result<(), Error> {
+        self.side.authority_to("set a player's viewers")?.set_viewers(
+            &self.cx.store,
+            player,
+            viewers,
+        )
+    }
+
+    /// On the authority, where those of a player's viewers are that are anywhere.
+    pub fn viewer_locations(&self, player: PlayerId) -> impl Iterator<Item = Location> {
+        self.side
+            .authority()
+            .into_iter()
+            .flat_map(move |authority| authority.scene().viewer_locations(player))
+    }
+
+    /// On the authority, the cull distance of an actor that has none of its own.
+    pub fn default_cull_distance(&self) -> Option<f64> {
+        Some(self.side.authority()?.scene().relevancy().config().default_cull_distance)
+    }
+
+    /// Puts a player in a group, such as a team or a room.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchPlayer`], or [`Error::NotAuthority`] on a client.
+    pub fn join_group(&mut self, player: PlayerId, group: Group) -> Result<(), Error> {
+        self.side.authority_to("change a player's groups")?.set_in_group(player, group, true)
+    }
+
+    /// Takes a player out of a group.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchPlayer`], or [`Error::NotAuthority`] on a client.
+    pub fn leave_group(&mut self, player: PlayerId, group: Group) -> Result<(), Error> {
+        self.side.authority_to("change a player's groups")?.set_in_group(player, group, false)
+    }
+
+    /// Forces an actor on or off for one player, ahead of every rule. `None` lifts that. A
+    /// player's own controller cannot be forced off.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchPlayer`], [`Error::NoSuchActor`], [`Error::NeededByPlayer`], or
+    /// [`Error::NotAuthority`] on a client.
+    pub fn set_override(
+        &mut self,
+        player: PlayerId,
+        actor: ActorId,
+        relevant: impl Into<Option<bool>>,
+    ) -> Result<(), Error> {
+        let (index, relevant) = (self.cx.store.live(actor)?, relevant.into());
+        let authority = self.side.authority_to("override relevancy")?;
+        if authority.player_actors(player)?.controller == actor && relevant == Some(false) {
+            return Err(Error::NeededByPlayer(actor));
+        }
+        authority
+            .scene_mut()
+            .relevancy_mut()
+            .set_override(player, index, relevant)
+            .map_err(Error::relevancy)
+    }
+
+    /// Why a remote player's connection does or does not receive an actor, with the locations of
+    /// the last send.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchPlayer`] or [`Error::NoSuchActor`]; [`Error::LocalPlayer`] or
+    /// [`Error::Suspended`] for a player without a connection; or [`Error::NotAuthority`] on a
+    /// client.
+    pub fn explain(&self, player: PlayerId, actor: ActorId) -> Result<Explanation, Error> {
+        self.explain_with(player, actor, |_| true)
+    }
+
+    /// Like [`explain`](Self::explain), with the test that
+    /// [`Server::send_with`](crate::Server::send_with) is given.
+    ///
+    /// # Errors
+    ///
+    /// As for [`explain`](Self::explain).
+    pub fn explain_with(
+        &self,
+        player: PlayerId,
+        actor: ActorId,
+        mut test: impl FnMut(&Sight<'_>) -> bool,
+    ) -> Result<Explanation, Error> {
+        let authority =
+            self.side.authority().ok_or(Error::NotAuthority { action: "explain relevancy" })?;
+        authority.explain(&self.cx.store, player, actor, &mut test)
+    }
+}
+
+/// # Calls
+impl World {
+    /// Makes a call on an actor, and says where it went. It arrives as an
+    /// [`Event::Call`](crate::Event::Call), also
+    /// where it runs on this machine.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchActor`]; [`Error::Call`] if it is not registered, not allowed, too large or
+    /// has no room; [`Error::NotJoined`], [`Error::Suspended`] or [`Error::NoSuchPlayer`] if the
+    /// other end is not there; or [`Error::OverLimit`] if it runs here and the queue of events is
+    /// full.
+    pub fn call<T: Rpc>(&mut self, actor: ActorId, arguments: T) -> Result<Route, Error> {
+        let index = self.cx.store.live(actor)?;
+        let route = repnet_rpc::route::<T>(match &self.side {
+            Side::Authority(authority) => authority.call_site(&self.cx.store, index),
+            Side::Client(replica) => replica.call_site(&self.cx.store, index),
+        })?;
+        let call = self.encode(Some(actor), &arguments)?;
+        match &mut self.side {
+            Side::Authority(authority) => {
+                authority.call(&mut self.cx, &self.calls, (index, route), call)?
+            }
+            Side::Client(replica) => {
+                replica.call(&mut self.cx, &self.calls, (index, route), call)?
+            }
+        }
+        Ok(route)
+    }
+
+    /// Sends a call that is on no actor, and says where it went. It arrives as an
+    /// [`Event::Message`](crate::Event::Message), in order with the other reliable calls of its
+    /// lane.
+    ///
+    /// A `server` call goes [`To::Server`], and any other from the authority to players. Of several
+    /// players, those that are suspended miss it, which counts as
+    /// [`DropReason::NotJoined`](crate::DropReason::NotJoined).
+    ///
+    /// # Errors
+    ///
+    /// [`Error::WrongDirection`]; [`Error::NotAuthority`] for a client that writes to players;
+    /// [`Error::Call`] if it is not registered, too large or has no room; [`Error::NotJoined`],
+    /// [`Error::Suspended`] or [`Error::NoSuchPlayer`] if the other end is not there; or
+    /// [`Error::OverLimit`] if it runs here and the queue of events is full.
+    pub fn message<T: Rpc>(&mut self, to: To<'_>, arguments: T) -> Result<Route, Error> {
+        if (to == To::Server) != (T::DECLARATION.target == Target::Server) {
+            return Err(Error::WrongDirection { call: T::DECLARATION.name });
+        }
+        if to != To::Server {
+            self.side.authority_to("send a message to players")?;
+        }
+        let call = self.encode(None, &arguments)?;
+        match &mut self.side {
+            Side::Authority(authority) => authority.message(&mut self.cx, &self.calls, to, call),
+            Side::Client(replica) => replica.post(&self.cx, call).map(|()| Route::Server),
+        }
+    }
+
+    /// How many calls did not run, at this end, by reason.
+    pub fn dropped_calls(&self) -> &DropCounts {
+        match &self.side {
+            Side::Authority(authority) => authority.post().drops(),
+            Side::Client(replica) => replica.drops(),
+        }
+    }
+
+    #[inline(always)]
+    fn encode<T: Rpc>(&mut self, actor: Option<ActorId>, arguments: &T) -> Result<Outgoing, Error> {
+        let stamp = match self.cx.marks.stamps(T::DECLARATION.target) {
+            true => Tick::new(CallStamp::new(self.cx.tick, self.seen_time()).to_bits()),
+            false => self.cx.tick,
+        };
+        self.call_writer.write(&mut self.cx, &self.calls, (actor, stamp), arguments)
+    }
+}
+
+/// # Events
+impl World {
+    /// The next event. Call it until it returns `None` in every tick.
+    ///
+    /// The world is free to change while an event is handled. A removal takes effect as it is
+    /// polled, and a call's actor, owner and arguments are checked as it is polled.
+    #[inline]
+    pub fn poll_event(&mut self) -> Option<Event> {
+        if self.cx.queue.is_idle(&self.cx.store.actors) {
+            None
+        } else {
+            self.poll_event_with(|_, _| true)
+        }
+    }
+
+    /// Like [`poll_event`](Self::poll_event), with one more check for every call and message. It
+    /// counts as the call's own `validate`, and can borrow the game's data.
+    pub fn poll_event_with(
+        &mut self,
+        mut check: impl FnMut(&Call, &World) -> bool,
+    ) -> Option<Event> {
+        self.next_event(&mut check)
+    }
+
+    fn next_event(&mut self, check: &mut dyn FnMut(&Call, &World) -> bool) -> Option<Event> {
+        loop {
+            self.cx.store.actors.set_leaving(None);
+            let event = match self.cx.queue.pop()? {
+                Queued::Call(call, origin, tick) => self.admit(call, &origin, tick, check),
+                step => self.take_step(step),
+            };
+            if event.is_some() {
+                return event;
+            }
+        }
+    }
+
+    fn take_step(&mut self, step: Queued) -> Option<Event> {
+        let cx = &mut self.cx;
+        match (step, &mut self.side) {
+            (Queued::Event(event), _) => {
+                event.subject().into_iter().for_each(|actor| cx.store.actors.keep_readable(actor));
+                // A change with no field is a whole sub-object that has come or gone.
+                if let Event::Changed(changed) = &event
+                    && changed.field().is_empty()
+                {
+                    cx.queue.tell_holders(cx.store.review_references(changed.actor()));
+                }
+                return Some(event);
+            }
+            (Queued::Spawned(index), side) => {
+                let actor = cx.store.actors[index].id;
+                match side {
+                    Side::Authority(_) => cx.store.actors.keep_readable(actor),
+                    Side::Client(replica) => replica.show_spawn(&mut cx.store, index),
+                }
+                cx.queue.tell_holders(cx.store.review_references(actor));
+                return Some(Event::Spawned(Spawned { actor }));
+            }
+            (Queued::Removed(index, reason), Side::Authority(_)) => {
+                let actor = cx.store.actors[index].id;
+                cx.store.actors.keep_readable(actor);
+                return Some(Event::Removed(Removed { actor, reason }));
+            }
+            (Queued::Removed(index, reason), Side::Client(replica)) => {
+                let actor = cx.store.actors[index].id;
+                let reason = replica.show_removal(cx, index, reason)?;
+                return Some(Event::Removed(Removed { actor, reason }));
+            }
+            (Queued::BeginMap(name), Side::Authority(_)) => {
+                return Some(Event::LoadMap(LoadMap { name: name? }));
+            }
+            (Queued::BeginMap(name), Side::Client(replica)) => return replica.show_map(cx, name),
+            (Queued::Settle(holder), _) => cx.queue.tell_holders(cx.store.settle(holder)),
+            (Queued::Free(index), Side::Authority(_)) => {
+                cx.queue.tell_holders(cx.store.free(index))
+            }
+            (Queued::Free(index), Side::Client(replica)) => replica.free(cx, index),
+            (Queued::LeaveBehind(actor), Side::Client(replica)) => replica.leave_behind(cx, actor),
+            (Queued::Depart(player), Side::Authority(authority)) => authority.depart(cx, player),
+            (Queued::Unseat(seat), Side::Authority(authority)) => authority.forget_seat(seat),
+            (Queued::Unseat(seat), Side::Client(replica)) => {
+                replica.edit_session(cx, |session| session.forget_seat(seat))
+            }
+            (step, _) => debug_assert!(false, "this side never queues {step:?}"),
+        }
+        None
+    }
+
+    /// Checks a call as it is polled.
+    #[inline(always)]
+    fn admit(
+        &mut self,
+        call: Incoming,
+        origin: &Origin,
+        tick: Tick,
+        extra_check: &mut dyn FnMut(&Call, &World) -> bool,
+    ) -> Option<Event> {
+        let actor = call.actor();
+        // A multicast that was made just before its actor was destroyed runs on every client, so
+        // it runs here too. A server call in that place has lost a race.
+        if let Some(actor) = actor.filter(|_| call.declaration().target != Target::Server) {
+            self.cx.store.actors.keep_readable(actor);
+        }
+        let senders: SmallVec<[PlayerId; 4]>;
+        let admission = match (origin, &self.side) {
+            (Origin::Here { sender }, _) => Admission::local(*sender),
+            (Origin::Client(callers), Side::Authority(authority)) => {
+                senders = authority.senders(callers).collect();
+                Admission::from_client(&senders)
+            }
+            _ => Admission::from_server(),
+        };
+        let owner_of = |actor| match (self.actor(actor), origin) {
+            (Err(_), _) => Owner::NoSuchActor,
+            (Ok(actor), Origin::Client(_)) if actor.is_replicated() => {
+                actor.owning_player().map_or(Owner::NoPlayer, Owner::Player)
+            }
+            _ => Owner::NoPlayer,
+        };
+        let admitted = self.calls.admit_with(
+            call,
+            admission.tick(tick),
+            &*self,
+            owner_of,
+            |incoming, check| {
+                let sender = check.sender();
+                let moment = self.cx.marks.read_stamp(&incoming).1.filter(|_| sender.is_some());
+                let call = Call { incoming, sender, tick, seen: Seen { player: sender, moment } };
+                extra_check(&call, self).then_some(call)
+            },
+        );
+        match (admitted, &mut self.side) {
+            (Ok(call), _) => {
+                return Some(if actor.is_some() {
+                    Event::Call(call)
+                } else {
+                    Event::Message(call)
+                });
+            }
+            (Err(rejection), Side::Authority(authority)) => {
+                authority.reject(&mut self.cx, origin, &rejection)
+            }
+            (Err(rejection), Side::Client(replica)) => replica.drops_mut().add(rejection.reason()),
+        }
+        None
+    }
+}
+
+/// # Time, input and prediction
+impl World {
+    /// Sets the time of the frame that is about to be drawn. `receive` does so too, so only a game
+    /// that draws more often than it receives needs this. An earlier time than the last is ignored.
+    ///
+    /// Use the clock that `receive` is given. A time that is more than a second ahead of the next
+    /// `receive` lasts only until then.
+    #[inline]
+    pub fn set_frame_time(&mut self, now: Duration) {
+        match &mut self.side {
+            Side::Authority(authority) => authority.time_mut().set_frame_time(now),
+            Side::Client(replica) => replica.time_mut().set_frame_time(now),
+        }
+    }
+
+    /// The moment that [`interpolated`](Self::interpolated) shows in this frame. On a client it is
+    /// just old enough for its updates to have arrived, and on the authority between the last two
+    /// ticks that were sent.
+    ///
+    /// `None` until the clock runs, and if the protocol [has none](crate::ProtocolBuilder::clock).
+    pub fn render_time(&self) -> Option<Moment> {
+        match &self.side {
+            Side::Authority(authority) => authority.time().render_time(),
+            Side::Client(replica) => replica.time().render_time(self.cx.tick),
+        }
+    }
+
+    /// The server's time in this frame, which a client estimates. `None` as for
+    /// [`render_time`](Self::render_time).
+    #[doc(alias = "GetServerWorldTimeSeconds")]
+    pub fn server_time(&self) -> Option<Moment> {
+        match &self.side {
+            Side::Authority(authority) => authority.time().server_time(),
+            Side::Client(replica) => replica.time().server_time(self.cx.tick),
+        }
+    }
+
+    /// The newest tick that input is due for. A client runs just far enough ahead of the server for
+    /// it to arrive in time, and has `None` until its clock runs.
+    pub fn input_tick(&self) -> Option<Tick> {
+        self.side.replica().map_or(Some(self.cx.tick), |replica| replica.time().input_tick())
+    }
+
+    /// What is on screen, where the protocol has anything to rewind.
+    fn seen_time(&self) -> Option<Moment> {
+        match &self.side {
+            _ if !self.cx.marks.interpolates() => None,
+            Side::Authority(authority) => authority.time().seen_time(),
+            Side::Client(replica) => replica.time().seen_time(self.cx.tick, self.cx.rate()),
+        }
+    }
+
+    /// A copy of a component to draw, with the fields marked `interpolate` as they are in this frame.
+    ///
+    /// For a simulated actor that is at the [render time](Self::render_time), or earlier if its
+    /// updates are rarer than ticks. A predicted field is between its last two steps, with
+    /// corrections smoothed. An actor with no past to draw from is given as it is.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchActor`] or [`Error::NoSuchComponent`].
+    pub fn interpolated<T: Replicate + Clone>(&self, actor: ActorId) -> Result<T, Error> {
+        let Context { store, marks, tick, .. } = &self.cx;
+        let index = store.readable(actor)?;
+        let drawn = match &self.side {
+            Side::Authority(authority) => {
+                authority.time().interpolated(&store.columns, marks, index)
+            }
+            Side::Client(replica) => {
+                let is_followed = self.is_followed(index);
+                replica.time().interpolated(
+                    &store.actors,
+                    &store.columns,
+                    marks,
+                    index,
+                    is_followed,
+                    *tick,
+                )
+            }
+        };
+        drawn.map_or_else(|| self.get(actor).cloned(), Ok)
+    }
+
+    /// A copy of a component, with the fields marked `interpolate` as the server had them at a
+    /// moment. No delay is added and nothing is predicted. A client remembers two seconds, and the
+    /// authority [`Limits::rewind`](crate::Limits::rewind).
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchActor`] or [`Error::NoSuchComponent`].
+    pub fn interpolated_at<T: Replicate + Clone>(
+        &self,
+        actor: ActorId,
+        moment: Moment,
+    ) -> Result<T, Error> {
+        let index = self.cx.store.readable(actor)?;
+        let has_past = self.is_authority() || self.is_followed(index);
+        let past = has_past.then(|| self.cx.marks.posed_at(&self.cx.store.columns, index, moment));
+        past.flatten().map_or_else(|| self.get(actor).cloned(), Ok)
+    }
+
+    /// A copy of a component, with the fields marked `interpolate` as a player saw them. Take `seen`
+    /// from [`Call::seen`](crate::Call::seen) or [`Step::seen`](crate::Step::seen).
+    ///
+    /// Whatever a client claims, it reaches no further back than
+    /// [`Limits::rewind`](crate::Limits::rewind). The player's own autonomous actors are given as
+    /// they are. It answers alike on that player's client, so a step can use it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchActor`] or [`Error::NoSuchComponent`].
+    #[doc(alias = "lag compensation")]
+    pub fn rewind<T: Replicate + Clone>(&self, actor: ActorId, seen: Seen) -> Result<T, Error> {
+        let Context { store, marks, .. } = &self.cx;
+        let index = store.readable(actor)?;
+        let past = seen.player.zip(seen.moment).and_then(|(player, moment)| match &self.side {
+            Side::Authority(authority) => marks.posed_at(
+                &store.columns,
+                index,
+                authority.seen_moment(&self.cx, index, player, moment)?,
+            ),
+            Side::Client(replica) if replica.local_role(store, index) == Role::AutonomousProxy => {
+                None
+            }
+            Side::Client(_) if !self.is_followed(index) => None,
+            Side::Client(_) => ReplicaTime::rewound(&store.columns, marks, index, moment),
+        });
+        past.map_or_else(|| self.get(actor).cloned(), Ok)
+    }
+
+    /// A torn-off or stale actor is the client's own to move.
+    fn is_followed(&self, index: ActorIndex) -> bool {
+        matches!(self.cx.store.actors[index].life(), Life::Replicated | Life::Going)
+    }
+
+    /// Asks for each local player's input, once for each tick that has fallen due since the last
+    /// call. Call it in every frame, before [`simulate`](Self::simulate). In a frame that is shorter
+    /// than a tick, `sample` often does not run, so it is the place to clear a pressed button.
+    ///
+    /// Each input is quantized and sent in every packet until it is too late. Encoded, it may take
+    /// 64 bytes.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::BadInput`], or [`Error::OverLimit`] for one that takes more.
+    pub fn give_input<I: Value + 'static>(
+        &mut self,
+        mut sample: impl FnMut(&World, PlayerId) -> I,
+    ) -> Result<(), Error> {
+        self.require_input::<I>()?;
+        let seated = self.seated_players();
+        if let Side::Client(replica) = &mut self.side {
+            replica.time_mut().keep_players(&seated);
+        }
+        while !seated.is_empty()
+            && let Some(tick) = self.next_due()
+        {
+            for &(player, seat) in &seated {
+                let (input, seen) = (sample(self, player), self.seen_time());
+                let input = self
+                    .input_encoder
+                    .encode(&input, seen, |warning| self.cx.queue.warn(warning))?;
+                match &mut self.side {
+                    Side::Authority(authority) => {
+                        authority.time_mut().give_input(player, tick, input, self.cx.tick)
+                    }
+                    Side::Client(replica) => {
+                        replica.time_mut().give_input(player, seat, tick, input)
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn require_input<I: 'static>(&self) -> Result<(), Error> {
+        let (input, cause) = (type_name::<I>(), "name it with the protocol's `input`");
+        if self.cx.marks.is_input::<I>() { Ok(()) } else { Err(Error::BadInput { input, cause }) }
+    }
+
+    fn seated_players(&self) -> SmallVec<[(PlayerId, u32); 4]> {
+        self.side.seats().playing().map(|(player, seat)| (player, seat.0)).collect()
+    }
+
+    fn next_due(&mut self) -> Option<Tick> {
+        match &mut self.side {
+            _ if self.is_stepping => None,
+            Side::Authority(authority) => authority.time_mut().next_due(self.cx.tick),
+            Side::Client(replica) if replica.session().is_playing() => {
+                replica.time_mut().next_due()
+            }
+            Side::Client(_) => None,
+        }
+    }
+
+    /// Runs the game's step, which applies one player's input for one tick. Call it in every frame,
+    /// in every net mode.
+    ///
+    /// The authority runs it once for each player in each tick, even one that is suspended or
+    /// loading. A client runs it for its own players, for each tick that they have
+    /// [given input](Self::give_input) for. It predicts the fields marked `predict` of its autonomous
+    /// actors. When the server disagrees about any, it puts them all back, runs the later steps
+    /// again, and returns what that changed. What a step writes elsewhere on a client stays written.
+    /// A client that stops calling this, or stops giving input, shows the server's state.
+    ///
+    /// Both ends quantize those fields around each tick's steps, so rounding never differs.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::BadInput`], [`Error::InsideStep`], or the first error of a step. The other steps
+    /// still run.
+    #[doc(alias = "predict", alias = "ServerMove")]
+    pub fn simulate<I: Value + 'static>(
+        &mut self,
+        mut step: impl FnMut(&mut World, &Step<I>) -> Result<(), Error>,
+    ) -> Result<Vec<Correction>, Error> {
+        self.require_input::<I>()?;
+        if std::mem::replace(&mut self.is_stepping, true) {
+            return Err(Error::InsideStep);
+        }
+        let mut failure = None;
+        let step = |world: &mut World, turn: Step<I>| {
+            if let Err(error) = step(world, &turn) {
+                failure.get_or_insert(error);
+            }
+        };
+        let mut corrections = Vec::new();
+        match &self.side {
+            Side::Authority(_) => self.step_every_player(step),
+            Side::Client(replica) if replica.session().is_playing() => {
+                corrections = self.predict(step)
+            }
+            Side::Client(_) => {}
+        }
+        self.is_stepping = false;
+        failure.map_or(Ok(corrections), Err)
+    }
+
+    // A step is lent the whole world, so these two have to take their side anew after each.
+
+    fn step_every_player<I: Value>(&mut self, mut step: impl FnMut(&mut World, Step<I>)) {
+        let (authority, cx) = self.as_authority_mut();
+        let (tick, rate, mut previous) = (cx.tick, cx.rate(), None);
+        if !authority.time_mut().begin_step(tick) {
+            return;
+        }
+        authority.quantize_predicted(cx);
+        loop {
+            let (authority, cx) = self.as_authority_mut();
+            previous = authority.roster().next_playing(previous);
+            let Some(player) = previous else { return authority.quantize_predicted(cx) };
+            let input = authority.time_mut().take_input(player, tick);
+            step(self, Step::new(player, self.pawn_of(player), tick, input, rate, false));
+        }
+    }
+
+    fn predict<I: Value>(&mut self, mut step: impl FnMut(&mut World, Step<I>)) -> Vec<Correction> {
+        let (rate, (replica, cx)) = (self.cx.rate(), self.as_replica_mut());
+        let Context { store, marks, limits, tick, .. } = cx;
+        replica.time_mut().begin_steps(
+            &store.actors,
+            &mut store.columns,
+            marks,
+            *tick,
+            rate,
+            limits,
+        );
+        loop {
+            let (replica, Context { store, marks, .. }) = self.as_replica_mut();
+            let Some(PredictedTick { tick, is_rerun, .. }) =
+                replica.time_mut().next_step(&store.actors, &mut store.columns, marks)
+            else {
+                return replica.time_mut().take_corrections(marks);
+            };
+            let mut seated = self.seated_players();
+            seated.sort_unstable();
+            for (player, _) in seated {
+                // A controller and its pawn can arrive apart, and nothing would undo a step on a
+                // simulated one.
+                let is_steered = |&pawn: &_| {
+                    self.actor(pawn).is_ok_and(|pawn| pawn.local_role() == Role::AutonomousProxy)
+                };
+                let pawn = self.pawn_of(player).filter(is_steered);
+                let input = self.as_replica().0.time().input(player, tick);
+                step(self, Step::new(player, pawn, tick, input, rate, is_rerun));
+            }
         }
     }
 }
@@ -207,7 +1317,21 @@ impl World {
 impl fmt::Debug for World {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut world = f.debug_struct("World");
-        world.field("mode", &self.mode).field("tick", &self.tick);
-        world.field("actors", &self.actors.live()).finish_non_exhaustive()
+        world.field("mode", &self.net_mode()).field("tick", &self.cx.tick);
+        world.field("actors", &self.actor_count()).finish_non_exhaustive()
     }
+}
+
+/// Visits the actors in `count` rows from `first_row`, so that a tool can spread a survey over
+/// ticks. Returns whether more rows follow.
+pub fn survey<'a>(
+    world: &'a World,
+    first_row: usize,
+    count: usize,
+    mut visit: impl FnMut(ActorRef<'a>),
+) -> bool {
+    let mut rows = world.cx.store.actors.rows_from(first_row);
+    let live = rows.by_ref().take(count).filter(|(_, row)| row.life().is_live());
+    live.for_each(|(index, _)| visit(world.at(index)));
+    rows.next().is_some()
 }

@@ -1,34 +1,22 @@
-use super::World;
-use crate::Error;
 use crate::reflect::{ActorData, Allowance, Assembly, ComponentData, ComponentShape, WireInput};
-use repnet_netcore::{ActorId, BitWriter};
+use crate::store::Store;
+use repnet_netcore::{ActorIndex, BitWriter};
 use repnet_reppropagate::component::{EntrySink, Field};
 
-impl World {
-    /// A copy of an actor's replicated components, quantized, that needs none of the game's types.
-    ///
-    /// It changes nothing that the game or a client can see. It takes the world mutably because a
-    /// collection restarts its log of edits when it is listed, and is compared whole the next time
-    /// that it is written.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::NoSuchActor`].
-    pub fn reflect(&mut self, actor: ActorId) -> Result<ActorData, Error> {
-        let index = self.readable(actor)?;
-        let (kind, types) = (self.at(index).kind().into(), &self.protocol.0);
-        let (mut components, mut allowance) = (Vec::new(), Allowance::for_actor());
-        for of in &types.components {
-            if self.columns[of.id.into()].contains(index) {
-                let shape = ComponentShape::of(of, &types.registry);
-                let mut reflector =
-                    Reflector::new(&shape, types.registry.fields(of.id), &mut allowance);
-                let words = of.quantize(&mut self.columns, index, &mut reflector);
-                components.push(reflector.finish(&words));
-            }
+pub(super) fn actor_data(store: &mut Store, actor: ActorIndex) -> ActorData {
+    let (id, kind) = (store.actors[actor].id, store.kind(actor).into());
+    let Store { catalog, columns, .. } = store;
+    let (mut components, mut allowance) = (Vec::new(), Allowance::for_actor());
+    for component in &catalog.components {
+        if columns[component.id.into()].contains(actor) {
+            let shape = ComponentShape::of(component, &catalog.registry);
+            let mut reflector =
+                Reflector::new(&shape, catalog.registry.fields(component.id), &mut allowance);
+            let words = component.quantize(columns, actor, &mut reflector);
+            components.push(reflector.finish(&words));
         }
-        Ok(ActorData { id: actor, kind, components })
     }
+    ActorData { id, kind, components }
 }
 
 struct Reflector<'a> {

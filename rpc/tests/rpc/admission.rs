@@ -162,7 +162,7 @@ fn a_wrong_direction_or_size_is_named_on_arrival_and_never_admitted() {
     assert!(matches!(server.screen(&say), Err(ArrivalError::WrongDirection { name: "Say", .. })));
     assert_eq!(
         server.max_argument_bytes(9).screen(&flash).unwrap_err().to_string(),
-        "the call `Flash` takes 10 B, over the receiver's limit of 9 B"
+        "the size of the call `Flash` is 10 B, over the receiver's limit of 9 B"
     );
     for admission in [server, client.max_argument_bytes(0)] {
         assert_eq!(outcome(&Say(1), admission, None, true), Err((DropReason::Invalid, None, true)));

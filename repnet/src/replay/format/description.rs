@@ -25,8 +25,11 @@ pub(crate) struct Description {
 impl Description {
     pub(crate) fn of(protocol: &Protocol, ticks_per_second: u32) -> Self {
         let types = &protocol.0;
-        let components =
-            types.components.iter().map(|kind| ComponentShape::of(kind, &types.registry));
+        let components = types
+            .catalog
+            .components
+            .iter()
+            .map(|kind| ComponentShape::of(kind, &types.catalog.registry));
         let calls = types
             .calls
             .declarations()

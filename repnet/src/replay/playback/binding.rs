@@ -76,7 +76,7 @@ impl Binding {
         protocol: &Protocol,
         notes: &mut Vec<String>,
     ) -> Self {
-        let (ours, registry) = (Description::of(protocol, 1), &protocol.0.registry);
+        let (ours, registry) = (Description::of(protocol, 1), &protocol.0.catalog.registry);
         let mut components = Vec::new();
         for old in &recorded.components {
             let is_it = |(_, new): &(_, &ComponentShape)| {

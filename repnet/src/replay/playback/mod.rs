@@ -6,7 +6,6 @@ mod screen;
 use super::edits::Edits;
 use super::state::{Map, State};
 use super::{Replay, ReplayError};
-use crate::wire::MapSerial;
 use crate::{Protocol, World};
 use repnet_netcore::Tick;
 use screen::{Scene, Screen};
@@ -77,6 +76,7 @@ impl<R: Read + Seek> Playback<R> {
     ///
     /// Those of [`Replay::step`], or [`ReplayError::Mismatch`].
     pub fn advance(&mut self, now: Duration) -> Result<(), ReplayError> {
+        self.screen.begin_frame();
         let gap = now.saturating_sub(self.last_advance.replace(now).unwrap_or(now)).min(MAX_GAP);
         let was_waiting = self.is_waiting();
         if !self.catch_up()? || was_waiting || self.is_paused {
@@ -86,12 +86,12 @@ impl<R: Read + Seek> Playback<R> {
         self.owed_ticks += due.min(MAX_TICKS_AT_ONCE);
         while self.owed_ticks >= 1.0 - ROUNDING_TICKS {
             let owed = std::mem::take(&mut self.owed_ticks);
-            if self.step()? {
+            if self.play_tick()? {
                 self.owed_ticks = owed - 1.0;
             }
         }
         if !self.is_finished() && !self.is_waiting() {
-            self.set_share(self.owed_ticks.max(0.0));
+            self.screen.set_share(self.owed_ticks.max(0.0));
         }
         Ok(())
     }
@@ -103,9 +103,14 @@ impl<R: Read + Seek> Playback<R> {
     ///
     /// Those of [`Replay::step`], or [`ReplayError::Mismatch`].
     pub fn step(&mut self) -> Result<bool, ReplayError> {
+        self.screen.begin_frame();
+        self.play_tick()
+    }
+
+    fn play_tick(&mut self) -> Result<bool, ReplayError> {
         if self.is_waiting() {
             return self.catch_up();
-        } else if self.screen.world.is_backed_up() {
+        } else if self.screen.is_backed_up() {
             return Ok(false);
         }
         // A seek may come while the map loads, and has to know what the world holds.
@@ -132,6 +137,7 @@ impl<R: Read + Seek> Playback<R> {
     /// Those of [`Replay::seek`], or [`ReplayError::Mismatch`].
     #[doc(alias = "GotoTimeInSeconds")]
     pub fn seek(&mut self, tick: Tick) -> Result<(), ReplayError> {
+        self.screen.begin_frame();
         let shown = Some(&mut self.shown).filter(|shown| shown.is_none());
         let sought = self.replay.seek_from(tick, shown);
         if !matches!(sought, Err(ReplayError::NoSuchTick { .. })) {
@@ -142,14 +148,14 @@ impl<R: Read + Seek> Playback<R> {
 
     /// Brings the world to where the replay stands, unless the game is not ready for that.
     fn catch_up(&mut self) -> Result<bool, ReplayError> {
-        let (world, map) = (&mut self.screen.world, &self.replay.loaded.state.map);
+        let map = &self.replay.loaded.state.map;
         if self.replay.is_lost {
             return Err(ReplayError::Lost);
         } else if self.map.as_ref() != Some(map) {
             self.map = Some(map.clone());
-            world.begin_map(MapSerial(map.serial), map.name.clone());
+            self.screen.begin_map(map);
         }
-        if !world.map.is_loaded || world.is_backed_up() {
+        if !self.screen.is_loaded() || self.screen.is_backed_up() {
             return Ok(false);
         }
         match self.shown.take() {
@@ -160,8 +166,8 @@ impl<R: Read + Seek> Playback<R> {
 
     /// Shows the replay's last tick, or else how its state differs from the one `sought_from`.
     fn show(&mut self, sought_from: Option<&State>) -> Result<(), ReplayError> {
-        self.screen.world.tick = self.replay.tick();
-        self.set_share(1.0);
+        self.screen.set_tick(self.replay.tick());
+        self.screen.set_share(1.0);
         let (description, state) = (&self.replay.description, &self.replay.loaded.state);
         let differences = sought_from.map(|old| {
             self.screen.clear_for_seek(old, state);
@@ -228,14 +234,6 @@ impl<R> Playback<R> {
     /// for what that has cost so far.
     pub fn differences(&self) -> impl Iterator<Item = &str> {
         self.screen.notes.iter().map(String::as_str)
-    }
-
-    /// Sets how far interpolation has come to the world's tick from the one before.
-    fn set_share(&mut self, share: f64) {
-        let timeline = &mut self.screen.world.timeline;
-        if timeline.is_on {
-            timeline.replica.set_replayed_share(share);
-        }
     }
 
     fn is_waiting(&self) -> bool {

@@ -4,7 +4,7 @@ use super::binding::{BoundComponent, BoundField, Translation};
 use crate::reflect::{Input, Unfit};
 use crate::replay::format::{Cursor, Numbers};
 use crate::replay::state::{Bytes, Content};
-use crate::world::{Patch, PatchEntry};
+use crate::store::{Patch, PatchEntry};
 use repnet_netcore::{BitReader, BitWriter};
 
 #[derive(Default)]

@@ -2,18 +2,22 @@
 
 use super::binding::{Binding, field_name};
 use super::patch::Patcher;
+use crate::limits::MAX_NESTING;
 use crate::replay::ReplayError;
 use crate::replay::edits::{ActorEdit, Edits, Op, PartEdit};
 use crate::replay::format::{Cursor, Description};
 use crate::replay::slots::Slots;
-use crate::replay::state::{Actor, Part, State};
-use crate::world::Manner;
-use crate::{Protocol, World};
+use crate::replay::state::{Actor, Map, Part, State};
+use crate::replica::{Applier, Manner, Replica};
+use crate::session::{self, MapNotice, MapSerial, Session};
+use crate::world::Side;
+use crate::{Limits, Protocol, World};
 use foldhash::HashSet;
-use repnet_netcore::{ActorIndex, BitWriter};
+use repnet_netcore::{ActorIndex, BitWriter, Tick};
 use repnet_reppropagate::Removal;
 
 pub(super) struct Screen {
+    protocol: Protocol,
     pub(super) world: World,
     /// A sentence for each way in which the game differs from the one that was recorded.
     pub(super) notes: Vec<String>,
@@ -37,8 +41,13 @@ pub(super) struct Scene<'a> {
 impl Screen {
     pub(super) fn new(protocol: &Protocol, recorded: &Description) -> Self {
         let mut notes = Vec::new();
+        // A tick is shown whole, however many events that takes. See `is_backed_up`.
+        let mut cx = protocol.context(Limits { events: usize::MAX, ..Limits::default() }, false);
+        cx.ticks_per_second = recorded.ticks_per_second;
+        let side = Side::Client(Replica::new(&cx, Session::for_replay()).into());
         Self {
-            world: World::for_replay(protocol, recorded.ticks_per_second),
+            protocol: protocol.clone(),
+            world: World::new(cx, side, protocol.0.calls.clone()),
             binding: Binding::new(recorded, protocol, &mut notes),
             notes,
             noted: HashSet::default(),
@@ -47,9 +56,51 @@ impl Screen {
         }
     }
 
+    /// Starts what counts as one receive.
+    pub(super) fn begin_frame(&mut self) {
+        let (replica, cx) = self.world.as_replica_mut();
+        replica.begin_receive(&mut cx.store);
+    }
+
+    pub(super) fn begin_map(&mut self, map: &Map) {
+        let (replica, cx) = self.world.as_replica_mut();
+        let map = session::Map { serial: MapSerial(map.serial), name: map.name.clone() };
+        let (ticks_per_second, first_tick) = (cx.ticks_per_second, cx.tick);
+        let notice =
+            MapNotice { map, ticks_per_second, grace_ms: 0, first_tick, ending: Vec::new() };
+        replica.edit_session(cx, |session| session.name_map(notice));
+    }
+
+    pub(super) fn is_loaded(&self) -> bool {
+        self.world.as_replica().0.session().is_loaded()
+    }
+
+    /// Whether the next tick has to wait for the game to poll. It is warned when that begins.
+    pub(super) fn is_backed_up(&mut self) -> bool {
+        let queue = &mut self.world.as_replica_mut().1.queue;
+        let is_backed_up = queue.len() >= Limits::default().events;
+        if is_backed_up {
+            queue.warn_of_backlog();
+        }
+        is_backed_up
+    }
+
+    pub(super) fn set_tick(&mut self, tick: Tick) {
+        self.world.as_replica_mut().1.tick = tick;
+    }
+
+    /// Sets how far interpolation has come to the world's tick from the one before.
+    pub(super) fn set_share(&mut self, share: f64) {
+        let (replica, cx) = self.world.as_replica_mut();
+        if cx.marks.keeps_time {
+            replica.time_mut().set_replayed_share(share);
+        }
+    }
+
     /// Removes the actors that a seek from `old` to `new` does not keep.
     pub(super) fn clear_for_seek(&mut self, old: &State, new: &State) {
-        self.world.begin_seek(&new.gone);
+        let (replica, cx) = self.world.as_replica_mut();
+        replica.begin_seek(cx, &new.gone);
         let id_in = |state: &State, slot| state.actors.get(slot).map(|actor| actor.id);
         let is_kept = |slot| id_in(old, slot).is_some_and(|id| Some(id) == id_in(new, slot));
         let slots = self.rows.iter().map(|(slot, _)| slot);
@@ -71,14 +122,14 @@ impl Screen {
         edits.removed.iter().for_each(|(&slot, &(_, reason))| self.remove(slot, reason));
         for &actor in &state.gone[edits.gone_before..] {
             // It fails only for more of them than any map has.
-            let _ = self.world.receive_destroyed(actor);
+            let _ = applier(&mut self.world).destroyed(actor);
         }
         Ok(())
     }
 
     fn remove(&mut self, slot: u32, reason: Removal) {
         if let Some(index) = self.rows.remove(slot) {
-            self.world.replay_removal(index, reason);
+            applier(&mut self.world).close(index, reason);
         }
     }
 
@@ -89,20 +140,21 @@ impl Screen {
         edit: &ActorEdit,
         actor: &Actor,
     ) -> Result<(), ReplayError> {
-        let mut manner = Manner {
-            is_initial: edit.is_new || scene.is_seek,
-            is_new: edit.is_new,
-            is_silent: false,
-        };
+        let mut manner =
+            if edit.is_new || scene.is_seek { Manner::Refresh } else { Manner::Update };
         if edit.is_new
             && let Some(kind) = &self.binding.components[usize::from(actor.kind)]
         {
             let present = actor.parts.iter().filter_map(|part| {
                 self.binding.components[usize::from(part.component)].as_ref().map(|bound| bound.id)
             });
-            let (index, was_placed) = self.world.replay_spawn(actor.id, kind.id, present);
+            let mut applier = applier(&mut self.world);
+            let index;
+            (index, manner) = applier.open(actor.id, kind.id);
+            if manner == Manner::Refresh {
+                applier.keep_only(index, |id| present.clone().any(|present| present == id));
+            }
             self.rows.insert(edit.slot, index);
-            manner.is_new = !was_placed;
         }
         let Some(&index) = self.rows.get(edit.slot) else { return Ok(()) };
         for part_edit in &scene.edits.parts[edit.parts.clone()] {
@@ -110,13 +162,13 @@ impl Screen {
                 continue;
             };
             if part_edit.op != Op::Change && !edit.is_new {
-                self.world.replay_component_removal(index, bound.id);
+                applier(&mut self.world).remove_component(index, bound.id);
             }
             if let Some(part) = actor.part(part_edit.component) {
                 self.show_part(scene, index, part_edit, part, manner)?;
             }
         }
-        self.world.replay_update(index, actor.conditions.facts(), manner.is_initial);
+        applier(&mut self.world).end_patches(index, actor.conditions.facts(), manner);
         Ok(())
     }
 
@@ -147,13 +199,13 @@ impl Screen {
                 patcher.add(bound, of.field, &part.fields[of.field], edited);
             }
         }
-        world.replay_patch(index, bound.id, &patcher.patch, manner).map_err(mismatch)?;
+        applier(world).patch(index, bound.id, &patcher.patch, manner).map_err(mismatch)?;
         // Only a new component can give a field its default.
         if patcher.needs_default && edit.op == Op::Change {
             add_all(patcher);
-            world.discard_replayed(index, bound.id);
-            let manner = Manner { is_silent: true, ..manner };
-            world.replay_patch(index, bound.id, &patcher.patch, manner).map_err(mismatch)?;
+            applier(world)
+                .patch(index, bound.id, &patcher.patch, Manner::Silent)
+                .map_err(mismatch)?;
         }
         for &field in &self.patcher.unfit {
             if self.noted.insert((Some(part.component), field)) {
@@ -170,13 +222,23 @@ impl Screen {
         let mut bits = BitWriter::new();
         for call in &scene.edits.calls {
             let Some((row, translation)) = &self.binding.calls[call.call] else { continue };
-            let is_made = translation.write(Cursor(&call.arguments), &mut bits).is_ok()
-                && self.world.replay_call(*row, call.actor, bits.as_bytes()).is_ok();
-            if !is_made && self.noted.insert((None, call.call)) {
+            let ((replica, cx), table) = (self.world.as_replica_mut(), &self.protocol.0.calls);
+            let made = translation.write(Cursor(&call.arguments), &mut bits).ok().and_then(|_| {
+                table.assemble(*row, call.actor, cx.tick, bits.as_bytes(), MAX_NESTING).ok()
+            });
+            if let Some(made) = made {
+                replica.receive_call(cx, made);
+            } else if self.noted.insert((None, call.call)) {
                 let name = &scene.description.calls[call.call].0;
                 let what = "has arguments that the game cannot hold, and is then left out";
                 self.notes.push(format!("call {name:?} {what}"));
             }
         }
     }
+}
+
+#[inline]
+fn applier(world: &mut World) -> Applier<'_> {
+    let (replica, cx) = world.as_replica_mut();
+    replica.applier(cx)
 }

@@ -41,7 +41,7 @@ impl Entitlement {
 
 impl Differ {
     pub(super) fn new(description: &Description, protocol: &Protocol) -> Self {
-        let registry = &protocol.0.registry;
+        let registry = &protocol.0.catalog.registry;
         let plans = registry.ids().zip(&description.components).map(|(id, component)| {
             let mut words = 0;
             let plans = registry.fields(id).iter().zip(&component.fields).map(|(field, shape)| {

@@ -5,7 +5,9 @@ mod ticks;
 
 use super::ReplayError;
 use super::format::{ChunkKind, ChunkWriter, Description, Sink, TickWriter};
-use crate::World;
+use crate::Protocol;
+use crate::authority::{Authority, TickView};
+use crate::context::Context;
 use repnet_reppropagate::Source;
 use std::any::Any;
 use std::fmt;
@@ -53,7 +55,7 @@ impl fmt::Debug for Recording {
     }
 }
 
-pub(crate) struct Recorder {
+pub(super) struct Recorder {
     file: ChunkWriter,
     ticks: Ticks,
     first_tick: u64,
@@ -68,16 +70,20 @@ pub(crate) struct Recorder {
 }
 
 impl Recorder {
-    pub(crate) fn new(world: &World, sink: Box<dyn Sink>) -> Result<Self, ReplayError> {
-        let description = Description::of(&world.protocol, world.ticks_per_second);
-        let (first_tick, described) = (world.tick.get(), description.write());
+    pub(super) fn new(
+        protocol: &Protocol,
+        cx: &Context,
+        sink: Box<dyn Sink>,
+    ) -> Result<Self, ReplayError> {
+        let description = Description::of(protocol, cx.ticks_per_second);
+        let (first_tick, described) = (cx.tick.get(), description.write());
         // Better to refuse now than to write a file that cannot be opened.
         Description::read(&described).map_err(|flaw| flaw.at(0))?;
         let mut file = ChunkWriter::new(sink)?;
         file.write(ChunkKind::DESCRIPTION, (first_tick, 0), &described)?;
         Ok(Self {
             file,
-            ticks: Ticks::new(description, &world.protocol),
+            ticks: Ticks::new(description, protocol),
             first_tick,
             pending: (first_tick, 0),
             contents: Vec::with_capacity(CHUNK_BYTES),
@@ -88,19 +94,26 @@ impl Recorder {
     }
 
     /// Captures the world's tick, and records it. After an error it writes nothing more.
-    pub(crate) fn capture(
+    pub(super) fn capture(
         &mut self,
-        world: &mut World,
+        authority: &mut Authority,
+        cx: &mut Context,
         source: &mut Source,
     ) -> Result<(), ReplayError> {
-        self.ticks.note_spawns(world);
-        world.capture(source);
-        self.record(world, source).inspect_err(|_| self.file.sink = None)
+        self.ticks.note_spawns(&authority.view(cx));
+        authority.capture(cx, source);
+        self.record(&authority.view(cx), source, cx.ticks_per_second)
+            .inspect_err(|_| self.file.sink = None)
     }
 
-    fn record(&mut self, world: &mut World, source: &Source) -> Result<(), ReplayError> {
+    fn record(
+        &mut self,
+        view: &TickView<'_>,
+        source: &Source,
+        ticks_per_second: u32,
+    ) -> Result<(), ReplayError> {
         let start = self.contents.len();
-        if let Err(error) = self.ticks.write(world, source, TickWriter::new(&mut self.contents)) {
+        if let Err(error) = self.ticks.write(view, source, TickWriter::new(&mut self.contents)) {
             self.contents.truncate(start);
             return self.write_ticks().and(Err(error));
         }
@@ -114,7 +127,7 @@ impl Recorder {
             TickWriter::new(&mut self.keyframe).keyframe(&self.ticks.state);
             let gap = self.keyframe.len().saturating_mul(TICKS_PER_KEYFRAME_BYTE);
             self.keyframe_in_bytes = gap.max(MIN_KEYFRAME_GAP_BYTES);
-        } else if self.pending.1 >= world.ticks_per_second {
+        } else if self.pending.1 >= ticks_per_second {
             self.write_ticks()?;
         } else if let Some(slice) = slice {
             self.file.feed(slice);
@@ -140,7 +153,7 @@ impl Recorder {
         Ok(())
     }
 
-    pub(crate) fn finish(&mut self) -> Result<Recording, ReplayError> {
+    pub(super) fn finish(&mut self) -> Result<Recording, ReplayError> {
         let ended =
             self.write_ticks().and_then(|()| self.file.write(ChunkKind::END, self.pending, &[]));
         let (ticks, writer) = (self.pending.0 - self.first_tick, self.file.sink.take());

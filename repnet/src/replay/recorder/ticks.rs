@@ -1,12 +1,12 @@
 //! What goes into each tick.
 
 use super::actors::Differ;
+use crate::Protocol;
+use crate::authority::TickView;
 use crate::reflect::{WireInput, copy_parts};
 use crate::replay::ReplayError;
 use crate::replay::format::{Description, Put, TickWriter};
-use crate::replay::state::{Actor, Map, State};
-use crate::world::Flags;
-use crate::{Protocol, World};
+use crate::replay::state::{Actor, Conditions, Map, State};
 use repnet_netcore::{ActorId, ActorIndex};
 use repnet_reppropagate::{Removal, Source};
 use repnet_rpc::Outgoing;
@@ -37,64 +37,66 @@ impl Ticks {
     }
 
     /// Comes before the capture, which forgets them.
-    pub(super) fn note_spawns(&mut self, world: &World) {
+    pub(super) fn note_spawns(&mut self, view: &TickView<'_>) {
         self.due.clear();
-        self.due.extend(world.spawned_in_tick());
+        self.due.extend(view.journal.spawned());
     }
 
     pub(super) fn write(
         &mut self,
-        world: &mut World,
+        view: &TickView<'_>,
         source: &Source,
         mut out: TickWriter<'_>,
     ) -> Result<(), ReplayError> {
         let is_first = !std::mem::replace(&mut self.has_begun, true);
-        if is_first || self.state.map.serial != world.map.serial.0 {
-            self.state.map = Map { serial: world.map.serial.0, name: world.map.name.clone() };
+        let map = view.roster.map();
+        if is_first || self.state.map.serial != map.serial.0 {
+            self.state.map = Map { serial: map.serial.0, name: map.name.clone() };
             self.state.gone.clear();
             out.map(&self.state.map);
         }
         if is_first {
-            self.due.extend(world.actors.with(Flags::SHARED).map(|(index, _)| index));
+            let replicated = view.actors.rows_from(0).filter(|(_, row)| row.life().is_replicated());
+            self.due.extend(replicated.map(|(index, _)| index));
         }
-        self.write_actors(world, source, &mut out)?;
-        if let Some(calls) = &mut world.calls.recorded {
-            self.write_calls(calls, &mut out)?;
-            calls.clear();
-        }
+        self.write_actors(view, source, &mut out)?;
+        self.write_calls(view.post.recorded(), &mut out)?;
 
-        let authority = world.side.authority();
         self.removals.clear();
-        for &(index, reason) in &authority.journal.closing {
+        for &(index, reason) in view.journal.closing() {
             if self.state.actors.remove(index.get()).is_some() {
                 self.removals.push((index.get(), reason == Removal::TornOff));
             }
         }
         out.removals(&self.removals);
-        let gone = &authority.placed_gone[self.state.gone.len()..];
-        out.gone(gone);
-        self.state.gone.extend(gone);
+        let known = self.state.gone.len();
+        self.state.gone.extend(&view.placed_gone[known..]);
+        out.gone(&self.state.gone[known..]);
         Ok(())
     }
 
     fn write_actors(
         &mut self,
-        world: &World,
+        view: &TickView<'_>,
         source: &Source,
         out: &mut TickWriter<'_>,
     ) -> Result<(), ReplayError> {
         self.due.extend(source.changed());
-        self.due.extend(&world.side.authority().journal.facts_changed);
+        self.due.extend(view.scene.facts_changed());
         self.due.sort_unstable();
         self.due.dedup();
         for &index in &self.due {
             let Some(components) = source.components(index) else { continue };
-            let (slot, conditions) = (index.get(), world.recorded_conditions(index));
+            let (slot, audience) = (index.get(), view.scene.audience(view.actors, index));
+            let conditions = audience.map_or_else(Conditions::default, |set| Conditions {
+                switches: set.switches,
+                physics: set.physics,
+            });
             let before = self.state.actors.get(slot).map(|actor| actor.conditions);
             let actor = match self.state.actors.get_mut(slot) {
                 Some(actor) => actor,
                 None => {
-                    let row = &world.actors[index];
+                    let row = &view.actors[index];
                     self.state.actors.insert(slot, Actor::new(row.id, row.kind.row() as u16))
                 }
             };

@@ -1,0 +1,83 @@
+use repnet_netcore::ActorId;
+use repnet_relevancy::Rule;
+use std::fmt;
+
+/// Why an actor is, or is not, relevant to a player. It displays as one sentence.
+#[derive(Clone)]
+pub struct Explanation {
+    pub(super) ruling: repnet_relevancy::Explanation,
+    pub(super) chain: Vec<ActorId>,
+    pub(super) priority: f32,
+    pub(super) view_factor: f32,
+    pub(super) sentence: String,
+}
+
+impl Explanation {
+    /// Whether the rules make it relevant.
+    pub fn is_relevant(&self) -> bool {
+        self.ruling.is_relevant()
+    }
+
+    /// Whether it is held only because it has not been out of range for long.
+    pub fn is_lingering(&self) -> bool {
+        self.ruling.is_lingering()
+    }
+
+    /// The rule that decided.
+    pub fn rule(&self) -> Rule {
+        self.ruling.rule()
+    }
+
+    /// The actor, and then each owner or parent that the decision passed to.
+    pub fn chain(&self) -> &[ActorId] {
+        &self.chain
+    }
+
+    /// How far the actor that decided is from the viewer, if both have a location.
+    pub fn distance(&self) -> Option<f64> {
+        self.ruling.distance()
+    }
+
+    /// The actor's priority, or its owner's if it uses its owner's relevancy.
+    pub fn priority(&self) -> f32 {
+        self.priority
+    }
+
+    /// What the priority is multiplied by, for the viewer that gives the most.
+    pub fn view_factor(&self) -> f32 {
+        self.view_factor
+    }
+
+    /// Goes on with the sentence, for an actor that the connection holds.
+    pub(crate) fn add_priority(&mut self, waited_ticks: u64) {
+        let Self { priority, view_factor, .. } = *self;
+        let wait = match waited_ticks {
+            0 => "no update of it is waiting".into(),
+            1 => "its update has waited 1 tick".into(),
+            ticks => format!("its update has waited {ticks} ticks"),
+        };
+        self.sentence += &format!(
+            "; its priority is {priority} times a view factor of {view_factor}, and {wait} for budget"
+        );
+    }
+
+    /// Goes on with the sentence, for a relevant actor that the connection does not hold.
+    pub(crate) fn add_delay(&mut self, is_loading: bool) {
+        self.sentence += match is_loading {
+            true => "; it will be sent once the client has loaded the map",
+            false => "; it will be sent once a send has checked it",
+        };
+    }
+}
+
+impl fmt::Debug for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Explanation").field(&self.sentence).finish()
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.sentence)
+    }
+}

@@ -1,0 +1,166 @@
+//! What has happened to actors in this tick, until the source and the connections have been told.
+
+use crate::context::Context;
+use crate::queue::Queued;
+use crate::store::{Capture, ComponentType, Events, Observed};
+use crate::{Changed, Event, Warning};
+use repnet_netcore::ActorIndex;
+use repnet_reppropagate::{ComponentId, Removal, Source};
+
+#[derive(Debug, Default)]
+pub(crate) struct Journal {
+    spawned: Vec<ActorIndex>,
+    /// By row, whether it is among `spawned`.
+    is_new: Vec<bool>,
+    removed_components: Vec<(ActorIndex, ComponentId)>,
+    /// In updates per tick.
+    rates: Vec<(ActorIndex, Option<f32>)>,
+    forced: Vec<ActorIndex>,
+    closing: Vec<(ActorIndex, Removal)>,
+    /// How many of those belong to earlier maps.
+    closed_before_travel: usize,
+    /// Destroyed, and of no concern to any connection.
+    discarded: Vec<ActorIndex>,
+    /// Scratch: the components whose references need counting, and whether each is new.
+    referring: Vec<(ActorIndex, ComponentId, bool)>,
+}
+
+impl Journal {
+    pub(super) fn spawn(&mut self, actor: ActorIndex) {
+        self.is_new.resize(self.is_new.len().max(actor.row() + 1), false);
+        self.is_new[actor.row()] = true;
+        self.spawned.push(actor);
+    }
+
+    /// Whether a replicated actor has yet to be captured.
+    #[inline]
+    pub(super) fn is_new(&self, actor: ActorIndex) -> bool {
+        self.is_new.get(actor.row()) == Some(&true)
+    }
+
+    #[cfg(feature = "replay")]
+    pub(crate) fn spawned(&self) -> &[ActorIndex] {
+        &self.spawned
+    }
+
+    pub(super) fn remove_component(&mut self, actor: ActorIndex, component: ComponentId) {
+        self.removed_components.push((actor, component));
+    }
+
+    pub(crate) fn set_rate(&mut self, actor: ActorIndex, per_tick: Option<f32>) {
+        self.rates.push((actor, per_tick));
+    }
+
+    pub(super) fn rates(&self) -> &[(ActorIndex, Option<f32>)] {
+        &self.rates
+    }
+
+    pub(crate) fn force(&mut self, actor: ActorIndex) {
+        self.forced.push(actor);
+    }
+
+    pub(super) fn close(&mut self, actor: ActorIndex, reason: Removal) {
+        self.closing.push((actor, reason));
+    }
+
+    pub(super) fn discard(&mut self, actor: ActorIndex) {
+        self.discarded.push(actor);
+    }
+
+    /// The actors that stop replicating with this tick.
+    #[inline]
+    pub(crate) fn closing(&self) -> &[(ActorIndex, Removal)] {
+        &self.closing
+    }
+
+    pub(super) fn travel(&mut self) {
+        self.closed_before_travel = self.closing.len();
+    }
+
+    /// Those of [`closing`](Self::closing) that ended on the current map.
+    pub(crate) fn closing_on_this_map(&self) -> &[(ActorIndex, Removal)] {
+        &self.closing[self.closed_before_travel..]
+    }
+
+    /// Visits each actor that has ended in this tick, with its reason if it was replicated.
+    pub(super) fn drain_ended(&mut self, mut visit: impl FnMut(ActorIndex, Option<Removal>)) {
+        self.closing.drain(..).for_each(|(actor, reason)| visit(actor, Some(reason)));
+        self.discarded.drain(..).for_each(|actor| visit(actor, None));
+        self.closed_before_travel = 0;
+    }
+
+    /// Quantizes what was written in this tick. With `own_events` the game is told of it too.
+    pub(super) fn capture(&mut self, cx: &mut Context, source: &mut Source, own_events: bool) {
+        let (store, queue) = (&mut cx.store, &mut cx.queue);
+        let (catalog, actors) = (&*store.catalog, &store.actors);
+        for &actor in &self.spawned {
+            source.spawn(actor, actors[actor].id, catalog.components[actors[actor].kind.row()].id);
+        }
+        for (actor, component) in self.removed_components.drain(..) {
+            source.remove_component(actor, component);
+        }
+
+        let observe = &mut |actor: ActorIndex, component: &ComponentType, observed| match observed {
+            _ if actors[actor].events != Events::All => {}
+            Observed::References { is_new } => self.referring.push((actor, component.id, is_new)),
+            Observed::Change(change) => {
+                if component.has_references {
+                    store.references.count(actor, catalog, component.id, &change);
+                }
+                let (is_initial, actor) = (self.is_new[actor.row()], actors[actor].id);
+                queue.notify(Event::Changed(Changed { actor, is_initial, change }));
+            }
+        };
+        let capture = &mut Capture { actors, source, observer: own_events.then_some(observe as _) };
+        catalog
+            .components
+            .iter()
+            .for_each(|component| component.capture(&mut store.columns, capture));
+        self.spawned.drain(..).for_each(|actor| self.is_new[actor.row()] = false);
+
+        let replicates = |actor| actors[actor].life().is_replicated();
+        for (actor, per_tick) in self.rates.drain(..).filter(|&(actor, _)| replicates(actor)) {
+            source.set_update_rate(actor, per_tick);
+        }
+        self.forced
+            .drain(..)
+            .filter(|&actor| replicates(actor))
+            .for_each(|actor| source.force_update(actor));
+        source.commit();
+
+        for (actor, component, is_new) in self.referring.drain(..) {
+            recount(cx, actor, component, is_new);
+        }
+        while let Some(warning) = source.poll_warning() {
+            pass_on(cx, warning);
+        }
+    }
+}
+
+/// Counts the references of a component that the authority's game has written or removed.
+pub(super) fn recount(cx: &mut Context, holder: ActorIndex, component: ComponentId, is_new: bool) {
+    if !cx.store.recount(holder, component, is_new) {
+    } else if cx.queue.is_full() {
+        cx.store.settle(holder);
+    } else {
+        cx.queue.push(Queued::Settle(holder));
+    }
+}
+
+fn pass_on(cx: &mut Context, warning: repnet_reppropagate::Warning) {
+    use repnet_reppropagate::Warning::*;
+    let registry = &cx.store.catalog.registry;
+    let warning = match warning {
+        Clamped { actor, component, field, .. } => {
+            return cx.queue.warn_of_clamp(registry, actor, component, field);
+        }
+        Unencodable { actor, component, field, .. } => {
+            Warning::Unencodable { actor, component: registry.name(component).into(), field }
+        }
+        ActorTooLarge { actor, bytes, limit_bytes, .. } => {
+            Warning::ActorTooLarge { actor, bytes, limit_bytes }
+        }
+        other => return debug_assert!(false, "the source was misused: {other:?}"),
+    };
+    cx.queue.warn(warning);
+}

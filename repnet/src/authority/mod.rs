@@ -1,0 +1,844 @@
+//! What a server or a standalone game keeps besides the actors.
+
+mod explanation;
+mod journal;
+mod post;
+mod scene;
+mod sight;
+mod tick_view;
+mod view_facts;
+mod viewer;
+
+pub use explanation::Explanation;
+pub use post::To;
+pub(crate) use post::{LinkFigures, Mail, Posted, Recipients};
+pub(crate) use scene::{Audience, Scene};
+pub use sight::Sight;
+pub(crate) use tick_view::TickView;
+pub(crate) use view_facts::OwnViewFactor;
+pub use view_facts::ViewFacts;
+pub use viewer::Viewer;
+
+use crate::context::Context;
+use crate::login::PartyId;
+use crate::queue::{Origin, Queued};
+use crate::session::{
+    Arrival, Caller, Join, Map, MapNotice, Roster, RosterEffect, Seats, ToClient,
+};
+use crate::store::{
+    ColumnId, Events, Home, Life, Linker, PlayerController, PlayerState, Settings, Store,
+    Transition,
+};
+use crate::time::AuthorityTime;
+use crate::workers::Workers;
+use crate::{
+    ComponentEvent, Error, Event, LeaveReason, Login, PlayerJoined, Resumed, SeatId, Suspended,
+    Warning, session::Manifest,
+};
+use foldhash::HashSet;
+use journal::Journal;
+use post::Post;
+use repnet_netcore::{ActorId, ActorIndex, ConnectionSlot, DecodeError, NetMode, PlayerId, Role};
+use repnet_relevancy::{Scope, UpdatePart};
+use repnet_reppropagate::{Removal, Source};
+use repnet_rpc::{CallError, CallSite, CallTable, Outgoing, Rejection, Route, Target};
+use repnet_timeline::Moment;
+use scene::PlayerActors;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(crate) struct Authority {
+    mode: NetMode,
+    /// Whether the game gets the events that clients get for its spawns, writes and removals.
+    own_events: bool,
+    manifest: Arc<Manifest>,
+    roster: Roster,
+    seats: Seats,
+    scene: Scene,
+    journal: Journal,
+    post: Post,
+    time: AuthorityTime,
+    /// The placed actors of this map that were destroyed or torn off, oldest first.
+    placed_gone: indexmap::IndexSet<ActorId, foldhash::fast::RandomState>,
+    /// Scratch: the recipients of one message.
+    parties: Vec<PartyId>,
+}
+
+impl Authority {
+    pub(crate) fn new(
+        mode: NetMode,
+        own_events: bool,
+        manifest: Arc<Manifest>,
+        roster: Roster,
+        scene: Scene,
+        time: AuthorityTime,
+    ) -> Self {
+        let (seats, journal, post, placed_gone, parties) = Default::default();
+        Self {
+            mode,
+            own_events,
+            manifest,
+            roster,
+            seats,
+            scene,
+            journal,
+            post,
+            time,
+            placed_gone,
+            parties,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn mode(&self) -> NetMode {
+        self.mode
+    }
+
+    #[inline]
+    pub(crate) fn roster(&self) -> &Roster {
+        &self.roster
+    }
+
+    #[inline]
+    pub(crate) fn seats(&self) -> &Seats {
+        &self.seats
+    }
+
+    #[inline]
+    pub(crate) fn scene(&self) -> &Scene {
+        &self.scene
+    }
+
+    pub(crate) fn scene_mut(&mut self) -> &mut Scene {
+        &mut self.scene
+    }
+
+    pub(crate) fn journal_mut(&mut self) -> &mut Journal {
+        &mut self.journal
+    }
+
+    #[inline]
+    pub(crate) fn post(&self) -> &Post {
+        &self.post
+    }
+
+    #[inline]
+    pub(crate) fn post_mut(&mut self) -> &mut Post {
+        &mut self.post
+    }
+
+    pub(crate) fn time(&self) -> &AuthorityTime {
+        &self.time
+    }
+
+    #[inline]
+    pub(crate) fn time_mut(&mut self) -> &mut AuthorityTime {
+        &mut self.time
+    }
+
+    #[inline]
+    pub(crate) fn view<'a>(&'a self, cx: &'a Context) -> TickView<'a> {
+        let Self { scene, roster, journal, post, .. } = self;
+        let (actors, placed_gone) = (&cx.store.actors, self.placed_gone.as_slice());
+        TickView {
+            tick: cx.tick,
+            limits: &cx.limits,
+            actors,
+            scene,
+            roster,
+            journal,
+            post,
+            placed_gone,
+        }
+    }
+
+    pub(crate) fn table_entries(&self) -> usize {
+        let people = self.roster.table_entries() + self.post.table_entries();
+        people + self.scene.table_entries() + self.time.table_entries()
+    }
+
+    // Sessions.
+
+    /// The one way to change the roster, so that its effects are always carried out.
+    #[inline]
+    pub(crate) fn edit_roster<R>(
+        &mut self,
+        cx: &mut Context,
+        edit: impl FnOnce(&mut Roster) -> R,
+    ) -> R {
+        let result = edit(&mut self.roster);
+        while let Some(effect) = self.roster.poll_effect() {
+            self.carry_out(cx, effect);
+        }
+        result
+    }
+
+    fn carry_out(&mut self, cx: &mut Context, effect: RosterEffect) {
+        match effect {
+            RosterEffect::Ask(request) => cx.queue.push_event(Event::LoginRequest(request)),
+            RosterEffect::SendManifest(party) => {
+                self.post.tell(party, ToClient::Manifest(Manifest::clone(&self.manifest)));
+            }
+            RosterEffect::Mismatch(differences) => {
+                cx.queue.warn(Warning::ProtocolMismatch { differences })
+            }
+            RosterEffect::NameMap(party) => {
+                // The connection completes it, once it knows what the rest of this tick holds.
+                let notice = MapNotice {
+                    map: self.roster.map().clone(),
+                    ticks_per_second: cx.ticks_per_second,
+                    grace_ms: self.roster.grace().as_millis().try_into().unwrap_or(u64::MAX),
+                    first_tick: cx.tick,
+                    ending: Vec::new(),
+                };
+                self.post.tell(party, ToClient::Map(notice));
+            }
+            RosterEffect::Review(party) => self.post.ask_for_review(party),
+            RosterEffect::Join { party, seat, player, how, login } => {
+                self.join(cx, (party, seat), player, how, login);
+            }
+            RosterEffect::Suspend { party, player } => {
+                let unconfirmed_calls = self.post.figures(party).unconfirmed_calls;
+                cx.queue
+                    .push_event(Event::PlayerSuspended(Suspended { player, unconfirmed_calls }));
+            }
+            RosterEffect::Leave(left) => cx.queue.push_event(Event::PlayerLeft(left)),
+            RosterEffect::Dismiss { party: PartyId::LOCAL, seat, reason } => {
+                if let Some(left) = self.seats.leave(seat, reason) {
+                    cx.queue.push_event(Event::Left(left));
+                    cx.queue.push(Queued::Unseat(seat));
+                }
+            }
+            RosterEffect::Dismiss { party, seat, reason } => {
+                self.post.tell(party, ToClient::Left { seat, reason });
+            }
+            RosterEffect::Depart(player) => cx.queue.push(Queued::Depart(player)),
+            RosterEffect::ForgetPlayer(player) => self.scene.remove_player(player),
+            RosterEffect::ForgetParty(party) => self.post.forget(party),
+        }
+    }
+
+    /// Tells the authority's game, and then the player's own machine.
+    fn join(
+        &mut self,
+        cx: &mut Context,
+        (party, seat): (PartyId, SeatId),
+        player: PlayerId,
+        how: Arrival,
+        login: Login,
+    ) {
+        let known = self.scene.player_actors(player);
+        // Spawning fails only when there is no room for two more actors.
+        let Some(PlayerActors { controller, state }) =
+            known.or_else(|| self.spawn_player(cx, player).ok())
+        else {
+            return self.roster.revoke(player);
+        };
+        let seated = self.scene.relevancy_mut().set_connection(player, self.post.slot(party));
+        seated.expect("the player was added, and relevancy has room for every connection");
+        let after_travel = how == Arrival::Travelled;
+        cx.queue.push_event(match how {
+            Arrival::Resumed => Event::PlayerResumed(Resumed { seat, player, controller }),
+            _ => {
+                Event::PlayerJoined(PlayerJoined { player, controller, state, login, after_travel })
+            }
+        });
+        let join = Join { seat, player, controller, how };
+        if !party.is_local() {
+            self.post.tell_of_join(&self.roster, party, join);
+        } else if let Some(event) = self.seats.occupy(join, self.roster.map().serial) {
+            cx.queue.push_event(event);
+        }
+    }
+
+    fn spawn_player(&mut self, cx: &mut Context, player: PlayerId) -> Result<PlayerActors, Error> {
+        let controller = self.spawn(cx, PlayerController { player }, Scope::OwnerOnly)?;
+        cx.store.actors[controller].settings |= Settings::PLAYER_DRIVEN;
+        self.linker(&mut cx.store).make_controller(controller);
+        let state = self.spawn(cx, PlayerState { player }, Scope::Always);
+        let state = state.inspect_err(|_| self.destroy(cx, &[controller]))?;
+        let actors = PlayerActors {
+            controller: cx.store.actors[controller].id,
+            state: cx.store.actors[state].id,
+        };
+        self.linker(&mut cx.store).set_owner(state, Some(actors.controller))?;
+        self.scene.add_player(&cx.store, player, actors).map(|()| actors)
+    }
+
+    /// A player's actors, up to and including its leave event.
+    pub(crate) fn player_actors(&self, player: PlayerId) -> Result<PlayerActors, Error> {
+        self.roster.party_of(player)?;
+        self.scene.player_actors(player).ok_or(Error::NoSuchPlayer(player))
+    }
+
+    /// Destroys what a player still has, now that the game has seen it leave.
+    pub(crate) fn depart(&mut self, cx: &mut Context, player: PlayerId) {
+        let ids = self.player_actors(player).expect("a player departs once");
+        let [controller, state] = [ids.controller, ids.state]
+            .map(|actor| cx.store.live(actor).expect("the game cannot destroy a player's actors"));
+        let store = &mut cx.store;
+        let pawn = store.possession(controller).pawn.and_then(|pawn| store.actors.find_live(pawn));
+        let owned_state =
+            Some(state).filter(|&state| store.links(state).owner == Some(ids.controller));
+        let its_own = [pawn, owned_state, Some(controller)].into_iter().flatten();
+        let is_doomed =
+            |&actor: &_| !store.actors[actor].settings.contains(Settings::OUTLIVES_PLAYER);
+        let doomed = Vec::from_iter(its_own.filter(is_doomed));
+
+        // What stays is an ordinary actor from now on.
+        if let Some(pawn) = pawn.filter(|pawn| !doomed.contains(pawn)) {
+            self.linker(store).disown(pawn);
+        }
+        if !doomed.contains(&state) {
+            self.strip::<PlayerState>(cx, state);
+        }
+        if !doomed.contains(&controller) {
+            cx.store.actors[controller].settings -= Settings::PLAYER_DRIVEN;
+            self.strip::<PlayerController>(cx, controller);
+        }
+        self.destroy(cx, &doomed);
+        self.roster.depart(player);
+    }
+
+    fn strip<T: 'static>(&mut self, cx: &mut Context, actor: ActorIndex) {
+        let column = cx.store.registered::<T>().expect("it is built into every protocol");
+        cx.store.columns[column].discard(actor);
+        self.component_removed(cx, actor, column);
+    }
+
+    pub(crate) fn connect(&mut self, slot: ConnectionSlot) -> PartyId {
+        let party = self.roster.connect();
+        self.post.open(party, slot);
+        party
+    }
+
+    pub(crate) fn disconnect(
+        &mut self,
+        cx: &mut Context,
+        party: PartyId,
+        now: Duration,
+        reason: &LeaveReason,
+        known_actors: Vec<ActorId>,
+    ) {
+        self.post.lose(party, known_actors);
+        for &player in self.roster.members(party) {
+            let parted = self.scene.relevancy_mut().set_connection(player, None);
+            parted.expect("a party's players are in relevancy");
+        }
+        self.edit_roster(cx, |roster| roster.disconnect(party, now, reason));
+    }
+
+    pub(crate) fn add_seat(
+        &mut self,
+        cx: &mut Context,
+        login_data: &[u8],
+    ) -> Result<SeatId, Error> {
+        if self.mode == NetMode::DedicatedServer {
+            return Err(Error::DedicatedServer);
+        }
+        let (seat, login) = self.seats.add(login_data, None, &cx.limits)?;
+        self.edit_roster(cx, |roster| roster.log_in(PartyId::LOCAL, seat, login));
+        Ok(seat)
+    }
+
+    pub(crate) fn remove_seat(&mut self, cx: &mut Context, seat: SeatId) -> Result<(), Error> {
+        if !self.seats.contains(seat) {
+            return Err(Error::NoSuchSeat(seat));
+        }
+        self.edit_roster(cx, |roster| roster.quit(PartyId::LOCAL, seat));
+        Ok(())
+    }
+
+    /// The game has seen the seat leave.
+    pub(crate) fn forget_seat(&mut self, seat: SeatId) {
+        self.seats.remove(seat);
+    }
+
+    // Maps.
+
+    pub(crate) fn travel(
+        &mut self,
+        cx: &mut Context,
+        map: Option<String>,
+        keep: &[ActorId],
+    ) -> Result<(), Error> {
+        map.as_deref().map_or(Ok(()), Map::check_name)?;
+        let store = &mut cx.store;
+        let kept =
+            keep.iter().map(|&actor| store.live(actor)).collect::<Result<HashSet<_>, _>>()?;
+        let left = store.actors.live().filter(|&(actor, row)| {
+            row.home != Home::Machine && !store.is_players(actor) && !kept.contains(&actor)
+        });
+        let left = Vec::from_iter(left.map(|(actor, _)| actor));
+        // A placed actor that carries over is an ordinary one from now on.
+        for actor in kept {
+            let home = &mut store.actors[actor].home;
+            *home = if *home == Home::Placed { Home::Spawned } else { *home };
+        }
+        self.destroy(cx, &left);
+        self.placed_gone = Default::default();
+        self.journal.travel();
+        self.post.travel();
+        if map.is_some() {
+            cx.queue.begin_map(map.clone());
+        }
+        self.edit_roster(cx, |roster| roster.travel(map));
+        Ok(())
+    }
+
+    pub(crate) fn place<T: Send + 'static>(
+        &mut self,
+        cx: &mut Context,
+        name: &str,
+        kind: T,
+    ) -> Result<ActorIndex, Error> {
+        let id = self.roster.map().serial.placed_id(name);
+        if cx.store.actors.find(id).is_some() || self.placed_gone.contains(&id) {
+            return Err(Error::AlreadyPlaced { name: name.into() });
+        }
+        self.add_actor(cx, (Some(id), Home::Placed), kind, Scope::Distance, Transition::Reveal)
+    }
+
+    // Actors' lives.
+
+    pub(crate) fn spawn<T: Send + 'static>(
+        &mut self,
+        cx: &mut Context,
+        kind: T,
+        scope: Scope,
+    ) -> Result<ActorIndex, Error> {
+        self.add_actor(cx, (None, Home::Spawned), kind, scope, Transition::Reveal)
+    }
+
+    pub(crate) fn spawn_unreplicated<T: Send + 'static>(
+        &mut self,
+        cx: &mut Context,
+        kind: T,
+        home: Home,
+    ) -> Result<ActorIndex, Error> {
+        self.add_actor(cx, (None, home), kind, Scope::Nobody, Transition::RevealLocal)
+    }
+
+    fn add_actor<T: Send + 'static>(
+        &mut self,
+        cx: &mut Context,
+        (id, home): (Option<ActorId>, Home),
+        kind: T,
+        scope: Scope,
+        reveal: Transition,
+    ) -> Result<ActorIndex, Error> {
+        let (actors, relevancy) = (&mut cx.store.actors, self.scene.relevancy_mut());
+        let (column, values) = cx.store.columns.ensure();
+        let actor = actors.add(id, column, home);
+        if let Err(error) = relevancy.insert(actor) {
+            actors.advance(actor, Transition::Free);
+            return Err(Error::relevancy(error));
+        }
+        relevancy.set_scope(actor, scope).expect("it was just inserted");
+        values.insert(actor, kind);
+        actors.advance(actor, reveal);
+        if actors[actor].life().is_replicated() {
+            self.journal.spawn(actor);
+            if self.own_events && !cx.queue.is_full() {
+                actors[actor].events = Events::All;
+                cx.queue.push(Queued::Spawned(actor));
+            }
+        }
+        Ok(actor)
+    }
+
+    pub(crate) fn linker<'a>(&'a mut self, store: &'a mut Store) -> Linker<'a> {
+        Linker::new(store, &mut self.scene)
+    }
+
+    pub(crate) fn destroy(&mut self, cx: &mut Context, doomed: &[ActorIndex]) {
+        for &actor in doomed {
+            match cx.store.actors[actor].life() {
+                Life::Replicated => self.close(&cx.store, actor, Removal::Destroyed),
+                Life::Unreplicated => self.journal.discard(actor),
+                // The first reason in a tick is the one that clients get.
+                life => debug_assert_eq!(life, Life::TearingOff),
+            }
+        }
+        self.linker(&mut cx.store).destroy(doomed);
+    }
+
+    pub(crate) fn tear_off(&mut self, store: &mut Store, actor: ActorIndex) {
+        if store.actors[actor].life().is_replicated() {
+            self.linker(store).end_possession(actor);
+        }
+        if store.actors[actor].life() == Life::Replicated {
+            store.actors.advance(actor, Transition::TearOff);
+            self.close(store, actor, Removal::TornOff);
+        }
+    }
+
+    fn close(&mut self, store: &Store, actor: ActorIndex, reason: Removal) {
+        self.journal.close(actor, reason);
+        if store.actors[actor].home == Home::Placed {
+            self.placed_gone.insert(store.actors[actor].id);
+        }
+    }
+
+    // Components.
+
+    /// Whether clients may have the actor as it was before this tick.
+    fn is_captured(&self, store: &Store, actor: ActorIndex) -> bool {
+        store.actors[actor].life().is_replicated() && !self.journal.is_new(actor)
+    }
+
+    pub(crate) fn component_added(&self, cx: &mut Context, actor: ActorIndex, column: ColumnId) {
+        self.announce(cx, actor, column, Event::ComponentAdded);
+    }
+
+    pub(crate) fn component_removed(
+        &mut self,
+        cx: &mut Context,
+        actor: ActorIndex,
+        column: ColumnId,
+    ) {
+        let component = &cx.store.catalog.components[column.row()];
+        if component.has_location {
+            let located = match cx.store.location(actor) {
+                Some(location) => self.scene.relevancy_mut().set_location(actor, location),
+                None => self.scene.relevancy_mut().clear_location(actor),
+            };
+            located.expect("every actor is in relevancy");
+        }
+        if self.is_captured(&cx.store, actor) {
+            self.journal.remove_component(actor, component.id);
+        }
+        if component.has_references && cx.store.actors[actor].events == Events::All {
+            journal::recount(cx, actor, component.id, true);
+        }
+        self.announce(cx, actor, column, Event::ComponentRemoved);
+    }
+
+    /// Gives the authority the event that its clients will get.
+    fn announce(
+        &self,
+        cx: &mut Context,
+        actor: ActorIndex,
+        column: ColumnId,
+        event: fn(ComponentEvent) -> Event,
+    ) {
+        let (row, component) =
+            (&cx.store.actors[actor], &cx.store.catalog.components[column.row()]);
+        if row.events == Events::All && self.is_captured(&cx.store, actor) && !component.is_internal
+        {
+            cx.queue
+                .notify(event(ComponentEvent { actor: row.id, component: component.rust_type }));
+        }
+    }
+
+    // Relevancy.
+
+    #[inline]
+    fn owning_party(&self, actor: ActorIndex) -> Option<PartyId> {
+        self.roster.recipient(self.scene.relevancy().owning_player(actor)?)
+    }
+
+    /// The role of the owning client's copy.
+    pub(crate) fn remote_role(&self, store: &Store, actor: ActorIndex) -> Role {
+        let is_autonomous = store.actors[actor].settings.is_autonomous()
+            && self.owning_party(actor).is_some_and(|party| !party.is_local());
+        if is_autonomous { Role::AutonomousProxy } else { Role::SimulatedProxy }
+    }
+
+    pub(crate) fn set_viewers(
+        &mut self,
+        store: &Store,
+        player: PlayerId,
+        viewers: &[Viewer],
+    ) -> Result<(), Error> {
+        self.roster.party_of(player)?;
+        self.scene.set_viewers(store, player, viewers)
+    }
+
+    pub(crate) fn set_in_group(
+        &mut self,
+        player: PlayerId,
+        group: crate::Group,
+        is_in: bool,
+    ) -> Result<(), Error> {
+        self.post.ask_for_review(self.roster.party_of(player)?);
+        let relevancy = self.scene.relevancy_mut();
+        let set = if is_in {
+            relevancy.join_group(player, group)
+        } else {
+            relevancy.leave_group(player, group)
+        };
+        set.map_err(Error::relevancy)
+    }
+
+    pub(crate) fn explain(
+        &self,
+        store: &Store,
+        player: PlayerId,
+        actor: ActorId,
+        test: &mut dyn FnMut(&Sight<'_>) -> bool,
+    ) -> Result<Explanation, Error> {
+        let (actor, party) = (store.live(actor)?, self.roster.party_of(player)?);
+        let absence = if party.is_local() { Error::LocalPlayer } else { Error::Suspended };
+        let slot = self.post.slot(party).ok_or(absence(player))?;
+        Ok(self.scene.explain(store, (player, slot), actor, test))
+    }
+
+    // Calls.
+
+    #[inline]
+    pub(crate) fn call_site(&self, store: &Store, actor: ActorIndex) -> CallSite {
+        if self.mode == NetMode::Standalone || !store.actors[actor].life().is_replicated() {
+            return CallSite::Offline;
+        }
+        match self.owning_party(actor) {
+            Some(party) if !party.is_local() => CallSite::ServerOnClientsActor,
+            _ => CallSite::ServerOnOtherActor,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn call<W>(
+        &mut self,
+        cx: &mut Context,
+        table: &CallTable<W>,
+        (actor, route): (ActorIndex, Route),
+        call: Outgoing,
+    ) -> Result<(), Error> {
+        let (owner, target) =
+            (self.scene.relevancy().owning_player(actor), call.declaration().target);
+        if route == Route::Client {
+            let owner = owner.ok_or(CallError::NotOwner)?;
+            self.require_relevant(owner, actor)?;
+            return self.post.send_to_player(cx, &self.roster, owner, call);
+        }
+        let sender = owner
+            .filter(|&owner| target == Target::Server && self.seats.of_player(owner).is_some());
+        cx.run_here(table, &call, sender)?;
+        // A standalone game's multicast has nowhere to go but a replay.
+        if target == Target::Multicast && cx.store.actors[actor].life().is_replicated() {
+            self.post.record(&call);
+        }
+        if route == Route::Multicast {
+            self.post.send_to_relevant(call);
+        }
+        Ok(())
+    }
+
+    /// An override or its scope can keep an actor off its owner's connection. A call needs the
+    /// actor's state there, and must not give away what the game withholds.
+    fn require_relevant(&self, owner: PlayerId, actor: ActorIndex) -> Result<(), Error> {
+        let relevancy = self.scene.relevancy();
+        let receives =
+            |&player| relevancy.judge(player, actor).is_ok_and(|ruling| ruling.is_relevant());
+        let is_relevant = self.roster.members(self.roster.playing(owner)?).iter().any(receives);
+        if is_relevant { Ok(()) } else { Err(CallError::NotRelevant.into()) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn message<W>(
+        &mut self,
+        cx: &mut Context,
+        table: &CallTable<W>,
+        to: To<'_>,
+        call: Outgoing,
+    ) -> Result<Route, Error> {
+        match to {
+            To::Server => {
+                let sender = self.seats.occupants().next().map(|first| first.player);
+                cx.run_here(table, &call, sender).map(|()| Route::Local)
+            }
+            To::Player(player) if self.seats.of_player(player).is_some() => {
+                cx.run_here(table, &call, None).map(|()| Route::Local)
+            }
+            To::Player(player) => {
+                self.post.send_to_player(cx, &self.roster, player, call).map(|()| Route::Client)
+            }
+            To::Players(_) | To::Group(_) | To::All => self.message_several(cx, table, to, call),
+        }
+    }
+
+    fn message_several<W>(
+        &mut self,
+        cx: &mut Context,
+        table: &CallTable<W>,
+        to: To<'_>,
+        call: Outgoing,
+    ) -> Result<Route, Error> {
+        let (parties, relevancy) = (&mut self.parties, self.scene.relevancy());
+        parties.clear();
+        if let To::Players(players) = to {
+            for &player in players {
+                parties.push(self.roster.playing(player)?);
+            }
+        } else {
+            let is_addressed = |&(player, _): &_| match to {
+                To::Group(group) => relevancy.groups_of(player).contains(&group),
+                _ => true,
+            };
+            parties.extend(self.roster.all_playing().filter(is_addressed).map(|(_, party)| party));
+        }
+        parties.sort_unstable();
+        parties.dedup();
+        let remote = parties.strip_prefix(&[PartyId::LOCAL]);
+        if remote.is_some() {
+            cx.run_here(table, &call, None)?;
+        }
+        if to == To::All {
+            self.post.record(&call);
+        }
+        self.post.send_to_parties(remote.unwrap_or(parties), call);
+        let is_only_local = remote == Some(&[]) || self.mode == NetMode::Standalone;
+        Ok(if is_only_local { Route::Local } else { Route::Multicast })
+    }
+
+    /// Those of a client's players that a call from it can still be put down to.
+    pub(crate) fn senders(&self, callers: &[Caller]) -> impl Iterator<Item = PlayerId> {
+        callers.iter().filter_map(|&caller| self.roster.still_calling(caller))
+    }
+
+    pub(crate) fn reject(&mut self, cx: &mut Context, origin: &Origin, rejection: &Rejection) {
+        let caller = if let Origin::Client(callers) = origin { callers.first() } else { None };
+        self.post.count_drop(
+            caller.and_then(|caller| self.roster.recipient(caller.player())),
+            rejection.reason(),
+        );
+        // The sender may have resumed on another link since, which must not save it.
+        let sender = rejection.sender().filter(|_| rejection.disconnects());
+        if let Some(Ok(party)) = sender.map(|sender| self.roster.party_of(sender)) {
+            let reason = LeaveReason::InvalidCall(rejection.name().into());
+            self.edit_roster(cx, |roster| roster.expel(party, &reason));
+        }
+    }
+
+    // Inputs and prediction.
+
+    pub(crate) fn receive_inputs(
+        &mut self,
+        cx: &Context,
+        from: PartyId,
+        section: &[u8],
+    ) -> Result<(), DecodeError> {
+        self.time.receive_inputs(&cx.marks, section, cx.tick, |seat| {
+            self.roster.seated(from, SeatId(seat))
+        })
+    }
+
+    /// Rounds the predicted fields of players' autonomous actors, as their clients do.
+    pub(crate) fn quantize_predicted(&mut self, cx: &mut Context) {
+        let Store { catalog, actors, columns, .. } = &mut cx.store;
+        for (player, _) in self.roster.all_playing().filter(|_| cx.marks.predicts()) {
+            self.scene.visit_autonomous(actors, player, &mut |actor| {
+                // The capture will find these values in range, so it cannot warn of them.
+                for &(component, field) in self.time.quantize(columns, &cx.marks, actor) {
+                    let field = catalog.registry.fields(component)[field].name();
+                    cx.queue.warn_of_clamp(&catalog.registry, actors[actor].id, component, field);
+                }
+            });
+        }
+    }
+
+    /// Visits each actor that a client can predict, with its connection.
+    pub(crate) fn visit_predicted(
+        &self,
+        cx: &Context,
+        mut visit: impl FnMut(ConnectionSlot, ActorIndex),
+    ) {
+        for (player, _) in self.roster.all_playing().filter(|_| cx.marks.predicts()) {
+            let Some(slot) = self.scene.relevancy().connection(player) else { continue };
+            self.scene.visit_autonomous(&cx.store.actors, player, &mut |actor| {
+                if cx.marks.has_predicted(&cx.store.columns, actor) {
+                    visit(slot, actor);
+                }
+            });
+        }
+    }
+
+    /// The moment at which a player saw an actor that it drew at `render_time`. `None` if the actor
+    /// is autonomous on that player's machine.
+    pub(crate) fn seen_moment(
+        &self,
+        cx: &Context,
+        actor: ActorIndex,
+        player: PlayerId,
+        render_time: Moment,
+    ) -> Option<Moment> {
+        let is_own = cx.store.actors[actor].settings.is_autonomous()
+            && self.owning_party(actor) == self.roster.party_of(player).ok();
+        let is_remote = self.seats.of_player(player).is_none();
+        let (columns, limit) = (&cx.store.columns, cx.limits.rewind);
+        (!is_own).then(|| {
+            self.time.rewound_moment(columns, actor, render_time, is_remote, cx.tick, limit)
+        })
+    }
+
+    // The end of a tick, in order.
+
+    /// Notes where the interpolated actors are, once the game has finished with them.
+    pub(crate) fn record_trails(&mut self, cx: &mut Context, now: Duration) {
+        let Store { actors, columns, .. } = &mut cx.store;
+        self.time.set_update_rates(actors, columns, &cx.marks, self.journal.rates());
+        self.time.record_trails(actors, columns, &cx.marks, cx.tick, cx.limits.rewind);
+        self.time.end_tick(now, cx.tick, |player| self.roster.playing(player).is_ok());
+    }
+
+    /// Takes in the new locations, and works out who enters and leaves each connection.
+    pub(crate) fn decide_relevancy(
+        &mut self,
+        cx: &mut Context,
+        test: Option<&mut dyn FnMut(&Sight<'_>) -> bool>,
+        workers: &Workers,
+    ) {
+        let (Store { catalog, actors, columns, .. }, relevancy) =
+            (&mut cx.store, self.scene.relevancy_mut());
+        catalog.components.iter().for_each(|component| component.collect(columns, relevancy));
+        match test {
+            None => relevancy.update_in_parts(cx.tick, workers.count(), |parts| {
+                workers.share(parts, UpdatePart::run)
+            }),
+            Some(test) => {
+                relevancy.update_with(cx.tick, |sight| test(&Sight { sight, actors, columns }))
+            }
+        }
+        while let Some(warning) = relevancy.poll_warning() {
+            if let repnet_relevancy::Warning::NoLocation { actor, .. } = warning {
+                cx.queue.warn(Warning::NoLocation { actor: actors[actor].id });
+            }
+        }
+        // An actor that is new in this tick gets its facts as it enters.
+        let journal = &self.journal;
+        self.scene.gather_changed_facts(|actor| {
+            actors[actor].life().is_replicated() && !journal.is_new(actor)
+        });
+    }
+
+    /// Quantizes what was written in this tick.
+    pub(crate) fn capture(&mut self, cx: &mut Context, source: &mut Source) {
+        self.journal.capture(cx, source, self.own_events);
+    }
+
+    /// Forgets the players and actors that every connection has now been told about.
+    pub(crate) fn end_tick(&mut self, cx: &mut Context, source: &mut Source) {
+        self.scene.end_tick();
+        self.post.end_tick();
+        self.edit_roster(cx, Roster::sweep);
+        self.journal.drain_ended(|actor, removal| {
+            let actors = &mut cx.store.actors;
+            if let Some(reason) = removal {
+                source.despawn(actor);
+                actors.advance(actor, Transition::Close);
+                if actors[actor].events == Events::All {
+                    cx.queue.push(Queued::Removed(actor, reason));
+                }
+            }
+            if actors[actor].life().is_live() {
+                let hidden = self.scene.relevancy_mut().set_scope(actor, Scope::Nobody);
+                hidden.expect("every actor is in relevancy");
+            } else {
+                self.scene.remove_actor(actors, actor);
+                cx.queue.free_after_events(&mut cx.store, actor);
+            }
+        });
+        cx.tick = cx.tick + 1;
+    }
+}

@@ -1,0 +1,261 @@
+//! Turns received state into the world and its events, for packets and for replays.
+
+use super::changes::Changes;
+use super::copies::{Channel, Copies, Received};
+use super::gate::Gate;
+use crate::context::Context;
+use crate::queue::Queued;
+use crate::store::{Columns, ComponentType, Events, Home, Life, Store};
+use crate::time::ReplicaTime;
+use crate::{Changed, ComponentEvent, Event};
+use repnet_netcore::{ActorId, ActorIndex, DecodeError};
+use repnet_reppropagate::{Batch, Change, ComponentId, Removal, Update};
+
+/// What the game is told of a write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Manner {
+    /// The first state of a new copy, whose components are no event.
+    Spawn,
+    /// The whole state of a copy that the game has already.
+    Refresh,
+    Update,
+    /// Nothing at all.
+    #[cfg(feature = "replay")]
+    Silent,
+}
+
+pub(crate) struct Applier<'a> {
+    pub(super) cx: &'a mut Context,
+    pub(super) copies: &'a mut Copies,
+    pub(super) gate: &'a mut Gate,
+    pub(super) changes: &'a mut Changes,
+    pub(super) time: &'a mut ReplicaTime,
+    /// Of the last spawn, until its first update.
+    pub(super) first_manner: Manner,
+}
+
+impl Applier<'_> {
+    /// Returns the copy's row, and how its first state is to be written.
+    pub(crate) fn open(&mut self, id: ActorId, kind: ComponentId) -> (ActorIndex, Manner) {
+        // The game has not been told that this one was away.
+        if let Some(orphan) = self.copies.take_orphan(id) {
+            self.copies.open(orphan);
+            return (orphan, Manner::Refresh);
+        }
+        let actors = &mut self.cx.store.actors;
+        let placed = self.copies.last_row(id).filter(|&row| match self.copies.channel(row) {
+            Channel::Idle => actors[row].home == Home::Placed || actors[row].life() == Life::Stale,
+            channel => channel == Channel::Awaited,
+        });
+        let row = placed.unwrap_or_else(|| {
+            let home = self.copies.placement(id).map_or(Home::Spawned, |_| Home::Placed);
+            let row = actors.add(Some(id), kind.into(), home);
+            actors[row].events = Events::All;
+            self.copies.add(id, row);
+            row
+        });
+        self.copies.open(row);
+        self.push(Queued::Spawned(row));
+        (row, if placed.is_some() { Manner::Refresh } else { Manner::Spawn })
+    }
+
+    /// Takes away the components that a copy's whole state does not have.
+    pub(crate) fn keep_only(&mut self, actor: ActorIndex, is_kept: impl Fn(ComponentId) -> bool) {
+        for row in 0..self.cx.store.catalog.components.len() {
+            let component = self.cx.store.catalog.components[row].id;
+            if !is_kept(component) {
+                self.remove_component(actor, component);
+            }
+        }
+    }
+
+    /// Has `apply` write into the game's copy of a component, which is added if it is missing.
+    /// Unless it `is_whole`, the caller knows that it is there.
+    #[inline]
+    fn write(
+        &mut self,
+        (actor, id): (ActorIndex, ComponentId),
+        manner: Manner,
+        is_whole: bool,
+        apply: impl FnOnce(
+            &ComponentType,
+            &mut Columns,
+            &mut dyn FnMut(Change),
+        ) -> Result<(), DecodeError>,
+    ) -> Result<(), DecodeError> {
+        let Context { store: Store { catalog, actors, columns, references }, queue, .. } = self.cx;
+        let (component, actor_id) = (&catalog.components[id.row()], actors[actor].id);
+        let is_news = is_whole && matches!(manner, Manner::Refresh | Manner::Update);
+        if is_news && !component.is_internal && !columns[id.into()].contains(actor) {
+            let added = ComponentEvent { actor: actor_id, component: component.rust_type };
+            self.gate.push_event(queue, Event::ComponentAdded(added));
+        }
+        let is_initial = matches!(manner, Manner::Spawn | Manner::Refresh);
+        apply(component, columns, &mut |change| {
+            if component.has_references {
+                references.count(actor, catalog, id, &change);
+            }
+            if is_initial || manner == Manner::Update {
+                let changed = Changed { actor: actor_id, is_initial, change };
+                self.gate.push_event(queue, Event::Changed(changed));
+            }
+        })?;
+        self.changes.list(id).push(actor);
+        if component.has_references {
+            self.recount(actor, id, is_initial || is_whole);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn remove_component(&mut self, actor: ActorIndex, id: ComponentId) {
+        let store = &mut self.cx.store;
+        if !store.columns[id.into()].discard(actor) {
+            return;
+        }
+        self.changes.list(id).push(actor);
+        let component = &store.catalog.components[id.row()];
+        if !component.is_internal {
+            let removed =
+                ComponentEvent { actor: store.actors[actor].id, component: component.rust_type };
+            self.gate.push_event(&mut self.cx.queue, Event::ComponentRemoved(removed));
+        }
+        if component.has_references {
+            self.recount(actor, id, true);
+        }
+    }
+
+    fn recount(&mut self, actor: ActorIndex, component: ComponentId, is_whole: bool) {
+        if self.cx.store.recount(actor, component, is_whole) {
+            self.push(Queued::Settle(actor));
+        }
+    }
+
+    /// Queues a copy's removal. It takes effect as it is polled.
+    pub(crate) fn close(&mut self, actor: ActorIndex, reason: Removal) {
+        let Context { store, marks, .. } = self.cx;
+        if marks.keeps_time {
+            self.time.before_removal(&store.actors, &mut store.columns, marks, actor);
+        }
+        let reason = self.copies.close(store.actors[actor].id, actor, reason);
+        self.push(Queued::Removed(actor, reason));
+    }
+
+    /// Takes the server's word that an actor from the map, or from a lost link, no longer exists.
+    pub(crate) fn destroyed(&mut self, id: ActorId) -> Result<(), DecodeError> {
+        self.copies.note_destroyed(id)?;
+        let is_idle = |&row: &_| self.copies.channel(row) == Channel::Idle;
+        let placed = self.copies.placement(id).and(self.copies.last_row(id)).filter(is_idle);
+        if let Some(row) = self.copies.take_orphan(id).or(placed) {
+            self.close(row, Removal::Destroyed);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(crate) fn push(&mut self, item: Queued) {
+        self.gate.push(self.cx, self.copies, item);
+    }
+}
+
+/// A replay's way in.
+#[cfg(feature = "replay")]
+impl Applier<'_> {
+    #[inline]
+    pub(crate) fn patch(
+        &mut self,
+        actor: ActorIndex,
+        id: ComponentId,
+        patch: &crate::store::Patch,
+        manner: Manner,
+    ) -> Result<(), DecodeError> {
+        // Only a new component can give a field its default, and a silent patch is one that has to.
+        if manner == Manner::Silent {
+            self.cx.store.columns[id.into()].discard(actor);
+        }
+        let is_whole = !self.cx.store.columns[id.into()].contains(actor);
+        self.write((actor, id), manner, is_whole, |component, columns, changes| {
+            component.patch(columns, actor, patch, changes)
+        })
+    }
+
+    /// Notes that an actor has been given the state of the world's tick.
+    #[inline]
+    pub(crate) fn end_patches(
+        &mut self,
+        actor: ActorIndex,
+        facts: repnet_reppropagate::Facts,
+        manner: Manner,
+    ) {
+        let (tick, rate, is_initial) = (self.cx.tick, self.cx.rate(), manner != Manner::Update);
+        self.copies
+            .receive(actor, Received { tick, rested_until: tick - u64::from(!is_initial), facts });
+        let Context { store, marks, .. } = self.cx;
+        if marks.keeps_time {
+            self.time.after_replayed_update(
+                &mut store.columns,
+                marks,
+                actor,
+                tick,
+                is_initial,
+                rate,
+            );
+        }
+    }
+}
+
+/// A packet's way in.
+impl repnet_reppropagate::Replica for Applier<'_> {
+    fn spawn(&mut self, actor: ActorId, kind: ComponentId) -> ActorIndex {
+        let row;
+        (row, self.first_manner) = self.open(actor, kind);
+        row
+    }
+
+    #[inline]
+    fn update(&mut self, actor: ActorIndex, update: &Update<'_>) -> Result<(), DecodeError> {
+        let Context { store, marks, .. } = self.cx;
+        if marks.keeps_time {
+            self.time.before_update(&store.actors, &mut store.columns, marks, actor);
+        }
+        let (tick, rested_until, facts) = (update.tick(), update.rested_until(), update.facts());
+        self.copies.receive(actor, Received { tick, rested_until, facts });
+        let manner = if update.is_initial() { self.first_manner } else { Manner::Update };
+        if manner == Manner::Refresh {
+            self.keep_only(actor, |id| update.components().any(|present| present.id() == id));
+        }
+        update.removed().iter().for_each(|&component| self.remove_component(actor, component));
+        for part in update.components() {
+            self.write(
+                (actor, part.id()),
+                manner,
+                part.is_added(),
+                |component, columns, changes| component.apply(columns, actor, &part, changes),
+            )?;
+        }
+        if self.cx.marks.keeps_time {
+            let (rate, Context { store, marks, limits, .. }) = (self.cx.rate(), &mut *self.cx);
+            self.time.after_update(store, marks, actor, update, rate, limits);
+        }
+        Ok(())
+    }
+
+    /// The same as an update of each, for a component whose writes make no event.
+    #[inline]
+    fn update_batch(&mut self, batch: &Batch<'_>) -> Result<bool, DecodeError> {
+        let Context { store, marks, .. } = self.cx;
+        let component = &store.catalog.components[batch.component().row()];
+        if marks.keeps_time || component.notifies || component.has_references {
+            return Ok(false);
+        }
+        let (tick, changed) = (batch.tick(), self.changes.list(component.id));
+        changed.extend(batch.actors().map(|(actor, rested_until, facts)| {
+            self.copies.receive(actor, Received { tick, rested_until, facts });
+            actor
+        }));
+        component.apply_batch(&mut store.columns, batch).map(|()| true)
+    }
+
+    fn remove(&mut self, actor: ActorIndex, _: ActorId, reason: Removal) {
+        self.close(actor, reason);
+    }
+}

@@ -1,0 +1,44 @@
+use repnet_netcore::ActorIndex;
+use repnet_reppropagate::ComponentId;
+
+/// The components that the last receive wrote or removed. Keeping it costs a push for each, and
+/// all sorting is left to whoever asks.
+#[derive(Debug, Default)]
+pub(super) struct Changes {
+    /// By component. An actor is there once for each update.
+    actors: Vec<Vec<ActorIndex>>,
+    /// Those whose list is not empty.
+    components: Vec<ComponentId>,
+}
+
+impl Changes {
+    pub(super) fn new(components: usize) -> Self {
+        Self { actors: vec![Vec::new(); components], components: Vec::new() }
+    }
+
+    #[inline]
+    pub(super) fn clear(&mut self) {
+        self.components.drain(..).for_each(|component| self.actors[component.row()].clear());
+    }
+
+    /// The list to add at least one actor to.
+    #[inline]
+    pub(super) fn list(&mut self, component: ComponentId) -> &mut Vec<ActorIndex> {
+        let list = &mut self.actors[component.row()];
+        if list.is_empty() {
+            self.components.push(component);
+        }
+        list
+    }
+
+    /// Each actor once, for one component or for all.
+    pub(super) fn actors(&self, component_row: Option<usize>) -> Vec<ActorIndex> {
+        let mut actors = match component_row {
+            Some(row) => self.actors.get(row).cloned().unwrap_or_default(),
+            None => self.components.iter().flat_map(|id| &self.actors[id.row()]).copied().collect(),
+        };
+        actors.sort_unstable();
+        actors.dedup();
+        actors
+    }
+}

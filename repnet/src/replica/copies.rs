@@ -1,0 +1,243 @@
+//! A client's copies as the wire has left them. The game's view of each is its
+//! [`Life`](crate::store::Life), which catches up as events are polled.
+//!
+//! ```text
+//!             ┌─named as ending─► Awaited
+//!             │                      │ spawn
+//!   place ─► Idle ──────spawn──────► ▼ ──link lost──► Orphaned
+//!             ▲                    Open ◄────spawn────── │
+//!             └─placed, and no longer relevant─┤         │
+//!                                              ▼         ▼
+//!                                    any other removal: Ended
+//! ```
+
+use crate::session::Visit;
+use foldhash::{HashMap, HashSet};
+use repnet_netcore::{ActorId, ActorIndex, ActorOrigin, DecodeError, Tick};
+use repnet_reppropagate::{Facts, Removal};
+use smallvec::SmallVec;
+use std::collections::BTreeMap;
+
+/// A map has no more placed actors than this, so a server cannot name more as destroyed.
+const MAX_DESTROYED: usize = 1 << 22;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Channel {
+    /// A placed actor that the server may yet send, or no copy at all.
+    #[default]
+    Idle,
+    /// A placed actor of an earlier map, whose end is on its way.
+    Awaited,
+    Open,
+    /// It was open when the link was lost, and has not been sent since.
+    Orphaned,
+    /// Its last removal is queued.
+    Ended,
+}
+
+/// What came with an actor's last update.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Received {
+    pub(crate) tick: Tick,
+    pub(crate) rested_until: Tick,
+    pub(crate) facts: Facts,
+}
+
+/// [`Received`] is spelled out, as an `Option` of it would make this a third larger.
+#[derive(Clone, Copy, Debug, Default)]
+struct Copy {
+    tick: Tick,
+    rested_until: Tick,
+    facts: Facts,
+    has_state: bool,
+    channel: Channel,
+}
+
+/// When the game placed an actor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Placement {
+    pub(super) visit: Visit,
+    /// The count of receives until then.
+    pub(super) receives: u64,
+}
+
+/// All that there is under one placed id.
+#[derive(Debug, Default)]
+struct Placed {
+    /// Oldest first. There are several only if it came, went and came again before it was placed.
+    rows: SmallVec<[ActorIndex; 2]>,
+    placement: Option<Placement>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Copies {
+    by_row: Vec<Copy>,
+    placed: HashMap<ActorId, Placed>,
+    orphans: BTreeMap<ActorId, ActorIndex>,
+    /// How many removals of each actor the game has yet to poll.
+    removals: HashMap<ActorId, u32>,
+    /// The placed actors of this map that the server has destroyed.
+    destroyed: HashSet<ActorId>,
+}
+
+impl Copies {
+    /// Starts the record of a new row.
+    pub(super) fn add(&mut self, id: ActorId, row: ActorIndex) {
+        self.by_row.resize(self.by_row.len().max(row.row() + 1), Copy::default());
+        if id.origin() == ActorOrigin::Placed {
+            self.placed.entry(id).or_default().rows.push(row);
+        }
+    }
+
+    pub(super) fn forget(&mut self, id: ActorId, row: ActorIndex) {
+        let forgotten = self.by_row.get_mut(row.row()).map(std::mem::take).unwrap_or_default();
+        debug_assert!(
+            matches!(forgotten.channel, Channel::Idle | Channel::Ended),
+            "{id} is in use"
+        );
+        if let Some(placed) = self.placed.get_mut(&id) {
+            placed.rows.retain(|&mut other| other != row);
+            if placed.rows.is_empty() {
+                self.placed.remove(&id);
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn received(&self, row: ActorIndex) -> Option<Received> {
+        let &Copy { tick, rested_until, facts, .. } =
+            self.by_row.get(row.row()).filter(|copy| copy.has_state)?;
+        Some(Received { tick, rested_until, facts })
+    }
+
+    #[inline]
+    pub(super) fn receive(
+        &mut self,
+        row: ActorIndex,
+        Received { tick, rested_until, facts }: Received,
+    ) {
+        self.by_row[row.row()] =
+            Copy { tick, rested_until, facts, has_state: true, channel: Channel::Open };
+    }
+
+    pub(super) fn channel(&self, row: ActorIndex) -> Channel {
+        self.by_row.get(row.row()).map_or(Channel::Idle, |copy| copy.channel)
+    }
+
+    pub(super) fn open(&mut self, row: ActorIndex) {
+        self.by_row[row.row()].channel = Channel::Open;
+    }
+
+    /// The game has seen the last of it.
+    pub(super) fn end(&mut self, row: ActorIndex) {
+        self.by_row[row.row()].channel = Channel::Ended;
+    }
+
+    pub(super) fn await_end(&mut self, id: ActorId) {
+        if let Some(row) = self.last_row(id).filter(|&row| self.channel(row) == Channel::Idle) {
+            self.by_row[row.row()].channel = Channel::Awaited;
+        }
+    }
+
+    /// Notes a removal that is about to be queued, and returns its true reason.
+    pub(super) fn close(&mut self, id: ActorId, row: ActorIndex, reason: Removal) -> Removal {
+        debug_assert_ne!(self.channel(row), Channel::Ended, "{id} would end twice");
+        let is_out = reason == Removal::OutOfRelevancy;
+        let reason =
+            if is_out && self.destroyed.contains(&id) { Removal::Destroyed } else { reason };
+        let may_return = reason == Removal::OutOfRelevancy && id.origin() == ActorOrigin::Placed;
+        self.by_row[row.row()].channel = if may_return { Channel::Idle } else { Channel::Ended };
+        *self.removals.entry(id).or_default() += 1;
+        reason
+    }
+
+    /// Notes that a removal has been polled.
+    pub(super) fn count_off_removal(&mut self, id: ActorId) {
+        if let Some(waiting @ 2..) = self.removals.remove(&id) {
+            self.removals.insert(id, waiting - 1);
+        }
+    }
+
+    #[inline]
+    pub(super) fn has_removal(&self, id: ActorId) -> bool {
+        !self.removals.is_empty() && self.removals.contains_key(&id)
+    }
+
+    // Placed actors.
+
+    pub(super) fn rows(&self, id: ActorId) -> &[ActorIndex] {
+        self.placed.get(&id).map_or(&[], |placed| &placed.rows)
+    }
+
+    pub(super) fn last_row(&self, id: ActorId) -> Option<ActorIndex> {
+        self.rows(id).last().copied()
+    }
+
+    /// Whether nothing more is queued or coming for the last row of a placed id.
+    pub(super) fn is_at_rest(&self, id: ActorId, row: ActorIndex) -> bool {
+        matches!(self.channel(row), Channel::Idle | Channel::Ended) && !self.has_removal(id)
+    }
+
+    pub(super) fn placement(&self, id: ActorId) -> Option<Placement> {
+        self.placed.get(&id)?.placement
+    }
+
+    pub(super) fn place(&mut self, id: ActorId, placement: Placement) {
+        self.placed.entry(id).or_default().placement = Some(placement);
+    }
+
+    /// Undoes the placements of other visits. Returns every id that is then not placed, in order.
+    pub(super) fn unplace_all_but(&mut self, visit: Visit) -> Vec<ActorId> {
+        let unplace = |(&id, placed): (&ActorId, &mut Placed)| {
+            placed.placement.take_if(|placement| placement.visit != visit);
+            placed.placement.is_none().then_some(id)
+        };
+        let mut ids = Vec::from_iter(self.placed.iter_mut().filter_map(unplace));
+        ids.sort_unstable();
+        ids
+    }
+
+    pub(super) fn is_destroyed(&self, id: ActorId) -> bool {
+        self.destroyed.contains(&id)
+    }
+
+    pub(super) fn note_destroyed(&mut self, id: ActorId) -> Result<(), DecodeError> {
+        if self.destroyed.len() >= MAX_DESTROYED {
+            return Err(DecodeError::Invalid("count of destroyed placed actors"));
+        }
+        self.destroyed.extend((id.origin() == ActorOrigin::Placed).then_some(id));
+        Ok(())
+    }
+
+    pub(super) fn reset_destroyed(&mut self, ids: &[ActorId]) {
+        self.destroyed = ids.iter().copied().collect();
+    }
+
+    // Lost links.
+
+    /// The rows with this channel.
+    pub(super) fn with(&self, channel: Channel) -> Vec<ActorIndex> {
+        let rows = (0..).map(ActorIndex::new).zip(&self.by_row);
+        rows.filter(|(_, copy)| copy.channel == channel).map(|(row, _)| row).collect()
+    }
+
+    pub(super) fn orphan(&mut self, id: ActorId, row: ActorIndex) {
+        self.by_row[row.row()].channel = Channel::Orphaned;
+        self.orphans.insert(id, row);
+    }
+
+    /// The caller opens or closes it.
+    #[inline]
+    pub(super) fn take_orphan(&mut self, id: ActorId) -> Option<ActorIndex> {
+        self.orphans.remove(&id)
+    }
+
+    pub(super) fn take_orphans(&mut self) -> impl Iterator<Item = ActorIndex> + use<> {
+        std::mem::take(&mut self.orphans).into_values()
+    }
+
+    /// A placed id's own entry lasts as long as its rows, which the store counts.
+    pub(super) fn table_entries(&self) -> usize {
+        self.orphans.len() + self.removals.len()
+    }
+}

@@ -1,0 +1,202 @@
+//! Keeps the events of actors and calls in their place among those of the session.
+//!
+//! State is applied as it comes, and can overtake the control lane. But each packet says how many
+//! [fences](crate::session::ToClient::is_fence) were sent before it, so its events can wait here
+//! until the session has passed them. What belongs to a map also waits for the join on it.
+//!
+//! ```text
+//!  server:  state A │ Map │ call B, state C │ Joined │ call D     fences: A 0, B and C 1, D 2
+//!  game:    A, LoadMap, (loads), Joined, B, C, D                  however they arrive
+//! ```
+//!
+//! Events never pass one another, so whatever comes behind one that waits, waits too.
+
+use super::copies::Copies;
+use crate::Event;
+use crate::context::Context;
+use crate::queue::Queued;
+use crate::session::Visibility;
+use crate::store::{Actors, Life, Transition};
+use foldhash::HashSet;
+use repnet_netcore::{ActorId, Tick};
+use repnet_reppropagate::Removal;
+use std::collections::VecDeque;
+
+#[derive(Debug)]
+struct Held {
+    item: Queued,
+    /// Of the packet that brought it.
+    tick: Tick,
+    fences: u32,
+}
+
+#[derive(Debug)]
+pub(super) struct Gate {
+    held: VecDeque<Held>,
+    /// Whether all of the below lets everything through, as it nearly always does.
+    is_open: bool,
+    visibility: Visibility,
+    /// The most fences that a packet of this link has counted, and how many the session has passed.
+    announced: u32,
+    passed: u32,
+    packet_tick: Tick,
+    /// The actors whose tear-off belongs to an earlier map, and has yet to reach the game.
+    left_behind: HashSet<ActorId>,
+}
+
+impl Gate {
+    pub(super) fn new(visibility: Visibility) -> Self {
+        let (held, packet_tick, left_behind) = Default::default();
+        let is_open = visibility == Visibility::Everything;
+        Self { held, is_open, visibility, announced: 0, passed: 0, packet_tick, left_behind }
+    }
+
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        self.held.len()
+    }
+
+    #[inline]
+    pub(super) fn begin_packet(&mut self, tick: Tick, fences: u32) {
+        (self.packet_tick, self.announced) = (tick, self.announced.max(fences));
+        self.is_open &= self.announced <= self.passed;
+    }
+
+    /// Whether a call of this tick would have to wait for the game to load a map.
+    #[inline]
+    pub(super) fn awaits_load(&self, tick: Tick) -> bool {
+        matches!(self.visibility, Visibility::EarlierMaps { first_tick } if tick >= first_tick)
+            && self.announced <= self.passed
+    }
+
+    #[inline(always)]
+    pub(super) fn push(&mut self, cx: &mut Context, copies: &Copies, item: Queued) {
+        if self.is_open {
+            return deliver(cx, copies, item);
+        }
+        self.held.push_back(Held { item, tick: self.packet_tick, fences: self.announced });
+        if self.held.len() == 1 {
+            self.release(cx, copies);
+        }
+    }
+
+    /// For an event that concerns no actor's coming or going.
+    #[inline]
+    pub(super) fn push_event(&mut self, queue: &mut crate::queue::EventQueue, event: Event) {
+        let is_clear = self.held.is_empty() && self.announced <= self.passed;
+        if self.is_open || (is_clear && self.visibility != Visibility::Nothing) {
+            queue.push_event(event);
+        } else {
+            self.held.push_back(Held {
+                item: Queued::Event(event),
+                tick: self.packet_tick,
+                fences: self.announced,
+            });
+        }
+    }
+
+    /// Lets through what the session's progress allows.
+    pub(super) fn follow(
+        &mut self,
+        cx: &mut Context,
+        copies: &Copies,
+        visibility: Visibility,
+        passed: u32,
+    ) {
+        (self.visibility, self.passed) = (visibility, passed);
+        self.release(cx, copies);
+        if self.held.is_empty() {
+            self.held = VecDeque::new();
+        }
+        self.is_open = self.held.is_empty()
+            && visibility == Visibility::Everything
+            && self.announced <= passed;
+        // The server lets a client join only once those have arrived.
+        if self.is_open {
+            self.left_behind = HashSet::default();
+        }
+    }
+
+    fn release(&mut self, cx: &mut Context, copies: &Copies) {
+        while self.held.front().is_some_and(|first| self.admits(&cx.store.actors, first)) {
+            self.release_first(cx, copies);
+        }
+    }
+
+    fn release_first(&mut self, cx: &mut Context, copies: &Copies) {
+        let Some(Held { item, .. }) = self.held.pop_front() else { return };
+        let torn_off =
+            torn_off(&cx.store.actors, &item).filter(|actor| self.left_behind.remove(actor));
+        deliver(cx, copies, item);
+        torn_off.into_iter().for_each(|actor| cx.queue.push(Queued::LeaveBehind(actor)));
+    }
+
+    fn admits(&self, actors: &Actors, held: &Held) -> bool {
+        held.fences <= self.passed
+            && match (self.visibility, &held.item) {
+                (Visibility::Nothing, _) => false,
+                (Visibility::Everything, _) => true,
+                (Visibility::EarlierMaps { first_tick }, Queued::Call(_, _, tick)) => {
+                    *tick < first_tick
+                }
+                (Visibility::EarlierMaps { first_tick }, Queued::Spawned(_)) => {
+                    held.tick < first_tick
+                }
+                (_, item) => {
+                    torn_off(actors, item).is_none_or(|actor| self.left_behind.contains(&actor))
+                }
+            }
+    }
+
+    /// Notes which tear-offs are of the maps before the one whose fence is number `fence`: those
+    /// that were on their way as it was named, and those that had arrived.
+    pub(super) fn begin_map(&mut self, actors: &Actors, fence: u32, on_their_way: &[ActorId]) {
+        let earlier = self.held.iter().take_while(|held| held.fences < fence);
+        let arrived = earlier.filter_map(|held| torn_off(actors, &held.item));
+        self.left_behind = arrived.chain(on_their_way.iter().copied()).collect();
+        self.is_open = false;
+    }
+
+    /// What waits goes on waiting, for the join on the next link, which counts its fences anew.
+    pub(super) fn lose_link(&mut self) {
+        self.held.iter_mut().for_each(|held| held.fences = 0);
+        (self.announced, self.passed) = (0, 0);
+        (self.visibility, self.is_open) = (Visibility::Nothing, false);
+    }
+
+    pub(super) fn release_all(&mut self, cx: &mut Context, copies: &Copies) {
+        while !self.held.is_empty() {
+            self.release_first(cx, copies);
+        }
+    }
+
+    /// Drops what waits for a join that will never come, but for the ends of actors and seats.
+    /// Returns how many calls that was.
+    pub(super) fn abandon(&mut self, cx: &mut Context, copies: &Copies) -> usize {
+        let calls = self.held.iter().filter(|held| matches!(held.item, Queued::Call(..))).count();
+        self.held.retain(|held| match &held.item {
+            Queued::Event(event) => matches!(event, Event::Left(_)),
+            item => !matches!(item, Queued::Spawned(_) | Queued::Call(..)),
+        });
+        self.release_all(cx, copies);
+        *self = Self::new(Visibility::Everything);
+        calls
+    }
+}
+
+fn torn_off(actors: &Actors, item: &Queued) -> Option<ActorId> {
+    if let &Queued::Removed(actor, Removal::TornOff) = item { Some(actors[actor].id) } else { None }
+}
+
+/// A new actor is in sight as soon as its event is queued, unless the game has yet to poll a
+/// removal of it. It is then revealed as its own event is polled.
+#[inline(always)]
+fn deliver(cx: &mut Context, copies: &Copies, item: Queued) {
+    if let Queued::Spawned(actor) = item {
+        let row = &cx.store.actors[actor];
+        if row.life() == Life::Arriving && !copies.has_removal(row.id) {
+            cx.store.actors.advance(actor, Transition::Reveal);
+        }
+    }
+    cx.queue.push(item);
+}

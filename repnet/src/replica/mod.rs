@@ -1,0 +1,624 @@
+//! What a client, or a replay, keeps besides the actors.
+
+mod applier;
+mod changes;
+mod copies;
+mod gate;
+mod own_links;
+mod set_up;
+
+#[cfg(feature = "replay")]
+pub(crate) use applier::Applier;
+pub(crate) use applier::Manner;
+
+use crate::context::Context;
+use crate::queue::{Origin, Queued};
+use crate::session::{Manifest, MapNotice, Session, SessionEffect, ToClient};
+use crate::store::{ColumnId, Events, Home, Life, Linker, PlayerState, Store, Transition};
+use crate::time::ReplicaTime;
+use crate::{ClockJumped, Error, Event, LoadMap, SeatId};
+use changes::Changes;
+use copies::{Channel, Copies, Placement, Received};
+use gate::Gate;
+use own_links::OwnLinks;
+use repnet_netcore::{ActorId, ActorIndex, DecodeError, PlayerId, Role, Tick};
+use repnet_reppropagate::Removal;
+use repnet_rpc::{CallSite, CallTable, DropCounts, DropReason, Incoming, Outgoing, Route};
+use set_up::SetUps;
+use std::time::Duration;
+
+/// Reliable calls wait in their lanes while this many events wait for a join, or `Limits::events`
+/// if that is more.
+const HELD_EVENTS: usize = 1 << 16;
+/// State cannot wait, since the join may depend on it, and may make this many times as many.
+const HELD_STATE_FACTOR: usize = 64;
+
+pub(crate) struct Replica {
+    session: Session,
+    copies: Copies,
+    gate: Gate,
+    changes: Changes,
+    set_ups: SetUps,
+    own_links: OwnLinks,
+    time: ReplicaTime,
+    /// The calls that go out with the next send.
+    posted: Vec<Outgoing>,
+    /// Reliable calls that the server has yet to take.
+    queued_bytes: usize,
+    drops: DropCounts,
+    receives: u64,
+    last_local_id: u64,
+}
+
+impl Replica {
+    pub(crate) fn new(cx: &Context, session: Session) -> Self {
+        Self {
+            gate: Gate::new(session.visibility()),
+            session,
+            copies: Copies::default(),
+            changes: Changes::new(cx.store.catalog.components.len()),
+            set_ups: SetUps::default(),
+            own_links: OwnLinks { max_chain: cx.limits.chain },
+            time: ReplicaTime::new(cx.rate()),
+            posted: Vec::new(),
+            queued_bytes: 0,
+            drops: DropCounts::default(),
+            receives: 0,
+            last_local_id: 0,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn session(&self) -> &Session {
+        &self.session
+    }
+
+    pub(crate) fn time(&self) -> &ReplicaTime {
+        &self.time
+    }
+
+    #[inline]
+    pub(crate) fn time_mut(&mut self) -> &mut ReplicaTime {
+        &mut self.time
+    }
+
+    pub(crate) fn drops(&self) -> &DropCounts {
+        &self.drops
+    }
+
+    #[inline]
+    pub(crate) fn drops_mut(&mut self) -> &mut DropCounts {
+        &mut self.drops
+    }
+
+    pub(crate) fn table_entries(&self) -> usize {
+        self.gate.len() + self.copies.table_entries() + self.time.table_entries()
+    }
+
+    // Receiving.
+
+    #[inline]
+    pub(crate) fn begin_receive(&mut self, store: &mut Store) {
+        self.receives += 1;
+        self.changes.clear();
+        self.set_ups.restore_all(store);
+    }
+
+    /// Notes a packet's stamp, before its sections and whatever its lanes complete.
+    #[inline]
+    pub(crate) fn begin_packet(
+        &mut self,
+        cx: &mut Context,
+        tick: Tick,
+        fences: u32,
+    ) -> Result<(), DecodeError> {
+        cx.tick = cx.tick.max(tick);
+        self.time.observe(tick);
+        self.gate.begin_packet(tick, fences);
+        if self.gate.len() > held_limit(cx).saturating_mul(HELD_STATE_FACTOR) {
+            return Err(DecodeError::Invalid("amount of state before the join"));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn applier<'a>(&'a mut self, cx: &'a mut Context) -> applier::Applier<'a> {
+        let Self { copies, gate, changes, time, .. } = self;
+        applier::Applier { cx, copies, gate, changes, time, first_manner: Manner::Spawn }
+    }
+
+    /// Whether to take another reliable call, which tells the server that it will run.
+    #[inline]
+    pub(crate) fn takes_calls(&self, cx: &Context) -> bool {
+        self.session.is_playing() && !cx.queue.is_full() && self.gate.len() < held_limit(cx)
+    }
+
+    #[inline(always)]
+    pub(crate) fn receive_call(&mut self, cx: &mut Context, call: Incoming) {
+        let tick = call.tick();
+        // It would be long out of date by the join.
+        if self.gate.awaits_load(tick) && !call.declaration().reliable {
+            return self.drops.add(DropReason::NotJoined);
+        }
+        self.gate.push(cx, &self.copies, Queued::Call(call, Origin::Server, tick));
+    }
+
+    /// Ends a receive. There is a round trip while the link is open.
+    pub(crate) fn advance_clock(&mut self, cx: &mut Context, round_trip: Option<Duration>) {
+        // The server's rate comes with its first map.
+        let round_trip = round_trip.filter(|_| *self.session.map() != Default::default());
+        let (rate, store) = (cx.rate(), &mut cx.store);
+        let jump =
+            self.time.end_receive(&store.actors, &mut store.columns, &cx.marks, rate, round_trip);
+        if let Some(jump) = jump.filter(|_| self.session.is_playing()) {
+            cx.queue.notify(Event::ClockJumped(ClockJumped { from: jump.from, to: jump.to }));
+        }
+    }
+
+    // The session.
+
+    /// The one way to change the session, so that its effects are always carried out.
+    #[inline]
+    pub(crate) fn edit_session<R>(
+        &mut self,
+        cx: &mut Context,
+        edit: impl FnOnce(&mut Session) -> R,
+    ) -> R {
+        let fences = self.session.fences();
+        let result = edit(&mut self.session);
+        let mut has_moved = fences != self.session.fences();
+        while let Some(effect) = self.session.poll_effect() {
+            self.carry_out(cx, effect);
+            has_moved = true;
+        }
+        if has_moved {
+            self.follow_session(cx);
+        }
+        result
+    }
+
+    fn follow_session(&mut self, cx: &mut Context) {
+        self.gate.follow(cx, &self.copies, self.session.visibility(), self.session.fences());
+    }
+
+    pub(crate) fn hear(
+        &mut self,
+        cx: &mut Context,
+        message: ToClient,
+        ours: &Manifest,
+    ) -> Result<(), DecodeError> {
+        match message {
+            _ if self.session.has_ended() => Ok(()),
+            ToClient::Destroyed(actors) => {
+                actors.into_iter().try_for_each(|id| self.applier(cx).destroyed(id))
+            }
+            ToClient::CaughtUp => {
+                let orphans = self.copies.take_orphans();
+                orphans.for_each(|orphan| self.applier(cx).close(orphan, Removal::OutOfRelevancy));
+                Ok(())
+            }
+            message => self.edit_session(cx, |session| session.hear(message, ours)),
+        }
+    }
+
+    /// Passes every fence that can be passed. A join waits until its controller `is_here`.
+    #[inline]
+    pub(crate) fn pass_fences(&mut self, cx: &mut Context, is_here: impl Fn(ActorId) -> bool) {
+        while self.edit_session(cx, |session| session.advance(&is_here)) {}
+    }
+
+    fn carry_out(&mut self, cx: &mut Context, effect: SessionEffect) {
+        match effect {
+            SessionEffect::Tell(event) => cx.queue.push_event(event),
+            SessionEffect::Unseat { left, follows_calls } => {
+                let seat = left.seat();
+                for item in [Queued::Event(Event::Left(left)), Queued::Unseat(seat)] {
+                    if follows_calls {
+                        self.gate.push(cx, &self.copies, item)
+                    } else {
+                        cx.queue.push(item)
+                    }
+                }
+            }
+            SessionEffect::Map { notice, is_new } => {
+                cx.ticks_per_second = notice.ticks_per_second.max(1);
+                if is_new {
+                    self.begin_map(cx, notice);
+                }
+            }
+            SessionEffect::Dismissed => self.gate.release_all(cx, &self.copies),
+            SessionEffect::LinkLost => {
+                self.gate.lose_link();
+                self.posted.clear();
+                self.orphan_all(cx);
+            }
+            SessionEffect::Ended => self.remove_all(cx),
+        }
+    }
+
+    fn begin_map(&mut self, cx: &mut Context, notice: MapNotice) {
+        self.copies.reset_destroyed(&[]);
+        notice.ending.iter().for_each(|&actor| self.copies.await_end(actor));
+        self.gate.begin_map(&cx.store.actors, self.session.fences(), &notice.ending);
+        // What has come of the map before goes first.
+        self.follow_session(cx);
+        cx.queue.begin_map(notice.map.name);
+    }
+
+    /// Keeps what the lost link brought, until the next one says what became of it.
+    fn orphan_all(&mut self, cx: &mut Context) {
+        self.time.forget_predictions(&cx.store.actors, &mut cx.store.columns, &cx.marks);
+        for actor in self.copies.with(Channel::Open) {
+            self.copies.orphan(cx.store.actors[actor].id, actor);
+        }
+        for actor in self.copies.with(Channel::Awaited) {
+            self.applier(cx).close(actor, Removal::Destroyed);
+        }
+    }
+
+    /// Removes every actor of the server's, after the leave events that are queued.
+    fn remove_all(&mut self, cx: &mut Context) {
+        self.orphan_all(cx);
+        let controllers = self.session.seats().occupants().map(|seated| Some(seated.controller));
+        let controllers = Vec::from_iter(controllers);
+        for actor in self.copies.take_orphans() {
+            let store = &cx.store;
+            let is_of_player = store.columns.get::<PlayerState>(actor).is_some()
+                || store.possession(actor).controller.is_some();
+            let goes_with_player = controllers.contains(&Some(store.actors[actor].id))
+                || (is_of_player && controllers.contains(&store.links(actor).owner));
+            let reason =
+                if goes_with_player { Removal::Destroyed } else { Removal::OutOfRelevancy };
+            self.applier(cx).close(actor, reason);
+        }
+        let calls = self.gate.abandon(cx, &self.copies);
+        (0..calls).for_each(|_| self.drops.add(DropReason::NotJoined));
+    }
+
+    /// Forgets what belongs to the time that a seek leaves. `gone` are the placed actors that have
+    /// been destroyed at the time that it goes to.
+    #[cfg(feature = "replay")]
+    pub(crate) fn begin_seek(&mut self, cx: &mut Context, gone: &[ActorId]) {
+        self.copies.reset_destroyed(gone);
+        self.drop_torn_off(cx);
+        cx.queue.cancel_tear_offs();
+    }
+
+    // Steps that the game's polling takes.
+
+    pub(crate) fn show_spawn(&mut self, store: &mut Store, actor: ActorIndex) {
+        self.set_ups.restore_all(store);
+        if store.actors[actor].life() != Life::Replicated {
+            store.actors.advance(actor, Transition::Reveal);
+        }
+    }
+
+    /// Carries out a removal. Returns the reason to give the game, unless it is no news there.
+    pub(crate) fn show_removal(
+        &mut self,
+        cx: &mut Context,
+        actor: ActorIndex,
+        reason: Removal,
+    ) -> Option<Removal> {
+        self.set_ups.restore_all(&mut cx.store);
+        let actors = &mut cx.store.actors;
+        let (id, life, is_placed) =
+            (actors[actor].id, actors[actor].life(), actors[actor].home == Home::Placed);
+        self.copies.count_off_removal(id);
+        let successor = self.copies.rows(id).iter().copied().skip_while(|&row| row != actor).nth(1);
+        let has_more =
+            self.copies.last_row(id) == Some(actor) && !self.copies.is_at_rest(id, actor);
+        let stays = is_placed
+            && reason == Removal::OutOfRelevancy
+            && life.is_live()
+            && (successor.is_some() || self.copies.channel(actor) == Channel::Idle);
+        let news = (life == Life::Replicated).then_some(reason);
+
+        if let Some(successor) =
+            successor.filter(|&row| stays && actors[row].life() == Life::Arriving)
+        {
+            // It was placed after it had come again, and that copy takes over.
+            actors.advance(successor, Transition::GoStale);
+            actors.advance(actor, Transition::Destroy);
+            cx.store.columns.move_local(actor, successor);
+            cx.store.actors.set_leaving(Some(successor));
+            self.free(cx, actor);
+            return news;
+        }
+        if has_more || stays {
+            if life == Life::Replicated {
+                actors.advance(actor, Transition::GoStale);
+                actors.set_leaving(Some(actor));
+            }
+            return news;
+        }
+        self.copies.end(actor);
+        match (life, reason) {
+            // Its spawn waited for a join that never came.
+            (Life::Arriving, _) => {
+                self.free(cx, actor);
+                None
+            }
+            (Life::Replicated, Removal::TornOff) => {
+                actors.advance(actor, Transition::TearOff);
+                actors.advance(actor, Transition::Close);
+                news
+            }
+            _ => {
+                actors.advance(actor, Transition::Destroy);
+                actors.set_leaving(Some(actor));
+                cx.queue.push_front(Queued::Free(actor));
+                news.or(Some(Removal::Destroyed))
+            }
+        }
+    }
+
+    pub(crate) fn free(&mut self, cx: &mut Context, actor: ActorIndex) {
+        let actors = &mut cx.store.actors;
+        self.copies.forget(actors[actor].id, actor);
+        if actors[actor].life() == Life::Going {
+            actors.advance(actor, Transition::Close);
+        }
+        cx.queue.tell_holders(cx.store.free(actor));
+    }
+
+    /// Asks the game to load a map, once it has seen the last of the earlier ones.
+    pub(crate) fn show_map(&mut self, cx: &mut Context, name: Option<String>) -> Option<Event> {
+        let mut removals = self.end_earlier_maps(cx);
+        // A client that is resuming hears nothing of actors until it has.
+        if !self.session.is_playing() {
+            removals.drain(..).for_each(|removal| self.gate.push(cx, &self.copies, removal));
+        }
+        if removals.is_empty() {
+            self.session.begin_loading();
+            return Some(Event::LoadMap(LoadMap { name: name? }));
+        }
+        cx.queue.push_front(Queued::BeginMap(name));
+        removals.into_iter().rev().for_each(|removal| cx.queue.push_front(removal));
+        None
+    }
+
+    /// Clears away the torn-off actors of earlier maps, and returns the removals of their placed ones.
+    fn end_earlier_maps(&mut self, cx: &mut Context) -> Vec<Queued> {
+        self.drop_torn_off(cx);
+        let mut removals = Vec::new();
+        for id in self.copies.unplace_all_but(self.session.visit()) {
+            // One that carries over is an ordinary actor from now on.
+            let actors = &mut cx.store.actors;
+            self.copies.rows(id).iter().for_each(|&row| actors[row].home = Home::Spawned);
+            let is_unattended =
+                |&row: &_| actors[row].life() == Life::Stale && self.copies.is_at_rest(id, row);
+            if let Some(row) = self.copies.last_row(id).filter(is_unattended) {
+                removals.push(Queued::Removed(row, self.copies.close(id, row, Removal::Destroyed)));
+            }
+        }
+        removals
+    }
+
+    fn drop_torn_off(&mut self, cx: &mut Context) {
+        let torn_off = cx
+            .store
+            .actors
+            .live()
+            .filter(|(_, row)| row.life() == Life::Unreplicated && row.home != Home::Machine);
+        self.destroy_own(cx, &Vec::from_iter(torn_off.map(|(actor, _)| actor)));
+    }
+
+    /// Destroys a copy that has just been torn off, unless the game has.
+    pub(crate) fn leave_behind(&mut self, cx: &mut Context, id: ActorId) {
+        let own = cx
+            .store
+            .actors
+            .find_live(id)
+            .filter(|&row| cx.store.actors[row].life() == Life::Unreplicated);
+        self.destroy_own(cx, own.as_slice());
+    }
+
+    // What the game does.
+
+    pub(crate) fn add_seat(
+        &mut self,
+        cx: &Context,
+        login_data: &[u8],
+        token: Option<Vec<u8>>,
+    ) -> Result<SeatId, Error> {
+        self.session.add_seat(login_data, token, &cx.limits)
+    }
+
+    pub(crate) fn spawn_local<T: Send + 'static>(
+        &mut self,
+        store: &mut Store,
+        kind: T,
+    ) -> ActorIndex {
+        self.last_local_id += 1;
+        let (column, values) = store.columns.ensure();
+        let actor =
+            store.actors.add(Some(ActorId::local(self.last_local_id)), column, Home::Machine);
+        values.insert(actor, kind);
+        store.actors.advance(actor, Transition::RevealLocal);
+        actor
+    }
+
+    pub(crate) fn place<T: Send + 'static>(
+        &mut self,
+        cx: &mut Context,
+        name: &str,
+        kind: T,
+    ) -> Result<ActorIndex, Error> {
+        let visit = self.session.placing_on();
+        let id = visit.map.placed_id(name);
+        if self.copies.placement(id).is_some() {
+            return Err(Error::AlreadyPlaced { name: name.into() });
+        }
+        let (column, actors) = (cx.store.columns.ensure::<T>().0, &mut cx.store.actors);
+        // The server's own copy may have come first, and the game must get that and not a twin.
+        let is_usable =
+            |&row: &ActorIndex| !matches!(actors[row].life(), Life::Going | Life::Ended);
+        let actor = self.copies.rows(id).iter().copied().find(is_usable).unwrap_or_else(|| {
+            let row = actors.add(Some(id), column, Home::Placed);
+            actors[row].events = Events::All;
+            self.copies.add(id, row);
+            row
+        });
+        self.copies.place(id, Placement { visit, receives: self.receives });
+        self.copies.rows(id).iter().for_each(|&row| actors[row].home = Home::Placed);
+        if actors[actor].life() == Life::Arriving {
+            actors.advance(actor, Transition::GoStale);
+            cx.queue.tell_holders(cx.store.review_references(id));
+        }
+        if let Some(received) = self.copies.received(actor) {
+            self.set_ups.save(&mut cx.store, actor, received.facts);
+        }
+        cx.store.columns.ensure().1.insert(actor, kind);
+        self.component_given(&mut cx.store, actor, column);
+        if self.copies.is_destroyed(id) {
+            self.applier(cx).destroyed(id).expect("it is counted already");
+        }
+        Ok(actor)
+    }
+
+    /// Lets the game change its own actors, and set up placed ones. `action` completes "a client cannot".
+    pub(crate) fn begin_change(
+        &mut self,
+        store: &mut Store,
+        actor: ActorIndex,
+        action: &'static str,
+    ) -> Result<(), Error> {
+        let (id, life) = (store.actors[actor].id, store.actors[actor].life());
+        if !life.is_replicated() || (life == Life::Stale && self.copies.is_at_rest(id, actor)) {
+            return Ok(());
+        }
+        let is_just_placed =
+            self.copies.placement(id).is_some_and(|placed| placed.receives == self.receives);
+        if life != Life::Stale && !is_just_placed {
+            return Err(Error::NotAuthority { action });
+        }
+        if let Some(received) = self.copies.received(actor) {
+            self.set_ups.save(store, actor, received.facts);
+        }
+        Ok(())
+    }
+
+    /// The game has inserted a replicated component.
+    pub(crate) fn component_given(&self, store: &mut Store, actor: ActorIndex, column: ColumnId) {
+        self.set_ups.restore_component(store, actor, column);
+    }
+
+    pub(crate) fn linker<'a>(&'a mut self, store: &'a mut Store) -> Linker<'a> {
+        Linker::new(store, &mut self.own_links)
+    }
+
+    pub(crate) fn destroy_own(&mut self, cx: &mut Context, doomed: &[ActorIndex]) {
+        self.linker(&mut cx.store).destroy(doomed);
+        for &actor in doomed {
+            self.copies.forget(cx.store.actors[actor].id, actor);
+            cx.queue.free_after_events(&mut cx.store, actor);
+        }
+    }
+
+    // Questions about a copy.
+
+    pub(crate) fn received(&self, actor: ActorIndex) -> Option<Received> {
+        self.copies.received(actor)
+    }
+
+    /// Whether it has gone stale, so that what it last was to this client no longer holds.
+    pub(crate) fn has_lapsed(&self, store: &Store, actor: ActorIndex) -> bool {
+        store.actors[actor].life() == Life::Stale
+            && !matches!(self.copies.channel(actor), Channel::Open | Channel::Orphaned)
+            && store.actors.leaving() != Some(actor)
+    }
+
+    pub(crate) fn owns(&self, store: &Store, actor: ActorIndex) -> bool {
+        self.received(actor).is_some_and(|got| got.facts.is_owner())
+            && !self.has_lapsed(store, actor)
+    }
+
+    pub(crate) fn local_role(&self, store: &Store, actor: ActorIndex) -> Role {
+        if !store.actors[actor].life().is_replicated() {
+            return Role::Authority;
+        }
+        let was_autonomous = self.received(actor).is_some_and(|got| got.facts.is_autonomous());
+        if was_autonomous && !self.has_lapsed(store, actor) {
+            Role::AutonomousProxy
+        } else {
+            Role::SimulatedProxy
+        }
+    }
+
+    /// A client can tell only for its own players, whose controllers it has.
+    pub(crate) fn owning_player(&self, cx: &Context, actor: ActorIndex) -> Option<PlayerId> {
+        let store = &cx.store;
+        let owners = std::iter::successors(Some(actor), |&below| {
+            store.actors.find_readable(store.links(below).owner?)
+        });
+        let owners = owners.take(cx.limits.chain as usize + 1);
+        owners
+            .take_while(|&owner| !self.has_lapsed(store, owner))
+            .find_map(|owner| store.controlled_by(owner))
+    }
+
+    /// The actors whose component the last receive wrote or removed, or any of whose.
+    pub(crate) fn changed(&self, store: &Store, column: Option<ColumnId>) -> Vec<ActorIndex> {
+        let mut actors = self.changes.actors(column.map(ColumnId::row));
+        // A row may have been freed since, and even been given to an actor of the game's own.
+        actors.retain(|&actor| {
+            store.actors[actor].life().is_live() && self.received(actor).is_some()
+        });
+        actors
+    }
+
+    // Calls.
+
+    pub(crate) fn call_site(&self, store: &Store, actor: ActorIndex) -> CallSite {
+        let is_own = store.actors[actor].life().is_replicated() && self.owns(store, actor);
+        if is_own { CallSite::ClientOnOwnActor } else { CallSite::ClientOnOtherActor }
+    }
+
+    pub(crate) fn call<W>(
+        &mut self,
+        cx: &mut Context,
+        table: &CallTable<W>,
+        (actor, route): (ActorIndex, Route),
+        call: Outgoing,
+    ) -> Result<(), Error> {
+        if route == Route::Server {
+            return self.post(cx, call);
+        }
+        let seats = self.session.seats();
+        let owner = self.owning_player(cx, actor).filter(|&owner| seats.of_player(owner).is_some());
+        cx.run_here(table, &call, owner.or(seats.occupants().next().map(|first| first.player)))
+    }
+
+    #[inline]
+    pub(crate) fn post(&mut self, cx: &Context, call: Outgoing) -> Result<(), Error> {
+        if !self.session.is_playing() || self.session.seats().playing().next().is_none() {
+            return Err(Error::NotJoined);
+        }
+        cx.reserve(&mut self.queued_bytes, &call)?;
+        self.posted.push(call);
+        Ok(())
+    }
+
+    pub(crate) fn posted(&self) -> &[Outgoing] {
+        &self.posted
+    }
+
+    #[inline]
+    pub(crate) fn drain_posted(&mut self, mut send: impl FnMut(Outgoing, &mut DropCounts)) {
+        self.posted.drain(..).for_each(|call| send(call, &mut self.drops));
+    }
+
+    /// Takes what the link holds of reliable calls, unless that would leave out the posted ones.
+    #[inline]
+    pub(crate) fn report_queued_bytes(&mut self, bytes: usize) {
+        if self.posted.is_empty() {
+            self.queued_bytes = bytes;
+        }
+    }
+}
+
+#[inline]
+fn held_limit(cx: &Context) -> usize {
+    cx.limits.events.max(HELD_EVENTS)
+}

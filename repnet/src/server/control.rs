@@ -1,0 +1,216 @@
+//! The server's end of one connection's control lane.
+
+use crate::authority::TickView;
+use crate::limits::Limits;
+use crate::login::PartyId;
+use crate::session::{MapNotice, ToClient, ToServer};
+use crate::wire::{close, push_control, take_control};
+use crate::{LeaveReason, SeatId};
+use repnet_netcore::link::Link;
+use repnet_netcore::{ActorId, ActorOrigin};
+use repnet_reppropagate::{Removal, Sender};
+use repnet_rpc::{CONTROL_LANE, Receipt};
+use std::time::Duration;
+
+/// A client that has more to say in one tick waits for the next.
+pub(super) const MESSAGES_PER_RECEIVE: usize = 16;
+/// Every client hears of each player that joins, so one must not be able to add them without end.
+/// Past a burst its control lane waits, and nothing in it is lost.
+const LOGIN_INTERVAL: Duration = Duration::from_millis(250);
+
+/// A seat's leave notice. It waits for the calls made before it, and then to be taken itself.
+#[derive(Debug)]
+struct Farewell {
+    seat: SeatId,
+    reason: LeaveReason,
+    waits_for: Receipt,
+    is_sent: bool,
+    deadline: Duration,
+}
+
+#[derive(Debug)]
+pub(super) struct ControlLane {
+    /// When it is closed, until it has logged in.
+    login_deadline: Option<Duration>,
+    /// When the logins that it has made are paid for, at their steady rate.
+    logins_paid_at: Duration,
+    /// Its word that it has loaded a map, until the roster may be told.
+    loaded: Option<ToServer>,
+    /// What goes into the lane with this tick's send.
+    notices: Vec<ToClient>,
+    farewells: Vec<Farewell>,
+    /// How many [fences](ToClient::is_fence) have been sent, and how many messages the client has
+    /// taken once it has the last.
+    fences: u32,
+    last_fence: u64,
+}
+
+impl ControlLane {
+    pub(super) fn new(now: Duration, limits: &Limits) -> Self {
+        Self {
+            login_deadline: Some(now.saturating_add(limits.timeout)),
+            logins_paid_at: now,
+            loaded: None,
+            notices: Vec::new(),
+            farewells: Vec::new(),
+            fences: 0,
+            last_fence: 0,
+        }
+    }
+
+    /// Gives a client more time to log in, since it is the game that keeps it waiting.
+    pub(super) fn postpone_deadline(&mut self, now: Duration, limits: &Limits) {
+        self.login_deadline = self.login_deadline.map(|_| now.saturating_add(limits.timeout));
+    }
+
+    #[inline]
+    pub(super) fn awaits_tear_offs(&self) -> bool {
+        self.loaded.is_some()
+    }
+
+    /// The next message for the roster. An error ends the connection.
+    #[inline]
+    pub(super) fn next(
+        &mut self,
+        now: Duration,
+        view: &TickView<'_>,
+        (party, sender): (PartyId, &Sender),
+        link: &mut Link,
+    ) -> Result<Option<ToServer>, LeaveReason> {
+        self.login_deadline.take_if(|_| view.roster.has_logged_in(party));
+        match self.login_deadline {
+            Some(_) if view.roster.is_shut() => return Err(LeaveReason::Shutdown),
+            Some(deadline) if now >= deadline => return Err(LeaveReason::TimedOut),
+            _ => {}
+        }
+        let burst = view.limits.players_per_connection.saturating_add(MESSAGES_PER_RECEIVE);
+        let is_paid_up = self.logins_paid_at <= now
+            || self.logins_paid_at - now
+                < LOGIN_INTERVAL.saturating_mul(burst.try_into().unwrap_or(u32::MAX));
+        let message =
+            if is_paid_up { take_control(link).map_err(LeaveReason::violation)? } else { None };
+        match message {
+            Some(ToServer::Login { .. }) if self.farewells.len() > burst => {
+                return Err(LeaveReason::violation("too many logins that failed"));
+            }
+            Some(ToServer::Login { .. }) => {
+                self.logins_paid_at = self.logins_paid_at.max(now).saturating_add(LOGIN_INTERVAL);
+                return Ok(message);
+            }
+            Some(ToServer::Loaded { .. }) => self.loaded = message,
+            Some(_) => return Ok(message),
+            None => {}
+        }
+        // A client joins only once the tear-offs of the maps before have reached it.
+        Ok(self.loaded.take_if(|_| !sender.is_tearing_off()))
+    }
+
+    /// Takes a notice, after this tick's calls have gone into their `lanes`.
+    pub(super) fn post(
+        &mut self,
+        now: Duration,
+        limits: &Limits,
+        (link, lanes): (&Link, u8),
+        notice: ToClient,
+    ) {
+        let ToClient::Left { seat, reason } = notice else { return self.notices.push(notice) };
+        let (waits_for, deadline) =
+            (Receipt::for_all(link, lanes), now.saturating_add(limits.farewell));
+        self.farewells.push(Farewell { seat, reason, waits_for, is_sent: false, deadline });
+    }
+
+    /// Whether a seat has yet to hear that it is over. It can read what it owned until then.
+    #[inline]
+    pub(super) fn has_farewell(&self) -> bool {
+        !self.farewells.is_empty()
+    }
+
+    /// Puts what is due into the lane, once this tick's actors have been closed. It closes the link
+    /// after the last seat has left, and fails if the lane is full.
+    #[inline]
+    pub(super) fn flush(
+        &mut self,
+        now: Duration,
+        view: &TickView<'_>,
+        (party, sender): (PartyId, &Sender),
+        link: &mut Link,
+    ) -> Result<(), LeaveReason> {
+        if self.notices.is_empty() && self.farewells.is_empty() {
+            return Ok(());
+        }
+        for mut notice in std::mem::take(&mut self.notices) {
+            if let ToClient::Map(map) = &mut notice {
+                complete(map, view, sender);
+            }
+            self.push(link, &notice)?;
+        }
+        let last_reason = self.advance_farewells(now, link)?;
+        let is_over = self.farewells.is_empty()
+            && link.is_open()
+            && view.roster.seats(party).next().is_none();
+        if let Some(reason) = last_reason.filter(|_| is_over) {
+            close(link, now, &reason);
+        }
+        Ok(())
+    }
+
+    /// Returns the reason of the last that has ended.
+    fn advance_farewells(
+        &mut self,
+        now: Duration,
+        link: &mut Link,
+    ) -> Result<Option<LeaveReason>, LeaveReason> {
+        let mut last_reason = None;
+        for mut farewell in std::mem::take(&mut self.farewells) {
+            let is_late = now >= farewell.deadline;
+            if !farewell.is_sent && (is_late || farewell.waits_for.is_complete(link)) {
+                self.push(
+                    link,
+                    &ToClient::Left { seat: farewell.seat, reason: farewell.reason.clone() },
+                )?;
+                farewell.waits_for = Receipt::for_all(link, CONTROL_LANE.get() + 1);
+                farewell.is_sent = true;
+            }
+            if is_late || farewell.waits_for.is_complete(link) {
+                last_reason = Some(farewell.reason);
+            } else {
+                self.farewells.push(farewell);
+            }
+        }
+        Ok(last_reason)
+    }
+
+    fn push(&mut self, link: &mut Link, notice: &ToClient) -> Result<(), LeaveReason> {
+        if link.is_open() {
+            let count = push_control(link, notice).map_err(|_| LeaveReason::TooSlow)?;
+            if notice.is_fence() {
+                (self.fences, self.last_fence) = (self.fences.saturating_add(1), count);
+            }
+        }
+        Ok(())
+    }
+
+    /// The count of fences that packets must carry, while they could overtake one.
+    #[inline]
+    pub(super) fn open_fences(&mut self, link: &Link) -> Option<u32> {
+        if self.last_fence != 0 && link.taken_by_peer(CONTROL_LANE) >= self.last_fence {
+            self.last_fence = 0;
+        }
+        (self.last_fence != 0).then_some(self.fences)
+    }
+}
+
+/// Says where the maps before end, among this connection's calls and removals.
+fn complete(notice: &mut MapNotice, view: &TickView<'_>, sender: &Sender) {
+    notice.first_tick = view.tick + u64::from(view.post.are_calls_of_earlier_maps());
+    let closed_here =
+        view.journal.closing_on_this_map().iter().map(|&(actor, _)| view.actors[actor].id);
+    let closed_here = foldhash::HashSet::from_iter(closed_here);
+    let matters = |&(actor, reason): &(ActorId, Removal)| match reason {
+        Removal::TornOff => !closed_here.contains(&actor),
+        Removal::Destroyed => actor.origin() == ActorOrigin::Placed,
+        _ => false,
+    };
+    notice.ending.extend(sender.departures().filter(matters).map(|(actor, _)| actor));
+    notice.ending.sort_unstable();
+}

@@ -1,0 +1,539 @@
+//! A client's session, which outlives its links.
+//!
+//! ```text
+//!  Joining ────────joined────────► Playing ───link lost───► Suspended
+//!                                  ▲     ▲                    │   ▲ │
+//!  Restarted ─────resumed──────────┘     └──────resumed───────┘   └─┘ an attempt fails
+//!
+//!  any ──the last seat leaves, the grace runs out, or there is no way to resume──► Ended
+//! ```
+//!
+//! Within any of those, each map goes through
+//!
+//! ```text
+//!  Loading ──finish_loading──► Loaded ──server told──► Reported ──joined──► Joined
+//!                                ▲                         │                  │
+//!                                └──named again, on a new link────────────────┘
+//! ```
+
+use super::backoff::Backoff;
+use super::manifest::Manifest;
+use super::map::{Map, MapSerial};
+use super::message::{Arrival, Join, MapNotice, ToClient, ToServer};
+use super::seats::{SeatStatus, Seats};
+use crate::limits::TEXT_BYTES;
+use crate::secret::Secret;
+use crate::{Error, Event, LeaveReason, Left, Limits, SeatId, Suspended};
+use repnet_netcore::{ActorId, DecodeError, Tick};
+use std::collections::VecDeque;
+use std::time::Duration;
+use tracing::{debug, info};
+
+/// A server that announces more seats and joins than this is not a correct one.
+const MAX_SEATS: usize = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Phase {
+    Joining,
+    /// It has a saved secret, and the server has yet to say which seats it had. It gives up at
+    /// `expires`, if it has found the server full.
+    Restarted {
+        expires: Option<Duration>,
+    },
+    Playing,
+    Suspended {
+        expires: Duration,
+    },
+    Ended,
+    /// It has no server, and is shown a replay.
+    Watching,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum LinkPhase {
+    Dialing,
+    Greeted,
+    Closed { retry_at: Option<Duration> },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Progress {
+    /// No map has been named.
+    Untold,
+    Loading,
+    Loaded,
+    Reported,
+    Joined,
+}
+
+/// What the game may be shown of the server's actors and calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Visibility {
+    Nothing,
+    /// It has yet to join the map that began with this tick.
+    EarlierMaps {
+        first_tick: Tick,
+    },
+    Everything,
+}
+
+/// What the session leaves for its side to do, in this order.
+#[derive(Debug)]
+pub(crate) enum SessionEffect {
+    Tell(Event),
+    /// A seat has left. If it `follows_calls`, the server's calls so far come first.
+    Unseat {
+        left: Left,
+        follows_calls: bool,
+    },
+    /// The server has named a map, which `is_new` unless it is the one from before a resume.
+    Map {
+        notice: MapNotice,
+        is_new: bool,
+    },
+    /// The server has dismissed the last seat, so no join will come for what waits for one.
+    Dismissed,
+    LinkLost,
+    Ended,
+}
+
+/// Joins that wait for their controllers to arrive, and the map that was named behind them.
+#[derive(Clone, Debug, Default)]
+struct PendingJoins {
+    joins: Vec<Join>,
+    secret: Option<Secret>,
+    fences: u32,
+    next_map: Option<(MapNotice, u32)>,
+}
+
+/// One of the times that the game has been given a map. A replay can go back to an earlier serial.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Visit {
+    pub(crate) map: MapSerial,
+    number: u32,
+}
+
+#[derive(Debug)]
+pub(crate) struct Session {
+    phase: Phase,
+    link: LinkPhase,
+    seats: Seats,
+    map: Map,
+    visit: Visit,
+    progress: Progress,
+    first_tick: Tick,
+    /// The map that the game was last asked to load, until it has done so. The server may have
+    /// moved on meanwhile.
+    loading: Option<Visit>,
+    pending: PendingJoins,
+    /// How many of this link's [fences](ToClient::is_fence) have taken effect.
+    fences: u32,
+    secret: Option<Secret>,
+    /// How long the server keeps suspended players.
+    grace: Duration,
+    /// `None` if it resumes only when asked.
+    backoff: Option<Backoff>,
+    replies: Vec<ToServer>,
+    effects: VecDeque<SessionEffect>,
+}
+
+impl Session {
+    pub(crate) fn new(secret: Option<Secret>, backoff: Option<Backoff>) -> Self {
+        Self {
+            phase: if secret.is_some() {
+                Phase::Restarted { expires: None }
+            } else {
+                Phase::Joining
+            },
+            link: LinkPhase::Dialing,
+            seats: Seats::default(),
+            map: Map::default(),
+            visit: Visit::default(),
+            progress: Progress::Untold,
+            first_tick: Tick::default(),
+            loading: None,
+            pending: PendingJoins::default(),
+            fences: 0,
+            secret,
+            grace: Duration::ZERO,
+            backoff,
+            replies: Vec::new(),
+            effects: VecDeque::new(),
+        }
+    }
+
+    pub(crate) fn for_replay() -> Self {
+        Self { phase: Phase::Watching, ..Self::new(None, None) }
+    }
+
+    pub(crate) fn poll_effect(&mut self) -> Option<SessionEffect> {
+        self.effects.pop_front()
+    }
+
+    #[inline]
+    pub(crate) fn seats(&self) -> &Seats {
+        &self.seats
+    }
+
+    pub(crate) fn map(&self) -> &Map {
+        &self.map
+    }
+
+    /// The map that the game's placed actors are of.
+    pub(crate) fn placing_on(&self) -> Visit {
+        self.loading.unwrap_or(self.visit)
+    }
+
+    pub(crate) fn visit(&self) -> Visit {
+        self.visit
+    }
+
+    pub(crate) fn is_loaded(&self) -> bool {
+        !matches!(self.progress, Progress::Untold | Progress::Loading)
+    }
+
+    pub(crate) fn secret(&self) -> Option<Secret> {
+        self.secret
+    }
+
+    /// Whether it has joined, and the link is up.
+    #[inline]
+    pub(crate) fn is_playing(&self) -> bool {
+        matches!(self.phase, Phase::Playing | Phase::Watching)
+    }
+
+    #[inline]
+    pub(crate) fn has_ended(&self) -> bool {
+        self.phase == Phase::Ended
+    }
+
+    pub(crate) fn is_link_closed(&self) -> bool {
+        matches!(self.link, LinkPhase::Closed { .. })
+    }
+
+    pub(crate) fn fences(&self) -> u32 {
+        self.fences
+    }
+
+    pub(crate) fn visibility(&self) -> Visibility {
+        match (self.phase, self.progress) {
+            (Phase::Watching | Phase::Ended, _) | (Phase::Playing, Progress::Joined) => {
+                Visibility::Everything
+            }
+            (Phase::Playing, _) => Visibility::EarlierMaps { first_tick: self.first_tick },
+            _ => Visibility::Nothing,
+        }
+    }
+
+    fn is_resuming(&self) -> bool {
+        matches!(self.phase, Phase::Restarted { .. } | Phase::Suspended { .. })
+    }
+
+    fn knows_seats(&self) -> bool {
+        !matches!(self.phase, Phase::Restarted { .. })
+    }
+
+    /// When it stops trying to resume.
+    fn expires(&self) -> Option<Duration> {
+        match self.phase {
+            Phase::Restarted { expires } => expires,
+            Phase::Suspended { expires } => Some(expires),
+            _ => None,
+        }
+    }
+
+    // What the game does.
+
+    pub(crate) fn add_seat(
+        &mut self,
+        data: &[u8],
+        token: Option<Vec<u8>>,
+        limits: &Limits,
+    ) -> Result<SeatId, Error> {
+        if self.has_ended() || !self.knows_seats() {
+            return Err(Error::NotJoined);
+        }
+        Ok(self.seats.add(data, token, limits)?.0)
+    }
+
+    pub(crate) fn remove_seat(&mut self, id: SeatId) -> Result<(), Error> {
+        if !self.seats.contains(id) {
+            return Err(Error::NoSuchSeat(id));
+        }
+        let seat = self.seats.ensure(id);
+        match seat.status {
+            SeatStatus::Added => self.unseat(id, LeaveReason::Quit),
+            SeatStatus::Announced => seat.status = SeatStatus::Quitting,
+            SeatStatus::Quitting | SeatStatus::Quit | SeatStatus::Leaving => {}
+        }
+        Ok(())
+    }
+
+    /// The game has seen the seat leave.
+    pub(crate) fn forget_seat(&mut self, id: SeatId) {
+        self.seats.remove(id);
+    }
+
+    /// The game has been asked to load the current map.
+    pub(crate) fn begin_loading(&mut self) {
+        self.loading = (self.progress == Progress::Loading).then_some(self.visit);
+    }
+
+    pub(crate) fn finish_loading(&mut self) {
+        if self.placing_on() == self.visit && self.progress == Progress::Loading {
+            (self.progress, self.loading) = (Progress::Loaded, None);
+        }
+    }
+
+    /// Makes every seat leave.
+    pub(crate) fn end(&mut self, reason: &LeaveReason) {
+        if self.has_ended() {
+            return;
+        }
+        info!(%reason, "the session has ended");
+        // A client that was restarted to resume has no seat yet, and must still hear why not.
+        if self.seats.is_unused() {
+            self.seats.ensure(SeatId(0));
+        }
+        for seat in Vec::from_iter(self.seats.staying().map(|seat| seat.id)) {
+            self.unseat(seat, reason.clone());
+        }
+        (self.phase, self.secret, self.pending) = (Phase::Ended, None, PendingJoins::default());
+        self.effects.push_back(SessionEffect::Ended);
+    }
+
+    fn unseat(&mut self, seat: SeatId, reason: LeaveReason) {
+        let left = self.seats.leave(seat, reason);
+        self.effects.extend(left.map(|left| SessionEffect::Unseat { left, follows_calls: false }));
+    }
+
+    // What the server says. After each message, and whenever a controller may have arrived,
+    // `advance` until it returns false.
+
+    pub(crate) fn hear(&mut self, message: ToClient, ours: &Manifest) -> Result<(), DecodeError> {
+        match message {
+            _ if self.has_ended() => {}
+            ToClient::Manifest(theirs) => {
+                let mut differences = ours.differences(&theirs);
+                differences.truncate(differences.floor_char_boundary(TEXT_BYTES));
+                self.replies.push(ToServer::Mismatch { differences: differences.clone() });
+                self.end(&LeaveReason::ProtocolMismatch(differences));
+            }
+            ToClient::Map(notice) => {
+                // Of several that wait behind a join, only the last is loaded.
+                let earlier = self.pending.next_map.as_ref().map_or(0, |&(_, fences)| fences);
+                self.pending.next_map = Some((notice, earlier.saturating_add(1)));
+            }
+            ToClient::Joined { joins, secret } => {
+                let count = self.seats.len() + self.replies.len() + self.pending.joins.len();
+                if count + joins.len() > MAX_SEATS {
+                    return Err(DecodeError::Invalid("count of joins"));
+                }
+                if !self.is_loaded() || self.pending.next_map.is_some() {
+                    return Err(DecodeError::Invalid("join: the map is not loaded"));
+                }
+                self.pending.joins.extend(joins);
+                self.pending.secret = secret.or(self.pending.secret);
+                self.pending.fences = self.pending.fences.saturating_add(1);
+            }
+            ToClient::Left { seat, reason } => self.dismiss(seat, reason),
+            // These are about actors.
+            ToClient::Destroyed(_) | ToClient::CaughtUp => {}
+        }
+        Ok(())
+    }
+
+    /// Lets the next fence take effect, if it can. A join waits until its controller `is_here`.
+    #[inline]
+    pub(crate) fn advance(&mut self, is_here: impl Fn(ActorId) -> bool) -> bool {
+        if self.pending.fences > 0 {
+            let can_join = self.pending.joins.iter().all(|join| is_here(join.controller));
+            return can_join.then(|| self.complete_joins()).is_some();
+        }
+        let Some((notice, fences)) = self.pending.next_map.take() else { return false };
+        self.fences = self.fences.saturating_add(fences);
+        self.name_map(notice);
+        true
+    }
+
+    pub(crate) fn name_map(&mut self, notice: MapNotice) {
+        let is_new = self.progress == Progress::Untold || notice.map != self.map;
+        debug!(map = ?notice.map, is_new, "the server has named its map");
+        self.grace = Duration::from_millis(notice.grace_ms);
+        self.first_tick = notice.first_tick;
+        let needs_loading = if is_new { notice.map.name.is_some() } else { !self.is_loaded() };
+        self.progress = if needs_loading { Progress::Loading } else { Progress::Loaded };
+        self.map = notice.map.clone();
+        self.visit =
+            Visit { map: self.map.serial, number: self.visit.number.wrapping_add(is_new.into()) };
+        self.effects.push_back(SessionEffect::Map { notice, is_new });
+    }
+
+    fn complete_joins(&mut self) {
+        let joins = std::mem::take(&mut self.pending.joins);
+        self.fences = self.fences.saturating_add(std::mem::take(&mut self.pending.fences));
+        // All of them left again before their controllers came.
+        if joins.is_empty() {
+            return;
+        }
+        if self.is_resuming() {
+            self.unseat_those_not_in(&joins);
+        }
+        // A seat's first join is its only one on this map, though its player may have travelled.
+        let newcomers = self.seats.staying().filter(|seat| seat.occupant.is_none());
+        let newcomers = Vec::from_iter(newcomers.map(|seat| seat.id));
+        let is_repeat =
+            |join: &Join| join.how == Arrival::Travelled && newcomers.contains(&join.seat);
+        joins.into_iter().filter(|join| !is_repeat(join)).for_each(|join| self.join(join));
+        // These joins were lost with the last link, and the server will not repeat them.
+        for join in Vec::from_iter(self.seats.missed_joins(self.map.serial)) {
+            self.join(join);
+        }
+        self.secret = self.pending.secret.take().or(self.secret);
+        self.backoff.iter_mut().for_each(Backoff::reset);
+        (self.phase, self.progress) = (Phase::Playing, Progress::Joined);
+    }
+
+    /// Those whom the server has not seated again left, or moved, while the link was down.
+    fn unseat_those_not_in(&mut self, joins: &[Join]) {
+        let is_back = |seat| joins.iter().any(|join| join.seat == seat);
+        let lost = self
+            .seats
+            .staying()
+            .filter(|seat| seat.status != SeatStatus::Added && !is_back(seat.id));
+        for (seat, status) in Vec::from_iter(lost.map(|seat| (seat.id, seat.status))) {
+            let has_quit = status == SeatStatus::Quitting;
+            self.unseat(seat, if has_quit { LeaveReason::Quit } else { LeaveReason::CannotResume });
+        }
+    }
+
+    fn join(&mut self, mut join: Join) {
+        let seat = self.seats.staying().find(|seat| seat.id == join.seat);
+        match seat.map(|seat| seat.occupant) {
+            // The game removed it meanwhile, and the server must not keep its player.
+            None if self.knows_seats() => {
+                return self.replies.push(ToServer::Logout { seat: join.seat });
+            }
+            // It joined on a link that was lost before the game was told.
+            Some(None) if self.is_resuming() => join.how = Arrival::New,
+            _ => {}
+        }
+        info!(seat = join.seat.0, player = join.player.get(), how = ?join.how, "a local player is in");
+        self.effects.extend(self.seats.occupy(join, self.map.serial).map(SessionEffect::Tell));
+    }
+
+    fn dismiss(&mut self, seat: SeatId, reason: LeaveReason) {
+        self.pending.joins.retain(|join| join.seat != seat);
+        let is_last = self.seats.staying().all(|other| other.id == seat);
+        // After a restart the server's seats are not known here, so the end of the link tells.
+        if !self.knows_seats() {
+            if self.seats.len() < MAX_SEATS {
+                self.seats.ensure(seat);
+            }
+        } else if is_last && self.pending.joins.is_empty() {
+            self.effects.extend(self.is_playing().then_some(SessionEffect::Dismissed));
+            return self.end(&reason);
+        }
+        if let Some(left) = self.seats.leave(seat, reason) {
+            let follows_calls = left.player.is_some() && self.is_playing();
+            self.effects.push_back(SessionEffect::Unseat { left, follows_calls });
+        }
+    }
+
+    // The link.
+
+    /// Gives what the server has yet to be told, on a link that is open.
+    #[inline]
+    pub(crate) fn speak(&mut self, digest: u64, mut say: impl FnMut(ToServer)) {
+        self.replies.drain(..).for_each(&mut say);
+        if self.has_ended() {
+            return;
+        }
+        if self.link == LinkPhase::Dialing {
+            debug!(resumes = self.secret.is_some(), "greeting the server");
+            self.link = LinkPhase::Greeted;
+            say(ToServer::Hello { digest, resume: self.secret });
+        }
+        // A new link first has to hear which map the server is on now.
+        if self.progress == Progress::Loaded && self.fences > 0 {
+            self.progress = Progress::Reported;
+            say(ToServer::Loaded { map: self.map.serial });
+        }
+        if !self.is_resuming() {
+            self.seats.announce().for_each(say);
+        }
+    }
+
+    /// Ends the session if nobody is left to play. With the link down, no server is there to
+    /// confirm that a player has quit.
+    pub(crate) fn end_if_deserted(&mut self) {
+        let is_suspended = self.expires().is_some();
+        let is_over = |status| status == SeatStatus::Quitting && is_suspended;
+        if self.knows_seats() && self.seats.staying().all(|seat| is_over(seat.status)) {
+            self.end(&LeaveReason::Quit);
+        }
+    }
+
+    /// Suspends the players if the link was lost and they can resume, and otherwise ends the session.
+    pub(crate) fn link_ended(
+        &mut self,
+        now: Duration,
+        reason: &LeaveReason,
+        unconfirmed_calls: u64,
+        timeout: Duration,
+    ) {
+        self.close_link();
+        match (self.phase, reason) {
+            (Phase::Playing, LeaveReason::TimedOut)
+                if !self.grace.is_zero() && self.secret.is_some() =>
+            {
+                info!(unconfirmed_calls, "the link is lost, and the players are suspended");
+                self.phase = Phase::Suspended { expires: now.saturating_add(self.grace) };
+                let events =
+                    self.seats.playing().map(|(player, _)| Suspended { player, unconfirmed_calls });
+                self.effects
+                    .extend(events.map(|event| SessionEffect::Tell(Event::Suspended(event))));
+            }
+            // Its own old connection may be what fills the server, and that lasts for one timeout.
+            (Phase::Restarted { expires: None }, LeaveReason::ServerFull)
+                if self.backoff.is_some() =>
+            {
+                let expires = Some(now.saturating_add(timeout.saturating_mul(2)));
+                self.phase = Phase::Restarted { expires };
+            }
+            (_, LeaveReason::TimedOut | LeaveReason::ServerFull) if self.expires().is_some() => {
+                debug!(%reason, "an attempt to resume has failed");
+            }
+            _ => return self.end(reason),
+        }
+        self.seats.retract();
+        let retry_at = self.backoff.as_mut().map(|backoff| backoff.next_attempt(now));
+        self.link = LinkPhase::Closed { retry_at };
+        self.effects.push_back(SessionEffect::LinkLost);
+    }
+
+    pub(crate) fn close_link(&mut self) {
+        (self.link, self.fences) = (LinkPhase::Closed { retry_at: None }, 0);
+        self.pending = PendingJoins::default();
+        self.replies.clear();
+    }
+
+    /// Ends the session if its grace has run out. Returns whether it is time to dial again.
+    #[inline]
+    pub(crate) fn pass_time(&mut self, now: Duration) -> bool {
+        if self.expires().is_some_and(|at| now >= at) {
+            self.end(&LeaveReason::TimedOut);
+        }
+        matches!(self.link, LinkPhase::Closed { retry_at: Some(at) } if now >= at)
+            && !self.has_ended()
+    }
+
+    pub(crate) fn redial(&mut self) {
+        debug_assert!(
+            self.is_link_closed() && self.is_resuming(),
+            "{:?} has no link to replace",
+            self.phase
+        );
+        self.link = LinkPhase::Dialing;
+    }
+}

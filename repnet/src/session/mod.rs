@@ -1,0 +1,27 @@
+//! Who is in the game: logins, seats, maps and resuming.
+//!
+//! There are two state machines, the authority's [`Roster`] and a client's [`Session`]. Each takes
+//! messages and the time, and leaves effects for its side to carry out. Neither knows of actors,
+//! links or sockets.
+
+mod backoff;
+mod client;
+mod credentials;
+mod manifest;
+mod map;
+mod message;
+mod party;
+mod roster;
+mod seats;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use backoff::Backoff;
+pub(crate) use client::{Session, SessionEffect, Visibility, Visit};
+pub(crate) use credentials::Credentials;
+pub(crate) use manifest::Manifest;
+pub(crate) use map::{Map, MapSerial};
+pub(crate) use message::{Arrival, Join, MapNotice, ToClient, ToServer};
+pub(crate) use party::Caller;
+pub(crate) use roster::{Roster, RosterEffect, RosterRules};
+pub(crate) use seats::Seats;

@@ -1,0 +1,233 @@
+use super::columns::ColumnId;
+use super::life::{Life, Transition};
+use foldhash::HashMap;
+use repnet_netcore::{ActorId, ActorIndex, ActorOrigin};
+use std::ops::{Index, IndexMut};
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub(crate) struct Settings: u8 {
+        const OUTLIVES_PLAYER = 1;
+        const MARKED_AUTONOMOUS = 1 << 1;
+        /// A player's controller, or the pawn that one possesses.
+        const PLAYER_DRIVEN = 1 << 2;
+        /// The game has set its priority, so possession leaves that alone.
+        const OWN_PRIORITY = 1 << 3;
+        /// The game has set what its conditions depend on. Few have, and this saves looking.
+        const HAS_AUDIENCE = 1 << 4;
+    }
+}
+
+impl Settings {
+    /// Whether the actor is autonomous on its owner's client.
+    #[inline]
+    pub(crate) fn is_autonomous(self) -> bool {
+        self.intersects(Self::MARKED_AUTONOMOUS | Self::PLAYER_DRIVEN)
+    }
+}
+
+/// What an actor belongs to, which decides what travel and relevancy do to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Home {
+    /// The map, on which it was spawned at run time.
+    Spawned,
+    /// The map, in which it was placed under a name.
+    Placed,
+    /// This machine's display, which outlives a map.
+    Machine,
+}
+
+/// Which queued events may name an actor, and so keep its row from being freed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Events {
+    None,
+    /// Calls that run on this machine.
+    Calls,
+    /// Its spawn, its changes and its removal too.
+    All,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Row {
+    pub(crate) id: ActorId,
+    /// The component that it was spawned with.
+    pub(crate) kind: ColumnId,
+    pub(crate) home: Home,
+    pub(crate) events: Events,
+    pub(crate) settings: Settings,
+    life: Life,
+}
+
+impl Row {
+    #[inline]
+    pub(crate) fn life(&self) -> Life {
+        self.life
+    }
+}
+
+/// The table of actors, and the way from an id to its row.
+#[derive(Debug)]
+pub(crate) struct Actors {
+    rows: Vec<Row>,
+    vacant: Vec<ActorIndex>,
+    /// By row, how many ids have been made for it. `None` where spawned ids are made elsewhere, and
+    /// so do not hold their own row.
+    generations: Option<Vec<u32>>,
+    /// The rows of all other ids, from when the game is first shown them.
+    named: HashMap<ActorId, ActorIndex>,
+    live: usize,
+    /// The actor that is leaving in the event being handled. It reads as it was until the next poll.
+    leaving: Option<ActorIndex>,
+}
+
+impl Actors {
+    pub(super) fn new(makes_ids: bool) -> Self {
+        Self {
+            rows: Vec::new(),
+            vacant: Vec::new(),
+            generations: makes_ids.then(Vec::new),
+            named: HashMap::default(),
+            live: 0,
+            leaving: None,
+        }
+    }
+
+    /// Adds an actor that is [arriving](Life::Arriving). With no `id` it gets a new one.
+    pub(crate) fn add(&mut self, id: Option<ActorId>, kind: ColumnId, home: Home) -> ActorIndex {
+        let (events, settings, life) = (Events::None, Settings::empty(), Life::Vacant);
+        let mut row = Row { id: ActorId::default(), kind, home, events, settings, life };
+        let index = self.vacant.pop().unwrap_or_else(|| {
+            self.rows.push(row);
+            self.generations.iter_mut().for_each(|generations| generations.push(0));
+            ActorIndex::new(self.rows.len() as u32 - 1)
+        });
+        assert_eq!(self[index].life, Life::Vacant, "{index} was on the list of vacant rows");
+        row.id = id.unwrap_or_else(|| self.new_id(index));
+        self[index] = row;
+        self.advance(index, Transition::Spawn);
+        index
+    }
+
+    fn new_id(&mut self, index: ActorIndex) -> ActorId {
+        let generations = self.generations.as_mut().expect("a client is given every id");
+        generations[index.row()] += 1;
+        ActorId::spawned(index, generations[index.row()])
+    }
+
+    /// The one place where a [`Life`] changes.
+    pub(crate) fn advance(&mut self, index: ActorIndex, transition: Transition) {
+        let Row { id, life: before, .. } = self[index];
+        let Some(after) = before.after(transition) else {
+            return debug_assert!(false, "{id} is {before:?}, and cannot {transition:?}");
+        };
+        self[index].life = after;
+        self.live = self.live + usize::from(after.is_live()) - usize::from(before.is_live());
+        if after == Life::Vacant {
+            self.vacate(index);
+        } else if before == Life::Arriving && self.own_row(id).is_none() {
+            self.named.insert(id, index);
+        }
+    }
+
+    fn vacate(&mut self, index: ActorIndex) {
+        let id = std::mem::take(&mut self[index].id);
+        if self.own_row(id).is_none() && self.named.get(&id) == Some(&index) {
+            self.named.remove(&id);
+        }
+        let generation = self.generations.as_ref().map_or(0, |all| all[index.row()]);
+        // A row that has run out of ids is never used again.
+        if generation < ActorId::MAX_GENERATION {
+            self.vacant.push(index);
+        }
+    }
+
+    /// The row of an actor, even one that is going.
+    #[inline]
+    pub(crate) fn find(&self, id: ActorId) -> Option<ActorIndex> {
+        self.find_row(id).filter(|(_, row)| row.life != Life::Vacant).map(|(index, _)| index)
+    }
+
+    /// The row of an actor that the game can change.
+    #[inline]
+    pub(crate) fn find_live(&self, id: ActorId) -> Option<ActorIndex> {
+        self.find_row(id).filter(|(_, row)| row.life.is_live()).map(|(index, _)| index)
+    }
+
+    /// The row of an actor that the game can read.
+    #[inline]
+    pub(crate) fn find_readable(&self, id: ActorId) -> Option<ActorIndex> {
+        let (index, row) = self.find_row(id)?;
+        (row.life.is_live() || self.leaving == Some(index)).then_some(index)
+    }
+
+    #[inline]
+    fn find_row(&self, id: ActorId) -> Option<(ActorIndex, &Row)> {
+        let index = self.own_row(id).or_else(|| self.named.get(&id).copied())?;
+        self.rows.get(index.row()).filter(|row| row.id == id).map(|row| (index, row))
+    }
+
+    #[inline]
+    fn own_row(&self, id: ActorId) -> Option<ActorIndex> {
+        match id.origin() {
+            ActorOrigin::Spawned { index, .. } if self.generations.is_some() => Some(index),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn leaving(&self) -> Option<ActorIndex> {
+        self.leaving
+    }
+
+    #[inline]
+    pub(crate) fn set_leaving(&mut self, actor: Option<ActorIndex>) {
+        self.leaving = actor;
+    }
+
+    /// Lets the game read an actor until the next poll, if it has been destroyed.
+    #[inline]
+    pub(crate) fn keep_readable(&mut self, id: ActorId) {
+        if let Some(index) = self.find(id).filter(|&index| !self[index].life.is_live()) {
+            self.leaving = Some(index);
+        }
+    }
+
+    /// Every row from `first` on, in use or not.
+    pub(crate) fn rows_from(&self, first: usize) -> impl Iterator<Item = (ActorIndex, &Row)> {
+        let first = first.min(self.rows.len());
+        (first as u32..).map(ActorIndex::new).zip(&self.rows[first..])
+    }
+
+    pub(crate) fn live(&self) -> impl Iterator<Item = (ActorIndex, &Row)> {
+        self.rows_from(0).filter(|(_, row)| row.life.is_live())
+    }
+
+    #[inline]
+    pub(crate) fn live_id(&self, index: ActorIndex) -> Option<ActorId> {
+        self[index].life.is_live().then_some(self[index].id)
+    }
+
+    pub(crate) fn live_count(&self) -> usize {
+        self.live
+    }
+
+    pub(super) fn table_entries(&self) -> usize {
+        self.rows.len() - self.vacant.len() + self.named.len()
+    }
+}
+
+impl Index<ActorIndex> for Actors {
+    type Output = Row;
+
+    #[inline]
+    fn index(&self, index: ActorIndex) -> &Row {
+        &self.rows[index.row()]
+    }
+}
+
+impl IndexMut<ActorIndex> for Actors {
+    #[inline]
+    fn index_mut(&mut self, index: ActorIndex) -> &mut Row {
+        &mut self.rows[index.row()]
+    }
+}

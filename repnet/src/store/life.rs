@@ -1,0 +1,124 @@
+//! An actor's life, as this machine's game sees it.
+//!
+//! ```text
+//!             Spawn            Reveal                  TearOff               Close
+//!  Vacant ──────────► Arriving ─────► Replicated ───────────► TearingOff ─────────► Unreplicated
+//!    ▲                 │  │  │          ▲    │  │                 │                    ▲    │
+//!    │                 │  │  │   Reveal │    │  └───Destroy───┐   │ Destroy            │    │
+//!    │                 │  │  │          │    ▼ GoStale        ▼   ▼                    │    │
+//!    │                 │  │  └─GoStale► Stale ───Destroy───► Going                     │    │
+//!    │                 │  └─────────────────────────────────────┼───RevealLocal────────┘    │
+//!    │                 │                                        │ Close                     │
+//!    └──────Free───────┴─────────────────────────────────────  Ended ◄───────Destroy────────┘
+//! ```
+//!
+//! The authority closes at the end of the tick, once every connection has been told. A client has
+//! nobody to tell, and closes as the game polls the removal.
+
+/// The four in the middle are *live*: the game can find and change the actor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Life {
+    /// The row holds no actor.
+    Vacant,
+    /// The game has yet to be shown it.
+    Arriving,
+    Replicated,
+    /// A client's copy of a placed actor that the server is not updating.
+    Stale,
+    /// It replicates for the last time in this tick.
+    TearingOff,
+    /// Server-only, local or torn off.
+    Unreplicated,
+    /// Destroyed, and its last state and calls may still be on their way.
+    Going,
+    /// Destroyed. The row is kept for the events that name it.
+    Ended,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Transition {
+    Spawn,
+    Reveal,
+    RevealLocal,
+    GoStale,
+    TearOff,
+    Destroy,
+    Close,
+    Free,
+}
+
+impl Life {
+    /// `None` if the diagram has no such arrow.
+    pub(crate) fn after(self, transition: Transition) -> Option<Self> {
+        use {Life::*, Transition::*};
+        Some(match (self, transition) {
+            (Vacant, Spawn) => Arriving,
+            (Arriving | Stale, Reveal) => Replicated,
+            (Arriving, RevealLocal) | (TearingOff, Close) => Unreplicated,
+            (Arriving | Replicated, GoStale) => Stale,
+            (Replicated, TearOff) => TearingOff,
+            (Replicated | Stale | TearingOff, Destroy) => Going,
+            (Unreplicated, Destroy) | (Going, Close) => Ended,
+            (Arriving | Ended, Free) => Vacant,
+            _ => return None,
+        })
+    }
+
+    #[inline]
+    pub(crate) fn is_live(self) -> bool {
+        matches!(self, Self::Replicated | Self::Stale | Self::TearingOff | Self::Unreplicated)
+    }
+
+    /// Whether other machines have it too, or are about to.
+    #[inline]
+    pub(crate) fn is_replicated(self) -> bool {
+        !matches!(self, Self::Vacant | Self::Unreplicated | Self::Ended)
+    }
+
+    /// Whether it stops replicating with this tick.
+    #[inline]
+    pub(crate) fn is_closing(self) -> bool {
+        matches!(self, Self::TearingOff | Self::Going)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Life::*, Transition::*, *};
+
+    const LIVES: [Life; 8] =
+        [Vacant, Arriving, Replicated, Stale, TearingOff, Unreplicated, Going, Ended];
+    const TRANSITIONS: [Transition; 8] =
+        [Spawn, Reveal, RevealLocal, GoStale, TearOff, Destroy, Close, Free];
+
+    fn reachable(from: Life, allowed: impl Fn(Transition) -> bool) -> Vec<Life> {
+        let mut found = vec![from];
+        for _ in LIVES {
+            let steps = TRANSITIONS.into_iter().filter(|&step| allowed(step));
+            let next = Vec::from_iter(
+                steps.flat_map(|step| found.iter().filter_map(move |life| life.after(step))),
+            );
+            found =
+                LIVES.into_iter().filter(|it| found.contains(it) || next.contains(it)).collect();
+        }
+        found
+    }
+
+    #[test]
+    fn every_life_can_be_reached_and_can_end() {
+        assert_eq!(reachable(Vacant, |_| true), LIVES);
+        assert!(LIVES.iter().all(|&life| reachable(life, |_| true).contains(&Vacant)));
+    }
+
+    #[test]
+    fn a_row_is_freed_once_and_never_under_the_games_eyes() {
+        let freeable = LIVES.into_iter().filter(|life| life.after(Free).is_some());
+        assert_eq!(Vec::from_iter(freeable), [Arriving, Ended]);
+    }
+
+    #[test]
+    fn an_actor_that_was_destroyed_or_torn_off_never_replicates_again() {
+        assert!(reachable(Going, |step| step != Spawn).iter().all(|life| !life.is_live()));
+        assert!(!reachable(TearingOff, |step| step != Spawn).contains(&Replicated));
+    }
+}

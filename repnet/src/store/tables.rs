@@ -1,0 +1,124 @@
+use super::actors::Actors;
+use super::builtin::{Links, PlayerController, PlayerState, Possession};
+use super::catalog::Catalog;
+use super::columns::{ColumnId, Columns};
+use super::life::Transition;
+use super::references::{References, Resolution};
+use crate::Error;
+use repnet_netcore::value::Reference;
+use repnet_netcore::{ActorId, ActorIndex, Location, PlayerId};
+use repnet_reppropagate::ComponentId;
+use std::any::type_name;
+use std::sync::Arc;
+
+/// One world's tables. Each keeps its own invariants, so they can be borrowed apart.
+pub(crate) struct Store {
+    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) actors: Actors,
+    pub(crate) columns: Columns,
+    pub(crate) references: References,
+}
+
+impl Store {
+    pub(crate) fn new(catalog: Arc<Catalog>, makes_ids: bool) -> Self {
+        let columns = catalog.components.iter().map(|it| (it.rust_type.id, it.new_column()));
+        let (actors, columns) = (Actors::new(makes_ids), Columns::new(columns));
+        Self { catalog, actors, columns, references: References::default() }
+    }
+
+    /// The row of an actor that the game can change.
+    #[inline]
+    pub(crate) fn live(&self, actor: ActorId) -> Result<ActorIndex, Error> {
+        match self.actors.find_live(actor) {
+            Some(index) => Ok(index),
+            None => Err(Error::NoSuchActor(actor)),
+        }
+    }
+
+    /// The row of an actor that the game can read.
+    #[inline]
+    pub(crate) fn readable(&self, actor: ActorId) -> Result<ActorIndex, Error> {
+        match self.actors.find_readable(actor) {
+            Some(index) => Ok(index),
+            None => Err(Error::NoSuchActor(actor)),
+        }
+    }
+
+    /// The column of a type that is in the protocol.
+    pub(crate) fn registered<T: 'static>(&self) -> Result<ColumnId, Error> {
+        let column = self.columns.id_of::<T>();
+        let column = column.filter(|column| column.row() < self.catalog.components.len());
+        column.ok_or(Error::NotRegistered { component: type_name::<T>() })
+    }
+
+    pub(crate) fn kind(&self, actor: ActorIndex) -> &str {
+        let kind = self.actors[actor].kind;
+        match self.catalog.components.get(kind.row()) {
+            Some(replicated) => self.catalog.registry.name(replicated.id),
+            None => self.columns[kind].type_name(),
+        }
+    }
+
+    pub(crate) fn links(&self, actor: ActorIndex) -> Links {
+        self.columns.get(actor).copied().unwrap_or_default()
+    }
+
+    pub(crate) fn possession(&self, actor: ActorIndex) -> Possession {
+        self.columns.get(actor).copied().unwrap_or_default()
+    }
+
+    /// The player whose controller the actor is.
+    pub(crate) fn controlled_by(&self, actor: ActorIndex) -> Option<PlayerId> {
+        self.columns.get::<PlayerController>(actor).map(|controller| controller.player)
+    }
+
+    /// Whether the actor is a player's controller or state.
+    pub(crate) fn is_players(&self, actor: ActorIndex) -> bool {
+        self.controlled_by(actor).is_some() || self.columns.get::<PlayerState>(actor).is_some()
+    }
+
+    /// The actor's field marked `location`.
+    pub(crate) fn location(&self, actor: ActorIndex) -> Option<Location> {
+        let mut located = self.catalog.components.iter().filter(|component| component.has_location);
+        located.find_map(|component| component.location(&self.columns, actor))
+    }
+
+    /// Counts the references of a component that was written or removed, and those in its
+    /// collections too if it `is_new` or gone. Returns whether the holder has to be
+    /// [settled](Self::settle).
+    pub(crate) fn recount(&mut self, holder: ActorIndex, id: ComponentId, is_new: bool) -> bool {
+        self.references.recount(holder, &self.catalog, id, &self.columns, is_new);
+        self.references.is_unsettled(holder)
+    }
+
+    /// What a holder is to be told of the references that it has gained.
+    pub(crate) fn settle(&mut self, holder: ActorIndex) -> Vec<Resolution> {
+        let Self { catalog, actors, columns, references } = self;
+        references.settle(holder, actors, catalog, |to| resolves(to, catalog, actors, columns))
+    }
+
+    /// What holders are to be told, now that `target` or one of its sub-objects has come or gone.
+    pub(crate) fn review_references(&mut self, target: ActorId) -> Vec<Resolution> {
+        let Self { catalog, actors, columns, references } = self;
+        references.review(target, actors, catalog, |to| resolves(to, catalog, actors, columns))
+    }
+
+    /// Gives a row back, and returns what those who referred to its actor are to be told.
+    pub(crate) fn free(&mut self, index: ActorIndex) -> Vec<Resolution> {
+        let id = self.actors[index].id;
+        self.columns.discard_all(index);
+        self.references.forget(index);
+        self.actors.advance(index, Transition::Free);
+        self.review_references(id)
+    }
+
+    pub(crate) fn table_entries(&self) -> usize {
+        self.actors.table_entries() + self.columns.table_entries() + self.references.table_entries()
+    }
+}
+
+fn resolves(to: Reference, catalog: &Catalog, actors: &Actors, columns: &Columns) -> bool {
+    let Some(actor) = actors.find_readable(to.actor()) else { return false };
+    let mut types = catalog.components.iter();
+    to.sub_object().is_none_or(|id| types.any(|holder| holder.has_sub_object(columns, actor, id)))
+}

@@ -1,0 +1,234 @@
+//! The authority's time: its pace, its players' inputs, and the trails that it rewinds.
+
+use super::marks::{Marks, Motion, Trail};
+use crate::store::{Actors, Columns};
+use repnet_netcore::{ActorId, ActorIndex, DecodeError, PlayerId, Tick};
+use repnet_reppropagate::{ComponentId, Replicate};
+use repnet_timeline::{
+    EncodedInput, FrameTime, InputReceiver, Moment, Pace, Pose, RecordedActors, Recorder, TickRate,
+};
+use std::time::Duration;
+
+/// The id tells an actor from a later one in its row.
+type Handle = (ActorIndex, ActorId);
+
+pub(crate) struct AuthorityTime {
+    rate: TickRate,
+    frame: FrameTime,
+    pace: Pace,
+    inputs: InputReceiver<PlayerId>,
+    recorder: Recorder<Handle, usize, Pose>,
+    /// Scratch, so that a steady tick allocates nothing.
+    written: Vec<ActorIndex>,
+    words: Vec<u32>,
+    clamped: Vec<(ComponentId, usize)>,
+}
+
+impl AuthorityTime {
+    pub(crate) fn new(rate: TickRate) -> Self {
+        Self {
+            rate,
+            frame: FrameTime::default(),
+            pace: Pace::default(),
+            inputs: InputReceiver::new(rate),
+            recorder: Recorder::default(),
+            written: Vec::new(),
+            words: Vec::new(),
+            clamped: Vec::new(),
+        }
+    }
+
+    pub(crate) fn table_entries(&self) -> usize {
+        self.inputs.player_count()
+    }
+
+    #[inline]
+    pub(crate) fn set_frame_time(&mut self, now: Duration) {
+        self.frame.set_frame(now);
+    }
+
+    /// Sets the time of a receive or a send.
+    #[inline]
+    pub(crate) fn set_tick_time(&mut self, now: Duration) {
+        self.frame.set_tick(now);
+    }
+
+    pub(crate) fn render_time(&self) -> Option<Moment> {
+        self.pace.render_time(self.frame.now())
+    }
+
+    pub(crate) fn server_time(&self) -> Option<Moment> {
+        Some(self.render_time()? + 1.0)
+    }
+
+    /// What is on a local player's screen.
+    pub(crate) fn seen_time(&self) -> Option<Moment> {
+        Some(self.frame.seen(self.render_time()?, self.rate))
+    }
+
+    /// The tick that local players owe an input for, once in each tick.
+    pub(crate) fn next_due(&mut self, present: Tick) -> Option<Tick> {
+        self.inputs.next_due(present)
+    }
+
+    pub(crate) fn give_input(
+        &mut self,
+        player: PlayerId,
+        tick: Tick,
+        input: EncodedInput,
+        present: Tick,
+    ) {
+        self.inputs.offer(player, tick, input, present);
+    }
+
+    /// Takes a section from a client. `player_at` says who plays in one of its seats.
+    pub(crate) fn receive_inputs(
+        &mut self,
+        marks: &Marks,
+        section: &[u8],
+        present: Tick,
+        player_at: impl FnOnce(u32) -> Option<PlayerId>,
+    ) -> Result<(), DecodeError> {
+        if !marks.keeps_time {
+            return Err(DecodeError::Invalid("kind of section"));
+        }
+        self.inputs.receive(section, marks.input_format(), present, player_at)
+    }
+
+    /// Whether this tick's steps have yet to run. From now on they have.
+    pub(crate) fn begin_step(&mut self, present: Tick) -> bool {
+        self.inputs.begin_step(present)
+    }
+
+    pub(crate) fn take_input(&mut self, player: PlayerId, present: Tick) -> Option<EncodedInput> {
+        self.inputs.take(player, present)
+    }
+
+    /// Rounds an actor's predicted fields as the wire does. Returns those that it clamped, of which
+    /// the capture cannot warn, since it will find them in range.
+    pub(crate) fn quantize(
+        &mut self,
+        columns: &mut Columns,
+        marks: &Marks,
+        actor: ActorIndex,
+    ) -> &[(ComponentId, usize)] {
+        self.clamped.clear();
+        let clamped = |component, field| self.clamped.push((component, field));
+        marks.save_noting(columns, actor, &mut self.words, clamped);
+        marks.load(columns, actor, &self.words);
+        &self.clamped
+    }
+
+    pub(crate) fn mark_teleport(
+        &mut self,
+        actors: &Actors,
+        columns: &mut Columns,
+        marks: &Marks,
+        actor: ActorIndex,
+    ) {
+        if let Some(id) = actors.live_id(actor).filter(|_| marks.interpolates()) {
+            self.recorder.mark_teleport((actor, id), columns.edit(actor));
+        }
+    }
+
+    /// Notes the update rates that were set in this tick. `None` is every tick.
+    pub(crate) fn set_update_rates(
+        &mut self,
+        actors: &Actors,
+        columns: &mut Columns,
+        marks: &Marks,
+        rates: &[(ActorIndex, Option<f32>)],
+    ) {
+        for &(actor, per_tick) in rates.iter().filter(|_| marks.interpolates()) {
+            if let Some(id) = actors.live_id(actor) {
+                self.recorder.set_update_rate(
+                    (actor, id),
+                    columns.edit(actor),
+                    per_tick.unwrap_or(1.0),
+                );
+            }
+        }
+    }
+
+    /// Notes the interpolated fields that changed in this tick, or stopped. It comes before the
+    /// capture, which sends each actor's [`Motion`].
+    pub(crate) fn record_trails(
+        &mut self,
+        actors: &Actors,
+        columns: &mut Columns,
+        marks: &Marks,
+        present: Tick,
+        rewind: Duration,
+    ) {
+        marks.find_written(columns, &mut self.written);
+        let live = self.written.drain(..).filter_map(|actor| Some((actor, actors.live_id(actor)?)));
+        live.for_each(|handle| self.recorder.touch(handle));
+        let mut recorded = Recorded { actors, columns, marks };
+        self.recorder.end_tick(&mut recorded, present, self.rate, rewind);
+    }
+
+    pub(crate) fn end_tick(
+        &mut self,
+        now: Duration,
+        present: Tick,
+        is_playing: impl FnMut(PlayerId) -> bool,
+    ) {
+        self.inputs.retain(is_playing);
+        self.pace.beat(now, present, self.rate);
+        self.set_tick_time(now);
+    }
+
+    /// A component as it is drawn in this frame. `None` if it is missing or has no past.
+    pub(crate) fn interpolated<T: Replicate + Clone>(
+        &self,
+        columns: &Columns,
+        marks: &Marks,
+        actor: ActorIndex,
+    ) -> Option<T> {
+        let render_time = self.render_time();
+        self.frame.note_drawn(render_time);
+        marks.posed_at(columns, actor, render_time?)
+    }
+
+    /// The moment of an actor that a player saw at a render time, but no more than `rewind` ago.
+    pub(crate) fn rewound_moment(
+        &self,
+        columns: &Columns,
+        actor: ActorIndex,
+        render_time: Moment,
+        is_remote: bool,
+        present: Tick,
+        rewind: Duration,
+    ) -> Moment {
+        // A local player sees every tick, whatever the actor's update rate.
+        let trail = columns.get::<Trail>(actor).filter(|_| is_remote);
+        let seen = trail.map_or(render_time, |trail| trail.seen_at(render_time, self.rate));
+        seen.within(present, self.rate.ticks_in(rewind))
+    }
+}
+
+/// The store, as the recorder sees it.
+struct Recorded<'a> {
+    actors: &'a Actors,
+    columns: &'a mut Columns,
+    marks: &'a Marks,
+}
+
+impl RecordedActors<Handle, usize, Pose> for Recorded<'_> {
+    fn values(&self, (actor, id): Handle, values: &mut Vec<(usize, Pose)>) {
+        if self.actors.live_id(actor) == Some(id) {
+            values.extend(self.marks.poses(self.columns, actor));
+        }
+    }
+
+    fn trail(&mut self, (actor, id): Handle) -> Option<&mut Trail> {
+        (self.actors.live_id(actor) == Some(id)).then(|| self.columns.edit(actor))
+    }
+
+    fn set_motion(&mut self, (actor, _): Handle, motion: repnet_timeline::Motion) {
+        let motion = Motion::from(motion);
+        if self.columns.get(actor) != Some(&motion) && self.actors[actor].life().is_replicated() {
+            *self.columns.edit(actor) = motion;
+        }
+    }
+}

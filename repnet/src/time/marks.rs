@@ -1,0 +1,362 @@
+//! What a protocol says about time: its input, and its fields marked `interpolate` or `predict`.
+
+use crate::store::{AnyColumn, Columns};
+use repnet_derive::RepnetReplicate;
+use repnet_netcore::value::{Curve, Format, Value};
+use repnet_netcore::{ActorIndex, BitReader, DecodeError, Location, Tick};
+use repnet_reppropagate::{ComponentId, Facts, Registry, Replicate};
+use repnet_rpc::{Incoming, Target};
+use repnet_timeline::{CallStamp, InputFormat, Moment, Pose};
+use std::any::{TypeId, type_name};
+
+/// A local component of each actor that has interpolated fields, by their keys.
+pub(super) type Trail = repnet_timeline::Trail<usize, Pose>;
+/// An actor's predicted words, for each type of component.
+pub(super) type TypedWords = Vec<(TypeId, Vec<u32>)>;
+
+/// [`repnet_timeline::Motion`] as a component, so that it is never torn from the interpolated fields.
+#[derive(Clone, Copy, Debug, Default, PartialEq, RepnetReplicate)]
+#[net(name = "repnet::Motion")]
+pub(crate) struct Motion {
+    is_moving: bool,
+    teleports: u8,
+    skipped_ticks: u16,
+}
+
+impl From<repnet_timeline::Motion> for Motion {
+    fn from(motion: repnet_timeline::Motion) -> Self {
+        Self {
+            is_moving: motion.is_moving(),
+            teleports: motion.teleports(),
+            skipped_ticks: motion.skipped_ticks(),
+        }
+    }
+}
+
+impl From<Motion> for repnet_timeline::Motion {
+    fn from(motion: Motion) -> Self {
+        Self::new(motion.is_moving, motion.teleports, motion.skipped_ticks)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Marks {
+    /// Whether clients run a clock.
+    pub(crate) keeps_time: bool,
+    input: Option<InputType>,
+    /// Each field marked `interpolate`. Its place here is its *key*.
+    interpolated: Vec<InterpolatedField>,
+    predicted: Vec<PredictedType>,
+    /// The types that have a location, in the order of their ids.
+    located: Vec<(ComponentId, Locate)>,
+    /// Its lines of the manifest.
+    pub(crate) described: Vec<(String, String)>,
+}
+
+struct InputType {
+    type_id: TypeId,
+    name: &'static str,
+    schema: String,
+    check: fn(&[u8]) -> Result<(), DecodeError>,
+}
+
+struct InterpolatedField {
+    type_id: TypeId,
+    field: usize,
+    is_predicted: bool,
+    component: ComponentId,
+    curve: Curve,
+    axes: fn(&dyn AnyColumn, ActorIndex, usize) -> Option<[f64; 4]>,
+    /// Only the first field of each type has it.
+    written: Option<fn(&dyn AnyColumn, &mut Vec<ActorIndex>)>,
+}
+
+struct PredictedType {
+    type_id: TypeId,
+    component: ComponentId,
+    /// For each of the type's words: all ones if it is predicted, or else 0.
+    masks: Vec<u32>,
+    pack: Pack,
+    unpack: fn(&mut dyn AnyColumn, ActorIndex, &[u32]),
+}
+
+/// Tells of each predicted field that it clamps. False if the actor has no such component.
+type Pack = fn(&dyn AnyColumn, ActorIndex, &mut [u32], &mut dyn FnMut(usize)) -> bool;
+type Locate = fn(&dyn AnyColumn, ActorIndex) -> Option<Location>;
+type AddType = fn(&mut Marks, &Registry) -> Result<(), String>;
+
+#[derive(Default)]
+pub(crate) struct MarksBuilder {
+    pub(crate) keeps_time: bool,
+    pub(crate) interpolates: bool,
+    inputs: Vec<InputType>,
+    types: Vec<AddType>,
+}
+
+impl MarksBuilder {
+    pub(crate) fn add_component<T: Replicate>(&mut self) {
+        self.interpolates |= !T::INTERPOLATED.is_empty();
+        let is_marked = !T::INTERPOLATED.is_empty() || !T::PREDICTED.is_empty();
+        self.keeps_time |= is_marked;
+        if is_marked || T::HAS_LOCATION {
+            self.types.push(Marks::add::<T>);
+        }
+    }
+
+    pub(crate) fn add_input<I: Value + 'static>(&mut self) {
+        self.inputs.retain(|known| known.type_id != TypeId::of::<I>());
+        self.inputs.push(InputType {
+            type_id: TypeId::of::<I>(),
+            name: type_name::<I>(),
+            schema: I::schema(&Format::EXACT).to_string(),
+            check: |bytes| decode_input::<I>(bytes).map(drop),
+        });
+    }
+
+    /// The error says what is wrong with the protocol.
+    pub(crate) fn build(mut self, registry: &Registry) -> Result<Marks, String> {
+        let mut marks = Marks { input: self.inputs.pop(), ..Marks::default() };
+        if let Some((one, other)) = self.inputs.first().zip(marks.input.as_ref()) {
+            return Err(format!(
+                "`{}` and `{}` are both its input: make them the variants of one enum",
+                one.name, other.name
+            ));
+        }
+        self.types.iter().try_for_each(|add| add(&mut marks, registry))?;
+        marks.keeps_time = self.keeps_time || marks.input.is_some();
+        marks.located.sort_by_key(|(component, _)| component.row());
+        let input = marks.input.as_ref().map(|input| ("the input".into(), input.schema.clone()));
+        marks.described.extend(input);
+        marks.described.extend(marks.keeps_time.then(|| ("the clock".into(), "kept".into())));
+        Ok(marks)
+    }
+}
+
+impl Marks {
+    /// Whether a call's envelope has a [`CallStamp`] in place of its tick.
+    #[inline]
+    pub(crate) fn stamps(&self, target: Target) -> bool {
+        target == Target::Server && self.interpolates()
+    }
+
+    /// The tick at which a call was made, and what its sender was drawing.
+    #[inline]
+    pub(crate) fn read_stamp(&self, call: &Incoming) -> (Tick, Option<Moment>) {
+        if !self.stamps(call.declaration().target) {
+            return (call.tick(), None);
+        }
+        let stamp = CallStamp::from_bits(call.tick().get());
+        (stamp.tick(), Some(stamp.seen()))
+    }
+
+    pub(crate) fn interpolates(&self) -> bool {
+        !self.interpolated.is_empty()
+    }
+
+    pub(crate) fn predicts(&self) -> bool {
+        !self.predicted.is_empty()
+    }
+
+    pub(crate) fn is_input<I: 'static>(&self) -> bool {
+        self.input.as_ref().is_some_and(|input| input.type_id == TypeId::of::<I>())
+    }
+
+    pub(super) fn input_format(&self) -> InputFormat {
+        let refuse = |_: &[u8]| Err(DecodeError::Invalid("input: the protocol has none"));
+        let check = self.input.as_ref().map_or(refuse as _, |input| input.check);
+        InputFormat::new(check).with_moments(self.interpolates())
+    }
+
+    fn add<T: Replicate>(&mut self, registry: &Registry) -> Result<(), String> {
+        let component =
+            registry.id_of::<T>().expect("a type is added to the registry and the marks together");
+        if T::HAS_LOCATION {
+            self.located
+                .push((component, |column, actor| column.typed::<T>()?.get(actor)?.location()));
+        }
+        let (name, fields) = (registry.name(component), registry.fields(component));
+        let mut describe = |mark: &str, marked: &mut dyn Iterator<Item = usize>| {
+            let names = Vec::from_iter(marked.map(|field| fields[field].name())).join(", ");
+            let line = (format!("{mark} in `{name}`"), format!("{{{names}}}"));
+            self.described.extend((!names.is_empty()).then_some(line));
+        };
+        describe("interpolated", &mut T::INTERPOLATED.iter().map(|&(field, _)| field));
+        describe("predicted", &mut T::PREDICTED.iter().copied());
+
+        self.interpolated.extend(T::INTERPOLATED.iter().enumerate().map(
+            |(nth, &(field, curve))| InterpolatedField {
+                type_id: TypeId::of::<T>(),
+                field,
+                is_predicted: T::PREDICTED.contains(&field),
+                component,
+                curve,
+                axes: |column, actor, field| Some(column.typed::<T>()?.get(actor)?.axes(field)),
+                written: (nth == 0).then_some(|column, actors| {
+                    actors.extend(
+                        column.typed::<T>().into_iter().flat_map(|column| column.written()),
+                    );
+                }),
+            },
+        ));
+
+        let owner = Facts::new().owner(true).autonomous(true);
+        let mut predicted = T::PREDICTED.iter().map(|&field| &fields[field]);
+        if let Some(field) =
+            predicted.find(|marked| !owner.admits(marked.condition()) || marked.words().is_empty())
+        {
+            return Err(format!(
+                "`{name}.{}` is marked `predict`, so it must be of fixed size and always be sent to \
+                 its owner",
+                field.name()
+            ));
+        }
+        let masks = fields.iter().enumerate().flat_map(|(at, field)| {
+            field.words().iter().map(move |_| if T::PREDICTED.contains(&at) { u32::MAX } else { 0 })
+        });
+        self.predicted.extend((!T::PREDICTED.is_empty()).then(|| PredictedType {
+            type_id: TypeId::of::<T>(),
+            component,
+            masks: masks.collect(),
+            pack: |column, actor, words, clamped| {
+                let value = column.typed::<T>().and_then(|column| column.get(actor));
+                let mut clamped = |field| {
+                    if T::PREDICTED.contains(&field) {
+                        clamped(field);
+                    }
+                };
+                value.inspect(|value| value.pack(words, &mut clamped)).is_some()
+            },
+            unpack: |column, actor, words| {
+                if let Some(mut value) =
+                    column.typed_mut::<T>().and_then(|column| column.get_mut(actor))
+                {
+                    write_predicted(&mut *value, words);
+                }
+            },
+        }));
+        Ok(())
+    }
+
+    /// The actor's interpolated fields, quantized, with their keys.
+    pub(super) fn poses(
+        &self,
+        columns: &Columns,
+        actor: ActorIndex,
+    ) -> impl Iterator<Item = (usize, Pose)> {
+        self.interpolated.iter().enumerate().filter_map(move |(key, marked)| {
+            let axes = (marked.axes)(&columns[marked.component.into()], actor, marked.field)?;
+            Some((key, Pose::new(marked.curve, axes)))
+        })
+    }
+
+    /// A copy of a component, with those of its interpolated fields replaced whose key `pose` knows.
+    pub(super) fn posed<T: Replicate + Clone>(
+        &self,
+        value: &T,
+        pose: impl Fn(usize) -> Option<Pose>,
+    ) -> T {
+        let mut posed = value.clone();
+        let fields = self.interpolated.iter().enumerate();
+        for (key, marked) in fields.filter(|(_, marked)| marked.type_id == TypeId::of::<T>()) {
+            if let Some(pose) = pose(key) {
+                posed.set_axes(marked.field, pose.axes());
+            }
+        }
+        posed
+    }
+
+    /// A component as the actor's trail has it at a moment. `None` if either is missing.
+    pub(crate) fn posed_at<T: Replicate + Clone>(
+        &self,
+        columns: &Columns,
+        actor: ActorIndex,
+        moment: Moment,
+    ) -> Option<T> {
+        let trail = columns.get::<Trail>(actor)?;
+        Some(self.posed(columns.get(actor)?, |key| trail.at(key, moment)))
+    }
+
+    /// The interpolated field of `value` that has this key, if it is predicted too.
+    pub(super) fn predicted_pose<T: Replicate>(&self, value: &T, key: usize) -> Option<Pose> {
+        let marked = &self.interpolated[key];
+        debug_assert_eq!(marked.type_id, TypeId::of::<T>());
+        marked.is_predicted.then(|| Pose::new(marked.curve, value.axes(marked.field)))
+    }
+
+    pub(super) fn location(&self, columns: &Columns, actor: ActorIndex) -> Option<Location> {
+        self.located
+            .iter()
+            .find_map(|&(component, locate)| locate(&columns[component.into()], actor))
+    }
+
+    /// Appends the actors whose interpolated fields may have changed in this tick.
+    pub(super) fn find_written(&self, columns: &Columns, actors: &mut Vec<ActorIndex>) {
+        for marked in &self.interpolated {
+            marked.written.inspect(|written| written(&columns[marked.component.into()], actors));
+        }
+    }
+
+    pub(crate) fn has_predicted(&self, columns: &Columns, actor: ActorIndex) -> bool {
+        self.predicted.iter().any(|marked| columns[marked.component.into()].contains(actor))
+    }
+
+    /// Quantizes the actor's predicted fields: for each type that it has, its place and its words.
+    pub(super) fn save(&self, columns: &Columns, actor: ActorIndex, state: &mut Vec<u32>) {
+        self.save_noting(columns, actor, state, |_, _| {});
+    }
+
+    /// Like [`save`](Self::save), and tells of each field that was out of its range or NaN.
+    pub(super) fn save_noting(
+        &self,
+        columns: &Columns,
+        actor: ActorIndex,
+        state: &mut Vec<u32>,
+        mut clamped: impl FnMut(ComponentId, usize),
+    ) {
+        state.clear();
+        for (place, marked) in (0..).zip(&self.predicted) {
+            let start = state.len();
+            state.resize(start + 1 + marked.masks.len(), place);
+            let words = &mut state[start + 1..];
+            let clamped = &mut |field| clamped(marked.component, field);
+            if (marked.pack)(&columns[marked.component.into()], actor, words, clamped) {
+                words.iter_mut().zip(&marked.masks).for_each(|(word, mask)| *word &= mask);
+            } else {
+                state.truncate(start);
+            }
+        }
+    }
+
+    /// Writes what [`save`](Self::save) gave into those components that the actor still has.
+    pub(super) fn load(&self, columns: &mut Columns, actor: ActorIndex, state: &[u32]) {
+        for (marked, words) in self.split(state) {
+            (marked.unpack)(&mut columns[marked.component.into()], actor, words);
+        }
+    }
+
+    /// A saved state in a form that can be read without the protocol.
+    pub(super) fn by_type(&self, state: &[u32]) -> TypedWords {
+        self.split(state).map(|(marked, words)| (marked.type_id, words.to_vec())).collect()
+    }
+
+    fn split<'a>(
+        &'a self,
+        mut state: &'a [u32],
+    ) -> impl Iterator<Item = (&'a PredictedType, &'a [u32])> {
+        std::iter::from_fn(move || {
+            let marked = &self.predicted[*state.split_off_first()? as usize];
+            Some((marked, state.split_off(..marked.masks.len())?))
+        })
+    }
+}
+
+pub(super) fn write_predicted<T: Replicate>(value: &mut T, words: &[u32]) {
+    // The words are those that a `T` packed, so they unpack.
+    let _ = value.apply_words(None, words, &|field| T::PREDICTED.contains(&field), &mut |_| {});
+}
+
+pub(super) fn decode_input<I: Value>(bytes: &[u8]) -> Result<I, DecodeError> {
+    let mut reader = BitReader::new(bytes);
+    let input = I::read(&Format::EXACT, &mut reader)?;
+    reader.rest().is_empty().then_some(input).ok_or(DecodeError::Invalid("bytes after an input"))
+}

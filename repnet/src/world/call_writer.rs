@@ -1,0 +1,33 @@
+use crate::context::Context;
+use crate::{Error, Warning};
+use foldhash::HashSet;
+use repnet_netcore::{ActorId, Tick};
+use repnet_rpc::{CallConfig, CallEncoder, CallTable, Outgoing, Rpc};
+
+/// Encodes the calls that the game makes.
+#[derive(Debug)]
+pub(super) struct CallWriter {
+    encoder: CallEncoder,
+    warned_of_clamping: HashSet<&'static str>,
+}
+
+impl CallWriter {
+    pub(super) fn new(config: &CallConfig) -> Self {
+        Self { encoder: CallEncoder::new(config), warned_of_clamping: HashSet::default() }
+    }
+
+    #[inline(always)]
+    pub(super) fn write<T: Rpc, W>(
+        &mut self,
+        cx: &mut Context,
+        table: &CallTable<W>,
+        (actor, stamp): (Option<ActorId>, Tick),
+        arguments: &T,
+    ) -> Result<Outgoing, Error> {
+        let call = self.encoder.encode(table, actor, stamp, arguments)?;
+        if call.was_clamped() && self.warned_of_clamping.insert(T::DECLARATION.name) {
+            cx.queue.warn(Warning::ArgumentClamped { call: T::DECLARATION.name });
+        }
+        Ok(call)
+    }
+}
