@@ -19,19 +19,39 @@ impl Run {
         self.machines.iter_mut().for_each(|machine| machine.heal());
         self.tick_until("convergence", Self::has_converged);
 
-        trace!("everything goes");
-        self.tick(Self::take_everything_away);
-        self.tick_until("clean-up", |run| {
-            run.has_converged()?;
-            run.machines.iter().try_for_each(|machine| machine.is_empty(&run.shared.settings))
-        });
+        self.clear_up();
+        if self.shared.settings.ends_in_barrage {
+            trace!("the barrage begins");
+            self.barrage();
+            self.clear_up();
+        }
+        if self.shared.settings.ends_in_churn {
+            trace!("the churn begins");
+            self.churn();
+            self.forget_accounts();
+            self.clear_up();
+        }
 
         trace!("everyone goes");
         self.tick(|run| run.server.shut_down());
         self.tick_until("clean-up", Self::is_empty);
     }
 
-    fn tick_until(&mut self, check: &str, is_done: impl Fn(&Self) -> Result<(), String>) {
+    fn clear_up(&mut self) {
+        trace!("everything goes");
+        self.shared.is_clearing_up = true;
+        self.tick(Self::take_everything_away);
+        self.tick_until("clean-up", |run| {
+            run.has_converged()?;
+            run.machines.iter().try_for_each(|machine| machine.is_empty(&run.shared.settings))
+        });
+    }
+
+    pub(crate) fn tick_until(
+        &mut self,
+        check: &str,
+        is_done: impl Fn(&Self) -> Result<(), String>,
+    ) {
         let mut lack = String::new();
         for _ in 0..PATIENCE_TICKS / TICKS_BETWEEN_LOOKS {
             (0..TICKS_BETWEEN_LOOKS).for_each(|_| self.tick(|_| {}));
@@ -43,7 +63,7 @@ impl Run {
         panic!("{check}: {lack}");
     }
 
-    fn has_converged(&self) -> Result<(), String> {
+    pub(crate) fn has_converged(&self) -> Result<(), String> {
         let model = &self.shared.model;
         if self.host.loads_at.is_some() || !self.host.logins.is_empty() {
             return Err("the server has yet to load, or to answer a login".into());

@@ -16,6 +16,15 @@ pub(crate) const BODY: Range<usize> = 8..12;
 pub(crate) const BAG: Range<usize> = 12..17;
 pub(crate) const SECRETS: Range<usize> = 17..17 + Secrets::COUNT;
 pub(crate) const COMPONENTS: [Range<usize>; 3] = [BODY, BAG, SECRETS];
+/// The fields that are references, by the names that their events give.
+pub(crate) const REFERENCES: [(&str, usize); 6] = [
+    ("owner", 0),
+    ("instigator", 1),
+    ("parent", 2),
+    ("controller", 5),
+    ("pawn", 6),
+    ("target", BODY.start + 2),
+];
 
 /// What holds between an actor and a connection.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -1,8 +1,8 @@
 //! The components and calls that the simulated game is made of.
 
 use crate::steering::{Odometer, Push};
-use repnet::ProtocolBuilder;
 use repnet::prelude::*;
+use repnet::{ActorMut, ProtocolBuilder};
 use std::sync::LazyLock;
 
 #[derive(Replicate, Default)]
@@ -169,9 +169,40 @@ calls! {
     Replay: Multicast, Bulk, (multicast, reliable, lane = "bulk");
 }
 
+macro_rules! effects {
+    ($($name:ident)*) => {
+        $(#[derive(Replicate, Default)] struct $name(u8);)*
+
+        /// Each adds a component of another type.
+        pub(crate) const EFFECTS: &[fn(&mut ActorMut<'_>)] =
+            &[$(|actor| _ = actor.insert($name::default()).unwrap()),*];
+
+        fn types_with_effects() -> ProtocolBuilder {
+            types()$(.component::<$name>())*
+        }
+    };
+}
+
+effects!(Burn Chill Curse Daze Fear Haste Hex Mark Poison Rage Root Shield Sleep Slow Stun Ward);
+
 pub(crate) static PROTOCOL: LazyLock<Protocol> = LazyLock::new(|| types().build().unwrap());
 pub(crate) static PROTOCOL_WITH_INPUTS: LazyLock<Protocol> =
     LazyLock::new(|| types().component::<Odometer>().input::<Push>().build().unwrap());
+pub(crate) static PROTOCOL_WITH_EFFECTS: LazyLock<Protocol> =
+    LazyLock::new(|| types_with_effects().build().unwrap());
 
 /// The actors that every map has.
 pub(crate) const PLACED: [&str; 3] = ["door", "lift", "crate"];
+pub(crate) const LIFT: usize = 1;
+pub(crate) const CRATE: usize = 2;
+
+/// Places one of them and sets it up, in the same way on every machine.
+pub(crate) fn place(world: &mut World, which: usize, position: [f32; 3]) -> Result<ActorId, Error> {
+    let mut actor = world.place(PLACED[which], Body { position, ..Body::default() })?;
+    match which {
+        LIFT => actor.set_scope(Scope::Always)?.insert(Bag::default())?,
+        CRATE => actor.set_priority(2.0)?.insert(Secrets::default())?,
+        _ => &mut actor,
+    };
+    Ok(actor.id())
+}

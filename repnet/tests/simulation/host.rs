@@ -1,11 +1,14 @@
 //! The server's game: how it answers its events, and what it checks of them.
 
-use crate::game::{Body, PLACED, Target};
-use crate::model::{PlainBody, SERVER};
+use crate::budget::Account;
+use crate::fields::{ABSENT, BODY};
+use crate::game::{CRATE, LIFT, PLACED, Secrets, Target, place};
+use crate::model::{PlainBag, PlainBody, SERVER};
+use crate::references::References;
 use crate::run::{Run, Shared};
 use crate::tally::Outcome;
 use repnet::prelude::*;
-use repnet::{LoginRequest, PlayerLeft};
+use repnet::{LoginRequest, PlayerLeft, ReferenceEvent, Warning};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A link is known by how much of its budget it has spent, which only a send changes.
@@ -18,12 +21,19 @@ pub(crate) struct Host {
     /// Whether it has seen every event, and so knows who can be called.
     pub(crate) is_informed: bool,
     pub(crate) loads_at: Option<u64>,
+    pub(crate) travels_at: Option<u64>,
+    /// The players whose join it has polled in this tick.
+    pub(crate) newcomers: Vec<PlayerId>,
     /// Each with the tick at which it is answered.
     pub(crate) logins: Vec<(LoginRequest, u64)>,
     /// The actors whose spawn it was told of, and not their removal.
     pub(crate) announced: BTreeSet<ActorId>,
     /// Each player's machine and link at the last send.
     links: BTreeMap<PlayerId, (usize, Link)>,
+    accounts: BTreeMap<PlayerId, Account>,
+    references: References,
+    /// The actors that it has been warned of.
+    unlocated: BTreeSet<ActorId>,
 }
 
 impl Run {
@@ -32,11 +42,73 @@ impl Run {
         self.host.stall_ticks = self.host.stall_ticks.saturating_sub(1);
         if self.host.is_informed {
             self.drain();
+            self.check_references();
+            self.settle_calls();
             self.finish_loading();
             self.answer_logins();
             self.drain();
         }
         self.take_roll();
+    }
+
+    /// Checks the calls that clients know to have arrived, and notes those that have reached them.
+    fn settle_calls(&mut self) {
+        self.take_roll();
+        let Shared { model, ledger, tally, .. } = &mut self.shared;
+        ledger.judge_skipped(model, tally);
+        for machine in &self.machines {
+            let (number, link) = (machine.number, model.guests[machine.number].link);
+            ledger.settle((number, SERVER), 0, model, tally);
+            let player = model.players_on(number).find(|player| player.is_playing());
+            if let Some(player) = player
+                && ledger.awaits_confirmation((SERVER, number), link)
+                && self
+                    .server
+                    .connection_stats(player.id)
+                    .is_some_and(|it| it.unconfirmed_calls == 0)
+            {
+                ledger.confirm((SERVER, number), link);
+                tally.add(Outcome::CallsConfirmed);
+            }
+        }
+    }
+
+    /// The authority notices its own writes as it sends, so holders know how the last tick ended.
+    fn check_references(&self) {
+        let Shared { model, settings, .. } = &self.shared;
+        if !settings.has_all_own_events() || !model.tick.is_multiple_of(4) {
+            return;
+        }
+        let is_here = |target| {
+            let key = model.key(target)?;
+            let is_going = || model.present.binary_search(&key).is_ok();
+            let is_destroyed = model.actors[key].is_destroyed;
+            (!is_destroyed || !is_going()).then_some(!is_destroyed)
+        };
+        for holder in model.present.iter().map(|&key| &model.actors[key]) {
+            if let Some(values) = holder.history.at(model.tick).filter(|_| holder.is_in_play()) {
+                self.host.references.check(holder.id, values, model, is_here);
+            }
+        }
+    }
+
+    pub(crate) fn check_budgets(&mut self) {
+        let Shared { model, settings, tally, .. } = &mut self.shared;
+        for player in model.players.iter().filter(|_| settings.budget_bytes_per_second.is_some()) {
+            let account = self.host.accounts.entry(player.id).or_default();
+            account.check(self.server.link_stats(player.id), settings);
+            if model.tick.is_multiple_of(16) {
+                let stats = self.server.connection_stats(player.id);
+                tally.add_if(stats.is_some_and(|it| it.actors_waiting > 0), Outcome::BudgetBound);
+            }
+        }
+    }
+
+    /// For after ticks in which nothing was checked.
+    pub(crate) fn forget_accounts(&mut self) {
+        self.host.accounts.clear();
+        self.machines.iter_mut().for_each(|machine| machine.forget_account());
+        self.note_links();
     }
 
     /// Tells the model of players who have arrived on a machine, even if their events still wait.
@@ -51,6 +123,7 @@ impl Run {
             // Nothing lingers on a new link.
             if self.host.links.get(&id).is_some_and(|&(_, old)| old != self.link(id)) {
                 self.shared.model.players[at].lingers_until.clear();
+                self.host.accounts.remove(&id);
             }
         }
         self.find_stranded();
@@ -94,7 +167,8 @@ impl Run {
         if let Event::PlayerJoined(_) | Event::PlayerLeft(_) | Event::PlayerResumed(_) = event {
             self.take_roll();
         }
-        let (Shared { model, dice, tally, .. }, host) = (&mut self.shared, &mut self.host);
+        let (Shared { model, dice, tally, settings, .. }, host) =
+            (&mut self.shared, &mut self.host);
         let tick = model.tick;
         match event {
             Event::LoginRequest(of) => host.logins.push((of, tick + dice.of([0, 0, 1, 6]))),
@@ -103,6 +177,7 @@ impl Run {
                 let player = model.player_mut(joined.player());
                 let had_joined = std::mem::replace(&mut player.has_joined, true);
                 assert_eq!(had_joined, joined.after_travel(), "events: {joined:?} out of turn");
+                host.newcomers.push(player.id);
                 let machine = player.machine;
                 let guest = &mut model.guests[machine];
                 (guest.joined_at, guest.joined_map) = (tick, model.map);
@@ -115,12 +190,13 @@ impl Run {
             Event::PlayerResumed(of) => {
                 let player = model.player_mut(of.player());
                 assert!(std::mem::take(&mut player.is_suspended), "events: {of:?} out of turn");
+                tally.add_if(std::mem::take(&mut player.has_moved), Outcome::LoginMoved);
                 let machine = player.machine;
                 let guest = &mut model.guests[machine];
                 (guest.link, guest.joined_at, guest.joined_map) = (guest.link + 1, tick, model.map);
             }
             Event::PlayerLeft(left) => self.see_off(&left),
-            Event::Spawned(of) => {
+            Event::Spawned(of) if settings.own_events => {
                 assert!(host.announced.insert(of.actor()), "events: {of:?} twice on the server");
             }
             Event::Removed(of) => {
@@ -128,10 +204,33 @@ impl Run {
                 assert!(self.server.world().contains(of.actor()), "events: {of:?} is unreadable");
             }
             Event::Call(call) | Event::Message(call) => self.check_call(&call),
-            Event::Warning(repnet::Warning::EventsNotPolled { .. }) => {
+            Event::Reference(reference) if settings.own_events => self.check_reference(&reference),
+            Event::Changed(_) | Event::ComponentAdded(_) | Event::ComponentRemoved(_)
+                if settings.own_events => {}
+            Event::Joined(_) | Event::Resumed(_) | Event::Left(_) if settings.is_listen_server => {}
+            Event::Warning(Warning::EventsNotPolled { .. }) if settings.limits.events < 100 => {
                 tally.add(Outcome::EventsNotPolled);
             }
-            _ => {}
+            Event::Warning(Warning::NoLocation { actor, .. }) => {
+                let history = &model.actors[model.key(actor).expect("it was spawned")].history;
+                let is_true = history.during(0, tick).any(|held| held[BODY.start] == ABSENT);
+                assert!(is_true, "warnings: {actor} has always had a location");
+                assert!(host.unlocated.insert(actor), "warnings: {actor} was warned of twice");
+                tally.add(Outcome::NoLocation);
+            }
+            _ => panic!("events: the server got {event:?}"),
+        }
+    }
+
+    fn check_reference(&mut self, event: &ReferenceEvent) {
+        let Shared { model, settings, tally, .. } = &mut self.shared;
+        // A game that polls late hears of a target's spawn even if it has been destroyed since.
+        let is_true = event.resolves() == self.server.world().contains(event.target())
+            || (event.resolves() && self.host.announced.contains(&event.target()));
+        assert!(is_true, "references: {event:?} is untrue on the server");
+        if settings.has_all_own_events() {
+            self.host.references.hear(event, model.tick - 1, model);
+            tally.add(Outcome::ReferenceOnServer);
         }
     }
 
@@ -143,7 +242,8 @@ impl Run {
         let is_readable = self.server.world().contains(model.actors[controller].id);
         assert!(is_readable, "events: the controller of {id} went before its leave event");
         let client = self.machines.iter().find(|of| of.number == machine);
-        crate::client::check_reason(left.reason(), client.map(|of| &of.record), settings, tally);
+        let (record, is_taken_over) = (client.map(|of| &of.record), model.taken_over.contains(&id));
+        crate::client::check_reason(left.reason(), record, is_taken_over, settings, tally);
         // The calls of a client that was expelled are dropped.
         if let Some(client) =
             client.filter(|of| *left.reason() == LeaveReason::Quit && !of.record.has_cheated)
@@ -151,7 +251,6 @@ impl Run {
             let is_checked = ledger.end_parting((id, (machine, SERVER)), client.record.link, model);
             tally.add_if(is_checked, Outcome::CallsBeforeParting);
         }
-        model.guests[machine].parted_at = model.tick;
         model.depart(id);
     }
 
@@ -170,32 +269,40 @@ impl Run {
     }
 
     fn finish_loading(&mut self) {
+        if self.host.loads_at.take_if(|at| *at <= self.shared.model.tick).is_some() {
+            self.place_actors();
+            self.server.world_mut().finish_loading();
+        }
+    }
+
+    pub(crate) fn place_actors(&mut self) {
         let (world, Shared { model, dice, .. }) = (self.server.world_mut(), &mut self.shared);
-        if self.host.loads_at.take_if(|at| *at <= model.tick).is_none() {
-            return;
+        for which in 0..PLACED.len() {
+            let (position, map) = (dice.point(), model.map);
+            let scope = if which == LIFT { Scope::Always } else { Scope::Distance };
+            let key = model.spawn(place(world, which, position).unwrap(), scope);
+            let actor = model.edit(key);
+            trace!("  places {} (key {key})", actor.id);
+            actor.placed_in = Some(map);
+            actor.body = Some(PlainBody { position, ..PlainBody::default() });
+            actor.bag = (which == LIFT).then(PlainBag::default);
+            actor.secrets = (which == CRATE).then_some([0; Secrets::COUNT]);
         }
-        for name in PLACED {
-            let position = dice.point();
-            let id = world.place(name, Body { position, ..Body::default() }).unwrap().id();
-            let key = model.spawn(id, Scope::Distance);
-            model.edit(key).body = Some(PlainBody { position, ..PlainBody::default() });
-            model.edit(key).placed_in = Some(model.map);
-        }
-        world.finish_loading();
     }
 
     fn answer_logins(&mut self) {
-        let (world, Shared { model, dice, tally, .. }) =
-            (self.server.world_mut(), &mut self.shared);
+        let (world, Shared { model, dice, .. }) = (self.server.world_mut(), &mut self.shared);
         for (login, _) in self.host.logins.extract_if(.., |(_, at)| *at <= model.tick) {
             let machine = login.login().text().and_then(|text| text.parse().ok());
             let others = model.staying().filter(|of| Some(of.machine) != machine && !of.is_leaving);
             let account = dice.pick(others).filter(|_| login.resumes().is_none());
+            let account = account.map(|player| player.id);
             trace!("  answers {}", login.id());
             let answered = match (dice.below(10), account) {
-                (0, _) => world.refuse(login.id(), "no").map(|()| tally.add(Outcome::LoginRefused)),
+                (0, _) => world.refuse(login.id(), "no"),
                 (1, Some(player)) => {
-                    world.accept_as(login.id(), player.id).map(|()| tally.add(Outcome::LoginMoved))
+                    model.taken_over.insert(player);
+                    world.accept_as(login.id(), player)
                 }
                 _ => world.accept(login.id()),
             };

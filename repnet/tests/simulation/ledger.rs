@@ -2,11 +2,13 @@
 
 use crate::dice::Dice;
 use crate::game::{Kind, Lane, Note, Target};
-use crate::model::{Key, Model, Presence, SERVER};
+use crate::model::{Key, Model, Player, Presence, SERVER};
 use crate::settings::FAREWELL_TICKS;
 use crate::tally::{Outcome, Tally};
 use repnet::{Call, PlayerId};
 use std::collections::{BTreeMap, VecDeque};
+
+const RELIABLE_LANES: usize = Lane::Unreliable as usize;
 
 #[derive(Debug)]
 pub(crate) struct Made {
@@ -15,7 +17,23 @@ pub(crate) struct Made {
     pub(crate) actor: Option<Key>,
     /// The server's tick at the time.
     pub(crate) tick: u64,
+    /// The server's map at the time.
+    pub(crate) map: u32,
+    /// The one player that a call of the server's is for.
+    pub(crate) player: Option<PlayerId>,
     pub(crate) note: Note,
+}
+
+impl Made {
+    pub(crate) fn new(
+        kind: Kind,
+        from: usize,
+        actor: Option<Key>,
+        note: Note,
+        model: &Model,
+    ) -> Self {
+        Self { kind, from, actor, tick: model.tick, map: model.map, player: None, note }
+    }
 }
 
 /// A call that may run on one machine.
@@ -25,6 +43,8 @@ struct Due {
     /// Which of the links between the two machines it went on.
     link: u32,
     is_owed: bool,
+    /// Its sender has heard that the other end took it.
+    is_confirmed: bool,
 }
 
 /// From one machine to another, or to itself.
@@ -47,6 +67,9 @@ pub(crate) struct Ledger {
     /// The server's calls of this tick, each with its one recipient unless it is a multicast.
     posted: Vec<(usize, Option<usize>)>,
     partings: BTreeMap<(PlayerId, Way), Parting>,
+    /// Clients' calls that the server has passed over, each with the call that ran in its place.
+    /// They are judged once its game knows of every leave so far.
+    skipped: Vec<(usize, usize)>,
 }
 
 impl Ledger {
@@ -69,7 +92,12 @@ impl Ledger {
         // One that gets its sender kicked stays owed, since nothing may run after it.
         if made.note.is_valid || (made.kind == Kind::Purchase && made.from != to) {
             let lanes = self.ways.entry((made.from, to)).or_default();
-            lanes[made.kind.lane() as usize].push_back(Due { serial, link, is_owed });
+            lanes[made.kind.lane() as usize].push_back(Due {
+                serial,
+                link,
+                is_owed,
+                is_confirmed: false,
+            });
         }
     }
 
@@ -132,14 +160,18 @@ impl Ledger {
         };
         let link = lane.remove(at).expect("it was just found").link;
         for skipped in lane.drain(..if kind.lane() == Lane::Unreliable { 0 } else { at }) {
-            let has_lost_race = has_lost_race(&self.calls[skipped.serial], to, model);
-            tally.add_if(has_lost_race, Outcome::CallLostRace);
             tally.add_if(skipped.link != link, Outcome::CallLostWithLink);
+            // A link that is lost takes only unconfirmed calls with it.
+            if !skipped.is_owed || (skipped.link != link && !skipped.is_confirmed) {
+                continue;
+            }
+            let is_for_server = self.calls[skipped.serial].kind.target() == Target::Server;
             assert!(
-                !skipped.is_owed || skipped.link != link || has_lost_race,
+                is_for_server,
                 "calls: reliable call {serial} ran on machine {to} without call {} before it",
                 skipped.serial
             );
+            self.skipped.push((skipped.serial, serial));
         }
         tally.add(match kind.lane() {
             _ if made.from == to => Outcome::LocalCall,
@@ -152,9 +184,51 @@ impl Ledger {
 
     /// The first reliable call on this link that must run and has not.
     pub(crate) fn first_owed(&self, way: Way, link: u32, model: &Model) -> Option<usize> {
-        let reliable = self.ways.get(&way)?[..Lane::Unreliable as usize].iter().flatten();
+        let reliable = self.ways.get(&way)?[..RELIABLE_LANES].iter().flatten();
         let owed = reliable.filter(|due| due.is_owed && due.link == link).map(|due| due.serial);
         owed.filter(|&serial| !has_lost_race(&self.calls[serial], way.1, model)).min()
+    }
+
+    /// Whether a reliable call on this link has neither run nor been confirmed.
+    pub(crate) fn awaits_confirmation(&self, way: Way, link: u32) -> bool {
+        let lanes = self.ways.get(&way).into_iter().flat_map(|lanes| &lanes[..RELIABLE_LANES]);
+        lanes.filter_map(VecDeque::back).any(|due| due.link == link && !due.is_confirmed)
+    }
+
+    /// Notes that the other end has taken all reliable calls that were made on this link.
+    pub(crate) fn confirm(&mut self, way: Way, link: u32) {
+        let lanes = self.ways.get_mut(&way).into_iter().flat_map(|all| &mut all[..RELIABLE_LANES]);
+        lanes.flatten().filter(|due| due.link == link).for_each(|due| due.is_confirmed = true);
+    }
+
+    /// Checks that a game which has polled all its events has had the calls that its machine took
+    /// since the tick `since`. So nothing that happens later can excuse one.
+    pub(crate) fn settle(&mut self, way: Way, since: u64, model: &Model, tally: &mut Tally) {
+        for lane in self.ways.get_mut(&way).into_iter().flat_map(|all| &mut all[..RELIABLE_LANES]) {
+            lane.retain(|due| {
+                let (serial, made) = (due.serial, &self.calls[due.serial]);
+                // An invalid one ends in a leave, and nothing may run after it.
+                if !due.is_confirmed || !made.note.is_valid {
+                    return true;
+                }
+                let is_excused =
+                    !due.is_owed || made.tick <= since || has_lost_race(made, way.1, model);
+                assert!(is_excused, "calls: machine {} took call {serial}, which never ran", way.1);
+                tally.add_if(due.is_owed && way.1 == SERVER, Outcome::CallLostRace);
+                false
+            });
+        }
+    }
+
+    /// Checks the calls that the server has passed over, once its game has polled all its events.
+    pub(crate) fn judge_skipped(&mut self, model: &Model, tally: &mut Tally) {
+        for (skipped, serial) in self.skipped.drain(..) {
+            assert!(
+                has_lost_race(&self.calls[skipped], SERVER, model),
+                "calls: reliable call {serial} ran on the server without call {skipped} before it"
+            );
+            tally.add(Outcome::CallLostRace);
+        }
     }
 
     pub(crate) fn begin_parting(&mut self, player: PlayerId, way: Way, link: u32, tick: u64) {
@@ -173,26 +247,31 @@ impl Ledger {
         true
     }
 
-    /// Forgets the calls that a machine made for itself, as its process is killed.
-    pub(crate) fn forget_local_calls(&mut self, machine: usize) {
+    /// Forgets the calls that a machine made for itself or was sent, as its process is killed.
+    pub(crate) fn forget_process(&mut self, machine: usize) {
         self.ways.remove(&(machine, machine));
+        let sent = self.ways.get_mut(&(SERVER, machine)).into_iter().flatten().flatten();
+        sent.for_each(|due| due.is_owed = false);
     }
 }
 
-/// Whether a server call's actor, owner or sender may have gone before it could run.
+/// Whether a server call's actor, its owner or all who could have sent it have gone.
 fn has_lost_race(made: &Made, to: usize, model: &Model) -> bool {
     if made.kind.target() != Target::Server {
         return false;
     }
-    let is_lost = |actor: Key| {
-        let is_owner = |tick| model.standing(made.from, actor, tick).facts.owner;
-        // A player who came to the machine later is a new owner too.
-        let owner = model.owning_player(actor).filter(|player| player.seated_at <= made.tick);
-        let owner = owner.map(|player| player.machine);
-        !model.actors[actor].is_in_play()
-            || made.from != to
-                && (owner != Some(made.from) || !(made.tick..model.tick).all(is_owner))
+    // A player who came to the machine later is a new owner, and no sender.
+    let can_send = |player: &Player| {
+        player.machine == made.from && player.seated_at <= made.tick && !player.is_leaving
     };
-    made.actor.is_some_and(is_lost)
-        || made.from != to && model.guests[made.from].parted_at >= made.tick
+    match made.actor {
+        Some(actor) if !model.actors[actor].is_in_play() => true,
+        _ if made.from == to => false,
+        Some(actor) => {
+            let is_owner = |tick| model.standing(made.from, actor, tick).facts.owner;
+            !model.owning_player(actor).is_some_and(can_send)
+                || !(made.tick..model.tick).all(is_owner)
+        }
+        None => !model.players.iter().any(can_send),
+    }
 }

@@ -19,6 +19,7 @@ macro_rules! trace {
     };
 }
 
+mod budget;
 mod client;
 mod dice;
 mod ending;
@@ -27,12 +28,14 @@ mod game;
 mod host;
 mod ledger;
 mod model;
+mod references;
 mod regressions;
 mod run;
 mod script;
 mod seeds;
 mod settings;
 mod steering;
+mod strain;
 mod tally;
 
 /// A shorter range need not meet every rare outcome.

@@ -26,6 +26,8 @@ pub(crate) struct Shared {
     pub(crate) tally: Tally,
     pub(crate) connector: MemConnector,
     pub(crate) now: Duration,
+    /// Whether every game is to destroy all that it can.
+    pub(crate) is_clearing_up: bool,
 }
 
 pub(crate) struct Run {
@@ -40,10 +42,14 @@ pub(crate) struct Run {
 /// Panics where the library and the model disagree.
 pub(crate) fn play(seed: u64) -> Tally {
     let mut run = Run::new(seed);
-    let script = Script::pick(&mut run.shared.dice);
+    let script = Script::pick(&mut run.shared.dice, &run.shared.settings);
+    run.gather_crowd();
+    if !run.shared.settings.names_map {
+        run.place_actors();
+    }
     (0..run.shared.settings.clients).for_each(|_| run.add_machine());
-    for _ in 0..SCRIPT_TICKS {
-        run.tick(|run| script.act(run));
+    for tick in 0..SCRIPT_TICKS {
+        run.tick(|run| script.act(run, tick));
     }
     run.end();
     run.shared.tally
@@ -52,7 +58,7 @@ pub(crate) fn play(seed: u64) -> Tally {
 impl Run {
     fn new(seed: u64) -> Self {
         let mut dice = Dice::new(seed);
-        let settings = Settings::pick(&mut dice);
+        let settings = Settings::pick(seed, &mut dice);
         trace!("{settings:?}");
         let transport = MemTransport::listen();
         let connector = transport.connector();
@@ -70,6 +76,7 @@ impl Run {
         tally.add(Outcome::Seed);
         tally.add_if(settings.is_listen_server, Outcome::ListenServer);
         tally.add_if(settings.near_wrap, Outcome::NearWrap);
+        tally.add_if(cfg!(feature = "threads") && settings.threads > 1, Outcome::Threads);
         let (ledger, now) = (Ledger::default(), Duration::ZERO);
         let shared = Shared {
             dice,
@@ -80,6 +87,7 @@ impl Run {
             tally,
             connector,
             now,
+            is_clearing_up: false,
         };
         Self { shared, server, network, host: Host::default(), machines: Vec::new() }
     }
@@ -117,6 +125,7 @@ impl Run {
         model.end_tick();
         ledger.dispatch(model);
         self.note_links();
+        self.check_budgets();
     }
 }
 
@@ -138,10 +147,12 @@ fn build_server(settings: &Settings, transport: BadNetwork<MemTransport>, seed: 
         server = server.check_logins();
     }
     if settings.names_map {
-        server = server.map("first");
+        server = server.map("0");
     }
     if settings.near_wrap {
         server = server.start_near_wrap();
     }
+    #[cfg(feature = "threads")]
+    let server = server.threads(settings.threads);
     server.build().unwrap()
 }

@@ -1,7 +1,7 @@
 //! What a seed picks before the first tick.
 
 use crate::dice::Dice;
-use crate::game::{PROTOCOL, PROTOCOL_WITH_INPUTS};
+use crate::game::{PROTOCOL, PROTOCOL_WITH_EFFECTS, PROTOCOL_WITH_INPUTS};
 use repnet::transport::NetworkConditions;
 use repnet::{Limits, Protocol};
 use std::time::Duration;
@@ -38,10 +38,18 @@ pub(crate) struct Settings {
     /// Whether links only delay, so that nothing may time out unless the script cuts it.
     pub(crate) is_calm: bool,
     pub(crate) has_inputs: bool,
+    /// Whether the game travels often, and makes much of each join.
+    pub(crate) is_restless: bool,
+    /// How many actors are there from the start, and march in step once clients have joined.
+    pub(crate) crowd: usize,
+    /// More than one needs the `threads` feature. A seed plays the same with any number.
+    pub(crate) threads: usize,
+    pub(crate) ends_in_barrage: bool,
+    pub(crate) ends_in_churn: bool,
 }
 
 impl Settings {
-    pub(crate) fn pick(dice: &mut Dice) -> Self {
+    pub(crate) fn pick(seed: u64, dice: &mut Dice) -> Self {
         let mut limits = Limits::default();
         limits.timeout = ticks(TIMEOUT_TICKS);
         limits.farewell = ticks(FAREWELL_TICKS);
@@ -52,7 +60,7 @@ impl Settings {
         limits.queued_bytes = dice.of([limits.queued_bytes, limits.queued_bytes, 3000]);
         limits.calls_per_second = dice.of([1000, 1000, 10]);
         let is_calm = dice.one_in(5);
-        Self {
+        let settings = Self {
             clients: if dice.one_in(30) { 5 + dice.below(12) } else { dice.of([1, 2, 2, 3, 4]) },
             actors: dice.of([4, 10, 20, 36]),
             actions_per_tick: dice.of([2, 4, 8]),
@@ -69,17 +77,79 @@ impl Settings {
             server_full: if is_calm { 0.0 } else { dice.of([0.0, 0.0, 0.2]) },
             is_calm,
             has_inputs: dice.one_in(2),
+            is_restless: dice.one_in(2),
+            crowd: 0,
+            threads: 1,
+            ends_in_barrage: false,
+            ends_in_churn: false,
+        };
+        // The costly kinds go by the seed's number, so that every short range has each.
+        match seed % 30 {
+            7 => settings.crowded(dice).in_step(),
+            22 => settings.crowded(dice),
+            3 | 18 => settings.for_barrage(),
+            11 => Self { ends_in_churn: true, has_inputs: false, ..settings }.with_roomy_queues(),
+            _ => settings,
         }
     }
 
+    fn crowded(self, dice: &mut Dice) -> Self {
+        Self {
+            clients: dice.of([3, 4, 10]),
+            crowd: dice.of([70, 70, 140]),
+            threads: dice.of([1, 2, 3]),
+            is_restless: false,
+            ..self
+        }
+        .with_roomy_queues()
+    }
+
+    /// The server reuses its work only for connections that have acknowledged the same ticks, and
+    /// a client applies updates in batches only where it has no timeline.
+    fn in_step(self) -> Self {
+        Self {
+            clients: 7,
+            crowd: 70,
+            threads: 2,
+            budget_bytes_per_second: self.budget_bytes_per_second.map(|_| 100_000),
+            is_calm: true,
+            server_full: 0.0,
+            has_inputs: false,
+            names_map: false,
+            ..self
+        }
+    }
+
+    fn for_barrage(self) -> Self {
+        let budget_bytes_per_second = Some(5000);
+        Self { ends_in_barrage: true, budget_bytes_per_second, is_calm: true, ..self }
+            .with_roomy_queues()
+    }
+
+    fn with_roomy_queues(mut self) -> Self {
+        let Limits { events, queued_bytes, .. } = Limits::default();
+        (self.limits.events, self.limits.queued_bytes) = (events, queued_bytes);
+        Self { server_full: if self.is_calm { 0.0 } else { self.server_full }, ..self }
+    }
+
+    /// The authority leaves out the events of its own writes while its queue is full.
+    pub(crate) fn has_all_own_events(&self) -> bool {
+        self.own_events && self.limits.events == Limits::default().events
+    }
+
     pub(crate) fn protocol(&self) -> &'static Protocol {
-        if self.has_inputs { &PROTOCOL_WITH_INPUTS } else { &PROTOCOL }
+        match (self.has_inputs, self.ends_in_churn) {
+            (true, _) => &PROTOCOL_WITH_INPUTS,
+            (_, true) => &PROTOCOL_WITH_EFFECTS,
+            _ => &PROTOCOL,
+        }
     }
 
     /// The faults of one client's link.
     pub(crate) fn weather(&self, dice: &mut Dice) -> NetworkConditions {
-        let latency = Duration::from_millis(dice.of([0, 0, 20, 60, 120]));
-        let delayed = NetworkConditions::default().latency(latency);
+        let is_in_step = self.crowd > 0 && self.is_calm;
+        let latency_ms = if is_in_step { 20 } else { dice.of([0, 0, 20, 60, 120]) };
+        let delayed = NetworkConditions::default().latency(Duration::from_millis(latency_ms));
         if self.is_calm {
             return delayed;
         }

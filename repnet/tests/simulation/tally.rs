@@ -13,15 +13,18 @@ macro_rules! outcomes {
 }
 
 outcomes! {
-    Seed Tick ListenServer NearWrap DatagramLost BudgetSpent
+    Seed Tick ListenServer NearWrap Threads DatagramLost BudgetSpent BudgetBound CrowdMarched
     Joined JoinedAfterTravel Suspended Resumed ResumedAfterRestart LoginRefused LoginMoved
-    LeftByQuit LeftByKick LeftByTimeout LeftByInvalidCall LeftByShutdown CannotResume
+    LoadOvertaken DeafLoad LargeController JoinedOnResuming PlacedAfterItsState
+    LeftByQuit LeftByKick LeftByTimeout LeftByInvalidCall LeftByShutdown LeftByMove CannotResume
     Spawned Returned Destroyed OutOfRelevancy TornOff WentStale RemovedUnseen
-    ComponentAdded ComponentRemoved FieldChanged ItemChanged SubObjectChanged Reference
+    TornOffKept TornOffWentWithMap StateCheckedUntold
+    ComponentAdded ComponentRemoved FieldChanged ItemChanged SubObjectChanged
+    ReferenceResolved ReferenceLost ReferenceOnServer NoLocation
     StateChecked FieldWithheld Autonomous LingeringUpdated CycleRefused EventsNotPolled
     ReliableCall UnreliableCall LocalCall Message CallWaited CallOnFrozenState CallLostRace
-    CallLostWithLink CallRefused QueueFull CallsBeforeParting
-    InputHanded InputMissed Corrected
+    CallLostWithLink CallRefused QueueFull CallsBeforeParting CallsConfirmed
+    InputHanded InputMissed Corrected PawnUnderFire Churned
 }
 
 #[derive(Debug, PartialEq)]
@@ -60,7 +63,8 @@ impl Tally {
     }
 
     pub(crate) fn never_seen(&self) -> Vec<&'static str> {
-        self.rows().filter(|&(_, count)| count == 0).map(|(name, _)| name).collect()
+        let unseen = self.rows().filter(|&(_, count)| count == 0).map(|(name, _)| name);
+        unseen.filter(|&name| name != "Threads" || cfg!(feature = "threads")).collect()
     }
 
     fn rows(&self) -> impl Iterator<Item = (&'static str, u64)> {

@@ -207,6 +207,13 @@ impl Game {
         take(&mut self.machine(at).seen)
     }
 
+    /// Stops in the tick in which a machine polls `event`, so that the game can answer it at once.
+    #[track_caller]
+    pub(crate) fn until_seen(&mut self, at: impl Into<At>, event: &Seen) {
+        let at = at.into();
+        self.until(|game| game.machine(at).seen.contains(event));
+    }
+
     /// Asserts that these events come next, and then nothing.
     #[track_caller]
     pub(crate) fn expect(&mut self, at: impl Into<At>, events: &[Seen]) {

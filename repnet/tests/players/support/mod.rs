@@ -35,6 +35,16 @@ impl Body {
 #[derive(Clone, Debug, Default, PartialEq, Replicate)]
 pub(crate) struct Note(pub(crate) u32);
 
+#[derive(Debug, Default, Replicate)]
+pub(crate) struct Inventory(NetList<u32>);
+
+impl Inventory {
+    /// It takes a few ticks to send.
+    pub(crate) fn large() -> Self {
+        Self(Vec::from_iter((0..2500).map(|item| u32::MAX - item)).into())
+    }
+}
+
 #[derive(Rpc)]
 #[rpc(server, reliable)]
 pub(crate) struct Ask(pub(crate) u32);
@@ -43,6 +53,10 @@ pub(crate) struct Ask(pub(crate) u32);
 #[rpc(client, reliable)]
 pub(crate) struct Tell(pub(crate) u32);
 
+#[derive(Rpc)]
+#[rpc(multicast, reliable)]
+pub(crate) struct Shout(pub(crate) u32);
+
 /// A call that can take seconds, and holds up no other.
 #[derive(Rpc)]
 #[rpc(client, reliable, lane = "bulk")]
@@ -50,7 +64,8 @@ pub(crate) struct Haul(pub(crate) Vec<u8>);
 
 pub(crate) fn protocol() -> Protocol {
     let components = Protocol::builder("players").component::<Body>().component::<Note>();
-    components.rpc::<Ask>().rpc::<Tell>().rpc::<Haul>().build().expect("the names differ")
+    let calls = components.component::<Inventory>().rpc::<Ask>().rpc::<Tell>().rpc::<Shout>();
+    calls.rpc::<Haul>().build().expect("the names differ")
 }
 
 /// A server on which nothing lingers.

@@ -1,4 +1,4 @@
-use super::{Ask, Tell};
+use super::{Ask, Shout, Tell};
 use repnet::prelude::*;
 
 /// An event, in a form that compares.
@@ -62,7 +62,8 @@ impl Seen {
             Event::ComponentRemoved(of) => Self::Lost(of.actor()),
             Event::Call(call) | Event::Message(call) => {
                 let asked = call.args::<Ask>().map(|ask| ask.0);
-                Self::Ran(asked.or(call.args::<Tell>().map(|tell| tell.0))?)
+                let told = call.args::<Tell>().map(|tell| tell.0);
+                Self::Ran(asked.or(told).or(call.args::<Shout>().map(|shout| shout.0))?)
             }
             Event::Warning(warning) => Self::Warned(warning.to_string()),
             _ => return None,

@@ -45,17 +45,41 @@ impl Machine {
             }
             other => panic!("routes: {kind:?} on machine {} gave {other:?}", self.number),
         };
+        self.game.called_at = model.tick;
         self.record.has_cheated |= kind == Kind::Purchase && !note.is_valid;
-        let (from, actor, tick) = (self.number, actor.map(|(_, key, _)| key), model.tick);
-        let serial = ledger.record(Made { kind, from, actor, tick, note });
+        let actor = actor.map(|(_, key, _)| key);
+        let serial = ledger.record(Made::new(kind, self.number, actor, note, model));
         ledger.expect(serial, to, if to == SERVER { self.record.link } else { 0 }, true);
         Some(())
+    }
+
+    /// Checks the calls that the server knows to have arrived, and notes those that have reached it.
+    pub(super) fn settle_calls(&mut self, Shared { model, ledger, tally, .. }: &mut Shared) {
+        if self.game.is_told(self.number, model) {
+            ledger.settle((SERVER, self.number), self.game.started_at, model, tally);
+        }
+        // A call of this tick has yet to be handed to the link.
+        let (way, link) = ((self.number, SERVER), self.record.link);
+        if self.game.is_playing()
+            && self.game.called_at < model.tick - 1
+            && ledger.awaits_confirmation(way, link)
+            && self.client.connection_stats().is_some_and(|stats| stats.unconfirmed_calls == 0)
+        {
+            ledger.confirm(way, link);
+        }
     }
 
     pub(super) fn check_call(&mut self, call: &Call, shared: &mut Shared) {
         let Shared { model, ledger, tally, .. } = shared;
         assert!(self.game.has_played, "events: a call ran before the join");
         let made = ledger.receive(self.number, call, model, tally);
+        if made.from == SERVER {
+            let (order, what) = (&mut self.game.order, || format!("call {}", made.note.serial));
+            order.see(made.map, what);
+            if let Some(player) = made.player.filter(|&id| !order.has_joined(id, made.map)) {
+                order.see_for(player, made.map, made.tick, what());
+            }
+        }
         let (&Made { from: SERVER, actor: Some(key), tick, .. }, id) = (made, call.actor()) else {
             return;
         };

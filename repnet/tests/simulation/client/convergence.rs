@@ -1,15 +1,20 @@
 //! What a client must come to on a sound network. Each check names what it still lacks.
 
 use super::Machine;
+use crate::fields::{self, ABSENT, COMPONENTS, REFERENCES};
 use crate::model::{Presence, SERVER};
 use crate::run::Shared;
 use crate::settings::Settings;
 use repnet::__private::TableEntries;
-use repnet::World;
+use repnet::{ActorRef, World};
 use std::collections::BTreeSet;
 
-/// Its row and its id in the world and in the receiver, its mix, and five components at most.
-const ROWS_PER_CONTROLLER: usize = 10;
+/// Its row and its id, its links, its possession and its sub-objects.
+const ROWS_PER_ACTOR: usize = 5;
+/// Its row and its id in the receiver, and its mix of components.
+const ROWS_WHILE_RECEIVED: usize = 3;
+/// By its holder, by its target, and until its holder has been told.
+const ROWS_PER_REFERENCE: usize = 3;
 /// Three more components, its prediction and its inputs.
 const ROWS_FOR_INPUTS: usize = 5;
 
@@ -37,8 +42,11 @@ impl Machine {
         {
             return Err(format!("{seat} has yet to join or to leave"));
         }
-        if guest.joined_map != model.map || self.game.loads_at.is_some() {
+        if guest.joined_map != model.map || self.game.load.is_some() {
             return Err("the map is not loaded".into());
+        }
+        if !self.game.is_told(number, model) {
+            return Err("a player has not joined this map".into());
         }
         let ways = [((SERVER, number), guest.link), ((number, SERVER), self.record.link)];
         for (way, link) in ways.into_iter().chain([((number, number), 0)]) {
@@ -73,11 +81,24 @@ impl Machine {
         if here != players {
             return Err(format!("{here} actors stay on machine {}", self.number));
         }
-        let most =
-            players * (ROWS_PER_CONTROLLER + usize::from(settings.has_inputs) * ROWS_FOR_INPUTS);
-        match self.client.table_entries() {
-            rows if rows <= most || self.game.copies.values().any(|copy| copy.is_placed) => Ok(()),
-            rows => Err(format!("machine {} has {rows} rows in its tables", self.number)),
+        if let Some(id) = self.game.torn_off.keys().next() {
+            return Err(format!("{id} stays on machine {}", self.number));
+        }
+        let rows = self.client.table_entries();
+        let most = self.client.world().actors().map(|actor| most_rows(actor, settings)).sum();
+        match rows <= most {
+            true => Ok(()),
+            false => Err(format!("machine {} has {rows} rows, not {most}", self.number)),
         }
     }
+}
+
+/// How many rows of a client's tables one of its actors accounts for.
+fn most_rows(actor: ActorRef<'_>, settings: &Settings) -> usize {
+    let values = fields::read(actor);
+    let components = COMPONENTS.iter().filter(|fields| values[fields.start] != ABSENT).count();
+    let references = REFERENCES.iter().filter(|&&(_, at)| ![0, ABSENT].contains(&values[at]));
+    let received = if actor.is_stale() { 0 } else { ROWS_WHILE_RECEIVED };
+    let inputs = if settings.has_inputs { ROWS_FOR_INPUTS } else { 0 };
+    ROWS_PER_ACTOR + components + ROWS_PER_REFERENCE * references.count() + received + inputs
 }

@@ -5,7 +5,16 @@ use super::state::Look;
 use crate::game::{Bag, Body, Item, Secrets};
 use crate::run::Shared;
 use crate::tally::{Outcome, Tally};
-use repnet::{ActorId, ChangeKind, Changed, ComponentEvent, Removal};
+use repnet::{ActorId, ChangeKind, Changed, ComponentEvent, ReferenceEvent, Removal};
+
+/// Whether the server can still send an actor.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Life {
+    #[default]
+    Open,
+    /// It was destroyed or torn off.
+    Ended,
+}
 
 #[derive(Debug, Default)]
 pub(super) struct Copy {
@@ -13,6 +22,7 @@ pub(super) struct Copy {
     pub(super) is_here: bool,
     /// The game placed it, and it has not been removed for good.
     pub(super) is_placed: bool,
+    pub(super) life: Life,
     was_here: bool,
     /// The tick of its state when it was spawned.
     first_tick: u64,
@@ -30,17 +40,29 @@ impl Machine {
         assert!(self.game.has_played, "events: {id} was spawned before the join");
         let copy = self.game.copies.entry(id).or_default();
         assert!(!std::mem::replace(&mut copy.is_here, true), "events: {id} was spawned twice");
+        assert_eq!(copy.life, Life::Open, "ends: {id} was spawned after its end");
         let has_returned = std::mem::replace(&mut copy.was_here, true);
         shared.tally.add(if has_returned { Outcome::Returned } else { Outcome::Spawned });
         (copy.has, copy.has_news) = ([None; 3], true);
         let tick = self.check_state(id, shared);
         self.copy(id).first_tick = tick;
+
+        let (model, order) = (&shared.model, &mut self.game.order);
+        let key = model.key(id).expect("its state was checked");
+        let what = || format!("the spawn of {id}");
+        order.see(model.actors[key].born_on, what);
+        if let Some(player) = model.only_for(self.number, key, tick)
+            && !order.has_joined(player, 0)
+        {
+            order.see_for(player, model.actors[key].born_on, tick, what());
+        }
     }
 
     pub(super) fn removed(&mut self, id: ActorId, reason: Removal, shared: &mut Shared) {
         assert!(self.client.world().contains(id), "events: {id} is unreadable at its removal");
         let copy = self.game.copies.entry(id).or_default();
         let goes_stale = copy.is_placed && reason == Removal::OutOfRelevancy;
+        assert_eq!(copy.life, Life::Open, "ends: {id} ended twice");
         assert!(copy.is_here || copy.is_placed && !goes_stale, "events: {id} was removed twice");
         shared.tally.add(match reason {
             _ if !copy.is_here => Outcome::RemovedUnseen,
@@ -54,15 +76,51 @@ impl Machine {
             self.check_removal(id, reason, shared);
         }
 
+        let Shared { model, dice, tally, .. } = shared;
+        let actor = model.key(id).map(|key| &model.actors[key]);
         let is_stale = self.client.world().actor(id).is_ok_and(|actor| actor.is_stale());
-        let copy = self.copy(id);
-        (copy.is_here, copy.look) = (false, None);
+        // A stale copy goes with its map, though the actor may carry over or be on its way.
+        let is_of_this_map = actor.is_some_and(|actor| actor.placed_in == Some(model.map));
+        assert!(is_stale || !goes_stale || !is_of_this_map, "placed: {id} did not go stale");
+        let copy = self.game.copies.get_mut(&id).expect("it was just entered");
+        let has_ended = reason != Removal::OutOfRelevancy && (copy.is_here || is_of_this_map);
+        (copy.is_here, copy.look, copy.has_news) = (false, None, true);
         if !(goes_stale && is_stale) {
-            *copy = Copy { was_here: true, newest_tick: copy.newest_tick, ..Copy::default() };
+            let life = if has_ended { Life::Ended } else { Life::Open };
+            *copy = Copy { life, was_here: true, newest_tick: copy.newest_tick, ..Copy::default() };
+            if reason != Removal::TornOff {
+                self.game.references.forget(id);
+            }
         }
         if reason == Removal::TornOff {
-            self.client.world_mut().destroy(id).expect("it is the client's own now");
+            let torn_on = actor.and_then(|actor| actor.torn_on);
+            let torn_on = torn_on.unwrap_or_else(|| panic!("removal: {id} was not torn off"));
+            // One of a map that has ended may be going already.
+            if torn_on == model.map && dice.one_in(3) {
+                self.client.world_mut().destroy(id).expect("it is the client's own now");
+            } else {
+                self.game.torn_off.insert(id, torn_on);
+                tally.add(Outcome::TornOffKept);
+            }
         }
+    }
+
+    pub(super) fn reference_changed(&mut self, event: &ReferenceEvent, shared: &mut Shared) {
+        let (world, target) = (self.client.world(), event.target());
+        let holder = world.actor(event.holder());
+        let holder = holder.unwrap_or_else(|_| panic!("references: {event:?} has no holder"));
+        // A target that has returned is in the world before the game hears of that.
+        let is_announced = self.game.copies.get(&target).is_some_and(|copy| copy.is_here);
+        let is_true =
+            world.contains(target) == event.resolves() || !(event.resolves() || is_announced);
+        assert!(is_true, "references: {event:?} is untrue");
+        let known = self.game.copies.get(&event.holder()).map_or(0, |copy| copy.newest_tick);
+        let tick = holder.state_tick().map_or(known, |tick| tick.get());
+        self.game.references.hear(event, tick, &shared.model);
+        shared.tally.add(match event.resolves() {
+            true => Outcome::ReferenceResolved,
+            false => Outcome::ReferenceLost,
+        });
     }
 
     /// Checks that the reason is true.
@@ -78,8 +136,8 @@ impl Machine {
         let was_withdrawn = ticks.any(|tick| !model.standing(self.number, key, tick).is_held());
         let is_true = match reason {
             Removal::OutOfRelevancy => was_withdrawn,
-            Removal::TornOff => actor.is_torn_off,
-            _ => actor.is_destroyed || (actor.is_torn_off && was_withdrawn),
+            Removal::TornOff => actor.torn_on.is_some(),
+            _ => actor.is_destroyed || (actor.torn_on.is_some() && was_withdrawn),
         };
         assert!(is_true, "removal: {id} was removed as {reason:?}, which it is not");
         if let Some(last_tick) = actor.last_tick.filter(|_| !was_withdrawn) {
@@ -132,32 +190,60 @@ impl Machine {
 
     /// Checks every copy, once the game has polled all its events.
     pub(super) fn check_copies(&mut self, shared: &mut Shared) {
-        let (world, mut updated, mut count) = (self.client.world(), Vec::new(), 0);
+        let (world, model) = (self.client.world(), &shared.model);
+        let (mut updated, mut stale, mut count) = (Vec::new(), Vec::new(), 0);
         // A copy that no update has reached must not change either, which is checked now and then.
-        let is_thorough = shared.model.tick.is_multiple_of(32);
-        // State can overtake a join or a resume. It is applied, and its events follow that one.
-        let is_told =
-            self.game.is_playing() && !self.game.is_travelling && !self.game.has_newcomer();
+        let is_thorough = model.tick % 32 < self.polls_every;
+        let is_told = self.game.is_told(self.number, model);
         for (&id, copy) in self.game.copies.iter_mut().filter(|(_, of)| of.is_here || of.is_placed)
         {
             let actor = world.actor(id).unwrap_or_else(|_| panic!("events: {id} went unannounced"));
             count += 1;
             let tick = actor.state_tick().map(|tick| tick.get());
-            let is_updated = copy.is_here && (is_thorough || tick != Some(copy.newest_tick));
-            if !is_told || !std::mem::take(&mut copy.has_news) && !is_updated {
+            let is_new = tick.is_some_and(|tick| tick != copy.newest_tick);
+            if !copy.is_here {
+                stale.extend((is_new || is_thorough || copy.has_news).then_some(id));
+                updated.extend(is_new.then_some(id));
+                copy.has_news = false;
                 continue;
             }
-            assert_eq!(actor.is_stale(), !copy.is_here, "events: {id} is stale, or is not");
+            assert!(!actor.is_stale(), "events: {id} went stale unannounced");
+            if !(is_new || is_thorough || (copy.has_news && is_told)) {
+                continue;
+            }
+            updated.push(id);
+            // Its events may be waiting for a join, so they are checked once that has come.
+            copy.has_news = !is_told && (is_new || copy.has_news);
+            if !is_told {
+                continue;
+            }
             let (body, bag) = (actor.get::<Body>(), actor.get::<Bag>());
             let has = [body.is_some(), bag.is_some(), actor.get::<Secrets>().is_some()];
             let told = [0, 1, 2].map(|at| *copy.has[at].get_or_insert(has[at]));
             assert_eq!(has, told, "events: a component of {id} came or went unannounced");
             let fields = (body.map_or(0, |of| of.health), bag.map_or(&[][..], |of| &of.list[..]));
             assert_eq!(fields, (copy.health, &copy.list[..]), "events: {id} changed unannounced");
-            updated.extend(copy.is_here.then_some(id));
         }
+        count += self.game.torn_off.len();
         assert_eq!(world.actor_count(), count, "events: an actor came unannounced");
-        updated.into_iter().for_each(|id| _ = self.check_state(id, shared));
+        stale.into_iter().for_each(|id| self.check_stale(id));
+        for id in updated {
+            self.check_state(id, shared);
+            shared.tally.add_if(!is_told, Outcome::StateCheckedUntold);
+            if is_told && self.game.copies[&id].is_here {
+                self.check_references(id, shared);
+            }
+        }
+    }
+
+    fn check_references(&self, id: ActorId, Shared { model, .. }: &Shared) {
+        let look = self.game.copies[&id].look.as_ref().expect("its state was just checked");
+        // A stale actor is both on the client and not relevant.
+        let is_here = |target| match self.client.world().actor(target) {
+            Ok(actor) => (!actor.is_stale()).then_some(true),
+            Err(_) => Some(false),
+        };
+        self.game.references.check(id, &look.values, model, is_here);
     }
 
     pub(super) fn copy(&mut self, id: ActorId) -> &mut Copy {

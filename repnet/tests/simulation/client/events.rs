@@ -10,13 +10,25 @@ use repnet::{Event, LeaveReason, Left, Warning};
 
 /// An event as a line of the trace.
 pub(crate) fn describe(event: &Event) -> String {
-    format!("{event:?}").chars().take(170).collect()
+    match event {
+        Event::Reference(it) => {
+            format!(
+                "Reference({}.{} to {}: {})",
+                it.holder(),
+                it.field(),
+                it.target(),
+                it.resolves()
+            )
+        }
+        _ => format!("{event:?}").chars().take(170).collect(),
+    }
 }
 
 /// Checks that something in the run can account for a leave.
 pub(crate) fn check_reason(
     reason: &LeaveReason,
     record: Option<&Record>,
+    is_taken_over: bool,
     settings: &Settings,
     tally: &mut Tally,
 ) {
@@ -25,8 +37,11 @@ pub(crate) fn check_reason(
         LeaveReason::Quit => Outcome::LeftByQuit,
         LeaveReason::Kicked(_) => Outcome::LeftByKick,
         LeaveReason::Shutdown => Outcome::LeftByShutdown,
-        LeaveReason::Moved => Outcome::LoginMoved,
-        LeaveReason::Refused(_) => Outcome::LoginRefused,
+        // A machine that resumes also takes its players from its old link.
+        LeaveReason::Moved if is_taken_over || record.is_none_or(|record| record.link > 0) => {
+            Outcome::LeftByMove
+        }
+        LeaveReason::Refused(_) if settings.checks_logins => Outcome::LoginRefused,
         LeaveReason::CannotResume => Outcome::CannotResume,
         LeaveReason::TimedOut if may_be_lost => Outcome::LeftByTimeout,
         LeaveReason::TooSlow if settings.limits.queued_bytes < 1 << 20 => Outcome::QueueFull,
@@ -42,7 +57,11 @@ impl Machine {
         let most = if self.stall_ticks > 0 { shared.dice.of([0, 0, 0, 2]) } else { usize::MAX };
         self.stall_ticks = self.stall_ticks.saturating_sub(1);
         self.game.is_informed = false;
-        for _ in 0..most {
+        let is_its_turn = shared.model.tick.is_multiple_of(self.polls_every);
+        for _ in 0..if is_its_turn { most } else { 0 } {
+            if self.game.load.is_some_and(|load| load.is_deaf) {
+                break;
+            }
             let Some(event) = self.client.world_mut().poll_event() else {
                 self.game.is_informed = true;
                 break;
@@ -55,10 +74,7 @@ impl Machine {
     fn handle(&mut self, event: &Event, shared: &mut Shared) {
         let (game, tally) = (&mut self.game, &mut shared.tally);
         match event {
-            Event::LoadMap(_) => {
-                game.is_travelling = true;
-                game.loads_at = Some(shared.model.tick + shared.dice.of([0, 2, 9]));
-            }
+            Event::LoadMap(map) => self.begin_loading(map.name(), shared),
             Event::Joined(of) => {
                 let before = game.seats.insert(of.seat(), (of.player(), false));
                 let expected = of.after_travel().then_some((of.player(), false));
@@ -69,7 +85,12 @@ impl Machine {
                 } else {
                     Outcome::Joined
                 });
-                game.arrive();
+                match before {
+                    Some(_) => game.order.join_after_travel(of.player(), &shared.model),
+                    None => game.order.join(of.player(), &shared.model),
+                }
+                tally.add_if(game.resumed_at == shared.model.tick, Outcome::JoinedOnResuming);
+                game.has_played = true;
             }
             Event::Suspended(of) => {
                 let seat = game.seats.values_mut().find(|seat| **seat == (of.player(), false));
@@ -91,7 +112,10 @@ impl Machine {
                 } else {
                     Outcome::ResumedAfterRestart
                 });
-                game.arrive();
+                if before.is_none() {
+                    game.order.take_over(of.player(), &shared.model);
+                }
+                (game.has_played, game.resumed_at) = (true, shared.model.tick);
             }
             Event::Left(left) => self.see_off(left, shared),
             Event::Spawned(of) => self.spawned(of.actor(), shared),
@@ -101,9 +125,13 @@ impl Machine {
             Event::ComponentAdded(of) => self.component_changed(of, true, tally),
             Event::ComponentRemoved(of) => self.component_changed(of, false, tally),
             Event::Changed(changed) => self.changed(changed, tally),
-            Event::Reference(_) => tally.add(Outcome::Reference),
+            Event::Reference(reference) => self.reference_changed(reference, shared),
             Event::Call(call) | Event::Message(call) => self.check_call(call, shared),
-            Event::Warning(Warning::EventsNotPolled { .. }) => tally.add(Outcome::EventsNotPolled),
+            Event::Warning(Warning::EventsNotPolled { .. })
+                if shared.settings.limits.events < 100 =>
+            {
+                tally.add(Outcome::EventsNotPolled)
+            }
             _ => panic!("events: a client got {event:?}"),
         }
     }
@@ -117,7 +145,15 @@ impl Machine {
             left.player(),
             "events: {left:?} names the wrong player"
         );
-        check_reason(left.reason(), Some(&self.record), settings, tally);
+        // A seat can lose its player before the game has heard which that was.
+        let is_taken_over = match left.player() {
+            Some(player) => model.taken_over.contains(&player),
+            None => !model.taken_over.is_empty(),
+        };
+        check_reason(left.reason(), Some(&self.record), is_taken_over, settings, tally);
+        if self.game.seats.is_empty() {
+            self.game.order.dismiss_last_seat();
+        }
         if let (Some((player, false)), LeaveReason::Kicked(_)) = (seat, left.reason()) {
             let (way, link) = ((SERVER, self.number), model.guests[self.number].link);
             tally.add_if(

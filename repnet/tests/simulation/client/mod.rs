@@ -4,26 +4,26 @@ mod calls;
 mod convergence;
 mod copies;
 mod events;
+mod level;
+mod order;
 mod state;
 
 pub(crate) use events::{check_reason, describe};
 
-use crate::game::{Body, PLACED};
-use crate::model::SERVER;
+use crate::budget::{Account, Meter};
+use crate::model::{Model, SERVER};
+use crate::references::References;
 use crate::run::Shared;
-use crate::settings::TICKS_PER_SECOND;
 use crate::steering::steer;
 use crate::tally::Outcome;
 use copies::Copy;
+use level::Load;
+use order::Order;
 use repnet::__private::TestSettings;
 use repnet::transport::{BadNetwork, Direction, NetworkConditions, NetworkControl, Rebinder};
-use repnet::{ActorId, Client, PlayerId, ResumeSecret, SeatId};
+use repnet::{ActorId, Client, PlayerId, ResumeSecret, SeatId, World};
 use std::collections::BTreeMap;
-
-/// Acks are exempt from the budget.
-const ACK_BYTES_PER_TICK: u64 = 40;
-/// State, reliable calls and unreliable calls can each overshoot by what fills a datagram.
-const OVERSHOOT_DATAGRAMS: u64 = 4;
+use std::time::Duration;
 
 /// What has befallen a machine, which outlasts a restart.
 #[derive(Debug, Default)]
@@ -44,12 +44,19 @@ struct Game {
     /// The seats that it has added, and those that it has removed.
     added: Vec<SeatId>,
     removed: Vec<SeatId>,
+    started_at: u64,
+    resumed_at: u64,
+    /// When it last made a call.
+    called_at: u64,
     has_played: bool,
-    /// It has been told of a map, and has not joined on it.
-    is_travelling: bool,
     has_finished: bool,
+    order: Order,
+    load: Option<Load>,
+    has_placed: bool,
     copies: BTreeMap<ActorId, Copy>,
-    loads_at: Option<u64>,
+    /// The torn-off actors that it has kept, each with the map that it belongs to.
+    torn_off: BTreeMap<ActorId, u32>,
+    references: References,
     is_informed: bool,
 }
 
@@ -58,9 +65,13 @@ impl Game {
         self.seats.values().any(|&(_, is_suspended)| !is_suspended)
     }
 
-    /// A join that comes while it is still loading was one on the map before.
-    fn arrive(&mut self) {
-        (self.has_played, self.is_travelling) = (true, self.loads_at.is_some());
+    /// Whether no event can be waiting for a join or a resume. State is applied even then.
+    fn is_told(&self, number: usize, model: &Model) -> bool {
+        let is_in = |player| self.order.has_joined(player, model.map);
+        self.is_playing()
+            && !self.has_newcomer()
+            && self.seats.values().all(|&(player, is_suspended)| !is_suspended && is_in(player))
+            && model.players_on(number).all(|player| is_in(player.id))
     }
 
     /// Whether it has added a player that has neither joined nor left.
@@ -74,15 +85,16 @@ pub(crate) struct Machine {
     pub(crate) record: Record,
     /// For how many more ticks its game polls little or nothing.
     pub(crate) stall_ticks: usize,
+    /// Its game polls in one tick out of this many.
+    polls_every: u64,
     client: Client,
     game: Game,
     network: NetworkControl,
     rebinder: Rebinder,
     partition_ticks: usize,
     packets_sent: u64,
-    /// All that the server has sent it, and how far that is ahead of the budget.
-    bytes_seen: u64,
-    debt_bytes: u64,
+    meter: Meter,
+    account: Account,
 }
 
 impl Machine {
@@ -91,7 +103,7 @@ impl Machine {
     }
 
     fn start(number: usize, record: Record, secret: Option<ResumeSecret>, of: &mut Shared) -> Self {
-        let Shared { dice, settings, connector, .. } = of;
+        let Shared { dice, settings, connector, model, .. } = of;
         let transport = connector.connect();
         let rebinder = transport.rebinder().expect("it is a client's");
         let transport = BadNetwork::new(transport, settings.weather(dice), dice.seed()).unwrap();
@@ -113,14 +125,19 @@ impl Machine {
             number,
             record,
             stall_ticks: 0,
+            polls_every: dice.of([1, 1, 1, 1, 1, 2, 7]),
             network: transport.control(),
             client: client.connect(transport).unwrap(),
-            game: Game::default(),
+            game: Game {
+                started_at: model.tick,
+                has_placed: settings.names_map,
+                ..Game::default()
+            },
             rebinder,
             partition_ticks: 0,
             packets_sent: 0,
-            bytes_seen: 0,
-            debt_bytes: 0,
+            meter: Meter::default(),
+            account: Account::default(),
         }
     }
 
@@ -129,7 +146,7 @@ impl Machine {
         let secret = self.client.resume_secret()?;
         let mut record = std::mem::take(&mut self.record);
         (record.link, record.was_cut_off) = (record.link + 1, true);
-        shared.ledger.forget_local_calls(self.number);
+        shared.ledger.forget_process(self.number);
         *self = Self::start(self.number, record, Some(secret), shared);
         Some(())
     }
@@ -153,7 +170,7 @@ impl Machine {
     }
 
     pub(crate) fn heal(&mut self) {
-        (self.partition_ticks, self.stall_ticks) = (0, 0);
+        (self.partition_ticks, self.stall_ticks, self.polls_every) = (0, 0, 1);
         self.network.set(NetworkConditions::default()).unwrap();
     }
 
@@ -201,8 +218,16 @@ impl Machine {
         self.handle_events(shared);
         self.game.has_finished = self.client.is_closed() && self.game.is_informed;
         if self.game.is_informed {
+            self.game.order.check_nothing_came_unjoined();
+            self.check_torn_off(shared);
             self.check_copies(shared);
+            self.settle_calls(shared);
             self.keep_house(shared);
+        }
+        // What it has just done may have left events.
+        self.game.has_finished &= self.game.is_informed;
+        if !self.game.has_finished {
+            self.continue_loading(shared);
         }
         steer(self.client.world_mut(), shared);
         self.client.send(shared.now).unwrap();
@@ -211,6 +236,22 @@ impl Machine {
             assert_eq!(self.game.seats, BTreeMap::new(), "events: players with no leave event");
             self.is_empty(&shared.settings).unwrap_or_else(|lack| panic!("clean-up: {lack}"));
         }
+    }
+
+    /// A tick in which nothing is checked or written down.
+    pub(crate) fn tick_blindly(&mut self, now: Duration) {
+        self.client.receive(now).unwrap();
+        while self.client.world_mut().poll_event().is_some() {}
+        self.client.send(now).unwrap();
+    }
+
+    pub(crate) fn forget_account(&mut self) {
+        self.account = Account::default();
+        self.meter = Meter::starting_at(self.network.traffic(Direction::Incoming).offered_bytes());
+    }
+
+    pub(crate) fn world(&self) -> &World {
+        self.client.world()
     }
 
     pub(crate) fn has_finished(&self) -> bool {
@@ -223,19 +264,14 @@ impl Machine {
         if sent < std::mem::replace(&mut self.packets_sent, sent) {
             self.record.link += 1;
             self.record.relinked_at = shared.model.tick;
+            self.account = Account::default();
         }
     }
 
-    /// Loads the map, and asks to resume.
+    /// Places what has no load, tidies up, and asks to resume.
     fn keep_house(&mut self, shared: &mut Shared) {
-        if self.game.loads_at.take_if(|at| *at <= shared.model.tick).is_some() {
-            let world = self.client.world_mut();
-            for name in PLACED {
-                let id = world.place(name, Body::default()).unwrap().id();
-                self.game.copies.entry(id).or_default().is_placed = true;
-            }
-            world.finish_loading();
-        }
+        self.place_late(shared);
+        self.destroy_some_torn_off(shared);
         let is_suspended = self.game.seats.values().any(|&(_, is_suspended)| is_suspended);
         if is_suspended && shared.dice.one_in(8) {
             self.client.reconnect().unwrap();
@@ -246,17 +282,12 @@ impl Machine {
     fn check_budget(&mut self, Shared { settings, tally, .. }: &mut Shared) {
         let traffic = self.network.traffic(Direction::Incoming);
         let bytes = traffic.offered_bytes();
-        let new_bytes = bytes - std::mem::replace(&mut self.bytes_seen, bytes);
         tally.stir(bytes);
-        tally.add_if(new_bytes > 0 && traffic.dropped_datagrams() > 0, Outcome::DatagramLost);
-        let Some(rate) = settings.budget_bytes_per_second else { return };
-        let earned = u64::from(rate / TICKS_PER_SECOND) + ACK_BYTES_PER_TICK;
-        self.debt_bytes = (self.debt_bytes + new_bytes).saturating_sub(earned);
-        tally.add_if(self.debt_bytes > 0, Outcome::BudgetSpent);
-        // What a full transport held back arrives together with the next tick's share.
-        let held_back = if settings.server_full > 0.0 { 8 * earned } else { 0 };
-        let most =
-            earned / 2 + held_back + OVERSHOOT_DATAGRAMS * settings.limits.datagram_bytes as u64;
-        assert!(self.debt_bytes <= most, "budget: {} B too much was sent", self.debt_bytes);
+        tally.add_if(traffic.dropped_datagrams() > 0, Outcome::DatagramLost);
+        tally.add_if(self.meter.check(bytes, settings), Outcome::BudgetSpent);
+        // Inputs are charged, and do not wait for the budget.
+        if !settings.has_inputs {
+            self.account.check(self.client.link_stats(), settings);
+        }
     }
 }

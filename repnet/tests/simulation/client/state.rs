@@ -13,7 +13,7 @@ use repnet::{ActorId, Role};
 #[derive(Debug)]
 pub(super) struct Look {
     tick: u64,
-    values: Values,
+    pub(super) values: Values,
 }
 
 impl Machine {
@@ -64,7 +64,8 @@ impl Machine {
             }
         }
         let actor = self.client.world().actor(model.actors[key].id).expect("it was just read");
-        if !actor.is_replicated() {
+        // Neither one that is torn off nor one that is stale has the role that it was sent.
+        if !actor.is_replicated() || actor.is_stale() {
             return Ok(());
         }
         if (actor.local_role() == Role::AutonomousProxy) != facts.autonomous {

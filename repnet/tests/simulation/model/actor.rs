@@ -27,12 +27,17 @@ pub(crate) struct PlainBag {
 pub(crate) struct Actor {
     pub(crate) id: ActorId,
     pub(crate) born: u64,
+    /// The map that it was spawned on.
+    pub(crate) born_on: u32,
     pub(crate) is_destroyed: bool,
-    pub(crate) is_torn_off: bool,
+    /// The map that it was torn off on.
+    pub(crate) torn_on: Option<u32>,
     /// The last tick in which it replicates, once it is destroyed or torn off.
     pub(crate) last_tick: Option<u64>,
     /// The map that it was placed in.
     pub(crate) placed_in: Option<u32>,
+    /// The script leaves these alone, but for travel.
+    pub(crate) is_in_crowd: bool,
     /// Whether it is a player's controller or state.
     pub(crate) is_players: bool,
     pub(crate) is_kept: bool,

@@ -89,7 +89,8 @@ impl Model {
 
     pub(crate) fn tear_off(&mut self, actor: Key) {
         self.end_possession(actor);
-        (self.actors[actor].is_torn_off, self.actors[actor].last_tick) = (true, Some(self.tick));
+        let actor = &mut self.actors[actor];
+        (actor.torn_on, actor.last_tick) = (Some(self.map), Some(self.tick));
     }
 
     /// The player's connection still gets the tick in which it departs.

@@ -12,9 +12,9 @@ pub(crate) use actor::{Actor, PlainBag, PlainBody};
 use history::History;
 pub(crate) use relevancy::is_in_sight;
 
-use crate::fields::Facts;
+use crate::fields::{ABSENT, Facts};
 use repnet::{ActorId, PlayerId, Scope};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// An actor's place in the model. It is never used again.
 pub(crate) type Key = usize;
@@ -34,6 +34,8 @@ pub(crate) enum Presence {
 pub(crate) struct Standing {
     pub(crate) presence: Presence,
     pub(crate) facts: Facts,
+    /// The player for whose sake the machine has it, if there is only one.
+    pub(crate) only_for: Option<PlayerId>,
 }
 
 impl Standing {
@@ -61,6 +63,8 @@ pub(crate) struct Player {
     pub(crate) viewers: Vec<Viewer>,
     /// The tick in which it came to its machine.
     pub(crate) seated_at: u64,
+    /// It has come from another machine, and its resume event has yet to be polled.
+    pub(crate) has_moved: bool,
     pub(crate) has_joined: bool,
     pub(crate) is_suspended: bool,
     pub(crate) is_leaving: bool,
@@ -86,8 +90,6 @@ pub(crate) struct Guest {
     /// When it last joined or resumed, and on which map.
     pub(crate) joined_at: u64,
     pub(crate) joined_map: u32,
-    /// When one of its players last began to leave, or it last had none.
-    pub(crate) parted_at: u64,
     standings: Vec<History<Standing>>,
     had_players: bool,
 }
@@ -105,20 +107,29 @@ pub(crate) struct Model {
     pub(crate) present: Vec<Key>,
     pub(crate) players: Vec<Player>,
     pub(crate) guests: Vec<Guest>,
-    keys: foldhash::HashMap<ActorId, Key>,
+    /// The players that a login has been let in as.
+    pub(crate) taken_over: BTreeSet<PlayerId>,
+    /// By the bits of each id.
+    keys: foldhash::HashMap<u64, Key>,
 }
 
 impl Model {
     pub(crate) fn spawn(&mut self, id: ActorId, scope: Scope) -> Key {
         let key = self.actors.len();
-        assert_eq!(self.keys.insert(id, key), None, "ids: {id} was given out twice");
-        self.actors.push(Actor { id, scope, born: self.tick, is_edited: true, ..Actor::default() });
+        assert_eq!(self.keys.insert(id.to_bits(), key), None, "ids: {id} was given out twice");
+        let (born, born_on) = (self.tick, self.map);
+        self.actors.push(Actor { id, scope, born, born_on, is_edited: true, ..Actor::default() });
         self.present.push(key);
         key
     }
 
     pub(crate) fn key(&self, id: ActorId) -> Option<Key> {
-        self.keys.get(&id).copied()
+        self.keys.get(&id.to_bits()).copied()
+    }
+
+    /// The actor that a field with this value refers to.
+    pub(crate) fn actor_in(&self, value: u64) -> Option<ActorId> {
+        (value != 0 && value != ABSENT).then(|| self.actors[self.keys[&value]].id)
     }
 
     pub(crate) fn edit(&mut self, key: Key) -> &mut Actor {
@@ -148,8 +159,7 @@ impl Model {
         if let Some(known) = self.players.iter_mut().find(|player| player.id == id) {
             if known.machine != machine && !known.is_stranded {
                 known.lingers_until.clear();
-                known.seated_at = self.tick;
-                self.guests[std::mem::replace(&mut known.machine, machine)].parted_at = self.tick;
+                (known.machine, known.seated_at, known.has_moved) = (machine, self.tick, true);
             }
             return;
         }
@@ -175,6 +185,14 @@ impl Model {
         history.and_then(|history| history.at(tick)).copied().unwrap_or_default()
     }
 
+    /// The one player for whose sake a machine has ever had an actor, until `tick`.
+    pub(crate) fn only_for(&self, machine: usize, actor: Key, tick: u64) -> Option<PlayerId> {
+        let history = self.guests[machine].standings.get(actor)?.during(0, tick);
+        let mut players = history.filter(|then| then.is_held()).map(|then| then.only_for);
+        let last = players.next()?;
+        last.filter(|_| players.all(|player| player == last))
+    }
+
     /// Records this tick.
     pub(crate) fn end_tick(&mut self) {
         for &key in &self.present {
@@ -195,11 +213,6 @@ impl Model {
         }
         self.present.retain(|&key| !self.actors[key].is_destroyed);
         self.players.retain(|player| !player.is_gone);
-        for machine in 0..self.guests.len() {
-            if self.players_on(machine).all(|player| player.is_leaving) {
-                self.guests[machine].parted_at = self.tick;
-            }
-        }
         self.tick += 1;
     }
 }

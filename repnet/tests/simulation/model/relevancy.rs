@@ -26,7 +26,7 @@ pub(crate) fn is_in_sight(fog: u64, player: PlayerId, actor: ActorId) -> bool {
 impl Model {
     pub(super) fn record_standings(&mut self) {
         let chains: Vec<_> = self.present.iter().map(|&actor| self.chain(actor)).collect();
-        let mut presences = vec![Presence::Out; chains.len()];
+        let mut presences = vec![Standing::default(); chains.len()];
         for machine in SERVER + 1..self.guests.len() {
             let has_players = self.players_on(machine).next().is_some();
             if !std::mem::replace(&mut self.guests[machine].had_players, has_players)
@@ -34,17 +34,17 @@ impl Model {
             {
                 continue;
             }
-            presences.fill(Presence::Out);
+            presences.fill(Standing::default());
             for player in 0..self.players.len() {
                 if self.players[player].machine == machine {
                     self.raise_presences(player, &chains, &mut presences);
                 }
             }
             self.guests[machine].standings.resize_with(self.actors.len(), Default::default);
-            for (&actor, &presence) in self.present.iter().zip(&presences) {
+            for (&actor, &standing) in self.present.iter().zip(&presences) {
                 let replicates = self.actors[actor].last_tick.is_none_or(|last| last == self.tick);
-                let standing = match presence != Presence::Out && replicates {
-                    true => Standing { presence, facts: self.facts(machine, actor) },
+                let standing = match standing.is_held() && replicates {
+                    true => Standing { facts: self.facts(machine, actor), ..standing },
                     false => Standing::default(),
                 };
                 self.guests[machine].standings[actor].record(self.tick, standing);
@@ -52,7 +52,7 @@ impl Model {
         }
     }
 
-    fn raise_presences(&mut self, player: usize, chains: &[Chain], presences: &mut [Presence]) {
+    fn raise_presences(&mut self, player: usize, chains: &[Chain], presences: &mut [Standing]) {
         let mut lingers_until = std::mem::take(&mut self.players[player].lingers_until);
         lingers_until.resize(self.actors.len(), 0);
         let of = &self.players[player];
@@ -68,7 +68,11 @@ impl Model {
                 _ => Presence::Out,
             };
             let at = self.present.binary_search(&chain[0]).expect("it is present");
-            presences[at] = presences[at].max(presence);
+            if presence != Presence::Out {
+                let standing = &mut presences[at];
+                standing.only_for = (!standing.is_held()).then_some(of.id);
+                standing.presence = standing.presence.max(presence);
+            }
         }
         for (chain, verdict) in chains.iter().zip(verdicts) {
             lingers_until[chain[0]] = match verdict {

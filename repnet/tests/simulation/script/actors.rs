@@ -1,7 +1,7 @@
 //! Actors' lives, links and settings.
 
 use super::{GROUPS, groups, is_ordinary};
-use crate::game::{Body, Secrets};
+use crate::game::{Body, PLACED, Secrets};
 use crate::model::{Key, PlainBody};
 use crate::run::{Run, Shared};
 use crate::tally::Outcome;
@@ -12,7 +12,9 @@ impl Run {
         let owner = self.pick_actor(|_| true);
         let (world, Shared { dice, model, settings, .. }) =
             (self.server.world_mut(), &mut self.shared);
-        if model.present.len() >= settings.actors + 2 * model.players.len() {
+        let ordinary = model.present.iter().map(|&key| &model.actors[key]);
+        let ordinary = ordinary.filter(|actor| is_ordinary(actor) && !actor.is_in_crowd);
+        if ordinary.count() >= settings.actors + PLACED.len() {
             return None;
         }
         let position = dice.point();
@@ -71,7 +73,8 @@ impl Run {
             all.filter(|&key| !model.actors[key].is_destroyed && is_ordinary(&model.actors[key]));
         let (kept, doomed): (Vec<Key>, Vec<Key>) = all.partition(|_| dice.one_in(3));
         let kept = Vec::from_iter(kept.into_iter().map(|key| model.actors[key].id));
-        world.travel("next", &kept).unwrap();
+        trace!("  travels to map {}", model.map + 1);
+        world.travel((model.map + 1).to_string(), &kept).unwrap();
         model.destroy(&doomed);
         model.map += 1;
         Some(())

@@ -48,10 +48,19 @@ impl Run {
         (0..25).fold(None, |made, _| call(self).or(made))
     }
 
-    fn call_on(&mut self, key: Key, id: ActorId, kind: Kind) -> Option<()> {
+    pub(super) fn call_on(&mut self, key: Key, id: ActorId, kind: Kind) -> Option<()> {
         let about = self.pick_actor(|_| true).filter(|_| self.host.is_informed)?.1;
-        let Shared { dice, model, ledger, tally, .. } = &mut self.shared;
-        let note = Note { about: Some(about), ..ledger.note(dice, kind) };
+        let note = self.shared.ledger.note(&mut self.shared.dice, kind);
+        self.call_with(key, id, kind, Note { about: Some(about), ..note })
+    }
+
+    pub(super) fn call_briefly(&mut self, key: Key, id: ActorId, kind: Kind) -> Option<()> {
+        let note = self.shared.ledger.note(&mut self.shared.dice, kind);
+        self.call_with(key, id, kind, Note { is_valid: true, padding: Vec::new(), ..note })
+    }
+
+    fn call_with(&mut self, key: Key, id: ActorId, kind: Kind, note: Note) -> Option<()> {
+        let Shared { model, ledger, tally, .. } = &mut self.shared;
         let owner = model.owning_player(key).filter(|player| player.machine != SERVER);
         let expected = match (kind.target(), owner) {
             (Target::Multicast, _) => Some(Route::Multicast),
@@ -65,8 +74,9 @@ impl Run {
         }
         let route = check_route(result, expected).map_err(|outcome| tally.add(outcome)).ok()?;
 
-        let made = Made { kind, from: SERVER, actor: Some(key), tick: model.tick, note };
-        let serial = ledger.record(made);
+        let player = owner.filter(|_| route == Route::Client).map(|owner| owner.id);
+        let serial =
+            ledger.record(Made { player, ..Made::new(kind, SERVER, Some(key), note, model) });
         if route != Route::Client {
             ledger.expect(serial, SERVER, 0, true);
         }
@@ -102,8 +112,8 @@ impl Run {
         let result = kind.make(self.server.world_mut(), Address::Message(to), note.clone());
         check_route(result, expected).map_err(|outcome| tally.add(outcome)).ok()?;
 
-        let serial =
-            ledger.record(Made { kind, from: SERVER, actor: None, tick: model.tick, note });
+        let player = matches!(to, To::Player(_)).then_some(some[0]);
+        let serial = ledger.record(Made { player, ..Made::new(kind, SERVER, None, note, model) });
         for machine in reached {
             match machine {
                 SERVER => ledger.expect(serial, SERVER, 0, true),

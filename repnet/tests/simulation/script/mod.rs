@@ -4,11 +4,13 @@
 mod actors;
 mod calls;
 mod players;
+mod scenes;
 mod state;
 
 use crate::dice::Dice;
 use crate::model::{Actor, Key};
 use crate::run::Run;
+use crate::settings::Settings;
 use repnet::{ActorId, ActorMut, Group};
 
 pub(crate) struct Action {
@@ -25,7 +27,7 @@ macro_rules! actions {
 }
 
 actions! {
-    200 spawn, 40 destroy, 10 destroy_tree, 15 tear_off, 2 travel,
+    200 spawn, 40 destroy, 10 destroy_tree, 15 tear_off, 2 travel, 4 wreck, 10 hand_over_placed,
     60 set_owner, 15 set_instigator, 40 attach, 50 possess, 10 unpossess,
     40 set_relevancy, 20 set_groups, 60 set_condition, 20 set_urgency,
     300 step, 100 write_body, 200 write_secret, 80 add_component, 25 remove_component,
@@ -37,6 +39,9 @@ actions! {
     8 partition, 2 restart, 1 change_address, 6 stall_client, 3 stall_server,
 }
 
+/// What a restless game does more of.
+const RESTLESS: [&str; 4] = ["travel", "wreck", "hand_over_placed", "split_screen"];
+
 /// Each seed leaves some actions out and favours others, which reaches states that an even mix
 /// seldom does.
 pub(crate) struct Script {
@@ -45,17 +50,28 @@ pub(crate) struct Script {
 }
 
 impl Script {
-    pub(crate) fn pick(dice: &mut Dice) -> Self {
+    pub(crate) fn pick(dice: &mut Dice, settings: &Settings) -> Self {
         let mut sum = 0;
         let sums = ACTIONS.iter().map(|action| {
             let is_vital = ["spawn", "join"].contains(&action.name);
-            sum += action.weight * dice.of([usize::from(is_vital), 1, 1, 1, 4]);
+            let is_favoured = settings.is_restless && RESTLESS.contains(&action.name);
+            let weight = action.weight * if is_favoured { 4 } else { 1 };
+            sum += weight * dice.of([usize::from(is_vital), 1, 1, 1, 4]);
             sum
         });
         Self { sums: sums.collect() }
     }
 
-    pub(crate) fn act(&self, run: &mut Run) {
+    pub(crate) fn act(&self, run: &mut Run, tick: u64) {
+        run.march(tick);
+        for player in std::mem::take(&mut run.host.newcomers) {
+            if run.shared.settings.is_restless || run.shared.dice.one_in(8) {
+                run.welcome(player);
+            }
+        }
+        if run.host.travels_at.take_if(|at| *at <= run.shared.model.tick).is_some() {
+            run.travel();
+        }
         for _ in 0..run.shared.dice.below(run.shared.settings.actions_per_tick + 1) {
             let roll = run.shared.dice.below(self.sums[ACTIONS.len() - 1]);
             let action = self.sums.partition_point(|&sum| sum <= roll);
@@ -72,7 +88,8 @@ impl Run {
     fn pick_actor(&mut self, fits: impl Fn(&Actor) -> bool) -> Option<(Key, ActorId)> {
         let (dice, model) = (&mut self.shared.dice, &self.shared.model);
         let all = model.present.iter().map(|&key| (key, &model.actors[key]));
-        let mut fitting = all.filter(|(_, actor)| actor.is_in_play() && fits(actor));
+        let mut fitting =
+            all.filter(|(_, actor)| actor.is_in_play() && !actor.is_in_crowd && fits(actor));
         let (key, actor) = if dice.one_in(4) { fitting.next_back() } else { dice.pick(fitting) }?;
         trace!("  picks {} (key {key})", actor.id);
         Some((key, actor.id))

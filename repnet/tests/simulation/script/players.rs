@@ -111,7 +111,6 @@ impl Run {
         let Shared { model, ledger, .. } = &mut self.shared;
         model.player_mut(id).is_leaving = true;
         let machine = model.player_mut(id).machine;
-        model.guests[machine].parted_at = model.tick;
         // The link that the model knows of a suspended player is lost, with its calls.
         // So is one that its client has replaced, although a stalled server has yet to poll that.
         let record = self.machines.iter().find(|of| of.number == machine).map(|of| &of.record);

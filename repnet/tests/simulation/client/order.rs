@@ -1,0 +1,101 @@
+//! On each map, and for each player: load, then one join, then that player's state and calls.
+
+use crate::model::Model;
+use repnet::PlayerId;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// State or a call for a player, which came before that player had joined.
+#[derive(Debug)]
+struct Early {
+    player: PlayerId,
+    /// The map and the tick in which the server made it.
+    map: u32,
+    tick: u64,
+    what: String,
+}
+
+/// What one process has been told of maps and joins.
+#[derive(Debug, Default)]
+pub(super) struct Order {
+    /// That of the last `LoadMap`. The first map need not have one.
+    map: Option<u32>,
+    is_loading: bool,
+    /// The map of each player's last join, also once it has left.
+    joins: BTreeMap<PlayerId, u32>,
+    /// The players that came to this process by resuming, and have had no `Joined` since.
+    taken_over: BTreeSet<PlayerId>,
+    /// These are faults only if that join comes after all.
+    early: Vec<Early>,
+    /// Something of a map with no join yet, which only the last seat's dismissal can let through.
+    unjoined: Option<String>,
+}
+
+impl Order {
+    pub(super) fn map(&self) -> u32 {
+        self.map.unwrap_or(0)
+    }
+
+    pub(super) fn has_joined(&self, player: PlayerId, map: u32) -> bool {
+        self.joins.get(&player).is_some_and(|&joined| joined >= map)
+    }
+
+    pub(super) fn begin_loading(&mut self, map: u32, model: &Model) {
+        let is_next = self.map.is_none_or(|last| last < map) && map <= model.map;
+        assert!(is_next, "order: map {map} is to be loaded after {:?}", self.map);
+        (self.map, self.is_loading) = (Some(map), true);
+    }
+
+    pub(super) fn finish_loading(&mut self) {
+        self.is_loading = false;
+    }
+
+    /// For the first `Joined` of a seat.
+    pub(super) fn join(&mut self, player: PlayerId, model: &Model) {
+        let map = self.map();
+        assert!(!self.is_loading, "order: {player} joined while map {map} was loading");
+        self.check_nothing_came_unjoined();
+        let is_first = self.joins.insert(player, map).is_none();
+        let seated_at = model.player(player).map_or(0, |player| player.seated_at);
+        for early in self.early.extract_if(.., |early| early.player == player) {
+            let is_late = (is_first || early.map == map) && early.tick >= seated_at;
+            assert!(!is_late, "order: {} came before the join of its player {player}", early.what);
+        }
+    }
+
+    /// After a restart, or when a login takes a player over, `Resumed` stands for the join.
+    pub(super) fn take_over(&mut self, player: PlayerId, model: &Model) {
+        self.join(player, model);
+        self.taken_over.insert(player);
+    }
+
+    /// A player that is taken over before the server has let it onto the map joins there as well.
+    pub(super) fn join_after_travel(&mut self, player: PlayerId, model: &Model) {
+        let (map, was_taken_over) = (self.map(), self.taken_over.remove(&player));
+        let is_due = !self.has_joined(player, map) || (was_taken_over && map > 0);
+        assert!(is_due || self.is_loading, "order: {player} joined map {map} twice");
+        self.join(player, model);
+    }
+
+    /// Notes a spawn or a call that the server made on `map`.
+    pub(super) fn see(&mut self, map: u32, what: impl FnOnce() -> String) {
+        if self.unjoined.is_none() && self.joins.values().all(|&joined| joined < map) {
+            self.unjoined = Some(format!("{} came before a join on its map {map}", what()));
+        }
+    }
+
+    /// Notes that it was for one player alone.
+    pub(super) fn see_for(&mut self, player: PlayerId, map: u32, tick: u64, what: String) {
+        self.early.push(Early { player, map, tick, what });
+    }
+
+    /// Calls that were made before a kick arrive before it, joined or not.
+    pub(super) fn dismiss_last_seat(&mut self) {
+        self.unjoined = None;
+    }
+
+    pub(super) fn check_nothing_came_unjoined(&self) {
+        if let Some(fault) = &self.unjoined {
+            panic!("order: {fault}");
+        }
+    }
+}
