@@ -1,8 +1,8 @@
 //! A map, which travels as one entry for each key.
 
 use super::ItemMut;
+use super::items::{kind_of, layout_of};
 use super::log::{Extent, Log};
-use super::{kind_of, layout_of};
 use crate::entry::{decode, with_writer};
 use crate::property::{Property, Spec};
 use crate::{Change, EntryEdit, EntrySink, Field, Mark};

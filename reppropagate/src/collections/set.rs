@@ -1,3 +1,4 @@
+use super::items::layout_of;
 use super::map::{MapIter, NetMap};
 use crate::property::{Property, Spec};
 use crate::{Change, EntryEdit, EntrySink, Field};
@@ -133,7 +134,7 @@ impl<T> DoubleEndedIterator for SetIter<'_, T> {
 impl<T> ExactSizeIterator for SetIter<'_, T> {}
 
 impl<T: Value + Ord + Clone + Send + 'static> Property<Own> for NetSet<T> {
-    const LAYOUT: Layout = super::layout_of::<()>();
+    const LAYOUT: Layout = layout_of::<()>();
 
     fn field(spec: &Spec) -> Field {
         spec.collection::<T, ()>(Collection::Set(T::schema(&Default::default())).into())

@@ -1,7 +1,7 @@
 //! Applying one update to a list, in time proportional to its length at worst.
 
 use super::position::{Item, Place, Position, search};
-use crate::collections::kind_of;
+use crate::collections::items::kind_of;
 use crate::entry::decode;
 use crate::property::Spec;
 use crate::{Change, ChangeKind, EntryEdit, ItemId};

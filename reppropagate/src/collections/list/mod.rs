@@ -4,7 +4,7 @@ mod merge;
 mod position;
 
 use super::ItemMut;
-use super::layout_of;
+use super::items::layout_of;
 use super::log::{Extent, Log};
 use crate::ItemId;
 use crate::entry::{EntryWriter, number, with_writer};

@@ -1,7 +1,8 @@
 mod flat;
 mod prefixed;
 
-use super::{ItemMut, NetMap, kind_of};
+use super::items::kind_of;
+use super::{ItemMut, NetMap};
 use crate::entry::{decode, with_writer};
 use crate::reconcile::replace_entries;
 use crate::{Change, EntryEdit, EntrySink, Field, Replicate};
