@@ -30,10 +30,16 @@ macro_rules! effects {
     ($($name:ident)*) => {
         $(#[derive(Replicate, Default)] struct $name([u32; 7]);)*
 
-        const INSERT: &[Edit] =
-            &[$(|world, actor| _ = world.actor_mut(actor).unwrap().insert($name::default())),*];
+        const INSERT: &[Edit] = &[$(|world, actor| {
+            let effect = $name([world.tick().get() as u32; 7]);
+            world.actor_mut(actor).unwrap().insert(effect).unwrap();
+        }),*];
         const REMOVE: &[Edit] =
             &[$(|world, actor| _ = world.actor_mut(actor).unwrap().remove::<$name>()),*];
+
+        fn effects_of(world: &World, actor: ActorId) -> Vec<Option<[u32; 7]>> {
+            vec![$(world.get::<$name>(actor).ok().map(|effect| effect.0)),*]
+        }
 
         fn with_effects() -> Protocol {
             Protocol::builder("effects").component::<Body>()$(.component::<$name>())*.build().unwrap()
@@ -63,6 +69,14 @@ fn assert_levels_off(mut play: impl FnMut(&mut World)) {
     });
     assert!(minutes[3] < minutes[1] * 1.1, "MiB after each minute: {minutes:.1?}");
     assert!(net.client(guest).local_player().is_some(), "the client was dropped");
+    for actor in Vec::from_iter(net.server().iter::<Body>().map(|(actor, _)| actor)) {
+        assert_eq!(effects_of(net.client(guest), actor), effects_of(net.server(), actor));
+        let [sent, held] = [
+            net.server().get::<Body>(actor).unwrap().at[0],
+            net.client(guest).get::<Body>(actor).unwrap().at[0],
+        ];
+        assert!((sent - held).abs() < 0.01, "{held} is not {sent}");
+    }
 }
 
 #[test]

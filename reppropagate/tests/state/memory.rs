@@ -1,6 +1,6 @@
 //! What a burst needed is given back, on both ends.
 
-use crate::rig::{BODY, Body, EVERY, Every, GEAR, Gear, registry};
+use crate::rig::{Actor, BODY, Body, EVERY, Every, Faults, GEAR, Gear, Rig, registry};
 use repnet_netcore::{ActorId, ActorIndex, DecodeError, PacketNumber, Tick, Verdict};
 use repnet_reppropagate::*;
 use std::collections::VecDeque;
@@ -196,4 +196,37 @@ fn a_mix_of_components_is_counted_once_on_each_end() {
     };
     let (first, second) = (added_by(1), added_by(2));
     assert_eq!(first, second.map(|count| count + 1));
+}
+
+#[test]
+fn actors_that_outlive_a_burst_keep_their_state_and_late_packets_bring_none_back() {
+    let mut rig = Rig::new(1);
+    rig.peers[0].faults = Faults::BAD;
+    let burst =
+        |rig: &mut Rig| Vec::from_iter((0..3000).map(|_| rig.spawn_for_all(Actor::geared())));
+    let ids = burst(&mut rig);
+    let survivors = [ids[0], ids[7], ids[90], ids[400]];
+    rig.write(ids[7]).gear().items.extend((0..2000).map(|key| (key, key.to_string())));
+    rig.settle();
+    rig.write(ids[7]).gear().items.retain(|key, _| key % 500 == 0);
+    for &id in ids.iter().filter(|id| !survivors.contains(id)) {
+        rig.write(id).body().x = 1;
+        rig.end(id, Removal::Destroyed, false);
+    }
+    for tick in 0..600 {
+        let actor = rig.write(survivors[tick % survivors.len()]);
+        actor.body().x += tick as u32;
+        actor.gear().items.insert(tick as u16 % 3, tick.to_string());
+        rig.step();
+    }
+    rig.settle();
+    assert_eq!(rig.peers[0].client.actors, rig.actors);
+
+    let events = rig.peers[0].client.events.len();
+    (0..rig.peers[0].sent.len()).for_each(|packet| rig.peers[0].deliver(packet));
+    assert_eq!(rig.peers[0].client.events.len(), events);
+    burst(&mut rig);
+    rig.settle();
+    assert!(rig.peers[0].client.actors == rig.actors);
+    rig.assert_drains();
 }
