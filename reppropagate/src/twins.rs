@@ -110,7 +110,10 @@ impl Peer {
     }
 
     fn change_what_it_holds(&mut self, source: &Source, now: u64, dice: &mut Rand32) {
-        for row in (0..ACTORS).map(ActorIndex::new) {
+        // Some connections get pages that are equal but for two actors.
+        let mut rows = Vec::from_iter((0..ACTORS).map(ActorIndex::new));
+        rows.swap(100, 100 + dice.rand_range(0..2) as usize);
+        for row in rows {
             let roll = if now > 0 && dice.rand_float() < self.trouble / 10.0 {
                 dice.rand_range(0..4)
             } else {
