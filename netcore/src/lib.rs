@@ -14,6 +14,7 @@ mod tick;
 mod value_limits;
 
 pub mod link;
+pub mod memory;
 pub mod prefetch;
 #[cfg(feature = "secure")]
 pub mod secure;

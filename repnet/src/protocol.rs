@@ -2,7 +2,8 @@ use crate::context::Context;
 use crate::queue::EventQueue;
 use crate::session::Manifest;
 use crate::store::{
-    Catalog, ComponentType, Links, PlayerController, PlayerState, Possession, Store,
+    Catalog, ComponentType, Foreign, Links, Mapping, Own, PlayerController, PlayerState,
+    Possession, Store, Surrogate,
 };
 use crate::time::{Marks, MarksBuilder, Motion};
 use crate::{Error, Limits, Value, World};
@@ -79,7 +80,12 @@ impl ProtocolBuilder {
 
     /// Adds a type of component.
     pub fn component<T: Replicate>(self) -> Self {
-        self.add::<T, false>()
+        self.add::<Own<T>, false>()
+    }
+
+    /// Adds a type of component that the game does not own, by the [`Surrogate`] that stands in for it.
+    pub fn foreign<S: Surrogate>(self) -> Self {
+        self.add::<Foreign<S>, false>()
     }
 
     /// Adds a type of sub-object.
@@ -112,7 +118,8 @@ impl ProtocolBuilder {
     /// # Errors
     ///
     /// [`Error::InvalidProtocol`] if two types share a wire name, if it has two inputs or too many
-    /// lanes, or if a field marked `predict` cannot be predicted.
+    /// lanes, if a field marked `predict` cannot be predicted, or if a [`Surrogate`] holds a
+    /// collection or leaves a type with two ways to replicate.
     pub fn build(mut self) -> Result<Protocol, Error> {
         if self.marks.interpolates {
             self = self.internal::<Motion>();
@@ -122,6 +129,7 @@ impl ProtocolBuilder {
         let mut components: Vec<_> =
             self.components.iter().filter_map(|(_, describe)| describe(&registry)).collect();
         components.sort_by_key(|component| component.id.row());
+        check_surrogates(&components, &registry).map_err(Error::protocol)?;
         let marks = self.marks.build(&registry).map_err(Error::protocol)?;
         let manifest =
             Manifest::new(&self.game, &self.version, &registry, &calls, &marks.described);
@@ -138,18 +146,38 @@ impl ProtocolBuilder {
 
     /// Adds a component whose coming and going is no event of the game's.
     fn internal<T: Replicate>(self) -> Self {
-        self.add::<T, true>()
+        self.add::<Own<T>, true>()
     }
 
-    fn add<T: Replicate, const IS_INTERNAL: bool>(mut self) -> Self {
-        if self.components.iter().all(|&(known, _)| known != TypeId::of::<T>()) {
-            self.registry = self.registry.component::<T>();
-            self.marks.add_component::<T>();
-            let describe: Describe = |registry| ComponentType::of::<T>(registry, IS_INTERNAL);
-            self.components.push((TypeId::of::<T>(), describe));
+    fn add<M: Mapping, const IS_INTERNAL: bool>(mut self) -> Self {
+        if self.components.iter().all(|&(known, _)| known != TypeId::of::<M>()) {
+            self.registry = self.registry.component::<M::Wire>();
+            self.marks.add_component::<M::Wire, M>();
+            let describe: Describe = |registry| ComponentType::of::<M>(registry, IS_INTERNAL);
+            self.components.push((TypeId::of::<M>(), describe));
         }
         self
     }
+}
+
+fn check_surrogates(components: &[ComponentType], registry: &Registry) -> Result<(), String> {
+    for foreign in components.iter().filter(|component| component.is_foreign) {
+        let (name, stored) = (registry.name(foreign.id), foreign.rust_type);
+        let clashes = |other: &&ComponentType| other.rust_type.id == stored.id;
+        if components.iter().filter(clashes).count() > 1 {
+            return Err(format!(
+                "`{name}` stands in for `{stored:?}`, which is registered in another way too: keep one"
+            ));
+        }
+        if let Some(field) = registry.fields(foreign.id).iter().find(|field| field.is_collection())
+        {
+            let field = field.name();
+            return Err(format!(
+                "`{name}.{field}` is in a surrogate, so it must be sent whole: use a standard collection"
+            ));
+        }
+    }
+    Ok(())
 }
 
 impl fmt::Debug for Protocol {

@@ -14,7 +14,6 @@ mod entry;
 mod facts;
 mod field;
 mod pairs;
-mod peak;
 mod property;
 mod receiver;
 mod reconcile;

@@ -1,7 +1,7 @@
 //! A *shape* is a set of components, laid out flat. Actors with the same components share one.
 
-use crate::peak::trim_if_sparse;
 use crate::{ComponentId, Condition, Registry};
+use repnet_netcore::memory::shrink_map_if_sparse;
 use repnet_netcore::value::Word;
 use smallvec::SmallVec;
 use std::any::TypeId;
@@ -231,7 +231,7 @@ impl Shapes {
         if let Some(kept) = self.kept[id.0 as usize].take_if(|kept| kept.users == 0) {
             self.idle_bytes -= kept.shape.heap_bytes();
             self.ids.remove(&*kept.shape.components());
-            trim_if_sparse(&mut self.ids);
+            shrink_map_if_sparse(&mut self.ids);
             self.free.push(id);
         }
     }

@@ -5,7 +5,11 @@ use crate::queue::Queued;
 use crate::store::{Capture, ComponentType, Events, Observed};
 use crate::{Changed, Event, Warning};
 use repnet_netcore::ActorIndex;
+use repnet_netcore::memory::{Peak, shrink_if_sparse};
 use repnet_reppropagate::{ComponentId, Removal, Source};
+
+/// No entry of a list is larger.
+const ENTRY_BYTES: usize = size_of::<(ActorIndex, Option<f32>)>();
 
 #[derive(Debug, Default)]
 pub(crate) struct Journal {
@@ -23,6 +27,7 @@ pub(crate) struct Journal {
     discarded: Vec<ActorIndex>,
     /// Scratch: the components whose references need counting, and whether each is new.
     referring: Vec<(ActorIndex, ComponentId, bool)>,
+    peak: Peak,
 }
 
 impl Journal {
@@ -89,10 +94,33 @@ impl Journal {
         self.closed_before_travel = 0;
     }
 
+    /// Gives back what a burst has left. No actor has a row from `rows` on.
+    pub(super) fn trim(&mut self, rows: usize) {
+        self.is_new.truncate(rows);
+        shrink_if_sparse(&mut self.is_new);
+        let Some(trim) = self.peak.end_period(0) else { return };
+        [&mut self.spawned, &mut self.forced, &mut self.discarded]
+            .into_iter()
+            .for_each(|list| trim.vec(list));
+        trim.vec(&mut self.removed_components);
+        trim.vec(&mut self.rates);
+        trim.vec(&mut self.closing);
+        trim.vec(&mut self.referring);
+    }
+
     /// Quantizes what was written in this tick. With `own_events` the game is told of it too.
     pub(super) fn capture(&mut self, cx: &mut Context, source: &mut Source, own_events: bool) {
         let (store, queue) = (&mut cx.store, &mut cx.queue);
         let (catalog, actors) = (&*store.catalog, &store.actors);
+        let counts = [
+            self.spawned.len(),
+            self.removed_components.len(),
+            self.rates.len(),
+            self.forced.len(),
+            self.closing.len(),
+            self.discarded.len(),
+        ];
+        self.peak.note(counts.iter().sum::<usize>() * ENTRY_BYTES);
         for &actor in &self.spawned {
             source.spawn(actor, actors[actor].id, catalog.components[actors[actor].kind.row()].id);
         }
@@ -128,6 +156,7 @@ impl Journal {
             .for_each(|actor| source.force_update(actor));
         source.commit();
 
+        self.peak.note(self.referring.len() * ENTRY_BYTES);
         for (actor, component, is_new) in self.referring.drain(..) {
             recount(cx, actor, component, is_new);
         }

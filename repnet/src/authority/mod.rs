@@ -38,6 +38,7 @@ use crate::{
 use foldhash::HashSet;
 use journal::Journal;
 use post::Post;
+use repnet_netcore::memory::TRIM_TICKS;
 use repnet_netcore::{ActorId, ActorIndex, ConnectionSlot, DecodeError, NetMode, PlayerId, Role};
 use repnet_relevancy::{Scope, UpdatePart};
 use repnet_reppropagate::{Removal, Source};
@@ -821,6 +822,14 @@ impl Authority {
     pub(crate) fn end_tick(&mut self, cx: &mut Context, source: &mut Source) {
         self.scene.end_tick();
         self.post.end_tick();
+        // Before this tick's rows are freed, since relevancy names those once more.
+        if cx.tick.get().is_multiple_of(TRIM_TICKS) {
+            let rows = cx.store.trim();
+            cx.queue.trim();
+            self.journal.trim(rows);
+            self.scene.trim(rows);
+            self.post.trim();
+        }
         self.edit_roster(cx, Roster::sweep);
         self.journal.drain_ended(|actor, removal| {
             let actors = &mut cx.store.actors;

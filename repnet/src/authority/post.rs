@@ -5,6 +5,7 @@ use crate::context::Context;
 use crate::login::PartyId;
 use crate::session::{Join, Roster, ToClient};
 use foldhash::HashMap;
+use repnet_netcore::memory::Peak;
 use repnet_netcore::{ActorId, ConnectionSlot, PlayerId};
 use repnet_relevancy::Group;
 use repnet_rpc::{DropCounts, DropReason, Outgoing};
@@ -86,6 +87,7 @@ pub(crate) struct Post {
     /// Those that have mail.
     flagged: Vec<PartyId>,
     drops: DropCounts,
+    peak: Peak,
 }
 
 impl Post {
@@ -272,7 +274,16 @@ impl Post {
         self.recorded.as_deref().unwrap_or_default()
     }
 
+    pub(super) fn trim(&mut self) {
+        if let Some(trim) = self.peak.end_period(0) {
+            trim.vec(&mut self.posted);
+            trim.vec(&mut self.addressees);
+            self.recorded.iter_mut().for_each(|recorded| trim.vec(recorded));
+        }
+    }
+
     pub(super) fn end_tick(&mut self) {
+        self.peak.note(size_of_val(&self.posted[..]) + size_of_val(&self.addressees[..]));
         self.posted.clear();
         self.addressees.clear();
         self.recorded.iter_mut().for_each(Vec::clear);

@@ -7,6 +7,7 @@ use super::viewer::Viewer;
 use crate::Error;
 use crate::store::{Actors, Hierarchy, Settings, Store};
 use foldhash::HashMap;
+use repnet_netcore::memory::shrink_map_if_sparse;
 use repnet_netcore::{ActorId, ActorIndex, ConnectionSlot, Location, PlayerId};
 use repnet_relevancy::{Group, Relevancy};
 use repnet_reppropagate::Facts;
@@ -190,6 +191,11 @@ impl Scene {
         self.facts_changed.retain(|&actor| concern(actor));
         self.facts_changed.sort_unstable();
         self.facts_changed.dedup();
+    }
+
+    pub(super) fn trim(&mut self, rows: usize) {
+        self.facts_changed.shrink_to(4 * rows);
+        shrink_map_if_sparse(&mut self.audiences);
     }
 
     pub(super) fn end_tick(&mut self) {

@@ -73,7 +73,7 @@ impl Client {
 
     fn read(&mut self, now: Duration) -> io::Result<()> {
         let ((replica, cx), exchange) = (self.world.as_replica_mut(), &mut self.exchange);
-        replica.begin_receive(&mut cx.store);
+        replica.begin_receive(cx);
         replica.time_mut().begin_receive(now);
         let mut fault = None;
         let received = self.dialer.receive(now, |payload| {

@@ -1,5 +1,6 @@
 use super::item::Queued;
 use repnet_netcore::ActorIndex;
+use repnet_netcore::memory::Peak;
 use std::collections::VecDeque;
 
 /// A queue of [`Queued`], in which those that come by the thousand as a client joins take a
@@ -8,6 +9,7 @@ use std::collections::VecDeque;
 pub(super) struct Items {
     order: VecDeque<Brief>,
     others: VecDeque<Queued>,
+    peak: Peak,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -39,6 +41,19 @@ impl Items {
                 Brief::Other
             }
         });
+        self.peak.note(self.bytes());
+    }
+
+    #[inline]
+    fn bytes(&self) -> usize {
+        self.order.len() * size_of::<Brief>() + self.others.len() * size_of::<Queued>()
+    }
+
+    pub(super) fn trim(&mut self) {
+        if let Some(trim) = self.peak.end_period(self.bytes()) {
+            trim.deque(&mut self.order);
+            trim.deque(&mut self.others);
+        }
     }
 
     pub(super) fn push_front(&mut self, item: Queued) {

@@ -126,6 +126,11 @@ impl EventQueue {
         self.items.cancel_tear_offs();
     }
 
+    /// Ends a period of [`TRIM_TICKS`](repnet_netcore::memory::TRIM_TICKS).
+    pub(crate) fn trim(&mut self) {
+        self.items.trim();
+    }
+
     #[inline]
     pub(crate) fn pop(&mut self) -> Option<Queued> {
         self.has_warned_of_backlog &= !self.items.is_empty();

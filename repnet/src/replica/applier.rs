@@ -244,7 +244,11 @@ impl repnet_reppropagate::Replica for Applier<'_> {
     fn update_batch(&mut self, batch: &Batch<'_>) -> Result<bool, DecodeError> {
         let Context { store, marks, .. } = self.cx;
         let component = &store.catalog.components[batch.component().row()];
-        if marks.keeps_time || component.notifies || component.has_references {
+        if marks.keeps_time
+            || component.is_foreign
+            || component.notifies
+            || component.has_references
+        {
             return Ok(false);
         }
         let (tick, changed) = (batch.tick(), self.changes.list(component.id));

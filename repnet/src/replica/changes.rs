@@ -1,4 +1,5 @@
 use repnet_netcore::ActorIndex;
+use repnet_netcore::memory::Peak;
 use repnet_reppropagate::ComponentId;
 
 /// The components that the last receive wrote or removed. Keeping it costs a push for each, and
@@ -9,16 +10,27 @@ pub(super) struct Changes {
     actors: Vec<Vec<ActorIndex>>,
     /// Those whose list is not empty.
     components: Vec<ComponentId>,
+    peak: Peak,
 }
 
 impl Changes {
     pub(super) fn new(components: usize) -> Self {
-        Self { actors: vec![Vec::new(); components], components: Vec::new() }
+        Self { actors: vec![Vec::new(); components], ..Self::default() }
     }
 
     #[inline]
     pub(super) fn clear(&mut self) {
-        self.components.drain(..).for_each(|component| self.actors[component.row()].clear());
+        for component in self.components.drain(..) {
+            let list = &mut self.actors[component.row()];
+            self.peak.note(size_of_val(&list[..]));
+            list.clear();
+        }
+    }
+
+    pub(super) fn trim(&mut self) {
+        if let Some(trim) = self.peak.end_period(0) {
+            self.actors.iter_mut().for_each(|list| trim.vec(list));
+        }
     }
 
     /// The list to add at least one actor to.

@@ -13,6 +13,7 @@
 
 use crate::session::Visit;
 use foldhash::{HashMap, HashSet};
+use repnet_netcore::memory::{shrink_if_sparse, shrink_map_if_sparse};
 use repnet_netcore::{ActorId, ActorIndex, ActorOrigin, DecodeError, Tick};
 use repnet_reppropagate::{Facts, Removal};
 use smallvec::SmallVec;
@@ -234,6 +235,14 @@ impl Copies {
 
     pub(super) fn take_orphans(&mut self) -> impl Iterator<Item = ActorIndex> + use<> {
         std::mem::take(&mut self.orphans).into_values()
+    }
+
+    /// Gives back what a burst has left. No actor has a row from `rows` on.
+    pub(super) fn trim(&mut self, rows: usize) {
+        self.by_row.truncate(rows);
+        shrink_if_sparse(&mut self.by_row);
+        shrink_map_if_sparse(&mut self.placed);
+        self.removals.shrink_to(rows);
     }
 
     /// A placed id's own entry lasts as long as its rows, which the store counts.

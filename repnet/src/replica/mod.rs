@@ -21,6 +21,7 @@ use changes::Changes;
 use copies::{Channel, Copies, Placement, Received};
 use gate::Gate;
 use own_links::OwnLinks;
+use repnet_netcore::memory::TRIM_TICKS;
 use repnet_netcore::{ActorId, ActorIndex, DecodeError, PlayerId, Role, Tick};
 use repnet_reppropagate::Removal;
 use repnet_rpc::{CallSite, CallTable, DropCounts, DropReason, Incoming, Outgoing, Route};
@@ -98,10 +99,15 @@ impl Replica {
     // Receiving.
 
     #[inline]
-    pub(crate) fn begin_receive(&mut self, store: &mut Store) {
+    pub(crate) fn begin_receive(&mut self, cx: &mut Context) {
         self.receives += 1;
         self.changes.clear();
-        self.set_ups.restore_all(store);
+        self.set_ups.restore_all(&mut cx.store);
+        if self.receives.is_multiple_of(TRIM_TICKS) {
+            self.copies.trim(cx.store.trim());
+            self.changes.trim();
+            cx.queue.trim();
+        }
     }
 
     /// Notes a packet's stamp, before its sections and whatever its lanes complete.

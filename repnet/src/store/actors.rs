@@ -1,7 +1,10 @@
 use super::columns::ColumnId;
 use super::life::{Life, Transition};
 use foldhash::HashMap;
+use repnet_netcore::memory::{shrink_if_sparse, shrink_map_if_sparse};
 use repnet_netcore::{ActorId, ActorIndex, ActorOrigin};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::ops::{Index, IndexMut};
 
 bitflags::bitflags! {
@@ -69,7 +72,8 @@ impl Row {
 #[derive(Debug)]
 pub(crate) struct Actors {
     rows: Vec<Row>,
-    vacant: Vec<ActorIndex>,
+    /// The lowest goes first, so that every table by row can shrink after a burst.
+    vacant: BinaryHeap<Reverse<ActorIndex>>,
     /// By row, how many ids have been made for it. `None` where spawned ids are made elsewhere, and
     /// so do not hold their own row.
     generations: Option<Vec<u32>>,
@@ -84,7 +88,7 @@ impl Actors {
     pub(super) fn new(makes_ids: bool) -> Self {
         Self {
             rows: Vec::new(),
-            vacant: Vec::new(),
+            vacant: BinaryHeap::new(),
             generations: makes_ids.then(Vec::new),
             named: HashMap::default(),
             live: 0,
@@ -96,9 +100,8 @@ impl Actors {
     pub(crate) fn add(&mut self, id: Option<ActorId>, kind: ColumnId, home: Home) -> ActorIndex {
         let (events, settings, life) = (Events::None, Settings::empty(), Life::Vacant);
         let mut row = Row { id: ActorId::default(), kind, home, events, settings, life };
-        let index = self.vacant.pop().unwrap_or_else(|| {
+        let index = self.vacant.pop().map(|lowest| lowest.0).unwrap_or_else(|| {
             self.rows.push(row);
-            self.generations.iter_mut().for_each(|generations| generations.push(0));
             ActorIndex::new(self.rows.len() as u32 - 1)
         });
         assert_eq!(self[index].life, Life::Vacant, "{index} was on the list of vacant rows");
@@ -110,6 +113,7 @@ impl Actors {
 
     fn new_id(&mut self, index: ActorIndex) -> ActorId {
         let generations = self.generations.as_mut().expect("a client is given every id");
+        generations.resize(generations.len().max(index.row() + 1), 0);
         generations[index.row()] += 1;
         ActorId::spawned(index, generations[index.row()])
     }
@@ -134,11 +138,31 @@ impl Actors {
         if self.own_row(id).is_none() && self.named.get(&id) == Some(&index) {
             self.named.remove(&id);
         }
-        let generation = self.generations.as_ref().map_or(0, |all| all[index.row()]);
-        // A row that has run out of ids is never used again.
-        if generation < ActorId::MAX_GENERATION {
-            self.vacant.push(index);
+        if !self.is_retired(index.row()) {
+            self.vacant.push(Reverse(index));
         }
+    }
+
+    /// A row that has run out of ids is never used again.
+    fn is_retired(&self, row: usize) -> bool {
+        self.generations.as_ref().and_then(|all| all.get(row)) == Some(&ActorId::MAX_GENERATION)
+    }
+
+    /// Gives up the vacant rows at the end, and returns how many rows are left. Their generations
+    /// stay, so that no id comes twice.
+    pub(super) fn trim(&mut self) -> usize {
+        let is_kept = |&row: &usize| self.rows[row].life != Life::Vacant || self.is_retired(row);
+        let rows = (0..self.rows.len()).rfind(is_kept).map_or(0, |last| last + 1);
+        if rows < self.rows.len() / 2 {
+            self.rows.truncate(rows);
+            let mut vacant = std::mem::take(&mut self.vacant).into_vec();
+            vacant.retain(|index| index.0.row() < rows);
+            shrink_if_sparse(&mut vacant);
+            shrink_if_sparse(&mut self.rows);
+            self.vacant = vacant.into();
+        }
+        shrink_map_if_sparse(&mut self.named);
+        self.rows.len()
     }
 
     /// The row of an actor, even one that is going.
@@ -204,7 +228,7 @@ impl Actors {
 
     #[inline]
     pub(crate) fn live_id(&self, index: ActorIndex) -> Option<ActorId> {
-        self[index].life.is_live().then_some(self[index].id)
+        self.rows.get(index.row()).filter(|row| row.life.is_live()).map(|row| row.id)
     }
 
     pub(crate) fn live_count(&self) -> usize {

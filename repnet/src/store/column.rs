@@ -1,5 +1,6 @@
 use foldhash::HashMap;
 use repnet_netcore::ActorIndex;
+use repnet_netcore::memory::{shrink_if_sparse, shrink_map_if_sparse};
 use repnet_reppropagate::Source;
 use std::any::Any;
 use std::fmt;
@@ -262,6 +263,8 @@ pub(crate) trait AnyColumn: Any + Send {
     /// Whether the actor had one.
     fn discard(&mut self, actor: ActorIndex) -> bool;
     fn transfer(&mut self, from: ActorIndex, to: ActorIndex);
+    /// Gives back what a burst has left. No actor has a row from `rows` on.
+    fn trim(&mut self, rows: usize);
     fn type_name(&self) -> &'static str;
     fn table_entries(&self) -> usize;
 }
@@ -279,6 +282,19 @@ impl<T: Send + 'static> AnyColumn for Column<T> {
         if let Some(value) = self.remove(from) {
             self.insert(to, value);
         }
+    }
+
+    fn trim(&mut self, rows: usize) {
+        self.places.truncate(rows);
+        self.blocks_written.truncate(self.values.len().div_ceil(BLOCK));
+        shrink_if_sparse(&mut self.places);
+        shrink_if_sparse(&mut self.actors);
+        shrink_if_sparse(&mut self.values);
+        shrink_if_sparse(&mut self.written);
+        shrink_if_sparse(&mut self.blocks_written);
+        shrink_map_if_sparse(&mut self.shadows);
+        // Each value is collected once at most.
+        self.collected.shrink_to(self.values.capacity() * 2);
     }
 
     fn type_name(&self) -> &'static str {

@@ -87,6 +87,10 @@ impl Columns {
         self.columns[self.replicated..].iter_mut().for_each(|column| column.transfer(from, to));
     }
 
+    pub(super) fn trim(&mut self, rows: usize) {
+        self.columns.iter_mut().for_each(|column| column.trim(rows));
+    }
+
     pub(super) fn discard_all(&mut self, actor: ActorIndex) {
         self.columns.iter_mut().for_each(|column| _ = column.discard(actor));
     }

@@ -3,18 +3,22 @@ use super::column::{AnyColumn, Column};
 use super::columns::Columns;
 use super::named_type::NamedType;
 use super::patch::Patch;
+use super::surrogate::Mapping;
 use repnet_netcore::value::Reference;
 use repnet_netcore::{ActorIndex, DecodeError, Location, SubObjectId};
 use repnet_relevancy::Relevancy;
 use repnet_reppropagate::Batch;
 use repnet_reppropagate::component::EntrySink;
 use repnet_reppropagate::{Change, ComponentId, ComponentUpdate, Registry, Replicate, Source};
+use std::any::{Any, TypeId};
 use std::marker::PhantomData;
 
 /// A replicated type of component, with the loops that are compiled for it.
 pub(crate) struct ComponentType {
     pub(crate) id: ComponentId,
+    /// What its column holds, which is not the replicated type if that is a surrogate.
     pub(crate) rust_type: NamedType,
+    pub(crate) is_foreign: bool,
     /// The library's own, so that adding or removing it is no event.
     pub(crate) is_internal: bool,
     pub(crate) has_references: bool,
@@ -43,18 +47,19 @@ pub(crate) enum Observed {
 }
 
 impl ComponentType {
-    pub(crate) fn of<T: Replicate>(registry: &Registry, is_internal: bool) -> Option<Self> {
-        let id = registry.id_of::<T>()?;
+    pub(crate) fn of<M: Mapping>(registry: &Registry, is_internal: bool) -> Option<Self> {
+        let id = registry.id_of::<M::Wire>()?;
         let fields = registry.fields(id);
         Some(Self {
             id,
-            rust_type: NamedType::of::<T>(),
+            rust_type: NamedType::of::<M::Stored>(),
+            is_foreign: TypeId::of::<M::Stored>() != TypeId::of::<M::Wire>(),
             is_internal,
             has_references: fields.iter().any(|field| field.has_references()),
-            has_location: T::HAS_LOCATION,
-            location_field: T::LOCATION_FIELD,
+            has_location: M::Wire::HAS_LOCATION,
+            location_field: M::Wire::LOCATION_FIELD,
             notifies: fields.iter().any(|field| field.notifies()),
-            code: Box::new(CodeFor::<T>(PhantomData)),
+            code: Box::new(CodeFor::<M>(PhantomData)),
         })
     }
 
@@ -115,6 +120,13 @@ impl ComponentType {
         self.code.apply_batch(&mut columns[self.id.into()], batch)
     }
 
+    /// What is replicated of a foreign value, if that is a `T`.
+    pub(super) fn surrogate<T: 'static>(&self, columns: &Columns, actor: ActorIndex) -> Option<T> {
+        let mut surrogate = None;
+        self.code.surrogate(&columns[self.id.into()], actor, &mut surrogate);
+        surrogate
+    }
+
     pub(crate) fn location(&self, columns: &Columns, actor: ActorIndex) -> Option<Location> {
         self.code.location(&columns[self.id.into()], actor)
     }
@@ -170,6 +182,8 @@ trait Code: Send + Sync {
     ) -> Vec<u32>;
     fn apply_batch(&self, column: &mut dyn AnyColumn, batch: &Batch<'_>)
     -> Result<(), DecodeError>;
+    /// Fills `out` if it is an `Option` of the replicated type.
+    fn surrogate(&self, column: &dyn AnyColumn, actor: ActorIndex, out: &mut dyn Any);
     fn location(&self, column: &dyn AnyColumn, actor: ActorIndex) -> Option<Location>;
     fn references(
         &self,
@@ -181,19 +195,21 @@ trait Code: Send + Sync {
     fn has_sub_object(&self, column: &dyn AnyColumn, actor: ActorIndex, id: SubObjectId) -> bool;
 }
 
-struct CodeFor<T>(PhantomData<fn(T)>);
+struct CodeFor<M>(PhantomData<fn(M)>);
 
 const OWN_COLUMN: &str = "a type's column was made by its own `new_column`";
 
-impl<T: Replicate> Code for CodeFor<T> {
+impl<M: Mapping> Code for CodeFor<M> {
     fn new_column(&self) -> Box<dyn AnyColumn> {
-        Box::new(Column::<T>::default())
+        Box::new(Column::<M::Stored>::default())
     }
 
     fn collect(&self, column: &mut dyn AnyColumn, relevancy: &mut Relevancy) {
-        let written = column.typed_mut::<T>().expect(OWN_COLUMN).collect_written();
-        if T::HAS_LOCATION {
-            relevancy.set_locations(written.map(|(actor, value)| (actor, value.location())));
+        let written = column.typed_mut::<M::Stored>().expect(OWN_COLUMN).collect_written();
+        if M::Wire::HAS_LOCATION {
+            relevancy.set_locations(
+                written.map(|(actor, value)| (actor, M::read(value, Replicate::location))),
+            );
         }
     }
 
@@ -204,12 +220,12 @@ impl<T: Replicate> Code for CodeFor<T> {
         capture: &mut Capture<'_>,
     ) {
         let Capture { actors, source, observer } = capture;
-        let column = column.typed_mut::<T>().expect(OWN_COLUMN);
+        let column = column.typed_mut::<M::Stored>().expect(OWN_COLUMN);
         let replicates = |actor| actors[actor].life().is_replicated();
         match observer.as_mut().filter(|_| component.notifies || component.has_references) {
             None => column.drain_collected(source, |source, actor, value, _| {
                 if replicates(actor) {
-                    source.capture(actor, component.id, value);
+                    M::visit(value, |value| source.capture(actor, component.id, value));
                 }
             }),
             Some(observer) => column.drain_collected(source, |source, actor, value, shadows| {
@@ -221,9 +237,13 @@ impl<T: Replicate> Code for CodeFor<T> {
                     let shadow = shadows.entry(actor).or_default();
                     let changes =
                         &mut |change| observer(actor, component, Observed::Change(change));
-                    source.capture_observed(actor, component.id, value, shadow, changes);
+                    M::write(shadow, |shadow| {
+                        M::visit(value, |value| {
+                            source.capture_observed(actor, component.id, value, shadow, changes)
+                        })
+                    });
                 } else {
-                    source.capture(actor, component.id, value);
+                    M::visit(value, |value| source.capture(actor, component.id, value));
                 }
                 if component.has_references {
                     observer(actor, component, Observed::References { is_new });
@@ -239,7 +259,8 @@ impl<T: Replicate> Code for CodeFor<T> {
         update: &ComponentUpdate<'_>,
         changes: &mut dyn FnMut(Change),
     ) -> Result<(), DecodeError> {
-        update.apply(column.typed_mut::<T>().expect(OWN_COLUMN).get_or_default(actor), changes)
+        let stored = column.typed_mut::<M::Stored>().expect(OWN_COLUMN).get_or_default(actor);
+        M::write(stored, |value| update.apply(value, changes))
     }
 
     fn patch(
@@ -249,7 +270,8 @@ impl<T: Replicate> Code for CodeFor<T> {
         patch: &Patch,
         changes: &mut dyn FnMut(Change),
     ) -> Result<(), DecodeError> {
-        patch.apply(column.typed_mut::<T>().expect(OWN_COLUMN).get_or_default(actor), changes)
+        let stored = column.typed_mut::<M::Stored>().expect(OWN_COLUMN).get_or_default(actor);
+        M::write(stored, |value| patch.apply(value, changes))
     }
 
     fn quantize(
@@ -258,10 +280,13 @@ impl<T: Replicate> Code for CodeFor<T> {
         actor: ActorIndex,
         entries: &mut dyn EntrySink,
     ) -> Vec<u32> {
-        let mut words = vec![0; T::WORDS];
-        if let Some(value) = column.typed_mut::<T>().expect(OWN_COLUMN).get_unmarked(actor) {
-            value.pack(&mut words, &mut |_| {});
-            value.write_entries(true, entries);
+        let mut words = vec![0; M::Wire::WORDS];
+        if let Some(value) = column.typed_mut::<M::Stored>().expect(OWN_COLUMN).get_unmarked(actor)
+        {
+            M::visit(value, |value| {
+                value.pack(&mut words, &mut |_| {});
+                value.write_entries(true, entries);
+            });
         }
         words
     }
@@ -271,11 +296,20 @@ impl<T: Replicate> Code for CodeFor<T> {
         column: &mut dyn AnyColumn,
         batch: &Batch<'_>,
     ) -> Result<(), DecodeError> {
-        batch.apply(column.typed_mut::<T>().expect(OWN_COLUMN), Column::get_or_default)
+        batch.apply(
+            column.typed_mut::<M::Wire>().expect("a foreign type takes no batch"),
+            Column::get_or_default,
+        )
+    }
+
+    fn surrogate(&self, column: &dyn AnyColumn, actor: ActorIndex, out: &mut dyn Any) {
+        if let Some(out) = out.downcast_mut::<Option<M::Wire>>() {
+            *out = column.typed().expect(OWN_COLUMN).get(actor).and_then(M::surrogate);
+        }
     }
 
     fn location(&self, column: &dyn AnyColumn, actor: ActorIndex) -> Option<Location> {
-        column.typed::<T>().expect(OWN_COLUMN).get(actor)?.location()
+        M::read(column.typed::<M::Stored>().expect(OWN_COLUMN).get(actor)?, Replicate::location)
     }
 
     fn references(
@@ -285,12 +319,16 @@ impl<T: Replicate> Code for CodeFor<T> {
         field: usize,
         visit: &mut dyn FnMut(Reference),
     ) {
-        if let Some(value) = column.typed::<T>().expect(OWN_COLUMN).get(actor) {
-            value.references(field, visit);
+        if let Some(value) = column.typed::<M::Stored>().expect(OWN_COLUMN).get(actor) {
+            M::read(value, |value| value.references(field, visit));
         }
     }
 
     fn has_sub_object(&self, column: &dyn AnyColumn, actor: ActorIndex, id: SubObjectId) -> bool {
-        column.typed::<T>().expect(OWN_COLUMN).get(actor).is_some_and(|all| all.has_sub_object(id))
+        column
+            .typed::<M::Stored>()
+            .expect(OWN_COLUMN)
+            .get(actor)
+            .is_some_and(|all| M::read(all, |all| all.has_sub_object(id)))
     }
 }

@@ -11,6 +11,7 @@ mod links;
 mod named_type;
 mod patch;
 mod references;
+mod surrogate;
 mod tables;
 
 pub(crate) use actors::{Actors, Events, Home, Settings};
@@ -29,4 +30,6 @@ pub(crate) use patch::Patch;
 #[cfg(feature = "replay")]
 pub(crate) use patch::PatchEntry;
 pub(crate) use references::Resolution;
+pub use surrogate::Surrogate;
+pub(crate) use surrogate::{Foreign, Mapping, Own};
 pub(crate) use tables::Store;

@@ -7,7 +7,7 @@ use super::references::{References, Resolution};
 use crate::Error;
 use repnet_netcore::value::Reference;
 use repnet_netcore::{ActorId, ActorIndex, Location, PlayerId};
-use repnet_reppropagate::ComponentId;
+use repnet_reppropagate::{ComponentId, Replicate};
 use std::any::type_name;
 use std::sync::Arc;
 
@@ -49,6 +49,14 @@ impl Store {
         let column = self.columns.id_of::<T>();
         let column = column.filter(|column| column.row() < self.catalog.components.len());
         column.ok_or(Error::NotRegistered { component: type_name::<T>() })
+    }
+
+    /// A copy of an actor's component, or of what is replicated of a foreign one.
+    pub(crate) fn copy<T: Replicate + Clone>(&self, actor: ActorIndex) -> Option<T> {
+        self.columns.get(actor).cloned().or_else(|| {
+            let component = self.catalog.registry.id_of::<T>()?;
+            self.catalog.components[component.row()].surrogate(&self.columns, actor)
+        })
     }
 
     pub(crate) fn kind(&self, actor: ActorIndex) -> &str {
@@ -110,6 +118,13 @@ impl Store {
         self.references.forget(index);
         self.actors.advance(index, Transition::Free);
         self.review_references(id)
+    }
+
+    /// Gives back what a burst has left, and returns how many rows there still are.
+    pub(crate) fn trim(&mut self) -> usize {
+        let rows = self.actors.trim();
+        self.columns.trim(rows);
+        rows
     }
 
     pub(crate) fn table_entries(&self) -> usize {

@@ -179,15 +179,16 @@ impl AuthorityTime {
     }
 
     /// A component as it is drawn in this frame. `None` if it is missing or has no past.
-    pub(crate) fn interpolated<T: Replicate + Clone>(
+    pub(crate) fn interpolate<T: Replicate>(
         &self,
+        value: &mut T,
         columns: &Columns,
         marks: &Marks,
         actor: ActorIndex,
-    ) -> Option<T> {
+    ) {
         let render_time = self.render_time();
         self.frame.note_drawn(render_time);
-        marks.posed_at(columns, actor, render_time?)
+        render_time.into_iter().for_each(|moment| marks.pose_at(value, columns, actor, moment));
     }
 
     /// The moment of an actor that a player saw at a render time, but no more than `rewind` ago.

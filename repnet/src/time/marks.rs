@@ -1,6 +1,6 @@
 //! What a protocol says about time: its input, and its fields marked `interpolate` or `predict`.
 
-use crate::store::{AnyColumn, Columns};
+use crate::store::{AnyColumn, Columns, Mapping};
 use repnet_derive::RepnetReplicate;
 use repnet_netcore::value::{Curve, Format, Value};
 use repnet_netcore::{ActorIndex, BitReader, DecodeError, Location, Tick};
@@ -94,12 +94,12 @@ pub(crate) struct MarksBuilder {
 }
 
 impl MarksBuilder {
-    pub(crate) fn add_component<T: Replicate>(&mut self) {
+    pub(crate) fn add_component<T: Replicate, M: Mapping<Wire = T>>(&mut self) {
         self.interpolates |= !T::INTERPOLATED.is_empty();
         let is_marked = !T::INTERPOLATED.is_empty() || !T::PREDICTED.is_empty();
         self.keeps_time |= is_marked;
         if is_marked || T::HAS_LOCATION {
-            self.types.push(Marks::add::<T>);
+            self.types.push(Marks::add::<T, M>);
         }
     }
 
@@ -167,12 +167,16 @@ impl Marks {
         InputFormat::new(check).with_moments(self.interpolates())
     }
 
-    fn add<T: Replicate>(&mut self, registry: &Registry) -> Result<(), String> {
+    fn add<T: Replicate, M: Mapping<Wire = T>>(
+        &mut self,
+        registry: &Registry,
+    ) -> Result<(), String> {
         let component =
             registry.id_of::<T>().expect("a type is added to the registry and the marks together");
         if T::HAS_LOCATION {
-            self.located
-                .push((component, |column, actor| column.typed::<T>()?.get(actor)?.location()));
+            self.located.push((component, |column, actor| {
+                M::read(column.typed()?.get(actor)?, T::location)
+            }));
         }
         let (name, fields) = (registry.name(component), registry.fields(component));
         let mut describe = |mark: &str, marked: &mut dyn Iterator<Item = usize>| {
@@ -190,10 +194,12 @@ impl Marks {
                 is_predicted: T::PREDICTED.contains(&field),
                 component,
                 curve,
-                axes: |column, actor, field| Some(column.typed::<T>()?.get(actor)?.axes(field)),
+                axes: |column, actor, field| {
+                    Some(M::read(column.typed()?.get(actor)?, |value| value.axes(field)))
+                },
                 written: (nth == 0).then_some(|column, actors| {
                     actors.extend(
-                        column.typed::<T>().into_iter().flat_map(|column| column.written()),
+                        column.typed::<M::Stored>().into_iter().flat_map(|column| column.written()),
                     );
                 }),
             },
@@ -218,19 +224,21 @@ impl Marks {
             component,
             masks: masks.collect(),
             pack: |column, actor, words, clamped| {
-                let value = column.typed::<T>().and_then(|column| column.get(actor));
+                let value = column.typed::<M::Stored>().and_then(|column| column.get(actor));
                 let mut clamped = |field| {
                     if T::PREDICTED.contains(&field) {
                         clamped(field);
                     }
                 };
-                value.inspect(|value| value.pack(words, &mut clamped)).is_some()
+                value
+                    .inspect(|value| M::read(value, |value| value.pack(words, &mut clamped)))
+                    .is_some()
             },
             unpack: |column, actor, words| {
                 if let Some(mut value) =
-                    column.typed_mut::<T>().and_then(|column| column.get_mut(actor))
+                    column.typed_mut::<M::Stored>().and_then(|column| column.get_mut(actor))
                 {
-                    write_predicted(&mut *value, words);
+                    M::write(&mut value, |value| write_predicted(value, words));
                 }
             },
         }));
@@ -249,31 +257,31 @@ impl Marks {
         })
     }
 
-    /// A copy of a component, with those of its interpolated fields replaced whose key `pose` knows.
-    pub(super) fn posed<T: Replicate + Clone>(
+    /// Replaces those of a component's interpolated fields whose key `pose` knows. It is given
+    /// the component too.
+    pub(super) fn pose<T: Replicate>(
         &self,
-        value: &T,
-        pose: impl Fn(usize) -> Option<Pose>,
-    ) -> T {
-        let mut posed = value.clone();
+        value: &mut T,
+        pose: impl Fn(&T, usize) -> Option<Pose>,
+    ) {
         let fields = self.interpolated.iter().enumerate();
         for (key, marked) in fields.filter(|(_, marked)| marked.type_id == TypeId::of::<T>()) {
-            if let Some(pose) = pose(key) {
-                posed.set_axes(marked.field, pose.axes());
+            if let Some(pose) = pose(value, key) {
+                value.set_axes(marked.field, pose.axes());
             }
         }
-        posed
     }
 
-    /// A component as the actor's trail has it at a moment. `None` if either is missing.
-    pub(crate) fn posed_at<T: Replicate + Clone>(
+    /// Poses a copy of a component as the actor's trail has it at a moment.
+    pub(crate) fn pose_at<T: Replicate>(
         &self,
+        value: &mut T,
         columns: &Columns,
         actor: ActorIndex,
         moment: Moment,
-    ) -> Option<T> {
-        let trail = columns.get::<Trail>(actor)?;
-        Some(self.posed(columns.get(actor)?, |key| trail.at(key, moment)))
+    ) {
+        let trail = columns.get::<Trail>(actor);
+        self.pose(value, |_, key| trail?.at(key, moment));
     }
 
     /// The interpolated field of `value` that has this key, if it is predicted too.

@@ -3,7 +3,7 @@
 use super::correction::Correction;
 use super::marks::{Marks, Motion, Trail};
 use crate::Limits;
-use crate::store::{Actors, Columns, Store};
+use crate::store::{Actors, Columns, Life, Store};
 use repnet_netcore::{ActorId, ActorIndex, Location, PlayerId, Tick};
 use repnet_reppropagate::{Replicate, Update};
 use repnet_timeline::{
@@ -305,37 +305,49 @@ impl ReplicaTime {
 
     /// A component as it is drawn in this frame. `None` if it is missing. The trail is used only if
     /// the actor `is_followed`, which means that the server is updating it.
-    pub(crate) fn interpolated<T: Replicate + Clone>(
+    pub(crate) fn interpolate<T: Replicate>(
         &self,
-        actors: &Actors,
-        columns: &Columns,
+        value: &mut T,
+        store: &Store,
         marks: &Marks,
         actor: ActorIndex,
-        is_followed: bool,
         heard: Tick,
-    ) -> Option<T> {
+    ) {
         let render_time = self.render_time(heard);
         self.frame.note_drawn(render_time);
-        let value = columns.get::<T>(actor)?;
-        let ahead = self.predicted_id(actors, actor).filter(|&id| self.prediction.is_ahead(id));
-        let trail = columns.get::<Trail>(actor).filter(|_| is_followed);
-        Some(marks.posed(value, |key| {
+        let ahead =
+            self.predicted_id(&store.actors, actor).filter(|&id| self.prediction.is_ahead(id));
+        let trail = followed_trail(store, actor);
+        marks.pose(value, |value, key| {
             match ahead.and_then(|id| Some((id, marks.predicted_pose(value, key)?))) {
                 Some((id, newest)) => self.prediction.drawn(id, key, &newest, self.frame.now()),
                 None => trail?.drawn(key, render_time?),
             }
-        }))
+        });
+    }
+
+    /// Poses a copy of a component as the server had it at a moment.
+    pub(crate) fn pose_at<T: Replicate>(
+        value: &mut T,
+        store: &Store,
+        marks: &Marks,
+        actor: ActorIndex,
+        moment: Moment,
+    ) {
+        let trail = followed_trail(store, actor);
+        marks.pose(value, |_, key| trail?.at(key, moment));
     }
 
     /// A component as it was drawn at a render time. `None` if it is missing or has no past.
-    pub(crate) fn rewound<T: Replicate + Clone>(
-        columns: &Columns,
+    pub(crate) fn rewind<T: Replicate>(
+        value: &mut T,
+        store: &Store,
         marks: &Marks,
         actor: ActorIndex,
         render_time: Moment,
-    ) -> Option<T> {
-        let trail = columns.get::<Trail>(actor)?;
-        Some(marks.posed(columns.get(actor)?, |key| trail.drawn(key, render_time)))
+    ) {
+        let trail = followed_trail(store, actor);
+        marks.pose(value, |_, key| trail?.drawn(key, render_time));
     }
 
     /// An actor that is going can share its id with the one that is predicted.
@@ -353,6 +365,12 @@ impl ReplicaTime {
         self.poses.clear();
         self.poses.extend(marks.poses(columns, actor));
     }
+}
+
+/// A torn-off or stale actor is the client's own to move.
+fn followed_trail(store: &Store, actor: ActorIndex) -> Option<&Trail> {
+    let is_followed = matches!(store.actors[actor].life(), Life::Replicated | Life::Going);
+    store.columns.get(actor).filter(|_| is_followed)
 }
 
 fn motion_of(columns: &Columns, actor: ActorIndex) -> Option<repnet_timeline::Motion> {

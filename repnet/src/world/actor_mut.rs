@@ -54,10 +54,15 @@ impl ActorMut<'_> {
     /// [`Error::NotRegistered`], or [`Error::NotAuthority`] if this client may not change the
     /// actor.
     pub fn insert<T: Replicate>(&mut self, component: T) -> Result<&mut Self, Error> {
-        self.insert_registered(component)
+        self.insert_foreign(component)
     }
 
-    fn insert_registered<T: Send + 'static>(&mut self, component: T) -> Result<&mut Self, Error> {
+    /// Like [`insert`](Self::insert), for a type that replicates through a [`Surrogate`](crate::Surrogate).
+    ///
+    /// # Errors
+    ///
+    /// As for [`insert`](Self::insert).
+    pub fn insert_foreign<T: Send + 'static>(&mut self, component: T) -> Result<&mut Self, Error> {
         let column = self.world.cx.store.registered::<T>()?;
         self.changer("add a replicated component")?;
         let World { cx, side, .. } = self.world;

@@ -204,7 +204,9 @@ impl<'a> ActorRef<'a> {
             component: type_name::<T>(),
             field: field.into(),
         })?;
-        self.world.get::<T>(self.id())?;
+        if !self.world.cx.store.columns[component.into()].contains(self.index) {
+            return Err(super::missing::<T>(self.id()));
+        }
         Ok(match &self.world.side {
             Side::Client(replica) if self.is_replicated() => {
                 replica.received(self.index).is_none_or(|got| !got.facts.admits(found.condition()))

@@ -21,7 +21,7 @@ use crate::limits::TEXT_BYTES;
 use crate::queue::{Origin, Queued};
 use crate::replica::Replica;
 use crate::seen::Seen;
-use crate::store::{Home, Life, Mut, PlayerState};
+use crate::store::{Home, Mut, PlayerState};
 use crate::time::{Correction, InputEncoder, ReplicaTime, Step};
 use crate::{Call, Error, Event, LeaveReason, LoadMap, LoginId, Removed, SeatId, Spawned};
 use call_writer::CallWriter;
@@ -1086,25 +1086,16 @@ impl World {
     ///
     /// [`Error::NoSuchActor`] or [`Error::NoSuchComponent`].
     pub fn interpolated<T: Replicate + Clone>(&self, actor: ActorId) -> Result<T, Error> {
-        let Context { store, marks, tick, .. } = &self.cx;
-        let index = store.readable(actor)?;
-        let drawn = match &self.side {
+        let ((index, mut value), Context { store, marks, .. }) = (self.copy(actor)?, &self.cx);
+        match &self.side {
             Side::Authority(authority) => {
-                authority.time().interpolated(&store.columns, marks, index)
+                authority.time().interpolate(&mut value, &store.columns, marks, index)
             }
             Side::Client(replica) => {
-                let is_followed = self.is_followed(index);
-                replica.time().interpolated(
-                    &store.actors,
-                    &store.columns,
-                    marks,
-                    index,
-                    is_followed,
-                    *tick,
-                )
+                replica.time().interpolate(&mut value, store, marks, index, self.cx.tick)
             }
-        };
-        drawn.map_or_else(|| self.get(actor).cloned(), Ok)
+        }
+        Ok(value)
     }
 
     /// A copy of a component, with the fields marked `interpolate` as the server had them at a
@@ -1119,10 +1110,12 @@ impl World {
         actor: ActorId,
         moment: Moment,
     ) -> Result<T, Error> {
-        let index = self.cx.store.readable(actor)?;
-        let has_past = self.is_authority() || self.is_followed(index);
-        let past = has_past.then(|| self.cx.marks.posed_at(&self.cx.store.columns, index, moment));
-        past.flatten().map_or_else(|| self.get(actor).cloned(), Ok)
+        let ((index, mut value), Context { store, marks, .. }) = (self.copy(actor)?, &self.cx);
+        match &self.side {
+            Side::Authority(_) => marks.pose_at(&mut value, &store.columns, index, moment),
+            Side::Client(_) => ReplicaTime::pose_at(&mut value, store, marks, index, moment),
+        }
+        Ok(value)
     }
 
     /// A copy of a component, with the fields marked `interpolate` as a player saw them. Take `seen`
@@ -1137,26 +1130,23 @@ impl World {
     /// [`Error::NoSuchActor`] or [`Error::NoSuchComponent`].
     #[doc(alias = "lag compensation")]
     pub fn rewind<T: Replicate + Clone>(&self, actor: ActorId, seen: Seen) -> Result<T, Error> {
-        let Context { store, marks, .. } = &self.cx;
-        let index = store.readable(actor)?;
-        let past = seen.player.zip(seen.moment).and_then(|(player, moment)| match &self.side {
-            Side::Authority(authority) => marks.posed_at(
-                &store.columns,
-                index,
-                authority.seen_moment(&self.cx, index, player, moment)?,
-            ),
-            Side::Client(replica) if replica.local_role(store, index) == Role::AutonomousProxy => {
-                None
+        let ((index, mut value), Context { store, marks, .. }) = (self.copy(actor)?, &self.cx);
+        let Some((player, moment)) = seen.player.zip(seen.moment) else { return Ok(value) };
+        match &self.side {
+            Side::Authority(authority) => {
+                if let Some(moment) = authority.seen_moment(&self.cx, index, player, moment) {
+                    marks.pose_at(&mut value, &store.columns, index, moment);
+                }
             }
-            Side::Client(_) if !self.is_followed(index) => None,
-            Side::Client(_) => ReplicaTime::rewound(&store.columns, marks, index, moment),
-        });
-        past.map_or_else(|| self.get(actor).cloned(), Ok)
+            Side::Client(replica) if replica.local_role(store, index) == Role::AutonomousProxy => {}
+            Side::Client(_) => ReplicaTime::rewind(&mut value, store, marks, index, moment),
+        }
+        Ok(value)
     }
 
-    /// A torn-off or stale actor is the client's own to move.
-    fn is_followed(&self, index: ActorIndex) -> bool {
-        matches!(self.cx.store.actors[index].life(), Life::Replicated | Life::Going)
+    fn copy<T: Replicate + Clone>(&self, actor: ActorId) -> Result<(ActorIndex, T), Error> {
+        let index = self.cx.store.readable(actor)?;
+        Ok((index, self.cx.store.copy(index).ok_or_else(|| missing::<T>(actor))?))
     }
 
     /// Asks for each local player's input, once for each tick that has fallen due since the last

@@ -5,6 +5,7 @@ mod collections;
 mod components;
 mod conditions;
 mod departures;
+mod foreign_types;
 mod messages;
 mod notifications;
 mod priority;

@@ -134,3 +134,31 @@ fn one_busy_tick_reserves_no_memory_for_good() {
     });
     assert!(heap.mib < 1.5 * before, "{before:.0} MiB became {:.0}", heap.mib);
 }
+
+#[test]
+fn a_burst_of_spawns_leaves_little_behind_at_either_end() {
+    let mut heap = Heap::default();
+    let mut net = heap.run(|| Harness::new(&with_effects()));
+    let guest = heap.run(|| net.join());
+    let play = |net: &mut Harness, ticks| {
+        for _ in 0..ticks {
+            net.tick();
+            drop((net.server_events(), net.client_events(guest)));
+        }
+    };
+    let before = heap.mib;
+    heap.run(|| {
+        (0..20_000).for_each(|_| _ = net.server().spawn_everywhere(A::default()).unwrap());
+        while net.client(guest).actor_count() < 20_000 {
+            play(&mut net, 1);
+        }
+    });
+    let burst = heap.mib - before;
+    heap.run(|| {
+        let all = Vec::from_iter(net.server().iter::<A>().map(|(actor, _)| actor));
+        all.into_iter().for_each(|actor| net.server().destroy(actor).unwrap());
+        play(&mut net, 900);
+    });
+    let left = heap.mib - before;
+    assert!(left < burst / 10.0, "{left:.1} MiB are left of {burst:.1}");
+}

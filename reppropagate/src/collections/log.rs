@@ -1,5 +1,5 @@
 use crate::Mark;
-use crate::peak::TRIM_TICKS;
+use repnet_netcore::memory::TRIM_TICKS;
 use std::mem;
 
 /// Edits that a log holds beyond one for each item, before it gives up on listing them.

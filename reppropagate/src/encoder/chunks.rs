@@ -7,8 +7,8 @@ use super::reruns::{MIN_CHANNELS, Reruns};
 use super::run::Run;
 use crate::Source;
 use crate::pairs::{PAGE, Pairs};
-use crate::peak::Trim;
 use crate::wire::{Op, Stamp, gamma_bits};
+use repnet_netcore::memory::Trim;
 use repnet_netcore::{BitReader, BitWriter};
 use std::ops::Range;
 

@@ -14,12 +14,12 @@ pub(crate) use reruns::REPEATS;
 
 use crate::Source;
 use crate::pairs::{PAGE, Pair, Pairs};
-use crate::peak::{Peak, TRIM_TICKS};
 use crate::wire::{Op, Span};
 use cases::{Bits, Cases};
 use chunks::Chunks;
 use forms::{Classes, FormId};
 use repnet_netcore::BitWriter;
+use repnet_netcore::memory::{Peak, TRIM_TICKS};
 use reruns::Reruns;
 use std::fmt;
 use std::sync::Arc;

@@ -1,5 +1,5 @@
-use crate::peak::Trim;
 use repnet_netcore::DecodeError;
+use repnet_netcore::memory::Trim;
 use repnet_netcore::value::DEFAULT_MAX_NESTING;
 
 pub(super) const OVER_MEMORY_LIMIT: DecodeError =

@@ -15,12 +15,12 @@ pub use config::ReceiverConfig;
 pub use update::{ComponentUpdate, Replica, Update};
 
 use crate::chunk::{Form, Forms, INVALID_FORM, Item, Items, Piece};
-use crate::peak::trim_if_sparse;
 use crate::shape::{ShapeId, Shapes};
 use crate::{Facts, Registry, Removal};
 use config::OVER_MEMORY_LIMIT;
 use entries::Edits;
 use pieces::Pieces;
+use repnet_netcore::memory::shrink_map_if_sparse;
 use repnet_netcore::{ActorId, BitReader, DecodeError, Tick};
 use run::Run;
 use slots::{Slot, Slots};
@@ -413,7 +413,7 @@ impl Receiver {
             detail.rare = None;
             self.held_bytes += slot.states.heap_bytes();
             self.channels.remove(&detail.id);
-            trim_if_sparse(&mut self.channels);
+            shrink_map_if_sparse(&mut self.channels);
             replica.remove(slot.index, detail.id, why);
         }
         self.held_bytes -= self.slots.vacate(channel);

@@ -2,8 +2,8 @@
 
 use super::config::MAX_SCRATCH;
 use crate::chunk::{INVALID_PIECE, Piece};
-use crate::peak::trim_if_sparse;
 use crate::wire::BLOCK_BYTES;
+use repnet_netcore::memory::shrink_map_if_sparse;
 use repnet_netcore::{DecodeError, Tick};
 use std::collections::{BTreeMap, HashMap};
 
@@ -41,7 +41,7 @@ impl Pieces {
     pub(super) fn supersede(&mut self, channel: u32, tick: Tick) {
         if self.by_channel.get(&channel).is_some_and(|partial| partial.tick <= tick) {
             self.blocks -= self.by_channel.remove(&channel).map_or(0, |old| old.blocks.len());
-            trim_if_sparse(&mut self.by_channel);
+            shrink_map_if_sparse(&mut self.by_channel);
         }
     }
 

@@ -10,11 +10,11 @@
 //! ```
 
 use crate::pairs::{PAGE, Pair, Pairs};
-use crate::peak::{Peak, Trim};
 use crate::source::{Audience, Baseline, View};
 use crate::wire::{Stamp, ones};
 use crate::{Facts, Source};
 use repnet_netcore::ActorId;
+use repnet_netcore::memory::{Peak, Trim};
 use std::collections::HashMap;
 
 pub(super) type Map<K, V> = HashMap<K, V, foldhash::fast::FixedState>;

@@ -11,9 +11,9 @@
 use super::channels::{Channels, Map};
 use super::transfers::{Kind, Transfers};
 use crate::encoder::{Body, Note};
-use crate::peak::Trim;
 use crate::wire::{Op, Stamp};
 use crate::{Encoder, Removal, Source};
+use repnet_netcore::memory::Trim;
 use repnet_netcore::{ActorId, Verdict};
 use std::collections::VecDeque;
 

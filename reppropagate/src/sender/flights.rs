@@ -1,9 +1,9 @@
 //! What each packet carried, until its verdict.
 
 use crate::encoder::Note;
-use crate::peak::Peak;
 use crate::wire::Stamp;
 use repnet_netcore::PacketNumber;
+use repnet_netcore::memory::Peak;
 use repnet_netcore::prefetch;
 use std::collections::VecDeque;
 use std::ops::Range;

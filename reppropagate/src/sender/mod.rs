@@ -16,13 +16,13 @@ pub use meter::ChunkPart;
 pub use room::{Room, Staged, Vouch};
 
 use crate::encoder::Note;
-use crate::peak::TRIM_TICKS;
 use crate::wire::Stamp;
 use crate::{Encoder, Facts, Removal, Source};
 use channels::{Channels, Detail, locate};
 use closings::{Closings, Leaving};
 use flights::Flights;
 use meter::Meter;
+use repnet_netcore::memory::TRIM_TICKS;
 use repnet_netcore::prefetch;
 use repnet_netcore::{ActorId, ActorIndex, PacketNumber, Verdict};
 use share::Share;

@@ -4,9 +4,9 @@
 use super::channels::{Channels, Map};
 use crate::chunk::Piece;
 use crate::encoder::{Body, Note};
-use crate::peak::Trim;
 use crate::wire::{BLOCK_BYTES, Op, Stamp};
 use crate::{Encoder, Removal, Source};
+use repnet_netcore::memory::Trim;
 use repnet_netcore::{BitWriter, Verdict};
 use smallvec::SmallVec;
 use std::collections::VecDeque;

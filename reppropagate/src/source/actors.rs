@@ -5,11 +5,11 @@ use super::row::{ExtraId, Row};
 use super::table::Table;
 use super::view::View;
 use super::words::Words;
-use crate::peak::{Peak, Trim};
 use crate::shape::{ShapeId, Shapes};
 use crate::wire::Stamp;
 use crate::{ComponentId, Registry};
 use repnet_netcore::ActorId;
+use repnet_netcore::memory::{Peak, Trim};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Name {

@@ -3,9 +3,9 @@
 use super::row::ExtraId;
 use super::table::Table;
 use crate::ComponentId;
-use crate::peak::Peak;
 use crate::shape::ShapeId;
 use crate::wire::Stamp;
+use repnet_netcore::memory::Peak;
 
 /// An actor when the open tick began, its entries aside. It is a user of its shape.
 #[derive(Debug, Default)]

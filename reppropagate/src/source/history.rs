@@ -10,9 +10,9 @@
 //! ```
 
 use super::row::{Record, Row};
-use crate::peak::Peak;
 use crate::wire::{MAX_BASELINE_AGE, Span, Stamp};
 use crate::{Condition, Facts};
+use repnet_netcore::memory::Peak;
 use repnet_netcore::prefetch;
 
 /// A record starts with the ticks since the previous change, the previous record, and this: the

@@ -3,10 +3,10 @@
 use super::table::{OnChange, Table};
 use super::warning::Warnings;
 use crate::entry::ANY_NESTING;
-use crate::peak::Peak;
 use crate::shape::TableSpec;
 use crate::wire::Stamp;
 use crate::{ComponentId, Condition, EntryEdit, EntrySink, Mark};
+use repnet_netcore::memory::Peak;
 use repnet_netcore::{ActorId, BitWriter};
 use smallvec::SmallVec;
 use std::ops::Range;

@@ -20,7 +20,6 @@ pub(crate) use release::{ActorSet, Released};
 pub(crate) use view::{Audience, View};
 pub use warning::Warning;
 
-use crate::peak::TRIM_TICKS;
 use crate::reconcile::replace_entries;
 use crate::shape::{Shape, ShapeId, Shapes, WordSpec};
 use crate::wire::{Span, Stamp};
@@ -29,6 +28,7 @@ use actors::{Actors, Name};
 use history::{History, Past};
 use journal::{Journal, Scratch, Sink};
 use oversize::SizeCheck;
+use repnet_netcore::memory::TRIM_TICKS;
 use repnet_netcore::prefetch;
 use repnet_netcore::{ActorId, ActorIndex, DecodeError, Tick};
 use row::Row;

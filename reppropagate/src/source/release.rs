@@ -4,9 +4,9 @@
 use super::actors::Actors;
 use super::row::Row;
 use crate::Condition;
-use crate::peak::Peak;
 use crate::wire::{Stamp, ones};
 use bitvec::vec::BitVec;
+use repnet_netcore::memory::Peak;
 use std::collections::HashMap;
 
 const WORD_BITS: usize = usize::BITS as usize;

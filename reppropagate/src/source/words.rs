@@ -8,7 +8,7 @@
 //! all      │ a a a a │ 9 . . │ b b │ ∎ . . │      free[3] = 4, which leads to 9
 //! ```
 
-use crate::peak::Peak;
+use repnet_netcore::memory::Peak;
 use std::collections::HashMap;
 
 const END_OF_LIST: u32 = u32::MAX;

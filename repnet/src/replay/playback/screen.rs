@@ -59,7 +59,7 @@ impl Screen {
     /// Starts what counts as one receive.
     pub(super) fn begin_frame(&mut self) {
         let (replica, cx) = self.world.as_replica_mut();
-        replica.begin_receive(&mut cx.store);
+        replica.begin_receive(cx);
     }
 
     pub(super) fn begin_map(&mut self, map: &Map) {

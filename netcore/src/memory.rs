@@ -12,13 +12,13 @@ use std::collections::{HashMap, VecDeque};
 use std::hash::{BuildHasher, Hash};
 
 /// The length of a period.
-pub(crate) const TRIM_TICKS: u64 = 128;
+pub const TRIM_TICKS: u64 = 128;
 /// So little is not worth giving back.
 const SLACK_BYTES: usize = 8192;
 
 /// The most memory that something has needed, in bytes.
 #[derive(Debug, Default)]
-pub(crate) struct Peak {
+pub struct Peak {
     /// In this period.
     recent: usize,
     /// In earlier ones, since the last ebb.
@@ -26,19 +26,20 @@ pub(crate) struct Peak {
 }
 
 impl Peak {
+    /// Notes a need.
     #[inline]
-    pub(crate) fn note(&mut self, needed_bytes: usize) {
+    pub fn note(&mut self, needed_bytes: usize) {
         self.recent = self.recent.max(needed_bytes);
     }
 
     /// Whether a buffer is larger than any need since the last ebb explains.
     #[inline]
-    pub(crate) fn is_dwarfed_by(&self, bytes: usize) -> bool {
+    pub fn is_dwarfed_by(&self, bytes: usize) -> bool {
         bytes > 4 * self.earlier.max(self.recent) + SLACK_BYTES
     }
 
     /// Returns how far to trim, if the need has ebbed. `needed_bytes` is the need right now.
-    pub(crate) fn end_period(&mut self, needed_bytes: usize) -> Option<Trim> {
+    pub fn end_period(&mut self, needed_bytes: usize) -> Option<Trim> {
         let recent = std::mem::replace(&mut self.recent, needed_bytes).max(needed_bytes);
         let has_ebbed = self.earlier > 4 * recent + SLACK_BYTES;
         self.earlier = if has_ebbed { recent } else { self.earlier.max(recent) };
@@ -48,31 +49,43 @@ impl Peak {
 
 /// Cuts buffers down to a size, or to their contents if those are larger.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Trim {
+pub struct Trim {
     bytes: usize,
 }
 
 impl Trim {
-    pub(crate) const fn to(bytes: usize) -> Self {
+    /// To this many bytes for each buffer.
+    pub const fn to(bytes: usize) -> Self {
         Self { bytes }
     }
 
+    /// Trims a vector.
     #[inline]
-    pub(crate) fn vec<T>(self, buffer: &mut Vec<T>) {
-        buffer.shrink_to(self.bytes / size_of::<T>());
+    pub fn vec<T>(self, buffer: &mut Vec<T>) {
+        buffer.shrink_to(self.bytes / size_of::<T>().max(1));
     }
 
-    pub(crate) fn deque<T>(self, buffer: &mut VecDeque<T>) {
-        buffer.shrink_to(self.bytes / size_of::<T>());
+    /// Trims a queue.
+    pub fn deque<T>(self, buffer: &mut VecDeque<T>) {
+        buffer.shrink_to(self.bytes / size_of::<T>().max(1));
     }
 
-    pub(crate) fn map<K: Eq + Hash, V>(self, map: &mut HashMap<K, V, impl BuildHasher>) {
-        map.shrink_to(self.bytes / size_of::<(K, V)>());
+    /// Trims a map.
+    pub fn map<K: Eq + Hash, V>(self, map: &mut HashMap<K, V, impl BuildHasher>) {
+        map.shrink_to(self.bytes / size_of::<(K, V)>().max(1));
+    }
+}
+
+/// Shrinks a vector that has lost most of its items. It suits a table of what is alive, and not a
+/// buffer that is emptied in each tick.
+pub fn shrink_if_sparse<T>(table: &mut Vec<T>) {
+    if table.capacity() > 4 * table.len() + SLACK_BYTES / size_of::<T>().max(1) {
+        table.shrink_to(2 * table.len());
     }
 }
 
 /// Shrinks a map that has lost most of its items, for an owner that has no ticks to count.
-pub(crate) fn trim_if_sparse<K: Eq + Hash, V>(map: &mut HashMap<K, V, impl BuildHasher>) {
+pub fn shrink_map_if_sparse<K: Eq + Hash, V>(map: &mut HashMap<K, V, impl BuildHasher>) {
     if map.capacity() > 8 * map.len() + 1024 {
         map.shrink_to(2 * map.len());
     }
