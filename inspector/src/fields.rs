@@ -1,6 +1,7 @@
 //! An actor's components, as text for the page.
 
-use crate::view::{ActorLink, shown_name};
+use crate::label::{ActorLink, shown_name};
+
 use repnet::ActorId;
 use repnet::reflect::{ActorData, ComponentData, Dynamic};
 use serde::{Serialize, Serializer};

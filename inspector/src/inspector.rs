@@ -1,3 +1,4 @@
+use crate::error::InspectorError;
 use crate::http::{self, Patience, Site};
 use crate::live::{Live, Namer, Roster};
 use crate::question::Request;
@@ -34,31 +35,6 @@ pub struct Page(SocketAddr);
 pub struct ShownReplay {
     page: Page,
     _site: Site,
-}
-
-/// Why an inspector did not start.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum InspectorError {
-    /// The address is malformed, in use, or not one of this machine's.
-    #[error("the inspector cannot listen on {address:?}: {cause}")]
-    #[non_exhaustive]
-    Listen {
-        /// As it was given.
-        address: String,
-        /// What the system said.
-        cause: io::Error,
-    },
-    /// A name that was to be allowed could never be in a request.
-    #[error("{host:?} is not a host: give `name` or `name:port`")]
-    #[non_exhaustive]
-    BadHost {
-        /// As it was given.
-        host: String,
-    },
-    /// The system has no thread or file descriptor to spare.
-    #[error("the inspector cannot start its thread: {0}")]
-    Thread(io::Error),
 }
 
 impl Inspector {

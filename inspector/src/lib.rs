@@ -1,8 +1,10 @@
 #![doc = include_str!("../README.md")]
 
+mod error;
 mod fields;
 mod http;
 mod inspector;
+mod label;
 mod live;
 mod metrics;
 mod question;
@@ -10,4 +12,5 @@ mod recorded;
 mod scene;
 mod view;
 
-pub use inspector::{Inspector, InspectorError, Page, ShownReplay};
+pub use error::InspectorError;
+pub use inspector::{Inspector, Page, ShownReplay};

@@ -1,9 +1,10 @@
 //! Answering for a replay, on a thread that has nothing else to do.
 
 use crate::fields::{Components, name_field};
+use crate::label::ActorLink;
 use crate::question::{Answer, Question, Request};
 use crate::scene::{Holding, Map, Scene, Viewer};
-use crate::view::{self, ActorLink, MOST_PLAYERS, Overview, Player, Players, Span};
+use crate::view::{self, MOST_PLAYERS, Overview, Player, Players, Span};
 use repnet::replay::{RecordedActor, Replay};
 use repnet::{ActorId, Location, PlayerId, Tick};
 use std::collections::BTreeMap;

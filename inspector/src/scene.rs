@@ -1,6 +1,7 @@
 //! Where every actor is, and the form in which the page gets that.
 
-use crate::view::ActorLink;
+use crate::label::ActorLink;
+
 use foldhash::HashMap;
 use repnet::{ActorId, HeldActor, Location};
 use serde::Serialize;

@@ -1,13 +1,13 @@
 //! What the page is told, as JSON. It is private to the page, so any release may change it.
 
 use crate::fields::Components;
+use crate::label::ActorLink;
 use crate::scene::Standing;
-use repnet::{ActorId, ConnectionStats};
+use repnet::ConnectionStats;
 use serde::Serialize;
 
 /// How many players the page lists and marks on the map.
 pub(crate) const MOST_PLAYERS: usize = 1024;
-const NAME_CHARS: usize = 64;
 
 #[derive(Default, Serialize)]
 pub(crate) struct Overview {
@@ -88,15 +88,6 @@ pub(crate) struct Connection {
     dropped_calls: Vec<(&'static str, u64)>,
 }
 
-#[derive(Serialize)]
-pub(crate) struct ActorLink {
-    /// Text, since a script's numbers have only 53 bits.
-    id: String,
-    label: String,
-    /// `None` if there is no such actor now.
-    kind: Option<String>,
-}
-
 /// What one actor is to another, or to a player.
 pub(crate) type Relation = (&'static str, ActorLink);
 
@@ -123,13 +114,6 @@ pub(crate) struct Verdict {
     pub(crate) sentence: String,
 }
 
-impl ActorLink {
-    pub(crate) fn new(actor: ActorId, kind: Option<&str>) -> Self {
-        let (id, label) = (actor.to_bits().to_string(), actor.to_string());
-        Self { id, label, kind: kind.map(Into::into) }
-    }
-}
-
 impl From<ConnectionStats> for Connection {
     fn from(stats: ConnectionStats) -> Self {
         let (link, drops) = (stats.link, stats.dropped_calls.iter());
@@ -154,9 +138,4 @@ impl From<ConnectionStats> for Connection {
             dropped_calls: drops.filter(|of| of.1 > 0).map(|of| (of.0.name(), of.1)).collect(),
         }
     }
-}
-
-/// As much of a player's name as the page shows, unless it is blank.
-pub(crate) fn shown_name(name: &str) -> Option<String> {
-    (!name.trim().is_empty()).then(|| name.chars().take(NAME_CHARS).collect())
 }

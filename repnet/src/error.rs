@@ -1,5 +1,5 @@
 #[cfg(feature = "replay")]
-use crate::replay::ReplayError;
+use crate::replay_error::ReplayError;
 use crate::{LoginId, SeatId};
 use repnet_netcore::value::SubObjectRef;
 use repnet_netcore::{ActorId, PlayerId};

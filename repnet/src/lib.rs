@@ -14,6 +14,8 @@ mod limits;
 mod login;
 mod protocol;
 mod queue;
+#[cfg(feature = "replay")]
+mod replay_error;
 mod replica;
 mod secret;
 mod seen;

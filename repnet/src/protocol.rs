@@ -21,7 +21,9 @@ use std::sync::Arc;
 pub struct Protocol(pub(crate) Arc<Types>);
 
 pub(crate) struct Types {
+    #[cfg_attr(not(feature = "replay"), expect(dead_code))]
     pub(crate) game: String,
+    #[cfg_attr(not(feature = "replay"), expect(dead_code))]
     pub(crate) version: String,
     pub(crate) catalog: Arc<Catalog>,
     pub(crate) calls: Arc<CallTable<World>>,

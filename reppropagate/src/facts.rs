@@ -94,6 +94,13 @@ impl Facts {
         self.0 & condition.0 != 0
     }
 
+    /// Facts that admit whatever either of the two admits, such as all that an actor's updates
+    /// have brought over time. They may contradict each other, so use them for nothing else.
+    #[must_use]
+    pub const fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
     pub(crate) const fn initial(self, yes: bool) -> Self {
         self.with(Condition::InitialOnly, yes)
     }

@@ -1,6 +1,7 @@
 use crate::fields::Components;
+use crate::label::ActorLink;
 use crate::scene::Standing;
-use crate::view::{Actor, ActorLink, Relation, Verdict};
+use crate::view::{Actor, Relation, Verdict};
 use repnet::{ActorId, Error, Location, PlayerId, Server, World};
 
 /// `None` once the actor is gone.

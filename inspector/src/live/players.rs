@@ -1,7 +1,8 @@
 use super::actor::relations;
 use crate::fields::name_field;
+use crate::label::shown_name;
 use crate::scene::Holding;
-use crate::view::{MOST_PLAYERS, Player, Players, shown_name};
+use crate::view::{MOST_PLAYERS, Player, Players};
 use foldhash::HashMap;
 use repnet::{PlayerId, PlayerRef, Server};
 use std::time::Duration;

@@ -190,7 +190,8 @@ impl Post {
     /// Players that are seated together are told together.
     pub(super) fn tell_of_join(&mut self, roster: &Roster, party: PartyId, join: Join) {
         let Some(Mail { notices, .. }) = self.mail(party) else { return };
-        match notices.last_mut() {
+        // A seat that was turned away meanwhile does not part them: its notice goes later anyway.
+        match notices.iter_mut().rfind(|notice| !matches!(notice, ToClient::Left { .. })) {
             Some(ToClient::Joined { joins, .. }) => joins.push(join),
             _ => notices.push(ToClient::Joined { joins: vec![join], secret: roster.secret(party) }),
         }

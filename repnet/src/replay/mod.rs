@@ -32,7 +32,7 @@
 mod actor;
 mod component;
 mod edits;
-mod error;
+mod flaw;
 mod format;
 mod playback;
 mod reader;
@@ -42,9 +42,9 @@ mod state;
 mod tape;
 mod totals;
 
+pub use crate::replay_error::ReplayError;
 pub use actor::RecordedActor;
 pub use component::RecordedComponent;
-pub use error::ReplayError;
 pub use playback::Playback;
 pub use reader::Replay;
 pub use recorder::Recording;

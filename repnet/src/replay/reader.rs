@@ -1,4 +1,4 @@
-use super::error::Flaw;
+use super::flaw::Flaw;
 use super::format::{Chunk, ChunkReader, Cursor, Description, Loaded, changes_map};
 use super::state::State;
 use super::{RecordedActor, RecordedComponent, ReplayError};

@@ -5,7 +5,7 @@ use super::copies::{Channel, Copies, Received};
 use super::gate::Gate;
 use crate::context::Context;
 use crate::queue::Queued;
-use crate::store::{Columns, ComponentType, Events, Home, Life, Store};
+use crate::store::{Columns, ComponentType, Events, Home, Store};
 use crate::time::ReplicaTime;
 use crate::{Changed, ComponentEvent, Event};
 use repnet_netcore::{ActorId, ActorIndex, DecodeError};
@@ -43,10 +43,9 @@ impl Applier<'_> {
             return (orphan, Manner::Refresh);
         }
         let actors = &mut self.cx.store.actors;
-        let placed = self.copies.last_row(id).filter(|&row| match self.copies.channel(row) {
-            Channel::Idle => actors[row].home == Home::Placed || actors[row].life() == Life::Stale,
-            channel => channel == Channel::Awaited,
-        });
+        let may_return =
+            |&row: &_| matches!(self.copies.channel(row), Channel::Idle | Channel::Awaited);
+        let placed = self.copies.placed_row(id).filter(may_return);
         let row = placed.unwrap_or_else(|| {
             let home = self.copies.placement(id).map_or(Home::Spawned, |_| Home::Placed);
             let row = actors.add(Some(id), kind.into(), home);
@@ -144,7 +143,7 @@ impl Applier<'_> {
     pub(crate) fn destroyed(&mut self, id: ActorId) -> Result<(), DecodeError> {
         self.copies.note_destroyed(id)?;
         let is_idle = |&row: &_| self.copies.channel(row) == Channel::Idle;
-        let placed = self.copies.placement(id).and(self.copies.last_row(id)).filter(is_idle);
+        let placed = self.copies.placement(id).and(self.copies.placed_row(id)).filter(is_idle);
         if let Some(row) = self.copies.take_orphan(id).or(placed) {
             self.close(row, Removal::Destroyed);
         }
@@ -187,6 +186,9 @@ impl Applier<'_> {
         manner: Manner,
     ) {
         let (tick, rate, is_initial) = (self.cx.tick, self.cx.rate(), manner != Manner::Update);
+        if is_initial {
+            self.copies.grant(self.cx.store.actors[actor].id, facts);
+        }
         self.copies
             .receive(actor, Received { tick, rested_until: tick - u64::from(!is_initial), facts });
         let Context { store, marks, .. } = self.cx;
@@ -218,6 +220,9 @@ impl repnet_reppropagate::Replica for Applier<'_> {
             self.time.before_update(&store.actors, &mut store.columns, marks, actor);
         }
         let (tick, rested_until, facts) = (update.tick(), update.rested_until(), update.facts());
+        if self.copies.received(actor).is_none_or(|before| before.facts != facts) {
+            self.copies.grant(store.actors[actor].id, facts);
+        }
         self.copies.receive(actor, Received { tick, rested_until, facts });
         let manner = if update.is_initial() { self.first_manner } else { Manner::Update };
         if manner == Manner::Refresh {

@@ -16,7 +16,6 @@ use foldhash::{HashMap, HashSet};
 use repnet_netcore::memory::{shrink_if_sparse, shrink_map_if_sparse};
 use repnet_netcore::{ActorId, ActorIndex, ActorOrigin, DecodeError, Tick};
 use repnet_reppropagate::{Facts, Removal};
-use smallvec::SmallVec;
 use std::collections::BTreeMap;
 
 /// A map has no more placed actors than this, so a server cannot name more as destroyed.
@@ -62,12 +61,14 @@ pub(super) struct Placement {
     pub(super) receives: u64,
 }
 
-/// All that there is under one placed id.
-#[derive(Debug, Default)]
+/// The copy of a placed actor. It keeps its row however often it comes and goes, since the game may
+/// place it at any time.
+#[derive(Debug)]
 struct Placed {
-    /// Oldest first. There are several only if it came, went and came again before it was placed.
-    rows: SmallVec<[ActorIndex; 2]>,
+    row: ActorIndex,
     placement: Option<Placement>,
+    /// Admits each field that any of its updates could have brought.
+    granted: Option<Facts>,
 }
 
 #[derive(Debug, Default)]
@@ -86,7 +87,9 @@ impl Copies {
     pub(super) fn add(&mut self, id: ActorId, row: ActorIndex) {
         self.by_row.resize(self.by_row.len().max(row.row() + 1), Copy::default());
         if id.origin() == ActorOrigin::Placed {
-            self.placed.entry(id).or_default().rows.push(row);
+            // Only a replay that is sought back brings an actor again while its end is queued.
+            let placement = self.placement(id);
+            self.placed.insert(id, Placed { row, placement, granted: None });
         }
     }
 
@@ -96,11 +99,8 @@ impl Copies {
             matches!(forgotten.channel, Channel::Idle | Channel::Ended),
             "{id} is in use"
         );
-        if let Some(placed) = self.placed.get_mut(&id) {
-            placed.rows.retain(|&mut other| other != row);
-            if placed.rows.is_empty() {
-                self.placed.remove(&id);
-            }
+        if self.placed_row(id) == Some(row) {
+            self.placed.remove(&id);
         }
     }
 
@@ -135,7 +135,7 @@ impl Copies {
     }
 
     pub(super) fn await_end(&mut self, id: ActorId) {
-        if let Some(row) = self.last_row(id).filter(|&row| self.channel(row) == Channel::Idle) {
+        if let Some(row) = self.placed_row(id).filter(|&row| self.channel(row) == Channel::Idle) {
             self.by_row[row.row()].channel = Channel::Awaited;
         }
     }
@@ -166,15 +166,23 @@ impl Copies {
 
     // Placed actors.
 
-    pub(super) fn rows(&self, id: ActorId) -> &[ActorIndex] {
-        self.placed.get(&id).map_or(&[], |placed| &placed.rows)
+    pub(super) fn placed_row(&self, id: ActorId) -> Option<ActorIndex> {
+        self.placed.get(&id).map(|placed| placed.row)
     }
 
-    pub(super) fn last_row(&self, id: ActorId) -> Option<ActorIndex> {
-        self.rows(id).last().copied()
+    /// Notes the facts of an update that is a copy's first, or changes them.
+    pub(super) fn grant(&mut self, id: ActorId, facts: Facts) {
+        if let Some(placed) = self.placed.get_mut(&id) {
+            placed.granted = Some(placed.granted.map_or(facts, |earlier| earlier.union(facts)));
+        }
     }
 
-    /// Whether nothing more is queued or coming for the last row of a placed id.
+    /// Admits the fields that the server has sent of a placed actor. `None` if it has sent nothing.
+    pub(super) fn granted(&self, id: ActorId) -> Option<Facts> {
+        self.placed.get(&id)?.granted
+    }
+
+    /// Whether nothing more is queued or coming for a placed actor.
     pub(super) fn is_at_rest(&self, id: ActorId, row: ActorIndex) -> bool {
         matches!(self.channel(row), Channel::Idle | Channel::Ended) && !self.has_removal(id)
     }
@@ -184,18 +192,18 @@ impl Copies {
     }
 
     pub(super) fn place(&mut self, id: ActorId, placement: Placement) {
-        self.placed.entry(id).or_default().placement = Some(placement);
+        self.placed.get_mut(&id).expect("it has a row").placement = Some(placement);
     }
 
-    /// Undoes the placements of other visits. Returns every id that is then not placed, in order.
-    pub(super) fn unplace_all_but(&mut self, visit: Visit) -> Vec<ActorId> {
-        let unplace = |(&id, placed): (&ActorId, &mut Placed)| {
+    /// Undoes the placements of other visits. Returns every row that is then not placed, in order.
+    pub(super) fn unplace_all_but(&mut self, visit: Visit) -> Vec<ActorIndex> {
+        let unplace = |placed: &mut Placed| {
             placed.placement.take_if(|placement| placement.visit != visit);
-            placed.placement.is_none().then_some(id)
+            placed.placement.is_none().then_some(placed.row)
         };
-        let mut ids = Vec::from_iter(self.placed.iter_mut().filter_map(unplace));
-        ids.sort_unstable();
-        ids
+        let mut rows = Vec::from_iter(self.placed.values_mut().filter_map(unplace));
+        rows.sort_unstable();
+        rows
     }
 
     pub(super) fn is_destroyed(&self, id: ActorId) -> bool {

@@ -14,7 +14,7 @@ pub(crate) use applier::Manner;
 use crate::context::Context;
 use crate::queue::{Origin, Queued};
 use crate::session::{Manifest, MapNotice, Session, SessionEffect, ToClient};
-use crate::store::{ColumnId, Events, Home, Life, Linker, PlayerState, Store, Transition};
+use crate::store::{Actors, ColumnId, Events, Home, Life, Linker, PlayerState, Store, Transition};
 use crate::time::ReplicaTime;
 use crate::{ClockJumped, Error, Event, LoadMap, SeatId};
 use changes::Changes;
@@ -311,27 +311,12 @@ impl Replica {
         let (id, life, is_placed) =
             (actors[actor].id, actors[actor].life(), actors[actor].home == Home::Placed);
         self.copies.count_off_removal(id);
-        let successor = self.copies.rows(id).iter().copied().skip_while(|&row| row != actor).nth(1);
-        let has_more =
-            self.copies.last_row(id) == Some(actor) && !self.copies.is_at_rest(id, actor);
-        let stays = is_placed
-            && reason == Removal::OutOfRelevancy
-            && life.is_live()
-            && (successor.is_some() || self.copies.channel(actor) == Channel::Idle);
         let news = (life == Life::Replicated).then_some(reason);
-
-        if let Some(successor) =
-            successor.filter(|&row| stays && actors[row].life() == Life::Arriving)
-        {
-            // It was placed after it had come again, and that copy takes over.
-            actors.advance(successor, Transition::GoStale);
-            actors.advance(actor, Transition::Destroy);
-            cx.store.columns.move_local(actor, successor);
-            cx.store.actors.set_leaving(Some(successor));
-            self.free(cx, actor);
-            return news;
-        }
-        if has_more || stays {
+        // Even one that the game has not placed has to stay for the events that are queued behind.
+        let stays = self.copies.placed_row(id) == Some(actor)
+            && (!self.copies.is_at_rest(id, actor)
+                || (is_placed && self.copies.channel(actor) == Channel::Idle));
+        if stays {
             if life == Life::Replicated {
                 actors.advance(actor, Transition::GoStale);
                 actors.set_leaving(Some(actor));
@@ -370,12 +355,13 @@ impl Replica {
 
     /// Asks the game to load a map, once it has seen the last of the earlier ones.
     pub(crate) fn show_map(&mut self, cx: &mut Context, name: Option<String>) -> Option<Event> {
-        let mut removals = self.end_earlier_maps(cx);
+        let mut removals = self.end_earlier_maps(&mut cx.store.actors);
         // A client that is resuming hears nothing of actors until it has.
         if !self.session.is_playing() {
             removals.drain(..).for_each(|removal| self.gate.push(cx, &self.copies, removal));
         }
         if removals.is_empty() {
+            self.drop_torn_off(cx);
             self.session.begin_loading();
             return Some(Event::LoadMap(LoadMap { name: name? }));
         }
@@ -384,17 +370,14 @@ impl Replica {
         None
     }
 
-    /// Clears away the torn-off actors of earlier maps, and returns the removals of their placed ones.
-    fn end_earlier_maps(&mut self, cx: &mut Context) -> Vec<Queued> {
-        self.drop_torn_off(cx);
+    /// Returns the removals of the placed actors of earlier maps that the server is not sending.
+    fn end_earlier_maps(&mut self, actors: &mut Actors) -> Vec<Queued> {
         let mut removals = Vec::new();
-        for id in self.copies.unplace_all_but(self.session.visit()) {
+        for row in self.copies.unplace_all_but(self.session.visit()) {
             // One that carries over is an ordinary actor from now on.
-            let actors = &mut cx.store.actors;
-            self.copies.rows(id).iter().for_each(|&row| actors[row].home = Home::Spawned);
-            let is_unattended =
-                |&row: &_| actors[row].life() == Life::Stale && self.copies.is_at_rest(id, row);
-            if let Some(row) = self.copies.last_row(id).filter(is_unattended) {
+            actors[row].home = Home::Spawned;
+            let id = actors[row].id;
+            if actors[row].life() == Life::Stale && self.copies.is_at_rest(id, row) {
                 removals.push(Queued::Removed(row, self.copies.close(id, row, Removal::Destroyed)));
             }
         }
@@ -460,20 +443,20 @@ impl Replica {
         // The server's own copy may have come first, and the game must get that and not a twin.
         let is_usable =
             |&row: &ActorIndex| !matches!(actors[row].life(), Life::Going | Life::Ended);
-        let actor = self.copies.rows(id).iter().copied().find(is_usable).unwrap_or_else(|| {
+        let actor = self.copies.placed_row(id).filter(is_usable).unwrap_or_else(|| {
             let row = actors.add(Some(id), column, Home::Placed);
             actors[row].events = Events::All;
             self.copies.add(id, row);
             row
         });
         self.copies.place(id, Placement { visit, receives: self.receives });
-        self.copies.rows(id).iter().for_each(|&row| actors[row].home = Home::Placed);
+        actors[actor].home = Home::Placed;
         if actors[actor].life() == Life::Arriving {
             actors.advance(actor, Transition::GoStale);
             cx.queue.tell_holders(cx.store.review_references(id));
         }
-        if let Some(received) = self.copies.received(actor) {
-            self.set_ups.save(&mut cx.store, actor, received.facts);
+        if let Some(granted) = self.copies.granted(id) {
+            self.set_ups.save(&mut cx.store, actor, granted);
         }
         cx.store.columns.ensure().1.insert(actor, kind);
         self.component_given(&mut cx.store, actor, column);
@@ -499,8 +482,8 @@ impl Replica {
         if life != Life::Stale && !is_just_placed {
             return Err(Error::NotAuthority { action });
         }
-        if let Some(received) = self.copies.received(actor) {
-            self.set_ups.save(store, actor, received.facts);
+        if let Some(granted) = self.copies.granted(id) {
+            self.set_ups.save(store, actor, granted);
         }
         Ok(())
     }
@@ -528,16 +511,9 @@ impl Replica {
         self.copies.received(actor)
     }
 
-    /// Whether it has gone stale, so that what it last was to this client no longer holds.
-    pub(crate) fn has_lapsed(&self, store: &Store, actor: ActorIndex) -> bool {
-        store.actors[actor].life() == Life::Stale
-            && !matches!(self.copies.channel(actor), Channel::Open | Channel::Orphaned)
-            && store.actors.leaving() != Some(actor)
-    }
-
     pub(crate) fn owns(&self, store: &Store, actor: ActorIndex) -> bool {
         self.received(actor).is_some_and(|got| got.facts.is_owner())
-            && !self.has_lapsed(store, actor)
+            && !store.actors.has_lapsed(actor)
     }
 
     pub(crate) fn local_role(&self, store: &Store, actor: ActorIndex) -> Role {
@@ -545,7 +521,7 @@ impl Replica {
             return Role::Authority;
         }
         let was_autonomous = self.received(actor).is_some_and(|got| got.facts.is_autonomous());
-        if was_autonomous && !self.has_lapsed(store, actor) {
+        if was_autonomous && !store.actors.has_lapsed(actor) {
             Role::AutonomousProxy
         } else {
             Role::SimulatedProxy
@@ -560,7 +536,7 @@ impl Replica {
         });
         let owners = owners.take(cx.limits.chain as usize + 1);
         owners
-            .take_while(|&owner| !self.has_lapsed(store, owner))
+            .take_while(|&owner| !store.actors.has_lapsed(owner))
             .find_map(|owner| store.controlled_by(owner))
     }
 

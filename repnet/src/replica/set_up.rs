@@ -15,11 +15,11 @@ pub(super) struct SetUps {
 }
 
 impl SetUps {
-    pub(super) fn save(&mut self, store: &mut Store, actor: ActorIndex, facts: Facts) {
+    pub(super) fn save(&mut self, store: &mut Store, actor: ActorIndex, granted: Facts) {
         let Store { catalog, actors, columns, .. } = store;
         let was_sent = |field: &Field| {
             let condition = field.condition();
-            facts.admits(condition) || condition | Condition::InitialOnly == condition
+            granted.admits(condition) || condition | Condition::InitialOnly == condition
         };
         self.saved.entry(actor).or_insert_with(|| {
             let patches = catalog.components.iter().map(|component| {

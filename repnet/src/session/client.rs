@@ -46,6 +46,7 @@ enum Phase {
     },
     Ended,
     /// It has no server, and is shown a replay.
+    #[cfg_attr(not(feature = "replay"), expect(dead_code))]
     Watching,
 }
 
@@ -162,6 +163,7 @@ impl Session {
         }
     }
 
+    #[cfg(feature = "replay")]
     pub(crate) fn for_replay() -> Self {
         Self { phase: Phase::Watching, ..Self::new(None, None) }
     }
@@ -321,8 +323,12 @@ impl Session {
             }
             ToClient::Map(notice) => {
                 // Of several that wait behind a join, only the last is loaded.
-                let earlier = self.pending.next_map.as_ref().map_or(0, |&(_, fences)| fences);
-                self.pending.next_map = Some((notice, earlier.saturating_add(1)));
+                self.pending.next_map = Some(match self.pending.next_map.take() {
+                    Some((MapNotice { first_tick, .. }, fences)) => {
+                        (MapNotice { first_tick, ..notice }, fences.saturating_add(1))
+                    }
+                    None => (notice, 1),
+                });
             }
             ToClient::Joined { joins, secret } => {
                 let count = self.seats.len() + self.replies.len() + self.pending.joins.len();
@@ -360,7 +366,10 @@ impl Session {
         let is_new = self.progress == Progress::Untold || notice.map != self.map;
         debug!(map = ?notice.map, is_new, "the server has named its map");
         self.grace = Duration::from_millis(notice.grace_ms);
-        self.first_tick = notice.first_tick;
+        // What came for a map that had no join goes on waiting, for the join on this one.
+        if matches!(self.progress, Progress::Untold | Progress::Joined) {
+            self.first_tick = notice.first_tick;
+        }
         let needs_loading = if is_new { notice.map.name.is_some() } else { !self.is_loaded() };
         self.progress = if needs_loading { Progress::Loading } else { Progress::Loaded };
         self.map = notice.map.clone();
@@ -386,7 +395,8 @@ impl Session {
             |join: &Join| join.how == Arrival::Travelled && newcomers.contains(&join.seat);
         joins.into_iter().filter(|join| !is_repeat(join)).for_each(|join| self.join(join));
         // These joins were lost with the last link, and the server will not repeat them.
-        for join in Vec::from_iter(self.seats.missed_joins(self.map.serial)) {
+        let missed = self.seats.missed_joins(self.map.serial).filter(|_| self.is_resuming());
+        for join in Vec::from_iter(missed) {
             self.join(join);
         }
         self.secret = self.pending.secret.take().or(self.secret);

@@ -39,6 +39,7 @@ pub(crate) struct PlayerState {
 }
 
 /// Whether a wire name is that of one of the library's own components.
+#[cfg(feature = "replay")]
 pub(crate) fn is_builtin(name: &str) -> bool {
     name.starts_with("repnet::")
 }

@@ -262,7 +262,6 @@ pub(crate) trait AnyColumn: Any + Send {
     fn contains(&self, actor: ActorIndex) -> bool;
     /// Whether the actor had one.
     fn discard(&mut self, actor: ActorIndex) -> bool;
-    fn transfer(&mut self, from: ActorIndex, to: ActorIndex);
     /// Gives back what a burst has left. No actor has a row from `rows` on.
     fn trim(&mut self, rows: usize);
     fn type_name(&self) -> &'static str;
@@ -276,12 +275,6 @@ impl<T: Send + 'static> AnyColumn for Column<T> {
 
     fn discard(&mut self, actor: ActorIndex) -> bool {
         self.remove(actor).is_some()
-    }
-
-    fn transfer(&mut self, from: ActorIndex, to: ActorIndex) {
-        if let Some(value) = self.remove(from) {
-            self.insert(to, value);
-        }
     }
 
     fn trim(&mut self, rows: usize) {

@@ -26,8 +26,6 @@ impl From<ComponentId> for ColumnId {
 pub(crate) struct Columns {
     columns: Vec<Box<dyn AnyColumn>>,
     ids: HashMap<TypeId, ColumnId>,
-    /// How many of them are the protocol's.
-    replicated: usize,
 }
 
 impl Columns {
@@ -35,7 +33,7 @@ impl Columns {
     pub(super) fn new(replicated: impl Iterator<Item = (TypeId, Box<dyn AnyColumn>)>) -> Self {
         let (types, columns): (Vec<_>, Vec<_>) = replicated.unzip();
         let ids = types.into_iter().zip((0..).map(ColumnId)).collect();
-        Self { replicated: columns.len(), columns, ids }
+        Self { columns, ids }
     }
 
     #[inline]
@@ -80,11 +78,6 @@ impl Columns {
     /// The actor's `T`, marked as changed, and added if it is missing.
     pub(crate) fn edit<T: Default + Send + 'static>(&mut self, actor: ActorIndex) -> &mut T {
         self.ensure().1.get_or_default(actor)
-    }
-
-    /// Moves the components that are not the protocol's to an actor that has none.
-    pub(crate) fn move_local(&mut self, from: ActorIndex, to: ActorIndex) {
-        self.columns[self.replicated..].iter_mut().for_each(|column| column.transfer(from, to));
     }
 
     pub(super) fn trim(&mut self, rows: usize) {

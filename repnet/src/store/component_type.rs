@@ -23,6 +23,7 @@ pub(crate) struct ComponentType {
     pub(crate) is_internal: bool,
     pub(crate) has_references: bool,
     pub(crate) has_location: bool,
+    #[cfg_attr(not(feature = "replay"), expect(dead_code))]
     pub(crate) location_field: Option<&'static str>,
     pub(crate) notifies: bool,
     code: Box<dyn Code>,

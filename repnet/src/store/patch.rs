@@ -33,6 +33,7 @@ struct Table {
 
 impl Patch {
     #[inline]
+    #[cfg(feature = "replay")]
     pub(crate) fn reset(&mut self, words: usize, fields: usize) {
         self.words.resize(words, 0);
         self.granted.clear();

@@ -234,10 +234,7 @@ impl<'a> ActorRef<'a> {
     }
 
     fn has_lapsed(self) -> bool {
-        self.world
-            .side
-            .replica()
-            .is_some_and(|replica| replica.has_lapsed(&self.world.cx.store, self.index))
+        self.world.cx.store.actors.has_lapsed(self.index)
     }
 }
 

@@ -71,9 +71,10 @@ fn door_that_came_while_loading() -> (Harness, ClientHandle, ActorId) {
     let door = door.set_owner(controller).unwrap().id();
     net.server().finish_loading();
     Kind::Reply.make(net.server(), Address::Actor(door), valid_note()).unwrap();
+    net.run_until(|net| net.client_events(client).iter().any(|it| matches!(it, Event::LoadMap(_))));
     net.run(10);
     let events = net.client_events(client);
-    assert!(matches!(events[..], [Event::LoadMap(_)]), "{events:?}");
+    assert!(events.is_empty(), "{events:?}");
     (net, client, door)
 }
 

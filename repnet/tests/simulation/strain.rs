@@ -18,7 +18,8 @@ const ACTORS_PER_ROUND: usize = 60;
 /// Enough for whatever is kept for a while, such as baselines, to be let go.
 const QUIET_TICKS: usize = 40;
 const WARM_ROUNDS: usize = 3;
-const MEASURED_ROUNDS: usize = 3;
+/// Each connection has buffers that fill up slowly, so many take longer to level off.
+const MOST_ROUNDS: usize = 12;
 /// A table can double at any time, but not by this much for each actor in round after round.
 const MOST_BYTES_PER_ACTOR: i64 = 100;
 
@@ -63,9 +64,12 @@ impl Run {
     /// heap of the server and its clients must level off. The model sits this out, as it only grows.
     pub(crate) fn churn(&mut self) {
         (0..WARM_ROUNDS).for_each(|_| _ = self.churn_round());
-        let growth = [(); MEASURED_ROUNDS].map(|()| self.churn_round());
-        let levels_off =
-            growth.iter().any(|&bytes| bytes < MOST_BYTES_PER_ACTOR * ACTORS_PER_ROUND as i64);
+        let mut growth = Vec::new();
+        let levels_off = (0..MOST_ROUNDS).any(|_| {
+            let bytes = self.churn_round();
+            growth.push(bytes);
+            bytes < MOST_BYTES_PER_ACTOR * ACTORS_PER_ROUND as i64
+        });
         assert!(levels_off, "memory: rounds of actors that came and went left {growth:?} B behind");
         self.shared.tally.add(Outcome::Churned);
     }

@@ -1,7 +1,7 @@
 //! Varints, and values made of them.
 
 use crate::reflect::{Input, NumberKind, Output, Unfit, number_count};
-use crate::replay::error::Flaw;
+use crate::replay::flaw::Flaw;
 use crate::replay::state::Number;
 use repnet_netcore::value::Schema;
 

@@ -2,7 +2,7 @@
 
 use super::Cursor;
 use crate::replay::ReplayError;
-use crate::replay::error::Flaw;
+use crate::replay::flaw::Flaw;
 use miniz_oxide::DataFormat;
 use miniz_oxide::deflate::CompressionLevel;
 use miniz_oxide::deflate::core::{CompressorOxide, TDEFLFlush, compress_to_output};

@@ -4,7 +4,7 @@ use super::types::{read_name, read_type, write_type};
 use super::{Cursor, Put};
 use crate::Protocol;
 use crate::reflect::{ComponentShape, EntryPart, FieldShape, Form};
-use crate::replay::error::Flaw;
+use crate::replay::flaw::Flaw;
 use std::sync::Arc;
 
 /// Each form's tag is its place here.

@@ -3,7 +3,7 @@
 use super::ChunkKind;
 use super::chunk::{HEADER_BYTES, Header, PREAMBLE_BYTES, check_preamble};
 use crate::replay::ReplayError;
-use crate::replay::error::Flaw;
+use crate::replay::flaw::Flaw;
 use miniz_oxide::inflate::decompress_to_vec_with_limit;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;

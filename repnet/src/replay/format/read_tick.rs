@@ -3,7 +3,7 @@
 use super::{Cursor, Description, HAS_CONDITIONS, IS_NEW, MAX_SLOTS, PHYSICS, section};
 use crate::reflect::{FieldShape, Form};
 use crate::replay::edits::{ActorEdit, Edits, FieldEdit, Op, PartEdit, RecordedCall};
-use crate::replay::error::Flaw::{self, Damage};
+use crate::replay::flaw::Flaw::{self, Damage};
 use crate::replay::state::{
     Actor, Bytes, Conditions, Content, Map, Number, Part, State, entry_bytes,
 };

@@ -1,7 +1,7 @@
 //! A [`Schema`] in a description. The names of its types are not kept, and a set is kept as a list.
 
 use super::{Cursor, Put};
-use crate::replay::error::Flaw;
+use crate::replay::flaw::Flaw;
 use repnet_netcore::value::Schema;
 use repnet_netcore::value::schema::{Custom, Member, Node, Pair, Scalar, Variant};
 use std::sync::Arc;

@@ -34,11 +34,18 @@ impl Machine {
         let is_owner = actor.is_none_or(|(_, _, is_owner)| is_owner);
         let is_for_server = kind.target() == Target::Server;
         let is_playing = self.game.is_playing();
+        // The leave event of its only seat can be waiting behind another seat's join.
+        let stays = |(seat, &(player, _)): (_, &(_, bool))| {
+            let mut players = model.players_on(self.number);
+            !self.game.removed.contains(seat) && players.any(|it| it.id == player && !it.is_leaving)
+        };
+        let mut playing = self.game.seats.iter().filter(|(_, (_, is_suspended))| !is_suspended);
+        let may_have_left = !self.game.is_told(self.number, model) && !playing.any(stays);
         let to = match kind.make(self.client.world_mut(), on, note.clone()) {
             Ok(Route::Server) if is_for_server && is_owner && is_playing => SERVER,
             Ok(Route::Local) if !is_for_server => self.number,
             Err(Error::Call(CallError::NotOwner)) if !is_owner => return refused(shared),
-            Err(Error::NotJoined) if !is_playing => return refused(shared),
+            Err(Error::NotJoined) if !is_playing || may_have_left => return refused(shared),
             Err(Error::Call(CallError::QueueFull { .. }) | Error::OverLimit { .. }) => {
                 tally.add(Outcome::QueueFull);
                 return None;

@@ -22,6 +22,8 @@ pub(super) struct Copy {
     pub(super) is_here: bool,
     /// The game placed it, and it has not been removed for good.
     pub(super) is_placed: bool,
+    /// The game has run its set-up code since the last look.
+    pub(super) is_set_up: bool,
     pub(super) life: Life,
     was_here: bool,
     /// The tick of its state when it was spawned.
@@ -60,7 +62,12 @@ impl Machine {
 
     pub(super) fn removed(&mut self, id: ActorId, reason: Removal, shared: &mut Shared) {
         assert!(self.client.world().contains(id), "events: {id} is unreadable at its removal");
+        let is_stale = self.client.world().actor(id).is_ok_and(|actor| actor.is_stale());
         let copy = self.game.copies.entry(id).or_default();
+        // A placed actor that this game has not placed stays too, if its return is queued already.
+        let was_placed =
+            shared.model.key(id).is_some_and(|key| shared.model.actors[key].placed_in.is_some());
+        copy.is_placed |= was_placed && is_stale;
         let goes_stale = copy.is_placed && reason == Removal::OutOfRelevancy;
         assert_eq!(copy.life, Life::Open, "ends: {id} ended twice");
         assert!(copy.is_here || copy.is_placed && !goes_stale, "events: {id} was removed twice");
@@ -78,7 +85,6 @@ impl Machine {
 
         let Shared { model, dice, tally, .. } = shared;
         let actor = model.key(id).map(|key| &model.actors[key]);
-        let is_stale = self.client.world().actor(id).is_ok_and(|actor| actor.is_stale());
         // A stale copy goes with its map, though the actor may carry over or be on its way.
         let is_of_this_map = actor.is_some_and(|actor| actor.placed_in == Some(model.map));
         assert!(is_stale || !goes_stale || !is_of_this_map, "placed: {id} did not go stale");
@@ -200,7 +206,8 @@ impl Machine {
             let actor = world.actor(id).unwrap_or_else(|_| panic!("events: {id} went unannounced"));
             count += 1;
             let tick = actor.state_tick().map(|tick| tick.get());
-            let is_new = tick.is_some_and(|tick| tick != copy.newest_tick);
+            let is_set_up = std::mem::take(&mut copy.is_set_up);
+            let is_new = tick.is_some_and(|tick| tick != copy.newest_tick || is_set_up);
             if !copy.is_here {
                 stale.extend((is_new || is_thorough || copy.has_news).then_some(id));
                 updated.extend(is_new.then_some(id));
@@ -225,7 +232,15 @@ impl Machine {
             assert_eq!(fields, (copy.health, &copy.list[..]), "events: {id} changed unannounced");
         }
         count += self.game.torn_off.len();
-        assert_eq!(world.actor_count(), count, "events: an actor came unannounced");
+        if world.actor_count() != count {
+            let is_known = |id: &ActorId| {
+                let copy = self.game.copies.get(id);
+                copy.is_some_and(|it| it.is_here || it.is_placed)
+                    || self.game.torn_off.contains_key(id)
+            };
+            let unknown = world.actors().map(|actor| actor.id()).find(|id| !is_known(id));
+            panic!("events: on machine {}, {unknown:?} came unannounced", self.number);
+        }
         stale.into_iter().for_each(|id| self.check_stale(id));
         for id in updated {
             self.check_state(id, shared);

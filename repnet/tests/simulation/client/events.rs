@@ -43,6 +43,10 @@ pub(crate) fn check_reason(
         }
         LeaveReason::Refused(_) if settings.checks_logins => Outcome::LoginRefused,
         LeaveReason::CannotResume => Outcome::CannotResume,
+        // The server counts a removed seat until it has heard of that.
+        LeaveReason::ServerFull if record.is_some_and(|record| record.has_removed_seat) => {
+            Outcome::LoginRefused
+        }
         LeaveReason::TimedOut if may_be_lost => Outcome::LeftByTimeout,
         LeaveReason::TooSlow if settings.limits.queued_bytes < 1 << 20 => Outcome::QueueFull,
         LeaveReason::InvalidCall(_) if record.is_none_or(|of| of.has_cheated) => {

@@ -56,10 +56,9 @@ impl Machine {
         let id = placed.unwrap_or_else(|error| panic!("placed: set-up code failed: {error}"));
         let copy = self.game.copies.entry(id).or_default();
         copy.is_placed = true;
-        if copy.is_here {
-            shared.tally.add(Outcome::PlacedAfterItsState);
-            self.check_state(id, shared);
-        }
+        // The set-up code can read what it wrote, so its state is checked after the next receive.
+        copy.is_set_up = true;
+        shared.tally.add_if(copy.is_here, Outcome::PlacedAfterItsState);
     }
 
     /// A stale actor is simulated, and not this client's.

@@ -32,6 +32,7 @@ pub(crate) struct Record {
     pub(crate) link: u32,
     relinked_at: u64,
     was_cut_off: bool,
+    has_removed_seat: bool,
     pub(crate) has_cheated: bool,
 }
 
@@ -185,6 +186,7 @@ impl Machine {
         let seat = *shared.dice.pick(seats.filter(|seat| !self.game.left.contains(seat)))?;
         self.client.world_mut().remove_local_player(seat).unwrap();
         self.game.removed.push(seat);
+        self.record.has_removed_seat = true;
         self.game.is_informed = false;
         if let Some(&(player, _)) = self.game.seats.get(&seat) {
             self.begin_parting(player, shared);
