@@ -159,7 +159,16 @@ impl Gate {
 
     /// What waits goes on waiting, for the join on the next link, which counts its fences anew.
     pub(super) fn lose_link(&mut self) {
-        self.held.iter_mut().for_each(|held| held.fences = 0);
+        for held in &mut self.held {
+            // Only the fence that was lost could say which map this tear-off is of. So it ends as
+            // one does that is itself lost with a link.
+            if let Queued::Removed(_, reason @ Removal::TornOff) = &mut held.item
+                && held.fences > self.passed
+            {
+                *reason = Removal::Destroyed;
+            }
+            held.fences = 0;
+        }
         (self.announced, self.passed) = (0, 0);
         (self.visibility, self.is_open) = (Visibility::Nothing, false);
     }

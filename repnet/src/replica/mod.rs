@@ -136,7 +136,7 @@ impl Replica {
     /// Whether to take another reliable call, which tells the server that it will run.
     #[inline]
     pub(crate) fn takes_calls(&self, cx: &Context) -> bool {
-        self.session.is_playing() && !cx.queue.is_full() && self.gate.len() < held_limit(cx)
+        self.session.is_admitted() && !cx.queue.is_full() && self.gate.len() < held_limit(cx)
     }
 
     #[inline(always)]

@@ -54,7 +54,11 @@ enum Phase {
 enum LinkPhase {
     Dialing,
     Greeted,
-    Closed { retry_at: Option<Duration> },
+    /// The server has let players in on it, even if they have left again before they could join.
+    Admitted,
+    Closed {
+        retry_at: Option<Duration>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -207,6 +211,12 @@ impl Session {
     #[inline]
     pub(crate) fn has_ended(&self) -> bool {
         self.phase == Phase::Ended
+    }
+
+    /// Whether the server can have calls for it. A later join may be waiting for those to be taken.
+    #[inline]
+    pub(crate) fn is_admitted(&self) -> bool {
+        self.link == LinkPhase::Admitted && !self.has_ended()
     }
 
     pub(crate) fn is_link_closed(&self) -> bool {
@@ -381,6 +391,7 @@ impl Session {
     fn complete_joins(&mut self) {
         let joins = std::mem::take(&mut self.pending.joins);
         self.fences = self.fences.saturating_add(std::mem::take(&mut self.pending.fences));
+        self.link = LinkPhase::Admitted;
         // All of them left again before their controllers came.
         if joins.is_empty() {
             return;

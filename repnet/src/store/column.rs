@@ -287,7 +287,7 @@ impl<T: Send + 'static> AnyColumn for Column<T> {
         shrink_if_sparse(&mut self.blocks_written);
         shrink_map_if_sparse(&mut self.shadows);
         // Each value is collected once at most.
-        self.collected.shrink_to(self.values.capacity() * 2);
+        self.collected.shrink_to(self.actors.capacity() * 2);
     }
 
     fn type_name(&self) -> &'static str {

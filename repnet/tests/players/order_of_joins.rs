@@ -339,3 +339,56 @@ fn a_player_that_is_added_while_a_map_loads_joins_once_it_has_loaded() -> Outcom
         Ok(())
     })
 }
+
+#[test]
+fn a_call_on_a_map_that_is_left_before_its_join_waits_for_the_join_on_the_next() -> Outcome {
+    on_every_network(at_the_dock, |game| {
+        let ann = game.join("ann")?;
+        game.habits(ann).loads = false;
+        game.server().travel("mine", &[ann.pawn])?;
+        game.server().call(ann.controller, Tell(1))?;
+        game.expect(ann, &[load("mine")]);
+        game.server().travel("peak", &[ann.pawn])?;
+        game.expect(ann, &[load("peak")]);
+        game.load(ann, "peak");
+        game.expect(ann, &[Travelled(ann.player), Ran(1)]);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_call_just_before_a_travel_comes_before_the_load() -> Outcome {
+    let mut game = Game::new(at_the_dock());
+    let ann = game.join("ann")?;
+    game.server().call(ann.controller, Tell(1))?;
+    game.server().travel("mine", &[ann.pawn])?;
+    game.expect(ann, &[Ran(1), load("mine"), Travelled(ann.player)]);
+    Ok(())
+}
+
+#[test]
+fn a_seat_joins_though_a_tear_off_waits_for_the_calls_of_a_player_who_never_did() -> Outcome {
+    let mut game = Game::new(at_the_dock().check_logins());
+    game.habits(SERVER).accepts = false;
+    let machine = game.connect(client("ann"));
+    game.world(machine).add_local_player("bob")?;
+    let (ann, bob) = (game.login(), game.login());
+    game.server().accept(ann.id())?;
+    game.until(|game| game.server().players().count() == 1);
+
+    // Her controller takes longer to send than a kick waits, so her join never completes.
+    let first = game.server().players().next().ok_or("no player")?;
+    let (player, controller) = (first.id(), first.controller().ok_or("no controller")?);
+    game.server().actor_mut(controller)?.insert(Inventory::of(60_000))?;
+    let wreck = game.server().spawn_everywhere(Note(1))?.id();
+    game.server().call(wreck, Shout(1))?;
+    game.server().tear_off(wreck)?;
+    game.server().kick(player, "bye")?;
+    game.until_seen(machine, &TurnedAway(Kicked("bye".into())));
+
+    game.server().travel("mine", &[])?;
+    game.server().accept(bob.id())?;
+    let bob = game.player(machine);
+    assert!(game.server().player(bob).is_ok());
+    Ok(())
+}

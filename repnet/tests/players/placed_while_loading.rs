@@ -224,3 +224,53 @@ fn one_that_ends_while_its_first_state_is_on_its_way_ends_once() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn one_that_comes_twice_before_the_client_places_it_is_one_actor_throughout() -> Outcome {
+    with_a_door_that_came_early(|game, ann, door| {
+        game.server().actor_mut(door)?.set_owner(None)?.set_scope(Scope::OwnerOnly)?;
+        game.run(10);
+        game.server().actor_mut(door)?.set_owner(ann.controller)?;
+        game.server().get_mut::<Body>(door)?.mark = 8;
+        game.server().call(door, Tell(2))?;
+        game.run(10);
+        game.load(ann, "mine");
+        game.world(ann).actor_mut(door)?.insert_local("mesh")?;
+        game.habits(ann).polls = true;
+        let mut seen = game.seen(ann, 6);
+        seen.retain(|event| matches!(event, Spawned(id) | Removed(id, _) if *id == door));
+        assert_eq!(seen, [Spawned(door), Removed(door, OutOfRelevancy), Spawned(door)]);
+        assert_eq!(game.world(ann).get::<Body>(door)?.mark, 8);
+        assert!(game.world(ann).get::<&str>(door).is_ok());
+        Ok(())
+    })
+}
+
+#[test]
+fn late_set_up_keeps_what_was_never_sent_and_loses_to_what_once_was() -> Outcome {
+    #[derive(Debug, Default, PartialEq, Replicate)]
+    struct Lock {
+        #[net(when = Custom)]
+        code: u8,
+        #[net(when = OwnerOnly)]
+        hint: u8,
+        #[net(skip)]
+        mesh: u8,
+    }
+
+    let protocol = Protocol::builder("locks").component::<Lock>().build()?;
+    let mut net = repnet::testing::Harness::new(&protocol);
+    let guest = net.join();
+    let mut lock = net.server().place("lock", Lock { code: 1, hint: 1, mesh: 1 })?;
+    let id = lock.set_scope(Scope::Always)?.set_custom(true)?.id();
+    net.tick();
+    net.server().actor_mut(id)?.set_custom(false)?;
+    net.tick();
+    net.client(guest).place("lock", Lock { code: 2, hint: 2, mesh: 2 })?;
+    assert_eq!(net.client(guest).get::<Lock>(id)?, &Lock { code: 1, hint: 2, mesh: 2 });
+    net.client(guest).get_mut::<Lock>(id)?.code = 3;
+    net.tick();
+    assert_eq!(net.client(guest).get::<Lock>(id)?.code, 1);
+    assert!(net.client(guest).actor_mut(id)?.set_scope(Scope::Always).is_err());
+    Ok(())
+}

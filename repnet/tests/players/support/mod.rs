@@ -41,7 +41,11 @@ pub(crate) struct Inventory(NetList<u32>);
 impl Inventory {
     /// It takes a few ticks to send.
     pub(crate) fn large() -> Self {
-        Self(Vec::from_iter((0..2500).map(|item| u32::MAX - item)).into())
+        Self::of(2500)
+    }
+
+    pub(crate) fn of(items: u32) -> Self {
+        Self(Vec::from_iter((0..items).map(|item| u32::MAX - item)).into())
     }
 }
 

@@ -22,6 +22,8 @@ pub(super) struct Copy {
     pub(super) is_here: bool,
     /// The game placed it, and it has not been removed for good.
     pub(super) is_placed: bool,
+    /// It counts as placed only until its next spawn.
+    pub(super) is_returning: bool,
     /// The game has run its set-up code since the last look.
     pub(super) is_set_up: bool,
     pub(super) life: Life,
@@ -43,6 +45,7 @@ impl Machine {
         let copy = self.game.copies.entry(id).or_default();
         assert!(!std::mem::replace(&mut copy.is_here, true), "events: {id} was spawned twice");
         assert_eq!(copy.life, Life::Open, "ends: {id} was spawned after its end");
+        copy.is_placed &= !std::mem::take(&mut copy.is_returning);
         let has_returned = std::mem::replace(&mut copy.was_here, true);
         shared.tally.add(if has_returned { Outcome::Returned } else { Outcome::Spawned });
         (copy.has, copy.has_news) = ([None; 3], true);
@@ -67,7 +70,8 @@ impl Machine {
         // A placed actor that this game has not placed stays too, if its return is queued already.
         let was_placed =
             shared.model.key(id).is_some_and(|key| shared.model.actors[key].placed_in.is_some());
-        copy.is_placed |= was_placed && is_stale;
+        copy.is_returning = was_placed && is_stale && !copy.is_placed;
+        copy.is_placed |= copy.is_returning;
         let goes_stale = copy.is_placed && reason == Removal::OutOfRelevancy;
         assert_eq!(copy.life, Life::Open, "ends: {id} ended twice");
         assert!(copy.is_here || copy.is_placed && !goes_stale, "events: {id} was removed twice");

@@ -55,7 +55,7 @@ impl Machine {
         let placed = place(self.client.world_mut(), which, [0.0; 3]);
         let id = placed.unwrap_or_else(|error| panic!("placed: set-up code failed: {error}"));
         let copy = self.game.copies.entry(id).or_default();
-        copy.is_placed = true;
+        (copy.is_placed, copy.is_returning) = (true, false);
         // The set-up code can read what it wrote, so its state is checked after the next receive.
         copy.is_set_up = true;
         shared.tally.add_if(copy.is_here, Outcome::PlacedAfterItsState);
