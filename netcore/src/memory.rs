@@ -8,13 +8,35 @@
 //! kept    ▂▂▂█████│████████│▄▄▄▄▄▄▄▄│   cut after a whole period under a quarter of the highest
 //! ```
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::{BuildHasher, Hash};
+use std::time::Duration;
 
 /// The length of a period.
 pub const TRIM_TICKS: u64 = 128;
+/// The length of a period for an owner that is told the time and has no ticks to count.
+pub(crate) const TRIM_SECONDS: u64 = 4;
 /// So little is not worth giving back.
 const SLACK_BYTES: usize = 8192;
+
+/// Marks off periods of four seconds, for an owner that is told the time and has no ticks to count.
+#[derive(Debug, Default)]
+pub struct TrimTimer {
+    period: u64,
+}
+
+impl TrimTimer {
+    /// Whether a period has ended since it was last asked. `now` may jump, and go backwards.
+    #[inline]
+    pub fn is_due(&mut self, now: Duration) -> bool {
+        let period = now.as_secs() / TRIM_SECONDS;
+        let is_due = period != self.period;
+        if is_due {
+            self.period = period;
+        }
+        is_due
+    }
+}
 
 /// The most memory that something has needed, in bytes.
 #[derive(Debug, Default)]
@@ -70,6 +92,11 @@ impl Trim {
         buffer.shrink_to(self.bytes / size_of::<T>().max(1));
     }
 
+    /// Trims a set.
+    pub fn set<T: Eq + Hash>(self, set: &mut HashSet<T, impl BuildHasher>) {
+        set.shrink_to(self.bytes / size_of::<T>().max(1));
+    }
+
     /// Trims a map.
     pub fn map<K: Eq + Hash, V>(self, map: &mut HashMap<K, V, impl BuildHasher>) {
         map.shrink_to(self.bytes / size_of::<(K, V)>().max(1));
@@ -106,6 +133,13 @@ mod tests {
     #[test]
     fn a_burst_ebbs_once_after_a_whole_quiet_period() {
         assert_eq!(ebbs([1, 90, 1, 1]), [false, false, true, false]);
+    }
+
+    #[test]
+    fn a_timer_is_due_once_in_each_period_whichever_way_the_clock_goes() {
+        let mut timer = TrimTimer::default();
+        let due = [0, 3, 4, 7, 900, 1, 2].map(|now| timer.is_due(Duration::from_secs(now)));
+        assert_eq!(due, [false, false, true, false, true, true, false]);
     }
 
     #[test]

@@ -1,6 +1,8 @@
+use repnet_netcore::memory::{Peak, shrink_if_sparse};
 use repnet_netcore::prefetch;
 use smallvec::SmallVec;
 
+use crate::grid::Renumbering;
 use crate::player::Player;
 use crate::scene::Scene;
 use crate::seat::{Agenda, Scratch, Seat};
@@ -13,6 +15,8 @@ pub(crate) struct Connection {
     seats: SmallVec<[Seat; 1]>,
     pub(crate) entered: Vec<ActorIndex>,
     pub(crate) left: Vec<ActorIndex>,
+    /// Of those two lists.
+    peak: Peak,
 }
 
 impl Connection {
@@ -60,6 +64,11 @@ impl Connection {
             seat.update(scene, agenda, is_turn, scratch, test);
         }
         self.seats.retain(|seat| seat.player.is_some());
+        if scratch.moves.is_empty() {
+            return;
+        }
+        scratch.peak.note(size_of_val(&scratch.moves[..]));
+        self.peak.note(scratch.moves.len() * size_of::<ActorIndex>());
         scratch.moves.sort_unstable_by_key(|&(actor, _)| actor);
         for moves in scratch.moves.chunk_by(|a, b| a.0 == b.0) {
             let actor = moves[0].0;
@@ -72,6 +81,17 @@ impl Connection {
             }
         }
         scratch.moves.clear();
+    }
+
+    fn trim(&mut self, renumbering: Option<&Renumbering>) {
+        for seat in &mut self.seats {
+            renumbering.into_iter().for_each(|renumbering| seat.lookout.renumber(renumbering));
+            seat.trim();
+        }
+        if let Some(trim) = self.peak.end_period(0) {
+            trim.vec(&mut self.entered);
+            trim.vec(&mut self.left);
+        }
     }
 }
 
@@ -126,6 +146,13 @@ impl Connections {
         for seat in self.slots.iter_mut().flat_map(|connection| &mut connection.seats) {
             seat.standings.remove(actor);
         }
+    }
+
+    /// Ends a period, in which the grid may have renumbered its chunks.
+    pub(crate) fn trim(&mut self, renumbering: Option<&Renumbering>) {
+        while self.slots.pop_if(|connection| connection.seats.is_empty()).is_some() {}
+        shrink_if_sparse(&mut self.slots);
+        self.slots.iter_mut().for_each(|connection| connection.trim(renumbering));
     }
 
     fn seats(&self) -> impl Iterator<Item = &Seat> {

@@ -2,7 +2,7 @@
 
 use repnet_netcore::prefetch;
 
-use crate::actor::{Actor, Basis, Flags, is_finite};
+use crate::actor::{Flags, is_finite};
 use crate::{ActorIndex, Group, Location, Relevancy, RelevancyError, Scope};
 
 impl Relevancy {
@@ -20,15 +20,7 @@ impl Relevancy {
         if scene.actor(actor).is_ok() {
             return Err(RelevancyError::ActorExists { actor });
         }
-        if scene.actors.len() <= actor.row() {
-            scene.actors.resize(actor.row() + 1, Actor::default());
-        }
-        let row = &mut scene.actors[actor.row()];
-        row.flags |= Flags::ALIVE | Flags::COLLIDES | Flags::NEW;
-        row.cull_distance_squared = scene.config.default_cull_distance.max(0.0).powi(2);
-        row.priority = 1.0;
-        row.basis = Basis::Nowhere;
-        scene.mark_changed(actor);
+        scene.add_actor(actor);
         Ok(())
     }
 
@@ -48,12 +40,7 @@ impl Relevancy {
         if was_held {
             self.connections.forget(actor);
         }
-        let scene = &mut self.scene;
-        scene.reindex(actor, None);
-        scene.groups.remove(&actor);
-        scene.everywhere.remove(&actor);
-        let row = &mut scene.actors[actor.row()];
-        *row = Actor { flags: row.flags & Flags::IN_QUEUES, ..Actor::default() };
+        self.scene.remove_actor(actor);
         Ok(())
     }
 

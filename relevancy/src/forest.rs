@@ -1,6 +1,8 @@
 use std::iter::successors;
 use std::num::NonZeroU32;
 
+use repnet_netcore::memory::Trim;
+
 use crate::ActorIndex;
 
 /// An optional actor in four bytes.
@@ -111,6 +113,12 @@ impl Forest {
         // Read only now: an actor that is its own instigator is its own child.
         let first_child = self.node(actor).first_child;
         self.nodes[actor.row()] = Node { first_child, ..Node::default() };
+    }
+
+    /// No actor from row `rows` on may be linked.
+    pub(crate) fn trim(&mut self, rows: usize, trim: Trim) {
+        self.nodes.truncate(rows);
+        trim.vec(&mut self.nodes);
     }
 
     pub(crate) fn entries(&self) -> usize {

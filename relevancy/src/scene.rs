@@ -1,3 +1,7 @@
+use std::collections::VecDeque;
+
+use repnet_netcore::memory::{Peak, Trim, shrink_map_if_sparse};
+
 use crate::actor::{Actor, Basis, Flags};
 use crate::forest::Forest;
 use crate::grid::Grid;
@@ -6,6 +10,9 @@ use crate::{
     ActorIndex, Group, Location, Map, PlayerId, RelevancyConfig, RelevancyError, Scope, Set, Sight,
     Viewer,
 };
+
+/// The most that an actor takes in one list or map.
+const LISTED_BYTES: usize = size_of::<(ActorIndex, Box<[Group]>)>();
 
 /// All that the game has said, and what follows from it for every connection alike.
 ///
@@ -29,6 +36,11 @@ pub(crate) struct Scene {
     pub(crate) changed: Vec<ActorIndex>,
     pub(crate) rewired: Vec<ActorIndex>,
     unresolved: Vec<ActorIndex>,
+    /// How many rows hold an actor.
+    alive: usize,
+    /// The lists and maps follow how many actors there are, and the tables follow the highest row.
+    alive_peak: Peak,
+    rows_peak: Peak,
 }
 
 impl Scene {
@@ -47,6 +59,9 @@ impl Scene {
             changed: Vec::new(),
             rewired: Vec::new(),
             unresolved: Vec::new(),
+            alive: 0,
+            alive_peak: Peak::default(),
+            rows_peak: Peak::default(),
         }
     }
 
@@ -196,6 +211,67 @@ impl Scene {
             if row.basis == Basis::Ranged { row.cull_distance_squared } else { 0.0 };
         row.slot = location.map(|location| self.grid.place(actor, location, range_squared));
         row.point = location.unwrap_or_default();
+    }
+
+    /// Fills a vacant row.
+    pub(crate) fn add_actor(&mut self, actor: ActorIndex) {
+        if self.actors.len() <= actor.row() {
+            self.actors.resize(actor.row() + 1, Actor::default());
+        }
+        let row = &mut self.actors[actor.row()];
+        row.flags |= Flags::ALIVE | Flags::COLLIDES | Flags::NEW;
+        row.cull_distance_squared = self.config.default_cull_distance.max(0.0).powi(2);
+        row.priority = 1.0;
+        row.basis = Basis::Nowhere;
+        self.mark_changed(actor);
+        self.alive += 1;
+        self.alive_peak.note(self.alive * LISTED_BYTES);
+    }
+
+    /// Vacates the row of an actor that no chain or player names.
+    pub(crate) fn remove_actor(&mut self, actor: ActorIndex) {
+        self.reindex(actor, None);
+        self.groups.remove(&actor);
+        self.everywhere.remove(&actor);
+        let row = &mut self.actors[actor.row()];
+        *row = Actor { flags: row.flags & Flags::IN_QUEUES, ..Actor::default() };
+        self.alive -= 1;
+    }
+
+    /// Ends a period, just after an update. Returns how far it trimmed its lists of actors.
+    pub(crate) fn trim(&mut self, warnings: &mut VecDeque<ActorIndex>) -> Option<Trim> {
+        debug_assert!(self.changed.is_empty(), "an update empties it");
+        // The game need not drain these two, and they must not keep a vacant row for ever.
+        let mut stays_listed = |actor: &ActorIndex, queue: Flags| {
+            let row = &mut self.actors[actor.row()];
+            row.flags.set(queue, row.is(Flags::ALIVE));
+            row.is(Flags::ALIVE)
+        };
+        self.rewired.retain(|actor| stays_listed(actor, Flags::IN_REWIRED));
+        warnings.retain(|actor| stays_listed(actor, Flags::IN_WARNINGS));
+
+        self.rows_peak.note(size_of_val(&self.actors[..]));
+        let rows =
+            self.actors.iter().rposition(|row| row.is(Flags::ALIVE)).map_or(0, |row| row + 1);
+        self.actors.truncate(rows);
+        if let Some(trim) = self.rows_peak.end_period(size_of_val(&self.actors[..])) {
+            trim.vec(&mut self.actors);
+            for forest in [&mut self.owners, &mut self.attachments, &mut self.instigators] {
+                forest.trim(rows, trim);
+            }
+        }
+
+        shrink_map_if_sparse(&mut self.players);
+        shrink_map_if_sparse(&mut self.watchers);
+        self.players.values_mut().for_each(|player| shrink_map_if_sparse(&mut player.overrides));
+        let trim = self.alive_peak.end_period(self.alive * LISTED_BYTES)?;
+        for list in [&mut self.changed, &mut self.rewired, &mut self.unresolved] {
+            trim.vec(list);
+        }
+        trim.deque(warnings);
+        trim.map(&mut self.groups);
+        trim.set(&mut self.everywhere);
+        Some(trim)
     }
 
     pub(crate) fn entries(&self) -> usize {

@@ -1,4 +1,5 @@
-use crate::actor::Flags;
+use repnet_netcore::memory::Peak;
+
 use crate::grid::{Lookout, Overlay};
 use crate::player::Player;
 use crate::scene::Scene;
@@ -29,6 +30,18 @@ pub(crate) struct Scratch {
     suspects: Vec<ActorIndex>,
     /// For each time that a seat came to hold an actor, 1, and for each that it ceased to, -1.
     pub(crate) moves: Vec<(ActorIndex, i32)>,
+    pub(crate) peak: Peak,
+}
+
+impl Scratch {
+    /// Ends a period.
+    pub(crate) fn trim(&mut self) {
+        self.overlay.trim();
+        if let Some(trim) = self.peak.end_period(0) {
+            trim.vec(&mut self.suspects);
+            trim.vec(&mut self.moves);
+        }
+    }
 }
 
 /// One player's share of a connection.
@@ -45,6 +58,7 @@ pub(crate) struct Seat {
     needs_review: bool,
     /// Whether some standing may rest on the game's test.
     tested: bool,
+    peak: Peak,
 }
 
 impl Seat {
@@ -57,6 +71,7 @@ impl Seat {
             judged_unseen: Vec::new(),
             needs_review: true,
             tested: false,
+            peak: Peak::default(),
         }
     }
 
@@ -82,7 +97,7 @@ impl Seat {
             scratch.moves.extend(self.standings.held().map(|actor| (actor, -1)));
             return;
         };
-        let Scratch { overlay, suspects, moves } = scratch;
+        let Scratch { overlay, suspects, moves, peak } = scratch;
         suspects.append(&mut self.pending);
         suspects.extend(&agenda.changed);
         self.standings.find_expired(agenda.now, suspects);
@@ -94,6 +109,10 @@ impl Seat {
             suspects.extend(&agenda.new_in_grid);
             self.judged_unseen.extend(&*suspects);
         }
+        if suspects.is_empty() {
+            return;
+        }
+        let suspects_bytes = size_of_val(&suspects[..]);
         // Judging twice would run the game's test twice.
         suspects.sort_unstable();
         suspects.dedup();
@@ -102,6 +121,17 @@ impl Seat {
                 suspects.extend(scene.followers(actor));
             }
         }
+        peak.note(suspects_bytes);
+        self.peak.note(suspects_bytes.max(self.standings.bytes()));
+    }
+
+    /// Ends a period.
+    pub(crate) fn trim(&mut self) {
+        self.lookout.trim();
+        let Some(trim) = self.peak.end_period(self.standings.bytes()) else { return };
+        self.standings.trim(trim);
+        trim.vec(&mut self.pending);
+        trim.vec(&mut self.judged_unseen);
     }
 
     /// Finds the actors that have crossed the edge of the player's range, or all that a review or
@@ -142,10 +172,7 @@ impl Seat {
         moves: &mut Vec<(ActorIndex, i32)>,
         test: &mut Test<'_>,
     ) -> bool {
-        let row = &scene.actors[actor.row()];
-        if !row.is(Flags::ALIVE) {
-            return false;
-        }
+        let Ok(row) = scene.actor(actor) else { return false };
         let old = self.standings.get(actor);
         let new = scene.standing(player, actor, &self.standings, now, test);
         let replicated = row.scope != Scope::Nobody;

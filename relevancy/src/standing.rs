@@ -1,3 +1,5 @@
+use repnet_netcore::memory::Trim;
+
 use crate::actor::{Basis, Flags};
 use crate::player::Player;
 use crate::scene::Scene;
@@ -109,6 +111,17 @@ impl Standings {
                 self.next_deadline = self.next_deadline.min(deadline);
             }
         }
+    }
+
+    /// What the larger of its maps could need.
+    #[inline]
+    pub(crate) fn bytes(&self) -> usize {
+        self.entries.len() * size_of::<(ActorIndex, Tick)>()
+    }
+
+    pub(crate) fn trim(&mut self, trim: Trim) {
+        trim.map(&mut self.entries);
+        trim.map(&mut self.deadlines);
     }
 
     pub(crate) fn entries(&self) -> usize {

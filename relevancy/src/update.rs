@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use repnet_netcore::memory::TRIM_TICKS;
 use repnet_netcore::prefetch;
 
 use crate::actor::{Basis, Flags};
@@ -125,6 +126,22 @@ impl Relevancy {
         share_out(&mut parts);
         parts.for_each(UpdatePart::run);
         self.scene.grid.end_epoch(self.connections.seen_by_all());
+        if self.scene.grid.epoch().is_multiple_of(TRIM_TICKS) {
+            self.trim();
+        }
+    }
+
+    /// Gives back the memory of a burst that is over.
+    #[cold]
+    fn trim(&mut self) {
+        if let Some(trim) = self.scene.trim(&mut self.warnings) {
+            trim.vec(&mut self.agenda.changed);
+            trim.vec(&mut self.agenda.new_in_grid);
+        }
+        let slots = self.scene.actors.iter_mut().filter_map(|row| row.slot.as_mut());
+        let renumbering = self.scene.grid.trim(slots);
+        self.connections.trim(renumbering.as_ref());
+        self.scratches.iter_mut().for_each(Scratch::trim);
     }
 
     /// Decides who must judge each changed actor. Most new actors concern only the few players who

@@ -3,6 +3,7 @@ use crate::table::OVERFLOW_LANE;
 use crate::{CallConfig, DropCounts, DropReason, Outgoing, Receipt};
 use foldhash::HashMap;
 use repnet_netcore::link::{LaneId, Link, QueueError};
+use repnet_netcore::memory::{Peak, TrimTimer};
 use repnet_netcore::{ActorId, BitWriter};
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -23,6 +24,8 @@ pub struct Outbox {
     unreliable_bytes: usize,
     outstanding: HashMap<ActorId, Receipt>,
     prefixed: BitWriter,
+    peak: Peak,
+    trim_timer: TrimTimer,
 }
 
 impl Outbox {
@@ -35,6 +38,8 @@ impl Outbox {
             unreliable_bytes: 0,
             outstanding: HashMap::default(),
             prefixed: BitWriter::new(),
+            peak: Peak::default(),
+            trim_timer: TrimTimer::default(),
         }
     }
 
@@ -121,6 +126,7 @@ impl Outbox {
         }
         self.unreliable_bytes = total_bytes;
         self.unreliable.push_back((call, now));
+        self.peak.note(self.needed_bytes());
     }
 
     /// Takes the oldest unreliable call.
@@ -154,7 +160,25 @@ impl Outbox {
             drops.add(DropReason::Expired);
         }
         if !self.outstanding.is_empty() {
+            self.peak.note(self.needed_bytes());
             self.outstanding.retain(|_, receipt| !receipt.is_complete(link));
+        }
+        if self.trim_timer.is_due(now) {
+            self.trim();
+        }
+    }
+
+    #[inline]
+    fn needed_bytes(&self) -> usize {
+        self.unreliable.len() * size_of::<(Outgoing, Duration)>()
+            + self.outstanding.len() * size_of::<(ActorId, Receipt)>()
+    }
+
+    #[cold]
+    fn trim(&mut self) {
+        if let Some(trim) = self.peak.end_period(self.needed_bytes()) {
+            trim.deque(&mut self.unreliable);
+            trim.map(&mut self.outstanding);
         }
     }
 

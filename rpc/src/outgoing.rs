@@ -5,6 +5,7 @@ use crate::storage::{Storage, Stored};
 use crate::{CallConfig, CallError, CallTable, Declaration, Rpc};
 use bytes::Bytes;
 use repnet_netcore::link::LaneId;
+use repnet_netcore::memory::Peak;
 use repnet_netcore::value::Format;
 use repnet_netcore::{ActorId, BitWriter, Tick};
 use std::fmt;
@@ -101,6 +102,8 @@ pub struct CallEncoder {
     scratch: BitWriter,
     awaited: Vec<ActorId>,
     storage: Storage,
+    /// Of `scratch`.
+    peak: Peak,
 }
 
 impl CallEncoder {
@@ -115,6 +118,7 @@ impl CallEncoder {
             scratch: BitWriter::new().with_max_nesting(config.max_nesting),
             awaited: Vec::new(),
             storage: Storage::default(),
+            peak: Peak::default(),
         }
     }
 
@@ -141,6 +145,7 @@ impl CallEncoder {
         debug_assert!(header_bytes <= Self::MAX_HEADER_BYTES);
         let fit = arguments.write(&Format::EXACT, out);
         let bytes = out.as_bytes().len() - header_bytes;
+        self.peak.note(bytes);
         if fit.is_failed() {
             return Err(CallError::Unencodable { name });
         }
@@ -167,6 +172,17 @@ impl CallEncoder {
             has_actor: actor.is_some(),
             clamped: fit.is_clamped(),
         })
+    }
+
+    /// Gives back the memory of a burst of calls that is over. Call it once in every
+    /// [`TRIM_TICKS`](repnet_netcore::memory::TRIM_TICKS) ticks.
+    pub fn trim(&mut self) {
+        self.storage.trim();
+        if let Some(trim) = self.peak.end_period(0) {
+            self.scratch = BitWriter::new().with_max_nesting(self.max_nesting);
+            self.awaited.clear();
+            trim.vec(&mut self.awaited);
+        }
     }
 }
 

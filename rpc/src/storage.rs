@@ -10,6 +10,8 @@ const INLINE_BYTES: usize = 32;
 pub(crate) const BLOCK_BYTES: usize = 16 << 10;
 /// Blocks past these 8 MiB are freed once their calls are gone.
 const MAX_KEPT_BLOCKS: usize = 512;
+/// A trickle of calls takes turns with these.
+const MIN_KEPT_BLOCKS: usize = 2;
 /// Blocks come free roughly in order, but a slow connection can hold on to any.
 const BLOCKS_TRIED: usize = 8;
 
@@ -38,6 +40,8 @@ impl Stored {
 pub(crate) struct Storage {
     /// The last is being filled. Each can be used again when no call is left in it.
     blocks: VecDeque<BytesMut>,
+    /// How often it has moved on to an empty block in this period.
+    blocks_begun: usize,
 }
 
 impl Storage {
@@ -66,7 +70,15 @@ impl Storage {
         shared
     }
 
+    /// Ends a period, and lets go of the blocks that it had no use for. One that still holds a call
+    /// is freed along with that.
+    pub(crate) fn trim(&mut self) {
+        let kept = 2 * std::mem::take(&mut self.blocks_begun) + MIN_KEPT_BLOCKS;
+        self.blocks.drain(..self.blocks.len().saturating_sub(kept));
+    }
+
     fn empty_block(&mut self) -> BytesMut {
+        self.blocks_begun += 1;
         for _ in 0..self.blocks.len().min(BLOCKS_TRIED) {
             if let Some(free) = self.blocks.pop_front_if(|block| block.try_reclaim(BLOCK_BYTES)) {
                 return free;

@@ -1,6 +1,7 @@
 use crate::in_flight::Arrival;
 use crate::path::Path;
 use crate::{InvalidSetting, NetworkConditions, NetworkControl};
+use repnet_netcore::memory::TrimTimer;
 use repnet_netcore::transport::{Address, Datagrams, Transport};
 use std::net::IpAddr;
 use std::time::Duration;
@@ -26,6 +27,7 @@ pub struct BadNetwork<T> {
     /// A peer that is gone, but still has datagrams under way.
     gone: Option<Address>,
     latest_now: Duration,
+    trim_timer: TrimTimer,
 }
 
 impl<T: Transport> BadNetwork<T> {
@@ -45,6 +47,7 @@ impl<T: Transport> BadNetwork<T> {
             departures: Vec::new(),
             gone: None,
             latest_now: Duration::ZERO,
+            trim_timer: TrimTimer::default(),
         })
     }
 
@@ -65,6 +68,9 @@ impl<T: Transport> BadNetwork<T> {
         self.latest_now = now;
         self.outgoing.advance(now);
         self.incoming.advance(now);
+        if self.trim_timer.is_due(now) && (self.outgoing.trim() | self.incoming.trim()) {
+            self.scratch = Datagrams::new();
+        }
     }
 
     /// Hands the outgoing datagrams that are due to `inner`. Those that it has no room for wait.

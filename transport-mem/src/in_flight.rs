@@ -1,3 +1,4 @@
+use repnet_netcore::memory::Peak;
 use repnet_netcore::transport::Address;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -32,6 +33,7 @@ pub(crate) struct InFlight {
     stored_bytes: usize,
     arrivals: BinaryHeap<Reverse<Arrival>>,
     scheduled: u64,
+    peak: Peak,
 }
 
 impl InFlight {
@@ -41,6 +43,7 @@ impl InFlight {
             return None;
         }
         self.stored_bytes += footprint(datagram);
+        self.peak.note(self.stored_bytes);
         let parcel = self.free.pop().unwrap_or_else(|| {
             self.slots.push(Default::default());
             Parcel(self.slots.len() - 1)
@@ -81,6 +84,26 @@ impl InFlight {
 
     pub(crate) fn next_time(&self) -> Option<Duration> {
         self.arrivals.peek().map(|Reverse(arrival)| arrival.time)
+    }
+
+    /// Ends a period. If a burst is over, it keeps only the slots in use and renumbers their parcels,
+    /// so `unscheduled` must give all that have no arrival. Returns whether it did.
+    pub(crate) fn trim<'a>(&mut self, unscheduled: impl Iterator<Item = &'a mut Parcel>) -> bool {
+        if self.peak.end_period(self.stored_bytes).is_none() {
+            return false;
+        }
+        let mut old_slots = std::mem::take(&mut self.slots);
+        let mut keep = |parcel: &mut Parcel| {
+            self.slots.push(std::mem::take(&mut old_slots[parcel.0]));
+            *parcel = Parcel(self.slots.len() - 1);
+        };
+        let mut arrivals = std::mem::take(&mut self.arrivals).into_vec();
+        arrivals.iter_mut().for_each(|Reverse(arrival)| keep(&mut arrival.parcel));
+        unscheduled.for_each(keep);
+        debug_assert!(old_slots.iter().all(|(peer, _)| peer.is_none()), "a parcel was left out");
+        arrivals.shrink_to_fit();
+        (self.arrivals, self.free) = (arrivals.into(), Vec::new());
+        true
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -69,9 +69,9 @@ impl Transport for MemTransport {
         })
     }
 
-    fn receive(&mut self, _: Duration, batch: &mut Datagrams) -> io::Result<()> {
+    fn receive(&mut self, now: Duration, batch: &mut Datagrams) -> io::Result<()> {
         match &mut self.end {
-            End::Server(server) => server.receive(batch),
+            End::Server(server) => server.receive(now, batch),
             End::Client(client) => client.receive(batch),
         }
         Ok(())

@@ -74,6 +74,15 @@ impl Path {
         }
     }
 
+    /// Ends a period, and returns whether a burst is over.
+    pub(crate) fn trim(&mut self) -> bool {
+        let has_ebbed = self.in_flight.trim(self.queue.iter_mut());
+        if has_ebbed {
+            self.queue.shrink_to_fit();
+        }
+        has_ebbed
+    }
+
     /// How many of `offered` datagrams a `send` takes before it reports being full.
     pub(crate) fn room_for(&mut self, offered: usize) -> usize {
         if offered == 0 || !self.happens(self.conditions.full) {

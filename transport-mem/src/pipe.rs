@@ -2,8 +2,11 @@
 //! its atomic operations are paid once a run.
 
 use crossbeam_channel::{Receiver, Sender, TrySendError, bounded};
+use parking_lot::Mutex;
+use repnet_netcore::memory::{Peak, TrimTimer};
 use repnet_netcore::transport::{Address, Datagrams};
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) const RUN_DATAGRAMS: usize = 64;
@@ -14,6 +17,8 @@ struct Run {
     from: u64,
     /// Each datagram, after its length as a `u16`.
     bytes: Vec<u8>,
+    /// The most that it has carried since its spares were last trimmed.
+    most_bytes: usize,
 }
 
 /// Runs that have been read, waiting to be written again.
@@ -21,18 +26,40 @@ struct Run {
 pub(crate) struct Spares {
     give: Sender<Box<Run>>,
     take: Receiver<Box<Run>>,
+    /// Only trimming takes this lock.
+    need: Arc<Mutex<(TrimTimer, Peak)>>,
 }
 
 impl Spares {
     pub(crate) fn new(capacity: usize) -> Self {
         let (give, take) = bounded(capacity);
-        Self { give, take }
+        Self { give, take, need: Arc::default() }
     }
 
     #[inline]
     fn keep(&self, run: Box<Run>) {
         // One that does not fit is freed.
         let _ = self.give.try_send(run);
+    }
+
+    /// Frees the runs once a burst is over. Of the pipes that share them, one does so in each period.
+    fn trim(&self, now: Duration) {
+        let (timer, peak) = &mut *self.need.lock();
+        if !timer.is_due(now) {
+            return;
+        }
+        let mut needed_bytes = 0;
+        for mut run in self.take.try_iter().take(self.take.len()) {
+            needed_bytes += std::mem::take(&mut run.most_bytes);
+            peak.note(needed_bytes);
+            // Such a run was under way when the others were freed.
+            if !peak.is_dwarfed_by(run.bytes.capacity()) {
+                self.keep(run);
+            }
+        }
+        if peak.end_period(0).is_some() {
+            self.take.try_iter().take(self.take.len()).for_each(drop);
+        }
     }
 }
 
@@ -77,6 +104,7 @@ impl PipeWriter {
         run.bytes.clear();
         let bytes = batch.joined(range.clone()).map_or(0, <[u8]>::len);
         let needed = bytes.min(max_bytes * range.len()) + 2 * range.len();
+        run.most_bytes = run.most_bytes.max(needed);
         if run.bytes.capacity() < needed {
             // Rounded up, so that runs of varying length soon stop growing it.
             run.bytes = Vec::with_capacity(needed.next_power_of_two().max(256));
@@ -91,6 +119,10 @@ impl PipeWriter {
         let swallowed = matches!(refusal, TrySendError::Disconnected(_));
         self.spares.keep(refusal.into_inner());
         swallowed
+    }
+
+    pub(crate) fn trim(&self, now: Duration) {
+        self.spares.trim(now);
     }
 }
 
@@ -121,6 +153,10 @@ impl PipeReader {
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
         self.runs.is_empty()
+    }
+
+    pub(crate) fn trim(&self, now: Duration) {
+        self.spares.trim(now);
     }
 
     /// Blocks until there is a run or the writer is gone, for `timeout` at most.

@@ -1,6 +1,7 @@
 use crate::address_book::{AddressBook, Change, ClientId, Duplex, SERVER_NUMBER};
 use crate::pipe::{RUN_DATAGRAMS, runs};
 use foldhash::HashMap;
+use repnet_netcore::memory::{TrimTimer, shrink_if_sparse, shrink_map_if_sparse};
 use repnet_netcore::transport::{Address, Datagrams};
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -23,6 +24,7 @@ pub(crate) struct ServerEnd {
     /// Dropped clients, whose lines stay until their last datagrams are read.
     leaving: Vec<ClientId>,
     gone: VecDeque<Address>,
+    trim_timer: TrimTimer,
 }
 
 impl ServerEnd {
@@ -35,6 +37,7 @@ impl ServerEnd {
             turn: 0,
             leaving: Vec::new(),
             gone: VecDeque::new(),
+            trim_timer: TrimTimer::default(),
         }
     }
 
@@ -51,7 +54,7 @@ impl ServerEnd {
     }
 
     /// Reads the lines in turns, which carry on from call to call, so that no flood starves one.
-    pub(crate) fn receive(&mut self, batch: &mut Datagrams) {
+    pub(crate) fn receive(&mut self, now: Duration, batch: &mut Datagrams) {
         self.catch_up();
         let mut unvisited = self.lines.len();
         while unvisited > 0 && !batch.is_full() {
@@ -72,6 +75,21 @@ impl ServerEnd {
         if !self.leaving.is_empty() {
             self.remove_drained();
         }
+        if self.trim_timer.is_due(now) {
+            self.trim(now);
+        }
+    }
+
+    #[cold]
+    fn trim(&mut self, now: Duration) {
+        for line in &self.lines {
+            line.pipes.writer.trim(now);
+            line.pipes.reader.trim(now);
+        }
+        shrink_if_sparse(&mut self.lines);
+        shrink_if_sparse(&mut self.leaving);
+        shrink_map_if_sparse(&mut self.index_by_client);
+        shrink_map_if_sparse(&mut self.index_by_number);
     }
 
     pub(crate) fn poll_gone(&mut self) -> Option<Address> {

@@ -99,6 +99,12 @@ impl Incoming {
         self.message.clone().filter(|_| self.has_message()).map(|message| self.tape.get(message))
     }
 
+    pub(super) fn trim(&mut self) {
+        if let Some(trim) = self.tape.trim() {
+            self.arrived_ahead.trim(trim);
+        }
+    }
+
     /// Returns false if no whole message is there.
     #[inline]
     pub(super) fn take(&mut self, intake: Intake) -> bool {

@@ -241,6 +241,13 @@ impl Lanes {
         }
     }
 
+    pub(super) fn trim(&mut self) {
+        for lane in self.lanes.iter_mut().flatten() {
+            lane.outgoing.trim();
+            lane.incoming.trim();
+        }
+    }
+
     /// Writes the due receipts that fit before `out` is `end` bytes long. Returns their lanes.
     #[inline]
     pub(super) fn write_receipts(&mut self, out: &mut Vec<u8>, end: usize) -> u64 {

@@ -71,6 +71,13 @@ impl Outgoing {
         self.lost.insert(range);
     }
 
+    pub(super) fn trim(&mut self) {
+        if let Some(trim) = self.stream.trim() {
+            self.acked_ahead.trim(trim);
+            self.lost.trim(trim);
+        }
+    }
+
     /// Receipts can overtake each other, so neither number ever goes back.
     pub(super) fn on_receipt(&mut self, taken: u32, limit: u32) -> Result<(), Violation> {
         let taken = expand(taken, u32::BITS, self.taken_by_peer)

@@ -1,3 +1,4 @@
+use crate::memory::Trim;
 use std::collections::VecDeque;
 use std::ops::Range;
 
@@ -48,6 +49,10 @@ impl RangeSet {
     #[inline]
     pub(super) fn ranges(&self) -> &VecDeque<Range<u64>> {
         &self.0
+    }
+
+    pub(super) fn trim(&mut self, trim: Trim) {
+        trim.deque(&mut self.0);
     }
 }
 

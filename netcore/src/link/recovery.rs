@@ -4,6 +4,7 @@ use super::congestion::Sample;
 use super::lanes::{Chunk, Lanes};
 use super::round_trip::RoundTrip;
 use super::stats::LinkStats;
+use crate::memory::Peak;
 use crate::{PacketNumber, Verdict};
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -70,6 +71,7 @@ pub(super) struct Recovery {
     last_news_at: Micros,
     /// Numbers and send times, to notice when a loss was only a delay.
     recent_losses: VecDeque<(u64, Micros)>,
+    peak: Peak,
 }
 
 impl Recovery {
@@ -87,6 +89,7 @@ impl Recovery {
             sampled_end: 0,
             last_news_at: 0,
             recent_losses: VecDeque::new(),
+            peak: Peak::default(),
         }
     }
 
@@ -117,6 +120,7 @@ impl Recovery {
     pub(super) fn record(&mut self, packet: InFlight, audience: &mut Audience<'_>) {
         debug_assert!(self.packets.back().is_none_or(|last| last.number < packet.number));
         self.packets.push_back(packet);
+        self.peak.note(self.packets.len() * size_of::<InFlight>());
         if self.packets.len() > MAX_IN_FLIGHT {
             trace_packet(
                 audience.trace_id,
@@ -235,6 +239,14 @@ impl Recovery {
             let mut overdue = self.packets.iter().take_while(|sent| now - sent.sent_at >= timeout);
             let Some(index) = overdue.position(InFlight::has_unsettled_content) else { return };
             self.settle_content(index, Verdict::Lost, lanes);
+        }
+    }
+
+    pub(super) fn trim(&mut self) {
+        if let Some(trim) = self.peak.end_period(self.packets.len() * size_of::<InFlight>()) {
+            trim.deque(&mut self.packets);
+            trim.deque(&mut self.chunks);
+            trim.deque(&mut self.verdicts);
         }
     }
 

@@ -9,6 +9,7 @@ use super::replay::ReplayWindow;
 use super::{
     CloseReason, ConfigError, LaneId, LinkConfig, LinkStats, MAX_CLOSE_REASON_BYTES, QueueError,
 };
+use crate::memory::TRIM_SECONDS;
 use crate::transport::MIN_DATAGRAM_BYTES;
 use crate::{PacketNumber, Verdict};
 use bytes::Bytes;
@@ -46,6 +47,8 @@ pub struct Link {
     pub(super) ask_at: Micros,
     pub(super) asked_at: Micros,
     pub(super) heard_at: Micros,
+    /// By its own clock, so that a server's links do not all trim in one tick.
+    trim_at: Micros,
     /// The caller stayed away for a whole timeout, so whatever it then reads is stale.
     overslept: bool,
     timeout: Micros,
@@ -95,6 +98,7 @@ impl Link {
             ask_at: 0,
             asked_at: 0,
             heard_at: 0,
+            trim_at: 0,
             overslept: false,
             timeout: micros(config.timeout),
             keep_alive: micros(config.keep_alive.min(config.timeout / 4)),
@@ -331,8 +335,8 @@ impl Link {
         }
     }
 
-    /// Notices losses and the timeout. Call it in each tick, after reading what has arrived.
-    /// A listener and a dialer do so for their own links.
+    /// Notices losses and the timeout, and gives back the memory of a burst that is over. Call it in
+    /// each tick, after reading what has arrived. A listener and a dialer do so for their own links.
     #[inline]
     pub fn run_timers(&mut self, now: Duration) {
         let now = self.advance(now);
@@ -352,6 +356,16 @@ impl Link {
         if self.recovery.has_empty_probe(is_probe_due) && self.is_open() {
             self.recovery.fill_probe(now, is_probe_due, &mut self.lanes);
         }
+        if now >= self.trim_at {
+            self.trim(now);
+        }
+    }
+
+    #[cold]
+    fn trim(&mut self, now: Micros) {
+        self.trim_at = now + TRIM_SECONDS * SECOND;
+        self.lanes.trim();
+        self.recovery.trim();
     }
 
     #[cold]

@@ -1,4 +1,5 @@
 use super::frame::{varint_bytes, write_varint};
+use crate::memory::{Peak, Trim};
 use bytes::Bytes;
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -14,11 +15,12 @@ pub(super) struct Tape {
     pub(super) bytes: Vec<u8>,
     /// The offset of `bytes[0]`.
     start: u64,
+    peak: Peak,
 }
 
 impl Tape {
     pub(super) fn starting_at(start: u64) -> Self {
-        Self { bytes: Vec::new(), start }
+        Self { bytes: Vec::new(), start, peak: Peak::default() }
     }
 
     #[inline]
@@ -48,12 +50,18 @@ impl Tape {
     pub(super) fn release_below(&mut self, offset: u64) {
         let spent = (offset - self.start) as usize;
         if spent >= self.bytes.len() - spent {
+            self.peak.note(self.bytes.len());
             self.bytes.drain(..spent);
             self.start = offset;
             if self.bytes.is_empty() && self.bytes.capacity() > KEPT_BYTES {
                 self.bytes = Vec::new();
             }
         }
+    }
+
+    /// Ends a period. Returns how far it trimmed, for the lists that grow along with a tape.
+    pub(super) fn trim(&mut self) -> Option<Trim> {
+        self.peak.end_period(self.bytes.len()).inspect(|trim| trim.vec(&mut self.bytes))
     }
 }
 
@@ -113,6 +121,7 @@ impl Stream {
         self.end += Self::framed_bytes(message.len()) as u64;
         let offset = self.end - message.len() as u64;
         self.splices.push_back(Splice { offset, tape_offset: self.tape.end(), message });
+        self.tape.peak.note(self.splices.len() * size_of::<Splice>());
     }
 
     pub(super) fn copy_to(&self, Range { mut start, end }: Range<u64>, out: &mut Vec<u8>) {
@@ -134,6 +143,10 @@ impl Stream {
     pub(super) fn release_below(&mut self, offset: u64) {
         while self.splices.pop_front_if(|splice| splice.end() <= offset).is_some() {}
         self.tape.release_below(self.taped_between(offset, self.splices.front()).start);
+    }
+
+    pub(super) fn trim(&mut self) -> Option<Trim> {
+        self.tape.trim().inspect(|trim| trim.deque(&mut self.splices))
     }
 
     /// Where the tape has the stream from `offset` up to the `next` splice, or else to its end.

@@ -1,11 +1,12 @@
 use super::connection::Side;
 use super::handshake::{Answer, Echo, Hello, NO_COOKIE, Offer, WIRE_VERSION, is_handshake};
+use super::inbox::Inbox;
 use super::noise::Initiator;
 use super::outbox::{Outbox, Peer};
 use super::{Connection, Entropy, PublicKey, SetupError};
 use crate::link::{Clock, CloseReason, Disposition, LinkConfig, Micros, micros};
 use crate::link::{Packet, SendError, Sent};
-use crate::transport::{Datagrams, MIN_DATAGRAM_BYTES, Transport};
+use crate::transport::{MIN_DATAGRAM_BYTES, Transport};
 use std::collections::VecDeque;
 use std::time::Duration;
 use std::{fmt, io};
@@ -70,7 +71,7 @@ pub struct Dialer {
     handshake_bytes_sent: u64,
     events: VecDeque<DialerEvent>,
     outbox: Outbox,
-    inbox: Datagrams,
+    inbox: Inbox,
     scratch: Vec<u8>,
 }
 
@@ -118,7 +119,7 @@ impl Dialer {
             handshake_bytes_sent: 0,
             events: VecDeque::new(),
             outbox: Outbox::new(),
-            inbox: Datagrams::new(),
+            inbox: Inbox::default(),
             scratch: Vec::new(),
         })
     }
@@ -167,10 +168,9 @@ impl Dialer {
         let mut inbox = std::mem::take(&mut self.inbox);
         let mut outcome = Ok(());
         for _ in 0..MAX_BATCHES {
-            inbox.clear();
-            outcome = self.transport.receive(now, &mut inbox);
+            outcome = inbox.refill(now, &mut *self.transport);
             // The sender's address proves nothing. The echo and the keys do.
-            for (_, datagram) in inbox.iter() {
+            for (_, datagram) in inbox.batch.iter() {
                 if is_handshake(datagram) {
                     self.read_answer(now, datagram);
                 } else if let Some(connection) = &mut self.connection
@@ -179,7 +179,7 @@ impl Dialer {
                     connection.link_mut().read_fresh(now, number, body, &mut on_payload);
                 }
             }
-            if outcome.is_err() || !inbox.is_full() {
+            if outcome.is_err() || !inbox.batch.is_full() {
                 break;
             }
         }

@@ -1,6 +1,7 @@
 use super::connection::id_in;
 use super::gate::Gate;
 use super::handshake::is_handshake;
+use super::inbox::Inbox;
 use super::outbox::{Outbox, Peer};
 use super::slots::{ListenerSlot, Slots};
 use super::{Connection, Entropy, ListenerConfig, ListenerStats};
@@ -48,7 +49,7 @@ pub struct Listener {
     slots: Slots,
     events: VecDeque<ListenerEvent>,
     outbox: Outbox,
-    inbox: Datagrams,
+    inbox: Inbox,
     scratch: Vec<u8>,
 }
 
@@ -79,7 +80,7 @@ impl Listener {
             gate: Gate::new(config, key, entropy)?,
             events: VecDeque::new(),
             outbox: Outbox::new(),
-            inbox: Datagrams::new(),
+            inbox: Inbox::default(),
             scratch: Vec::new(),
         })
     }
@@ -265,11 +266,10 @@ impl Listener {
         while has_more && read < self.gate.config.datagrams_per_receive {
             has_more = false;
             for transport in 0..self.transports.len() {
-                inbox.clear();
-                outcome = outcome.and(self.transports[transport].receive(now, &mut inbox));
-                for (place, (address, datagram)) in inbox.iter().enumerate() {
+                outcome = outcome.and(inbox.refill(now, &mut *self.transports[transport]));
+                for (place, (address, datagram)) in inbox.batch.iter().enumerate() {
                     if place % prefetch::BATCH == 0 {
-                        self.prefetch_connections(&inbox, place);
+                        self.prefetch_connections(&inbox.batch, place);
                     }
                     let peer = Peer { transport, address };
                     let is_used = if is_handshake(datagram) {
@@ -279,8 +279,8 @@ impl Listener {
                     };
                     self.gate.stats.datagrams_ignored += u64::from(!is_used);
                 }
-                read += inbox.len();
-                has_more |= inbox.is_full();
+                read += inbox.batch.len();
+                has_more |= inbox.batch.is_full();
             }
             outcome = outcome.and(self.gate.answers.flush_or_drop(now, &mut self.transports));
         }

@@ -20,6 +20,7 @@ mod entropy;
 mod error;
 mod gate;
 mod handshake;
+mod inbox;
 mod key;
 mod listener;
 mod listener_config;

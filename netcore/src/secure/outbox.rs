@@ -1,3 +1,4 @@
+use crate::memory::{Peak, TrimTimer};
 use crate::transport::{Address, Datagrams, Transport};
 use std::time::Duration;
 use std::{fmt, io};
@@ -23,6 +24,8 @@ pub struct Outbox {
     spare: Datagrams,
     /// The packet being written, before it is sealed.
     pub(super) body: Vec<u8>,
+    peak: Peak,
+    trim_timer: TrimTimer,
 }
 
 impl Outbox {
@@ -47,6 +50,7 @@ impl Outbox {
         transports: &mut [Box<dyn Transport>],
     ) -> io::Result<()> {
         if self.batches.iter().all(Datagrams::is_empty) {
+            self.trim_if_due(now);
             return Ok(());
         }
         let outcome = self.flush(now, transports);
@@ -63,6 +67,7 @@ impl Outbox {
         self.batches.resize_with(transports.len(), Datagrams::new);
         let mut outcome = Ok(());
         for (transport, batch) in transports.iter_mut().zip(&mut self.batches) {
+            self.peak.note(batch.used_bytes());
             let result = transport.send(now, batch);
             match result {
                 Ok(taken) if taken < batch.len() => {
@@ -76,7 +81,16 @@ impl Outbox {
             }
             outcome = outcome.and(result.map(drop));
         }
+        self.trim_if_due(now);
         outcome
+    }
+
+    fn trim_if_due(&mut self, now: Duration) {
+        if self.trim_timer.is_due(now)
+            && let Some(trim) = self.peak.end_period(0)
+        {
+            self.batches.iter_mut().chain([&mut self.spare]).for_each(|batch| batch.trim(trim));
+        }
     }
 }
 

@@ -8,7 +8,7 @@ const FULL: usize = 256;
 /// A batch of datagrams, back to back in one buffer that [`clear`](Self::clear) keeps.
 #[derive(Clone, Default)]
 pub struct Datagrams {
-    /// Only ever grows, so that making room for a datagram writes nothing.
+    /// Keeps its length when cleared, so that making room for a datagram writes nothing.
     buffer: Vec<u8>,
     /// Each datagram's peer, and where it ends in `buffer`.
     ends: Vec<(Address, usize)>,
@@ -90,6 +90,20 @@ impl Datagrams {
     #[inline]
     pub fn clear(&mut self) {
         self.ends.clear();
+    }
+
+    /// The memory that its content takes.
+    #[cfg(feature = "secure")]
+    #[inline]
+    pub(crate) fn used_bytes(&self) -> usize {
+        self.start_of(self.len()) + size_of_val(&self.ends[..])
+    }
+
+    #[cfg(feature = "secure")]
+    pub(crate) fn trim(&mut self, trim: crate::memory::Trim) {
+        self.buffer.truncate(self.start_of(self.len()));
+        trim.vec(&mut self.buffer);
+        trim.vec(&mut self.ends);
     }
 
     #[inline]

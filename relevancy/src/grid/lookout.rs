@@ -4,12 +4,13 @@
 //! which someone has moved, and those that its eyes have come far enough to change the answer for.
 
 use fearless_simd::{Simd, dispatch};
+use repnet_netcore::memory::{Peak, shrink_if_sparse};
 use repnet_netcore::prefetch;
 use smallvec::SmallVec;
 
-use super::Grid;
 use super::chunk::{Mask, Probe};
 use super::layer::UNWATCHED;
+use super::{Grid, Renumbering};
 use crate::{ActorIndex, Location};
 
 /// With more new chunks than this, listing those nearby afresh is quicker than trying each.
@@ -31,6 +32,23 @@ pub(crate) struct Overlay {
     earlier: Vec<Watch>,
     /// Places in a lookout's watches.
     due: Vec<u32>,
+    peak: Peak,
+}
+
+impl Overlay {
+    /// Ends a period.
+    pub(crate) fn trim(&mut self) {
+        // `due` has grown as long as the longest list of watches.
+        self.peak.note(self.due.len() * size_of::<Watch>());
+        self.due.clear();
+        self.nearby.clear();
+        self.earlier.clear();
+        if let Some(trim) = self.peak.end_period(0) {
+            trim.vec(&mut self.due);
+            trim.vec(&mut self.nearby);
+            trim.vec(&mut self.earlier);
+        }
+    }
 }
 
 /// What was in range of one player's viewers when they last looked.
@@ -209,6 +227,18 @@ impl Lookout {
         actors.extend(
             self.watches.iter().flat_map(|watch| grid.actors_in(watch.chunk, watch.in_range)),
         );
+    }
+
+    pub(crate) fn renumber(&mut self, renumbering: &Renumbering) {
+        self.watches.retain_mut(|watch| {
+            let is_kept = renumbering.update(&mut watch.chunk);
+            debug_assert!(is_kept || watch.in_range == 0, "a remembered lane keeps its chunk");
+            is_kept
+        });
+    }
+
+    pub(crate) fn trim(&mut self) {
+        shrink_if_sparse(&mut self.watches);
     }
 
     pub(crate) fn entries(&self) -> usize {

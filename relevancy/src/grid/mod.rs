@@ -7,17 +7,20 @@
 mod chunk;
 mod layer;
 mod lookout;
+mod renumbering;
 mod search;
 
 use std::collections::VecDeque;
 use std::num::NonZeroU32;
 
 use fearless_simd::Level;
+use repnet_netcore::memory::Peak;
 use repnet_netcore::prefetch;
 
 use self::chunk::{Chunk, Header, LANES, Mask, narrow};
 use self::layer::{Layer, UNWATCHED};
 pub(crate) use self::lookout::{Lookout, Overlay};
+pub(crate) use self::renumbering::Renumbering;
 use crate::{ActorIndex, Location};
 
 /// A lane of a chunk.
@@ -59,6 +62,7 @@ pub(crate) struct Grid {
     /// When a layer last came to have a longer range.
     widened_epoch: u64,
     level: Level,
+    peak: Peak,
 }
 
 impl Grid {
@@ -76,6 +80,7 @@ impl Grid {
             changed_epoch: 0,
             widened_epoch: 0,
             level: Level::new(),
+            peak: Peak::default(),
         }
     }
 
@@ -172,6 +177,37 @@ impl Grid {
         self.epoch += 1;
     }
 
+    fn used_bytes(&self) -> usize {
+        (self.chunks.len() - self.spare_chunks.len()) * size_of::<Chunk>()
+    }
+
+    /// Ends a period. If most chunks were spare throughout, it frees those and renumbers the rest, so
+    /// that one actor left in a late chunk keeps no others. `slots` are those of all its actors, and
+    /// every lookout must be given the result.
+    pub(crate) fn trim<'a>(
+        &mut self,
+        slots: impl Iterator<Item = &'a mut Slot>,
+    ) -> Option<Renumbering> {
+        let trim = self.peak.end_period(self.used_bytes())?;
+        let new = Renumbering::new(self.chunks.len(), &std::mem::take(&mut self.spare_chunks));
+        new.compact(&mut self.headers);
+        new.compact(&mut self.chunks);
+        new.compact(&mut self.changed_epochs);
+        for header in &mut self.headers {
+            (header.next, header.previous) = (new.chunk(header.next), new.chunk(header.previous));
+        }
+        for layer in &mut self.layers {
+            layer.cells.values_mut().for_each(|first| *first = new.chunk(*first));
+            layer.cells.shrink_to(2 * layer.cells.len());
+        }
+        slots.for_each(|slot| *slot = new.slot(*slot));
+        self.vacated.iter_mut().for_each(|(_, slot)| *slot = new.slot(*slot));
+        self.opened.retain_mut(|(_, chunk)| new.update(chunk));
+        trim.deque(&mut self.vacated);
+        trim.deque(&mut self.opened);
+        Some(new)
+    }
+
     fn free(&mut self, slot: Slot) {
         let (chunk, lane) = slot.chunk_and_lane();
         let header = &mut self.headers[chunk];
@@ -200,6 +236,7 @@ impl Grid {
             ..Header::default()
         };
         self.link_first(number);
+        self.peak.note(self.used_bytes());
         if layer != UNWATCHED {
             self.opened.push_back((self.epoch, number));
         }

@@ -1,5 +1,6 @@
 //! Tests of the public API.
 
+mod bursts;
 mod chains;
 mod connections;
 mod creeping;

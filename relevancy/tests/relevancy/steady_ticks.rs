@@ -27,7 +27,8 @@ fn a_steady_tick_allocates_nothing_though_actors_enter_linger_and_leave() -> Out
         Ok(leaves)
     };
     run_laps(5)?;
-    let allocations = allocation_counter::measure(|| assert_eq!(run_laps(2), Ok(400)));
+    // Long enough for several of the periods after which unused memory is given back.
+    let allocations = allocation_counter::measure(|| assert_eq!(run_laps(12), Ok(2400)));
     assert_eq!(allocations.count_total, 0);
     Ok(())
 }

@@ -123,6 +123,7 @@ impl Client {
     /// [`Error::Io`] if the transport has failed as a whole.
     pub fn send(&mut self, now: Duration) -> Result<(), Error> {
         self.profiler.iter_mut().for_each(|profiler| profiler.ticks += 1);
+        self.world.end_calls();
         let (replica, cx) = self.world.as_replica_mut();
         let link = self.dialer.connection_mut().map(|connection| connection.link_mut());
         self.exchange.dispatch_calls(now, replica, cx, link);

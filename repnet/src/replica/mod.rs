@@ -21,7 +21,7 @@ use changes::Changes;
 use copies::{Channel, Copies, Placement, Received};
 use gate::Gate;
 use own_links::OwnLinks;
-use repnet_netcore::memory::TRIM_TICKS;
+use repnet_netcore::memory::{Peak, TRIM_TICKS};
 use repnet_netcore::{ActorId, ActorIndex, DecodeError, PlayerId, Role, Tick};
 use repnet_reppropagate::Removal;
 use repnet_rpc::{CallSite, CallTable, DropCounts, DropReason, Incoming, Outgoing, Route};
@@ -44,6 +44,7 @@ pub(crate) struct Replica {
     time: ReplicaTime,
     /// The calls that go out with the next send.
     posted: Vec<Outgoing>,
+    posted_peak: Peak,
     /// Reliable calls that the server has yet to take.
     queued_bytes: usize,
     drops: DropCounts,
@@ -62,6 +63,7 @@ impl Replica {
             own_links: OwnLinks { max_chain: cx.limits.chain },
             time: ReplicaTime::new(cx.rate()),
             posted: Vec::new(),
+            posted_peak: Peak::default(),
             queued_bytes: 0,
             drops: DropCounts::default(),
             receives: 0,
@@ -107,6 +109,9 @@ impl Replica {
             self.copies.trim(cx.store.trim());
             self.changes.trim();
             cx.queue.trim();
+            if let Some(trim) = self.posted_peak.end_period(size_of_val(&self.posted[..])) {
+                trim.vec(&mut self.posted);
+            }
         }
     }
 
@@ -579,6 +584,7 @@ impl Replica {
         }
         cx.reserve(&mut self.queued_bytes, &call)?;
         self.posted.push(call);
+        self.posted_peak.note(size_of_val(&self.posted[..]));
         Ok(())
     }
 

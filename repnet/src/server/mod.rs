@@ -123,6 +123,7 @@ impl Server {
         now: Duration,
         test: Option<&mut dyn FnMut(&Sight<'_>) -> bool>,
     ) -> Result<(), Error> {
+        self.world.end_calls();
         let Self { connections, source, workers, stopwatch, .. } = self;
         let (authority, cx) = self.world.as_authority_mut();
         stopwatch.lap(TickStep::Game);

@@ -2,6 +2,7 @@
 
 use crate::authority::TickView;
 use crate::wire::{Packer, Payload, PerClass, Section, Shares, Stamp};
+use repnet_netcore::memory::{Peak, TRIM_TICKS};
 use repnet_netcore::secure::{self, Connection};
 use repnet_netcore::{ActorIndex, ConnectionSlot, PacketNumber, Tick, Verdict};
 use repnet_reppropagate::{Encoder, Room, Sender, Source, Vouch};
@@ -46,11 +47,13 @@ pub(super) struct Packets {
     /// tick that they are made in, so only those that must wait are copied to the outbox.
     fresh_calls: Vec<u32>,
     fresh_bytes: usize,
+    fresh_peak: Peak,
 }
 
 impl Packets {
     pub(super) fn new(shares: Shares) -> Self {
-        Self { shares, seen_tick: None, probe: None, fresh_calls: Vec::new(), fresh_bytes: 0 }
+        let (fresh_calls, fresh_bytes, fresh_peak) = Default::default();
+        Self { shares, seen_tick: None, probe: None, fresh_calls, fresh_bytes, fresh_peak }
     }
 
     #[inline]
@@ -83,6 +86,12 @@ impl Packets {
     ) {
         let (Scratch { encoder, payload, datagrams }, view) = (scratch, from.view);
         from.outbox.tidy(now, to.link(), from.drops);
+        self.fresh_peak.note(size_of_val(&self.fresh_calls[..]));
+        if view.tick.get().is_multiple_of(TRIM_TICKS)
+            && let Some(trim) = self.fresh_peak.end_period(0)
+        {
+            trim.vec(&mut self.fresh_calls);
+        }
         let stamp = Stamp::new(view.tick, self.seen_tick, from.fences);
         let mut packer = Packer::new(to, datagrams, payload, now, Some(stamp));
 

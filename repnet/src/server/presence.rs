@@ -7,6 +7,7 @@ use crate::session::{MapSerial, ToClient};
 use crate::store::Life;
 use crate::wire::push_control;
 use repnet_netcore::link::Link;
+use repnet_netcore::memory::{Peak, TRIM_TICKS};
 use repnet_netcore::{ActorId, ActorIndex, ConnectionSlot};
 use repnet_relevancy::Status;
 use repnet_reppropagate::{Hold, Removal, Sender, Source};
@@ -62,6 +63,8 @@ pub(super) struct Presence {
     required: Vec<ActorIndex>,
     /// Removals that wait for calls, and for any farewell.
     held_removals: Vec<(Hold, Receipt)>,
+    /// Of those two lists.
+    peak: Peak,
     catch_up: CatchUp,
 }
 
@@ -76,6 +79,7 @@ impl Presence {
             joined: None,
             required: Vec::new(),
             held_removals: Vec::new(),
+            peak: Peak::default(),
             catch_up: CatchUp::Done,
         }
     }
@@ -195,6 +199,13 @@ impl Presence {
                 self.sender.set_facts(source, actor, view.facts(self.party, self.slot, actor));
             }
         }
+        self.peak.note(size_of_val(&self.required[..]) + size_of_val(&self.held_removals[..]));
+        if view.tick.get().is_multiple_of(TRIM_TICKS)
+            && let Some(trim) = self.peak.end_period(0)
+        {
+            trim.vec(&mut self.required);
+            trim.vec(&mut self.held_removals);
+        }
         while let Some(actor) = self.required.pop() {
             if self.status(view, actor) != Status::NotRelevant {
                 self.open(view, source, actor);
@@ -239,6 +250,7 @@ impl Presence {
             self.sender.leave(source, actor, reason);
         } else if let Some(hold) = self.sender.leave_with_hold(source, actor, reason) {
             self.held_removals.push((hold, calls.unwrap_or_default()));
+            self.peak.note(size_of_val(&self.held_removals[..]));
         }
     }
 

@@ -1,6 +1,7 @@
 use crate::context::Context;
 use crate::{Error, Warning};
 use foldhash::HashSet;
+use repnet_netcore::memory::TRIM_TICKS;
 use repnet_netcore::{ActorId, Tick};
 use repnet_rpc::{CallConfig, CallEncoder, CallTable, Outgoing, Rpc};
 
@@ -9,11 +10,12 @@ use repnet_rpc::{CallConfig, CallEncoder, CallTable, Outgoing, Rpc};
 pub(super) struct CallWriter {
     encoder: CallEncoder,
     warned_of_clamping: HashSet<&'static str>,
+    ticks: u64,
 }
 
 impl CallWriter {
     pub(super) fn new(config: &CallConfig) -> Self {
-        Self { encoder: CallEncoder::new(config), warned_of_clamping: HashSet::default() }
+        Self { encoder: CallEncoder::new(config), warned_of_clamping: HashSet::default(), ticks: 0 }
     }
 
     #[inline(always)]
@@ -29,5 +31,12 @@ impl CallWriter {
             cx.queue.warn(Warning::ArgumentClamped { call: T::DECLARATION.name });
         }
         Ok(call)
+    }
+
+    pub(super) fn end_tick(&mut self) {
+        self.ticks += 1;
+        if self.ticks.is_multiple_of(TRIM_TICKS) {
+            self.encoder.trim();
+        }
     }
 }

@@ -92,6 +92,11 @@ impl World {
         (replica, &mut self.cx)
     }
 
+    /// The game has made this tick's last call.
+    pub(crate) fn end_calls(&mut self) {
+        self.call_writer.end_tick();
+    }
+
     /// How many rows of all its tables are in use.
     pub(crate) fn table_entries(&self) -> usize {
         let side = match &self.side {

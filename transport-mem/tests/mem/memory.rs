@@ -43,9 +43,40 @@ fn a_steady_tick_allocates_nothing() {
             count = arrived.len();
         };
         (0..10).for_each(&mut tick);
-        assert_eq!(measure(|| (10..40).for_each(&mut tick)).count_total, 0);
+        assert_eq!(measure(|| (10..400).for_each(&mut tick)).count_total, 0);
         assert_eq!(count, 3 + 50);
     }
+}
+
+#[test]
+fn a_burst_leaves_little_behind_and_what_is_under_way_meanwhile_arrives_in_order() {
+    let conditions = perfect().latency(ms(200)).bandwidth(10_000_000, 10_000_000);
+    let mut server = MemTransport::listen();
+    let mut client = BadNetwork::new(server.connector().connect(), conditions, 1).unwrap();
+    let (mut sent, mut received) = (0u32, 0u32);
+    let mut tick = |tick: u64, count: u32| {
+        let (now, mut batch) = (ms(33 * tick), Datagrams::new());
+        for _ in 0..count {
+            batch.push(server.address(), &sent.to_le_bytes().repeat(250));
+            sent += 1;
+        }
+        assert_eq!(client.send(now, &batch).unwrap(), batch.len());
+        while {
+            batch.clear();
+            server.receive(now, &mut batch).unwrap();
+            !batch.is_empty()
+        } {
+            for (_, datagram) in batch.iter() {
+                assert_eq!(datagram, received.to_le_bytes().repeat(250));
+                received += 1;
+            }
+        }
+    };
+    let burst = measure(|| tick(0, 3000)).bytes_current;
+    let left = burst + measure(|| (1..400).for_each(|now| tick(now, 2))).bytes_current;
+    assert!(left < burst / 50, "{left} B are left of {burst}");
+    (400..410).for_each(|now| tick(now, 0));
+    assert_eq!(received, sent);
 }
 
 #[test]
