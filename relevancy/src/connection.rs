@@ -2,10 +2,11 @@ use repnet_netcore::memory::{Peak, shrink_if_sparse};
 use repnet_netcore::prefetch;
 use smallvec::SmallVec;
 
+use crate::agenda::Agenda;
 use crate::grid::Renumbering;
 use crate::player::Player;
 use crate::scene::Scene;
-use crate::seat::{Agenda, Scratch, Seat};
+use crate::seat::{Scratch, Seat};
 use crate::viewer::Test;
 use crate::{ActorIndex, ConnectionSlot, PlayerId, Status};
 

@@ -1,6 +1,7 @@
 use std::fmt;
 
-use crate::{ActorIndex, ConnectionSlot, PlayerId, Relevancy, Rule, Ruling, Sight, Status};
+use crate::scene::Scene;
+use crate::{ActorIndex, ConnectionSlot, PlayerId, Rule, Ruling, Status};
 
 /// Why an actor is or is not relevant to a connection. `Display` says it in one sentence.
 #[derive(Clone, Debug)]
@@ -16,6 +17,27 @@ pub struct Explanation {
 }
 
 impl Explanation {
+    pub(crate) fn new(
+        scene: &Scene,
+        (connection, player): (ConnectionSlot, Option<PlayerId>),
+        actor: ActorIndex,
+        ruling: Ruling,
+        status: Status,
+    ) -> Self {
+        let chain: Vec<_> = scene.chain(actor, ruling.decider()).collect();
+        let steps = chain.windows(2);
+        let decider = scene.actor(ruling.decider());
+        Self {
+            connection,
+            player,
+            ruling,
+            to_owner: steps.map(|step| scene.relevancy_owner(step[0]).is_some()).collect(),
+            chain,
+            cull_distance: decider.map_or(0.0, |row| row.cull_distance_squared.sqrt()),
+            lingering: !ruling.is_relevant() && status == Status::Lingering,
+        }
+    }
+
     /// Whether the rules find the actor relevant now. One that lingers is not.
     pub fn is_relevant(&self) -> bool {
         self.ruling.is_relevant()
@@ -108,42 +130,5 @@ impl Explanation {
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.describe(|actor| actor))
-    }
-}
-
-impl Relevancy {
-    /// Says which rule decides for the actor on this connection, through which chain and at what
-    /// distance. It judges the world as it is now, which the last update may not have seen.
-    pub fn explain(&self, connection: ConnectionSlot, actor: ActorIndex) -> Explanation {
-        self.explain_with(connection, actor, |_| true)
-    }
-
-    /// [`explain`](Self::explain), with the game's own test.
-    pub fn explain_with(
-        &self,
-        connection: ConnectionSlot,
-        actor: ActorIndex,
-        mut test: impl FnMut(&Sight) -> bool,
-    ) -> Explanation {
-        let best = self
-            .connections
-            .players(connection)
-            .filter_map(|player| {
-                Some((Some(player), self.judge_with(player, actor, &mut test).ok()?))
-            })
-            .reduce(|best, next| if best.1.or_better(next.1) == best.1 { best } else { next });
-        let missing = if self.contains(actor) { Rule::NoPlayer } else { Rule::NoSuchActor };
-        let (player, ruling) = best.unwrap_or((None, Ruling::new(missing, actor)));
-        let chain: Vec<_> = self.scene.chain(actor, ruling.decider()).collect();
-        let steps = chain.windows(2);
-        Explanation {
-            connection,
-            player,
-            ruling,
-            to_owner: steps.map(|step| self.scene.relevancy_owner(step[0]).is_some()).collect(),
-            chain,
-            cull_distance: self.cull_distance(ruling.decider()).unwrap_or(0.0),
-            lingering: !ruling.is_relevant() && self.status(connection, actor) == Status::Lingering,
-        }
     }
 }

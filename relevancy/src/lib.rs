@@ -1,16 +1,14 @@
 #![doc = include_str!("../README.md")]
 
 mod actor;
-mod chains;
+mod agenda;
 mod config;
 mod connection;
 mod error;
 mod explain;
-mod facts;
 mod forest;
 mod grid;
 mod player;
-mod players;
 mod relevancy;
 mod rules;
 mod scene;
@@ -20,7 +18,6 @@ mod update;
 mod view;
 mod viewer;
 mod warning;
-mod weight;
 
 pub use actor::{Group, Scope};
 pub use config::RelevancyConfig;

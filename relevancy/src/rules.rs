@@ -1,13 +1,11 @@
 //! The rule table as a plain function. It reads what the game has said and nothing that an update
 //! has worked out, so that updates can be tested against it.
 
-use std::iter::successors;
-
 use crate::actor::Flags;
 use crate::player::Player;
 use crate::scene::Scene;
 use crate::viewer::Test;
-use crate::{ActorIndex, PlayerId, Relevancy, RelevancyError, Scope, Sight, Viewer};
+use crate::{ActorIndex, Scope, Viewer};
 
 /// What decided whether an actor is relevant.
 ///
@@ -117,169 +115,88 @@ impl Ruling {
     }
 }
 
-impl Relevancy {
-    /// Goes through the rules one by one, for each of the player's viewers.
-    ///
-    /// This uses no index, needs no update and knows nothing of linger.
-    ///
-    /// # Errors
-    /// If the player or the actor is unknown.
-    #[doc(alias = "IsNetRelevantFor")]
-    pub fn judge(&self, player: PlayerId, actor: ActorIndex) -> Result<Ruling, RelevancyError> {
-        self.judge_with(player, actor, |_| true)
-    }
+pub(crate) fn judge(
+    scene: &Scene,
+    player: &Player,
+    viewer: &Viewer,
+    actor: ActorIndex,
+    test: &mut Test<'_>,
+) -> Ruling {
+    let last = scene.decider(actor);
+    let owner_only = |actor: ActorIndex| scene.actors[actor.row()].scope == Scope::OwnerOnly;
+    let early = scene.chain(actor, last).find_map(|link| {
+        let private = owner_only(link) || owner_only(last);
+        let rule = gate(scene, player, link).or_else(|| tie(scene, player, viewer, link, private));
+        Some((rule?, link))
+    });
+    let (rule, decider) =
+        early.unwrap_or_else(|| (own_rule(scene, player, viewer, last, test), last));
+    let ends = scene.eye(viewer).zip(scene.actors[decider.row()].location());
+    Ruling { rule, decider, distance: ends.map(|(eye, at)| at.distance_squared(eye).sqrt()) }
+}
 
-    /// [`judge`](Self::judge), with the game's own test.
-    ///
-    /// # Errors
-    /// If the player or the actor is unknown.
-    pub fn judge_with(
-        &self,
-        player: PlayerId,
-        actor: ActorIndex,
-        mut test: impl FnMut(&Sight) -> bool,
-    ) -> Result<Ruling, RelevancyError> {
-        let scene = &self.scene;
-        let player = scene.player(player)?;
-        if scene.actor(actor)?.scope == Scope::Nobody {
-            return Ok(Ruling::new(Rule::NotReplicated, actor));
-        }
-        let rulings =
-            player.viewers.iter().map(|viewer| scene.judge(player, viewer, actor, &mut test));
-        Ok(rulings.reduce(Ruling::or_better).expect("a player always has a viewer"))
+/// Overrides and groups.
+#[inline]
+pub(crate) fn gate(scene: &Scene, player: &Player, actor: ActorIndex) -> Option<Rule> {
+    let row = &scene.actors[actor.row()];
+    if row.is(Flags::OVERRIDDEN)
+        && let Some(&relevant) = player.overrides.get(&actor)
+    {
+        return Some(if relevant { Rule::ForcedOn } else { Rule::ForcedOff });
+    }
+    let shut_out = row.is(Flags::GROUPED)
+        && row.owning_player() != Some(player.id)
+        && !player.is_in_any(&scene.groups[&actor]);
+    shut_out.then_some(Rule::OutsideGroups)
+}
+
+/// Rule 1. A spectator's target does not reveal a `private` actor.
+#[inline]
+pub(crate) fn tie(
+    scene: &Scene,
+    player: &Player,
+    viewer: &Viewer,
+    actor: ActorIndex,
+    private: bool,
+) -> Option<Rule> {
+    let is_under = |root| scene.owners.is_at_or_under(actor, root);
+    let target = viewer.target.filter(|_| !(viewer.spectator && private));
+    if scene.actors[actor.row()].scope == Scope::Always {
+        Some(Rule::AlwaysRelevant)
+    } else if player.controller.is_some_and(is_under) {
+        Some(Rule::OwnedByController)
+    } else if target.is_some_and(is_under) {
+        Some(Rule::OwnedByViewTarget)
+    } else if target.is_some() && scene.instigators.parent(actor) == target {
+        Some(Rule::InstigatedByViewTarget)
+    } else {
+        None
     }
 }
 
-impl Scene {
-    fn judge(
-        &self,
-        player: &Player,
-        viewer: &Viewer,
-        actor: ActorIndex,
-        test: &mut Test<'_>,
-    ) -> Ruling {
-        let last = self.decider(actor);
-        let owner_only = |actor: ActorIndex| self.actors[actor.row()].scope == Scope::OwnerOnly;
-        let early = self.chain(actor, last).find_map(|link| {
-            let private = owner_only(link) || owner_only(last);
-            let rule = self.gate(player, link).or_else(|| self.tie(player, viewer, link, private));
-            Some((rule?, link))
-        });
-        let (rule, decider) =
-            early.unwrap_or_else(|| (self.own_rule(player, viewer, last, test), last));
-        let ends = self.eye(viewer).zip(self.actors[decider.row()].location());
-        Ruling { rule, decider, distance: ends.map(|(eye, at)| at.distance_squared(eye).sqrt()) }
-    }
-
-    /// Overrides and groups.
-    #[inline]
-    pub(crate) fn gate(&self, player: &Player, actor: ActorIndex) -> Option<Rule> {
-        let row = &self.actors[actor.row()];
-        if row.is(Flags::OVERRIDDEN)
-            && let Some(&relevant) = player.overrides.get(&actor)
-        {
-            return Some(if relevant { Rule::ForcedOn } else { Rule::ForcedOff });
-        }
-        let shut_out = row.is(Flags::GROUPED)
-            && row.owning_player() != Some(player.id)
-            && !player.is_in_any(&self.groups[&actor]);
-        shut_out.then_some(Rule::OutsideGroups)
-    }
-
-    /// Rule 1. A spectator's target does not reveal a `private` actor.
-    #[inline]
-    pub(crate) fn tie(
-        &self,
-        player: &Player,
-        viewer: &Viewer,
-        actor: ActorIndex,
-        private: bool,
-    ) -> Option<Rule> {
-        let is_under = |root| self.owners.is_at_or_under(actor, root);
-        let target = viewer.target.filter(|_| !(viewer.spectator && private));
-        if self.actors[actor.row()].scope == Scope::Always {
-            Some(Rule::AlwaysRelevant)
-        } else if player.controller.is_some_and(is_under) {
-            Some(Rule::OwnedByController)
-        } else if target.is_some_and(is_under) {
-            Some(Rule::OwnedByViewTarget)
-        } else if target.is_some() && self.instigators.parent(actor) == target {
-            Some(Rule::InstigatedByViewTarget)
-        } else {
-            None
-        }
-    }
-
-    /// Rules 3, 5, 6 and 7, for an actor that defers to no other.
-    fn own_rule(
-        &self,
-        player: &Player,
-        viewer: &Viewer,
-        actor: ActorIndex,
-        test: &mut Test<'_>,
-    ) -> Rule {
-        let row = &self.actors[actor.row()];
-        let by_distance = self.config.distance_relevancy;
-        if row.scope == Scope::OwnerOnly {
-            Rule::OwnerOnly
-        } else if row.is_concealed() {
-            Rule::Hidden
-        } else if row.location().is_none() {
-            Rule::NoLocation
-        } else if by_distance && !self.eye(viewer).is_some_and(|eye| row.is_in_range_of(eye)) {
-            Rule::OutOfRange
-        } else if !test(&self.sight(player, viewer, actor)) {
-            Rule::FailedTest
-        } else if by_distance {
-            Rule::InRange
-        } else {
-            Rule::DistanceOff
-        }
-    }
-
-    /// Whom rule 2 or 4 points at, whether that makes a loop or not.
-    pub(crate) fn deferral(&self, actor: ActorIndex) -> Option<ActorIndex> {
-        let row = &self.actors[actor.row()];
-        match (row.scope, self.relevancy_owner(actor)) {
-            (Scope::Always, _) => None,
-            (_, Some(owner)) => Some(owner),
-            (Scope::OwnerOnly, None) => None,
-            (_, None) => self.attachments.parent(actor).filter(|&parent| {
-                row.is(Flags::ON_SOCKET) || self.owners.parent(actor) == Some(parent)
-            }),
-        }
-    }
-
-    /// The owner of an actor that uses its owner's relevancy.
-    #[inline]
-    pub(crate) fn relevancy_owner(&self, actor: ActorIndex) -> Option<ActorIndex> {
-        self.actors[actor.row()].is(Flags::USES_OWNER).then(|| self.owners.parent(actor))?
-    }
-
-    fn deferrals(&self, actor: ActorIndex) -> impl Iterator<Item = ActorIndex> {
-        successors(Some(actor), |&link| self.deferral(link))
-    }
-
-    /// The deferrals from `actor` to `last`, both included.
-    pub(crate) fn chain(
-        &self,
-        actor: ActorIndex,
-        last: ActorIndex,
-    ) -> impl Iterator<Item = ActorIndex> {
-        successors(Some(actor), move |&link| (link != last).then(|| self.deferral(link))?)
-    }
-
-    /// Where the actor's deferrals end. In a loop that is the first actor to defer by rule 4.
-    pub(crate) fn decider(&self, actor: ActorIndex) -> ActorIndex {
-        // Floyd's search: a walk at double speed ends, or meets the slow one inside the loop.
-        let mut race = self.deferrals(actor).zip(self.deferrals(actor).step_by(2)).skip(1);
-        let Some((meeting, _)) = race.find(|(slow, fast)| slow == fast) else {
-            return self.deferrals(actor).last().unwrap_or(actor);
-        };
-        let from_both = self.deferrals(actor).zip(self.deferrals(meeting));
-        let mut in_loop = from_both.filter(|(a, b)| a == b).map(|(link, _)| link);
-        in_loop
-            .find(|&link| self.relevancy_owner(link).is_none())
-            .expect("a walk around a loop never ends, and owners alone make no loop")
+/// Rules 3, 5, 6 and 7, for an actor that defers to no other.
+fn own_rule(
+    scene: &Scene,
+    player: &Player,
+    viewer: &Viewer,
+    actor: ActorIndex,
+    test: &mut Test<'_>,
+) -> Rule {
+    let row = &scene.actors[actor.row()];
+    let by_distance = scene.config.distance_relevancy;
+    if row.scope == Scope::OwnerOnly {
+        Rule::OwnerOnly
+    } else if row.is_concealed() {
+        Rule::Hidden
+    } else if row.location().is_none() {
+        Rule::NoLocation
+    } else if by_distance && !scene.eye(viewer).is_some_and(|eye| row.is_in_range_of(eye)) {
+        Rule::OutOfRange
+    } else if !test(&scene.sight(player, viewer, actor)) {
+        Rule::FailedTest
+    } else if by_distance {
+        Rule::InRange
+    } else {
+        Rule::DistanceOff
     }
 }

@@ -1,4 +1,5 @@
 use std::collections::VecDeque;
+use std::iter::successors;
 
 use repnet_netcore::memory::{Peak, Trim, shrink_map_if_sparse};
 
@@ -100,6 +101,52 @@ impl Scene {
             actor,
             actor_location: self.actors[actor.row()].point,
         }
+    }
+
+    /// Whom rule 2 or 4 points at, whether that makes a loop or not.
+    pub(crate) fn deferral(&self, actor: ActorIndex) -> Option<ActorIndex> {
+        let row = &self.actors[actor.row()];
+        match (row.scope, self.relevancy_owner(actor)) {
+            (Scope::Always, _) => None,
+            (_, Some(owner)) => Some(owner),
+            (Scope::OwnerOnly, None) => None,
+            (_, None) => self.attachments.parent(actor).filter(|&parent| {
+                row.is(Flags::ON_SOCKET) || self.owners.parent(actor) == Some(parent)
+            }),
+        }
+    }
+
+    /// The owner of an actor that uses its owner's relevancy.
+    #[inline]
+    pub(crate) fn relevancy_owner(&self, actor: ActorIndex) -> Option<ActorIndex> {
+        self.actors[actor.row()].is(Flags::USES_OWNER).then(|| self.owners.parent(actor))?
+    }
+
+    fn deferrals(&self, actor: ActorIndex) -> impl Iterator<Item = ActorIndex> {
+        successors(Some(actor), |&link| self.deferral(link))
+    }
+
+    /// The deferrals from `actor` to `last`, both included.
+    pub(crate) fn chain(
+        &self,
+        actor: ActorIndex,
+        last: ActorIndex,
+    ) -> impl Iterator<Item = ActorIndex> {
+        successors(Some(actor), move |&link| (link != last).then(|| self.deferral(link))?)
+    }
+
+    /// Where the actor's deferrals end. In a loop that is the first actor to defer by rule 4.
+    pub(crate) fn decider(&self, actor: ActorIndex) -> ActorIndex {
+        // Floyd's search: a walk at double speed ends, or meets the slow one inside the loop.
+        let mut race = self.deferrals(actor).zip(self.deferrals(actor).step_by(2)).skip(1);
+        let Some((meeting, _)) = race.find(|(slow, fast)| slow == fast) else {
+            return self.deferrals(actor).last().unwrap_or(actor);
+        };
+        let from_both = self.deferrals(actor).zip(self.deferrals(meeting));
+        let mut in_loop = from_both.filter(|(a, b)| a == b).map(|(link, _)| link);
+        in_loop
+            .find(|&link| self.relevancy_owner(link).is_none())
+            .expect("a walk around a loop never ends, and owners alone make no loop")
     }
 
     /// The actors that `actor` owns or carries directly, once each.
@@ -236,6 +283,77 @@ impl Scene {
         let row = &mut self.actors[actor.row()];
         *row = Actor { flags: row.flags & Flags::IN_QUEUES, ..Actor::default() };
         self.alive -= 1;
+    }
+
+    pub(crate) fn remove_from_chains(&mut self, actor: ActorIndex) {
+        while let Some(owned) = self.owners.first_child(actor) {
+            self.link_owner(owned, None);
+        }
+        while let Some(carried) = self.attachments.first_child(actor) {
+            self.link_parent(carried, None, false);
+        }
+        while let Some(instigated) = self.instigators.first_child(actor) {
+            self.link_instigator(instigated, None);
+        }
+        self.owners.set_parent(actor, None);
+        self.attachments.set_parent(actor, None);
+        self.instigators.set_parent(actor, None);
+    }
+
+    pub(crate) fn check_link(
+        &self,
+        forest: &Forest,
+        actor: ActorIndex,
+        above: ActorIndex,
+        cycle: RelevancyError,
+    ) -> Result<(), RelevancyError> {
+        self.actor(above)?;
+        let limit = self.config.max_chain;
+        if forest.is_at_or_under(above, actor) {
+            Err(cycle)
+        } else if forest.chain_through(actor, above) > limit as usize {
+            Err(RelevancyError::ChainTooLong { limit })
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(crate) fn link_owner(&mut self, actor: ActorIndex, owner: Option<ActorIndex>) {
+        if self.owners.parent(actor) != owner {
+            self.owners.set_parent(actor, owner);
+            self.resolve_owners(actor);
+            self.resolve_deferrals(actor);
+        }
+    }
+
+    pub(crate) fn link_parent(
+        &mut self,
+        actor: ActorIndex,
+        parent: Option<ActorIndex>,
+        socket: bool,
+    ) {
+        self.actors[actor.row()].flags.set(Flags::ON_SOCKET, socket);
+        self.attachments.set_parent(actor, parent);
+        self.resolve_deferrals(actor);
+    }
+
+    pub(crate) fn link_instigator(&mut self, actor: ActorIndex, instigator: Option<ActorIndex>) {
+        if self.instigators.parent(actor) != instigator {
+            self.instigators.set_parent(actor, instigator);
+            self.mark_changed(actor);
+        }
+    }
+
+    /// Empties `changed`, and warns once of each actor in it that nobody can find.
+    pub(crate) fn end_changes(&mut self, warnings: &mut VecDeque<ActorIndex>) {
+        for actor in self.changed.drain(..) {
+            let row = &mut self.actors[actor.row()];
+            row.flags.remove(Flags::NEW | Flags::IN_CHANGED);
+            let is_lost = row.basis == Basis::Nowhere && row.scope != Scope::Nobody;
+            if is_lost && row.raise(Flags::WARNED) && row.raise(Flags::IN_WARNINGS) {
+                warnings.push_back(actor);
+            }
+        }
     }
 
     /// Ends a period, just after an update. Returns how far it trimmed its lists of actors.

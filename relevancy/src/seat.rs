@@ -1,5 +1,6 @@
 use repnet_netcore::memory::Peak;
 
+use crate::agenda::Agenda;
 use crate::grid::{Lookout, Overlay};
 use crate::player::Player;
 use crate::scene::Scene;
@@ -9,17 +10,6 @@ use crate::{ActorIndex, PlayerId, Scope, Tick};
 
 /// With more new actors than this, one look at the grid is quicker than judging each.
 const MAX_NEW_ACTORS_WITHOUT_LOOK: usize = 64;
-
-/// What one update asks of every seat.
-#[derive(Debug, Default)]
-pub(crate) struct Agenda {
-    pub(crate) now: Tick,
-    pub(crate) has_test: bool,
-    /// Actors that every seat must judge again.
-    pub(crate) changed: Vec<ActorIndex>,
-    /// New actors that a look at the grid finds by itself.
-    pub(crate) new_in_grid: Vec<ActorIndex>,
-}
 
 /// Buffers that seats take turns to use. No two threads' share a cache line.
 #[derive(Debug, Default)]
@@ -174,7 +164,7 @@ impl Seat {
     ) -> bool {
         let Ok(row) = scene.actor(actor) else { return false };
         let old = self.standings.get(actor);
-        let new = scene.standing(player, actor, &self.standings, now, test);
+        let new = self.standings.judge(scene, player, actor, now, test);
         let replicated = row.scope != Scope::Nobody;
         let (was_held, is_held) = match new {
             Some(standing) => (self.standings.set(actor, standing, replicated), replicated),

@@ -4,7 +4,7 @@ use crate::actor::{Basis, Flags};
 use crate::player::Player;
 use crate::scene::Scene;
 use crate::viewer::Test;
-use crate::{ActorIndex, Map, Tick};
+use crate::{ActorIndex, Map, Tick, rules};
 
 /// How an actor stands on a connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -68,6 +68,50 @@ impl Standings {
         })
     }
 
+    /// The rules and linger for one actor, from its basis and without walking its chain: a follower
+    /// takes what its leader has here.
+    pub(crate) fn judge(
+        &self,
+        scene: &Scene,
+        player: &Player,
+        actor: ActorIndex,
+        now: Tick,
+        test: &mut Test<'_>,
+    ) -> Option<Standing> {
+        let row = &scene.actors[actor.row()];
+        if let Some(rule) = rules::gate(scene, player, actor) {
+            return rule.is_relevant().then_some(Standing::Tied);
+        }
+        let private = row.is(Flags::PRIVATE);
+        if player
+            .viewers
+            .iter()
+            .any(|viewer| rules::tie(scene, player, viewer, actor, private).is_some())
+        {
+            return Some(Standing::Tied);
+        }
+        match row.basis {
+            Basis::Always => return Some(Standing::Tied),
+            Basis::Withheld | Basis::Nowhere => return None,
+            Basis::Follows => return self.get(row.leader),
+            Basis::Ranged | Basis::Unranged => {}
+        }
+        let mut in_range = player.viewers.iter().filter(|viewer| {
+            row.basis == Basis::Unranged
+                || scene.eye(viewer).is_some_and(|eye| row.is_in_range_of(eye))
+        });
+        if let Some(first) = in_range.next() {
+            let mut passes = |viewer| test(&scene.sight(player, viewer, actor));
+            return (passes(first) || in_range.any(passes)).then_some(Standing::InRange);
+        }
+        let deadline = match self.get(actor)? {
+            Standing::Tied => return None,
+            Standing::InRange => now + u64::from(scene.config.linger_ticks),
+            Standing::LingersUntil(deadline) => deadline,
+        };
+        (now < deadline).then_some(Standing::LingersUntil(deadline))
+    }
+
     /// Returns whether the actor was held before.
     pub(crate) fn set(&mut self, actor: ActorIndex, standing: Standing, replicated: bool) -> bool {
         let mut status = Status::Relevant;
@@ -126,47 +170,5 @@ impl Standings {
 
     pub(crate) fn entries(&self) -> usize {
         self.entries.len() + self.deadlines.len()
-    }
-}
-
-impl Scene {
-    /// The rules and linger for one actor, from its basis and without walking its chain: a follower
-    /// takes what its leader has in `standings`.
-    pub(crate) fn standing(
-        &self,
-        player: &Player,
-        actor: ActorIndex,
-        standings: &Standings,
-        now: Tick,
-        test: &mut Test<'_>,
-    ) -> Option<Standing> {
-        let row = &self.actors[actor.row()];
-        if let Some(rule) = self.gate(player, actor) {
-            return rule.is_relevant().then_some(Standing::Tied);
-        }
-        let private = row.is(Flags::PRIVATE);
-        if player.viewers.iter().any(|viewer| self.tie(player, viewer, actor, private).is_some()) {
-            return Some(Standing::Tied);
-        }
-        match row.basis {
-            Basis::Always => return Some(Standing::Tied),
-            Basis::Withheld | Basis::Nowhere => return None,
-            Basis::Follows => return standings.get(row.leader),
-            Basis::Ranged | Basis::Unranged => {}
-        }
-        let mut in_range = player.viewers.iter().filter(|viewer| {
-            row.basis == Basis::Unranged
-                || self.eye(viewer).is_some_and(|eye| row.is_in_range_of(eye))
-        });
-        if let Some(first) = in_range.next() {
-            let mut passes = |viewer| test(&self.sight(player, viewer, actor));
-            return (passes(first) || in_range.any(passes)).then_some(Standing::InRange);
-        }
-        let deadline = match standings.get(actor)? {
-            Standing::Tied => return None,
-            Standing::InRange => now + u64::from(self.config.linger_ticks),
-            Standing::LingersUntil(deadline) => deadline,
-        };
-        (now < deadline).then_some(Standing::LingersUntil(deadline))
     }
 }

@@ -2,21 +2,47 @@
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
-use crate::{ActorIndex, PlayerId};
+use crate::actor::Flags;
+use crate::scene::Scene;
+use crate::{ActorIndex, Location, PlayerId, Viewer};
 
 /// How an actor stands to one viewer: what a view factor is made from.
 #[derive(Clone, Debug)]
 pub struct ViewFacts {
-    pub(crate) player: PlayerId,
-    pub(crate) actor: ActorIndex,
-    pub(crate) is_view_target: bool,
-    pub(crate) is_instigated_by_view_target: bool,
-    pub(crate) is_hidden: bool,
-    pub(crate) distance: Option<f64>,
-    pub(crate) facing: Option<f64>,
+    player: PlayerId,
+    actor: ActorIndex,
+    is_view_target: bool,
+    is_instigated_by_view_target: bool,
+    is_hidden: bool,
+    distance: Option<f64>,
+    facing: Option<f64>,
 }
 
 impl ViewFacts {
+    #[inline]
+    pub(crate) fn new(scene: &Scene, player: PlayerId, viewer: &Viewer, actor: ActorIndex) -> Self {
+        let row = &scene.actors[actor.row()];
+        let ends = scene.eye(viewer).zip(row.location());
+        let distance = ends.map(|(eye, at)| at.distance_squared(eye).sqrt());
+        let facing =
+            viewer.direction.zip(ends).zip(distance).map(|((view, (eye, at)), distance)| {
+                let length = view.distance_squared(Location::default()).sqrt();
+                let [view, eye, at] = [view, eye, at].map(Location::to_array);
+                let along: f64 = (0..3).map(|axis| view[axis] * (at[axis] - eye[axis])).sum();
+                if distance > 0.0 { along / (length * distance) } else { 1.0 }
+            });
+        Self {
+            player,
+            actor,
+            is_view_target: viewer.target == Some(actor),
+            is_instigated_by_view_target: viewer.target.is_some()
+                && scene.instigators.parent(actor) == viewer.target,
+            is_hidden: row.is(Flags::HIDDEN),
+            distance,
+            facing: facing.filter(|cosine| cosine.is_finite()),
+        }
+    }
+
     /// The player whose viewer it is.
     pub fn player(&self) -> PlayerId {
         self.player
