@@ -45,14 +45,13 @@ pub(crate) mod meter;
 mod outgoing;
 mod packet;
 mod ranges;
-mod read;
 mod recovery;
 mod replay;
 mod round_trip;
 mod state;
 mod stats;
 mod stream;
-mod write;
+mod timers;
 
 pub use capabilities::Capabilities;
 pub use close::{CloseReason, MAX_CLOSE_REASON_BYTES, Violation};

@@ -1,15 +1,19 @@
 use super::ack::{Acks, PLAIN_ACK_BYTES};
 use super::budget::Budget;
-use super::clock::{Clock, MILLISECOND, Micros, NEVER, SECOND, micros};
-use super::frame::{NUMBER_BITS, PathToken};
+use super::clock::{Clock, MILLISECOND, Micros, NEVER, SECOND};
+use super::frame::{
+    self, Ack, CLOSE_HEADER_BYTES, Frame, NUMBER_BITS, PATH_BYTES, PathToken, Reader,
+    number_from_wire,
+};
 use super::lanes::{Lanes, lanes_in};
 use super::meter::{Labeller, Meter, Metered};
-use super::recovery::{Audience, Recovery};
+use super::recovery::{Audience, InFlight, Recovery, trace_packet};
 use super::replay::ReplayWindow;
+use super::timers::Timers;
 use super::{
-    CloseReason, ConfigError, LaneId, LinkConfig, LinkStats, MAX_CLOSE_REASON_BYTES, QueueError,
+    CloseReason, ConfigError, Disposition, LaneId, LinkConfig, LinkStats, MAX_CLOSE_REASON_BYTES,
+    Packet, QueueError, SendError, Sent, Violation,
 };
-use crate::memory::TRIM_SECONDS;
 use crate::transport::MIN_DATAGRAM_BYTES;
 use crate::{PacketNumber, Verdict};
 use bytes::Bytes;
@@ -20,8 +24,12 @@ use tracing::debug;
 /// How long a close is repeated without an ack.
 const CLOSE_DEADLINE: Micros = SECOND;
 const CLOSE_REPEAT: Micros = 100 * MILLISECOND;
+/// No sender gets this far, and sums below it cannot overflow.
+const MAX_NUMBER: u64 = 1 << 62;
+/// A payload of up to this size leaves the ack all the room that a second packet would.
+const TINY_PAYLOAD_BYTES: usize = 16;
 
-pub(super) enum Phase {
+enum Phase {
     Open,
     Closing {
         reason: Vec<u8>,
@@ -36,39 +44,36 @@ pub(super) enum Phase {
     },
 }
 
+/// What a packet means for the choice of the peer's address.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Arrival {
+    /// No packet with a higher number has been seen.
+    pub(crate) is_newest: bool,
+    pub(crate) path_response: Option<PathToken>,
+}
+
 /// One end of a connection. See the [module](super) for an overview.
 ///
 /// Every `now` is the caller's time since any fixed moment. It may jump, and go backwards.
 #[doc(alias = "NetConnection")]
 pub struct Link {
-    pub(super) clock: Clock,
-    pub(super) phase: Phase,
-    /// When a packet must ask for an ack: a keep-alive, a probe or a repeated close.
-    pub(super) ask_at: Micros,
-    pub(super) asked_at: Micros,
-    pub(super) heard_at: Micros,
-    /// By its own clock, so that a server's links do not all trim in one tick.
-    trim_at: Micros,
-    /// The caller stayed away for a whole timeout, so whatever it then reads is stale.
-    overslept: bool,
-    timeout: Micros,
-    keep_alive: Micros,
-    /// How much sooner than that it sends one.
-    keep_alive_lead: Micros,
-    pub(super) next_number: u64,
-    pub(super) datagram_bytes: usize,
+    clock: Clock,
+    phase: Phase,
+    timers: Timers,
+    next_number: u64,
+    datagram_bytes: usize,
     configured_datagram_bytes: usize,
     /// What wraps a body into a datagram, on the way out and on the way in.
-    pub(super) envelope_bytes: usize,
-    pub(super) peer_envelope_bytes: usize,
-    pub(super) path_response_due: Option<PathToken>,
-    pub(super) acks: Acks,
-    pub(super) lanes: Lanes,
-    pub(super) recovery: Recovery,
-    pub(super) budget: Option<Budget>,
-    pub(super) replay: ReplayWindow,
-    pub(super) stats: LinkStats,
-    pub(super) meter: Option<Box<Meter>>,
+    envelope_bytes: usize,
+    peer_envelope_bytes: usize,
+    path_response_due: Option<PathToken>,
+    acks: Acks,
+    lanes: Lanes,
+    recovery: Recovery,
+    budget: Option<Budget>,
+    replay: ReplayWindow,
+    stats: LinkStats,
+    meter: Option<Box<Meter>>,
     /// What its `tracing` events call it: the connection id, or 0 for a bare link.
     pub(crate) trace_id: u32,
 }
@@ -95,14 +100,7 @@ impl Link {
         Self {
             clock: Clock::new(now),
             phase: Phase::Open,
-            ask_at: 0,
-            asked_at: 0,
-            heard_at: 0,
-            trim_at: 0,
-            overslept: false,
-            timeout: micros(config.timeout),
-            keep_alive: micros(config.keep_alive.min(config.timeout / 4)),
-            keep_alive_lead: 0,
+            timers: Timers::new(config),
             next_number: first_number,
             datagram_bytes: config.max_datagram_bytes,
             configured_datagram_bytes: config.max_datagram_bytes,
@@ -124,7 +122,7 @@ impl Link {
     /// do not all speak in one tick.
     #[cfg(feature = "secure")]
     pub(crate) fn stagger_keep_alives(&mut self, by: u8) {
-        self.keep_alive_lead = self.keep_alive / 512 * Micros::from(by);
+        self.timers.stagger_keep_alives(by);
     }
 
     /// Asks the processor for what the next packet that arrives will need.
@@ -264,9 +262,9 @@ impl Link {
                 self.acks.is_due
                     || self.lanes.receipts_due != 0
                     || self.path_response_due.is_some()
-                    || self.clock.peek(now) >= self.ask_at
+                    || self.clock.peek(now) >= self.timers.ask_at
             }
-            Phase::Closing { .. } => self.clock.peek(now) >= self.ask_at,
+            Phase::Closing { .. } => self.clock.peek(now) >= self.timers.ask_at,
             Phase::Closed { owes_farewell, .. } => owes_farewell,
         }
     }
@@ -316,7 +314,7 @@ impl Link {
                 deadline: self.advance(now) + CLOSE_DEADLINE,
                 first_packet: self.next_number,
             };
-            self.ask_at = 0;
+            self.timers.ask_at = 0;
         }
     }
 
@@ -341,7 +339,7 @@ impl Link {
     pub fn run_timers(&mut self, now: Duration) {
         let now = self.advance(now);
         match self.phase {
-            Phase::Open if self.overslept || now - self.heard_at >= self.timeout => {
+            Phase::Open if self.timers.has_timed_out(now) => {
                 self.time_out(now);
             }
             Phase::Closing { deadline, .. } if now >= deadline => self.end(CloseReason::ByUs),
@@ -352,25 +350,24 @@ impl Link {
             }
             _ => {}
         }
-        let is_probe_due = now >= self.ask_at;
+        let is_probe_due = now >= self.timers.ask_at;
         if self.recovery.has_empty_probe(is_probe_due) && self.is_open() {
             self.recovery.fill_probe(now, is_probe_due, &mut self.lanes);
         }
-        if now >= self.trim_at {
-            self.trim(now);
+        if self.timers.is_trim_due(now) {
+            self.trim();
         }
     }
 
     #[cold]
-    fn trim(&mut self, now: Micros) {
-        self.trim_at = now + TRIM_SECONDS * SECOND;
+    fn trim(&mut self) {
         self.lanes.trim();
         self.recovery.trim();
     }
 
     #[cold]
     fn time_out(&mut self, now: Micros) {
-        let (silent_us, overslept) = (now - self.heard_at, self.overslept);
+        let (silent_us, overslept) = (now - self.timers.heard_at, self.timers.overslept);
         debug!(connection = self.trace_id, silent_us, overslept, "timed out");
         self.end(CloseReason::TimedOut);
     }
@@ -422,38 +419,339 @@ impl Link {
             budget.congestion.forget_path(self.clock.now());
         }
         // Whatever went to the old address is found lost by the first ack from the new one.
-        self.ask_at = 0;
+        self.timers.ask_at = 0;
     }
 
     #[inline]
-    pub(super) fn advance(&mut self, now: Duration) -> Micros {
+    fn advance(&mut self, now: Duration) -> Micros {
         let before = self.clock.now();
         let now = self.clock.advance(now);
-        self.overslept |= now - before >= self.timeout;
+        self.timers.note_absence(now - before);
         now
     }
 
     #[inline]
-    pub(super) fn schedule_asking(&mut self) {
-        self.ask_at = match self.phase {
+    fn schedule_asking(&mut self) {
+        self.timers.ask_at = match self.phase {
             Phase::Open if self.recovery.waiting_since().is_some() => {
-                // A probe is small, and the timeout is near: backing off far would let a run of
-                // losses end a connection whose path is alive.
-                let first = self.recovery.round_trip.probe_timeout().min(self.keep_alive);
-                let backed_off = (first << self.recovery.probes.min(16)).min(self.keep_alive / 4);
-                self.asked_at + if self.recovery.probes == 0 { first } else { backed_off }
+                self.timers.probe_at(self.recovery.round_trip.probe_timeout(), self.recovery.probes)
             }
-            Phase::Open => self.asked_at + self.keep_alive - self.keep_alive_lead,
+            Phase::Open => self.timers.keep_alive_at(),
             Phase::Closing { first_packet, .. } if first_packet == self.next_number => 0,
-            Phase::Closing { .. } => self.asked_at + CLOSE_REPEAT,
+            Phase::Closing { .. } => self.timers.asked_at + CLOSE_REPEAT,
             Phase::Closed { .. } => NEVER,
         };
     }
 
     #[inline]
-    pub(super) fn recovery_and_audience(&mut self) -> (&mut Recovery, Audience<'_>) {
+    fn recovery_and_audience(&mut self) -> (&mut Recovery, Audience<'_>) {
         let Self { recovery, lanes, budget, stats, trace_id, .. } = self;
         (recovery, Audience { lanes, budget: budget.as_mut(), stats, trace_id: *trace_id })
+    }
+
+    // Reading.
+
+    /// Takes in a body that the peer [wrote](Self::write_body), and gives its payload, if it has
+    /// one, to `on_payload`. A duplicate does nothing.
+    ///
+    /// The caller vouches that body and number come from the peer unchanged. A body that no correct
+    /// peer would write closes the link.
+    pub fn read_body(
+        &mut self,
+        now: Duration,
+        number: PacketNumber,
+        body: &[u8],
+        on_payload: impl FnOnce(&[u8]) -> Disposition,
+    ) {
+        if number.get() < MAX_NUMBER && self.replay.is_fresh(number.get()) {
+            self.read_fresh(now, number.get(), body, on_payload);
+        }
+    }
+
+    /// The number that a header stands for. `None` if that packet has been seen, or is too old.
+    #[inline]
+    pub(crate) fn fresh_number(&self, wire: [u8; 3]) -> Option<u64> {
+        number_from_wire(wire, self.replay.expected())
+            .filter(|&number| self.replay.is_fresh(number))
+    }
+
+    #[inline]
+    pub(crate) fn read_fresh(
+        &mut self,
+        now: Duration,
+        number: u64,
+        body: &[u8],
+        on_payload: impl FnOnce(&[u8]) -> Disposition,
+    ) -> Arrival {
+        let now = self.advance(now);
+        let mut arrival =
+            Arrival { is_newest: number >= self.replay.expected(), path_response: None };
+        self.replay.mark(number);
+        self.timers.heard_at = now;
+        self.stats.packets_received += 1;
+        self.stats.bytes_received += (body.len() + self.peer_envelope_bytes) as u64;
+        if let Err(violation) = self.read_frames(now, number, body, &mut arrival, on_payload) {
+            self.end(CloseReason::Violation(violation));
+        }
+        arrival
+    }
+
+    #[inline]
+    fn read_frames(
+        &mut self,
+        now: Micros,
+        number: u64,
+        body: &[u8],
+        arrival: &mut Arrival,
+        on_payload: impl FnOnce(&[u8]) -> Disposition,
+    ) -> Result<(), Violation> {
+        let mut reader = Reader(body);
+        let (mut is_usable, mut has_ack, mut close) = (self.is_open(), false, None);
+        let (wants_ack, payload) = loop {
+            match reader.frame().ok_or(Violation::Malformed)? {
+                // Each ack costs a pass over the packets in flight, so a packet gets only one.
+                Frame::Ack(_) if has_ack => return Err(Violation::Malformed),
+                Frame::Ack(ack) => {
+                    has_ack = true;
+                    self.read_ack(now, &ack)?;
+                }
+                Frame::LaneData { lane, offset, data } => {
+                    is_usable = is_usable && self.lanes.on_data(lane, offset, data)?;
+                }
+                Frame::Receipt { lane, taken, limit } => {
+                    self.lanes.on_receipt(lane, taken, limit)?
+                }
+                Frame::PathChallenge(token) => self.path_response_due = Some(token),
+                Frame::PathResponse(token) => arrival.path_response = Some(token),
+                Frame::Close { code, reason } => close = Some((code, reason)),
+                Frame::Optional => {}
+                Frame::End { wants_ack, payload } => break (wants_ack, payload),
+            }
+        };
+
+        if let Some((code, reason)) = close {
+            self.acks.accept(now, number, true);
+            self.read_close(code, reason);
+            return Ok(());
+        }
+        if is_usable && !payload.is_empty() {
+            match on_payload(payload) {
+                Disposition::Accept => {}
+                Disposition::Refuse => is_usable = false,
+                Disposition::Violation => return Err(Violation::Payload),
+            }
+        }
+        if is_usable {
+            self.acks.accept(now, number, wants_ack);
+        } else {
+            self.stats.packets_refused += 1;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn read_ack(&mut self, now: Micros, ack: &Ack<'_>) -> Result<(), Violation> {
+        let ranges = number_from_wire(ack.newest, self.next_number)
+            .filter(|&newest| newest < self.next_number)
+            .and_then(|newest| ack.ranges(newest))
+            .ok_or(Violation::AckOfUnsentPacket)?;
+        let (recovery, mut audience) = self.recovery_and_audience();
+        recovery.on_ack(now, ranges, ack.delay, &mut audience);
+        if let Phase::Closing { first_packet, .. } = self.phase
+            && self.recovery.reported_end() > first_packet
+        {
+            self.end(CloseReason::ByUs);
+        }
+        self.schedule_asking();
+        Ok(())
+    }
+
+    #[cold]
+    fn read_close(&mut self, code: u8, reason: &[u8]) {
+        match &mut self.phase {
+            // The peer repeats its close because the ack of it was lost.
+            Phase::Closed { owes_farewell, .. } => *owes_farewell |= code == 0,
+            _ if code == 0 => self.end(CloseReason::ByPeer { reason: reason.to_vec() }),
+            _ => self.end(CloseReason::Rejected(Violation::from_code(code))),
+        }
+    }
+
+    // Writing.
+
+    /// Replaces the content of `body` with the next packet: `packet`, and whatever of the link's
+    /// own is due and fits. The peer needs the body and its [number](Sent::number).
+    ///
+    /// The budget is charged, but not consulted: see [`allowance_bytes`](Self::allowance_bytes).
+    /// A link that is not open sends its close, and no lane data.
+    ///
+    /// # Errors
+    ///
+    /// The payload is over [`max_payload_bytes`](Self::max_payload_bytes). Or the link is not open,
+    /// and there is a payload or it has nothing left to say. `body` is then empty.
+    pub fn write_body(
+        &mut self,
+        now: Duration,
+        packet: Packet<'_>,
+        body: &mut Vec<u8>,
+    ) -> Result<Sent, SendError> {
+        body.clear();
+        self.check_packet(packet).map(|()| self.write_or_lose(now, packet, body))
+    }
+
+    pub(crate) fn check_packet(&self, packet: Packet<'_>) -> Result<(), SendError> {
+        let (bytes, limit_bytes) = (packet.payload.len(), self.max_payload_bytes());
+        match self.phase {
+            Phase::Open if bytes > limit_bytes => Err(SendError::TooLarge { bytes, limit_bytes }),
+            Phase::Open => Ok(()),
+            Phase::Closing { .. } | Phase::Closed { owes_farewell: true, .. } if bytes == 0 => {
+                Ok(())
+            }
+            _ => Err(SendError::Closed),
+        }
+    }
+
+    /// For a caller that has committed to the packet's number: a payload that cannot go gets the
+    /// verdict `Lost`. `body` is left empty if there is nothing to send.
+    pub(crate) fn write_or_lose(
+        &mut self,
+        now: Duration,
+        packet: Packet<'_>,
+        body: &mut Vec<u8>,
+    ) -> Sent {
+        let now = self.advance(now);
+        body.clear();
+        if self.is_open() && packet.payload.len() <= self.max_payload_bytes() {
+            return self.write_open(now, packet, body);
+        }
+        if packet.wants_verdict {
+            self.recovery.verdicts.push_back((self.next_packet_number(), Verdict::Lost));
+        }
+        match self.phase {
+            Phase::Open | Phase::Closed { owes_farewell: false, .. } => self.skip_packet(),
+            _ => self.write_farewell(now, body),
+        }
+    }
+
+    #[inline]
+    fn write_open(&mut self, now: Micros, packet: Packet<'_>, body: &mut Vec<u8>) -> Sent {
+        let end = self.datagram_bytes - self.packet_overhead_bytes() - packet.payload.len();
+        if self.acks.is_due {
+            self.acks.write(now, body, end, packet.payload.len() > TINY_PAYLOAD_BYTES);
+        }
+        if let Some(token) = self.path_response_due.take_if(|_| body.len() + PATH_BYTES <= end) {
+            body.push(frame::PATH_RESPONSE);
+            body.extend_from_slice(&token);
+        }
+        let receipts = self.lanes.write_receipts(body, end);
+        let first_chunk = self.recovery.next_chunk();
+        let lane_bytes =
+            self.lanes.write_data(body, end, packet.lane_bytes, &mut self.recovery.chunks);
+
+        let is_charged = packet.wants_verdict || lane_bytes > 0;
+        let is_asking_due = now >= self.timers.ask_at;
+        let wants_ack = is_charged || receipts != 0 || is_asking_due;
+        body.push(if wants_ack { frame::END_AND_ACK_ME } else { frame::END });
+        body.extend_from_slice(packet.payload);
+        let sent = Sent { lane_bytes, ..self.count_packet(body) };
+        debug_assert!(
+            sent.wire_bytes <= self.datagram_bytes,
+            "each frame was given only what is left"
+        );
+
+        if is_charged {
+            self.stats.bytes_charged += sent.wire_bytes as u64;
+            if let Some(budget) = &mut self.budget {
+                budget.charge(sent.wire_bytes);
+            }
+        }
+        if wants_ack {
+            let (recovery, mut audience) = self.recovery_and_audience();
+            if is_asking_due && recovery.waiting_since().is_some() {
+                recovery.probes = recovery.probes.saturating_add(1);
+                trace_packet(
+                    audience.trace_id,
+                    sent.number.get(),
+                    "sent a probe: an ack is overdue",
+                );
+            }
+            let in_flight = InFlight {
+                number: sent.number.get(),
+                sent_at: now,
+                receipts,
+                first_chunk,
+                chunks: (recovery.next_chunk() - first_chunk) as u16,
+                wire_bytes: sent.wire_bytes as u16,
+                wants_verdict: packet.wants_verdict,
+                is_content_settled: false,
+                is_settled: false,
+            };
+            recovery.record(in_flight, &mut audience);
+            self.timers.asked_at = now;
+            self.schedule_asking();
+        }
+        sent
+    }
+
+    #[cold]
+    fn write_farewell(&mut self, now: Micros, body: &mut Vec<u8>) -> Sent {
+        let mut end = self.datagram_bytes - self.packet_overhead_bytes();
+        let close = match &self.phase {
+            Phase::Closing { reason, .. } => Some((0, &reason[..])),
+            Phase::Closed { reason: CloseReason::Violation(violation), .. } => {
+                Some((*violation as u8, &[][..]))
+            }
+            _ => None,
+        };
+        // The last ack and receipts tell the peer exactly how much of what it sent got through.
+        end -= close.map_or(0, |(_, reason)| CLOSE_HEADER_BYTES + reason.len());
+        self.acks.write(now, body, end, false);
+        self.lanes.receipts_due |= self.lanes.write_receipts(body, end);
+        if let Some((code, reason)) = close {
+            body.extend_from_slice(&[frame::CLOSE, code]);
+            body.extend_from_slice(&(reason.len() as u16).to_be_bytes());
+            body.extend_from_slice(reason);
+        }
+        body.push(if close.is_some() { frame::END_AND_ACK_ME } else { frame::END });
+        if let Phase::Closed { owes_farewell, .. } = &mut self.phase {
+            *owes_farewell = false;
+        }
+        let sent = self.count_packet(body);
+        self.timers.asked_at = now;
+        self.schedule_asking();
+        sent
+    }
+
+    /// Writes a packet for an unproven address, which holds the challenge and nothing else.
+    pub(crate) fn write_path_challenge(&mut self, token: PathToken, body: &mut Vec<u8>) -> Sent {
+        body.clear();
+        body.push(frame::PATH_CHALLENGE);
+        body.extend_from_slice(&token);
+        body.push(frame::END);
+        self.count_packet(body)
+    }
+
+    /// Gives `body` the next number.
+    #[inline]
+    pub(crate) fn count_packet(&mut self, body: &[u8]) -> Sent {
+        let wire_bytes = body.len() + self.envelope_bytes;
+        self.stats.packets_sent += 1;
+        self.stats.bytes_sent += wire_bytes as u64;
+        if let Some(meter) = &mut self.meter {
+            meter.count(body, self.envelope_bytes, &self.lanes);
+        }
+        Sent { number: self.take_number(), wire_bytes, lane_bytes: 0 }
+    }
+
+    /// Uses up a number, so that the verdict on a packet that was not sent names no other.
+    #[cold]
+    fn skip_packet(&mut self) -> Sent {
+        Sent { number: self.take_number(), wire_bytes: 0, lane_bytes: 0 }
+    }
+
+    #[inline]
+    fn take_number(&mut self) -> PacketNumber {
+        self.next_number += 1;
+        PacketNumber::new(self.next_number - 1)
     }
 }
 
