@@ -5,7 +5,7 @@ use crate::question::Request;
 use crate::recorded;
 use repnet::replay::Replay;
 use repnet::{PlayerRef, Server};
-use std::io::{self, Read, Seek};
+use std::io::{Read, Seek};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::mpsc::Receiver;
 use std::time::Duration;

@@ -138,7 +138,7 @@ impl Client {
         Ok(self.dialer.flush(now)?)
     }
 
-    /// Tries to resume now, if the players are [suspended](Event::Suspended) and no attempt is under
+    /// Tries to resume now, if the players are [suspended](crate::Event::Suspended) and no attempt is under
     /// way. A client that was built to [retry](super::ClientBuilder::retry) does so by itself.
     ///
     /// # Errors

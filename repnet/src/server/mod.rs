@@ -325,7 +325,7 @@ impl Server {
     /// actor, every multicast and every message to all.
     ///
     /// `send` gives the writer whole chunks, at least one a second, and waits for it. If the writer
-    /// fails, the game gets [`Warning::RecordingStopped`] and goes on.
+    /// fails, the game gets [a warning](crate::Warning::RecordingStopped) and goes on.
     ///
     /// # Errors
     ///
