@@ -138,8 +138,9 @@ impl Client {
         Ok(self.dialer.flush(now)?)
     }
 
-    /// Tries to resume now, if the players are [suspended](crate::Event::Suspended) and no attempt is under
-    /// way. A client that was built to [retry](super::ClientBuilder::retry) does so by itself.
+    /// Tries to resume now, if the players are [suspended](crate::Event::Suspended) and no attempt
+    /// is under way. A client that was built to [retry](super::ClientBuilder::retry) does so by
+    /// itself.
     ///
     /// # Errors
     ///
