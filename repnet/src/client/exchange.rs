@@ -151,9 +151,11 @@ impl Exchange {
         self.read_calls(now, replica, cx, link)?;
         loop {
             replica.pass_fences(cx, |controller| self.receiver.state_tick(controller).is_some());
-            let message =
-                if cx.queue.is_full() { None } else { take_control(link).map_err(faulty)? };
-            let Some(message) = message else { break };
+            // What a lost link still holds is out of date, and the next link says it again.
+            if cx.queue.is_full() || replica.session().is_link_closed() {
+                break;
+            }
+            let Some(message) = take_control(link).map_err(faulty)? else { break };
             replica.hear(cx, message, &self.protocol.0.manifest).map_err(faulty)?;
         }
         if self.logouts.len() > MAX_LOGOUTS {

@@ -99,7 +99,7 @@ impl Applier<'_> {
                 self.gate.push_event(queue, Event::Changed(changed));
             }
         })?;
-        self.changes.list(id).push(actor);
+        self.changes.list(id, self.copies.row_count()).push(actor);
         if component.has_references {
             self.recount(actor, id, is_initial || is_whole);
         }
@@ -111,7 +111,7 @@ impl Applier<'_> {
         if !store.columns[id.into()].discard(actor) {
             return;
         }
-        self.changes.list(id).push(actor);
+        self.changes.list(id, self.copies.row_count()).push(actor);
         let component = &store.catalog.components[id.row()];
         if !component.is_internal {
             let removed =
@@ -141,13 +141,16 @@ impl Applier<'_> {
 
     /// Takes the server's word that an actor from the map, or from a lost link, no longer exists.
     pub(crate) fn destroyed(&mut self, id: ActorId) -> Result<(), DecodeError> {
-        self.copies.note_destroyed(id)?;
+        self.copies.note_destroyed(id).map(|()| self.close_destroyed(id))
+    }
+
+    /// Ends the game's copy of such an actor, if it has one.
+    pub(super) fn close_destroyed(&mut self, id: ActorId) {
         let is_idle = |&row: &_| self.copies.channel(row) == Channel::Idle;
         let placed = self.copies.placement(id).and(self.copies.placed_row(id)).filter(is_idle);
         if let Some(row) = self.copies.take_orphan(id).or(placed) {
             self.close(row, Removal::Destroyed);
         }
-        Ok(())
     }
 
     #[inline(always)]
@@ -167,11 +170,7 @@ impl Applier<'_> {
         patch: &crate::store::Patch,
         manner: Manner,
     ) -> Result<(), DecodeError> {
-        // Only a new component can give a field its default, and a silent patch is one that has to.
-        if manner == Manner::Silent {
-            self.cx.store.columns[id.into()].discard(actor);
-        }
-        let is_whole = !self.cx.store.columns[id.into()].contains(actor);
+        let is_whole = patch.starts_over || !self.cx.store.columns[id.into()].contains(actor);
         self.write((actor, id), manner, is_whole, |component, columns, changes| {
             component.patch(columns, actor, patch, changes)
         })
@@ -256,7 +255,8 @@ impl repnet_reppropagate::Replica for Applier<'_> {
         {
             return Ok(false);
         }
-        let (tick, changed) = (batch.tick(), self.changes.list(component.id));
+        let (tick, changed) =
+            (batch.tick(), self.changes.list(component.id, self.copies.row_count()));
         changed.extend(batch.actors().map(|(actor, rested_until, facts)| {
             self.copies.receive(actor, Received { tick, rested_until, facts });
             actor

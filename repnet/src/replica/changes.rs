@@ -6,7 +6,7 @@ use repnet_reppropagate::ComponentId;
 /// all sorting is left to whoever asks.
 #[derive(Debug, Default)]
 pub(super) struct Changes {
-    /// By component. An actor is there once for each update.
+    /// By component. An actor can be there once for each update.
     actors: Vec<Vec<ActorIndex>>,
     /// Those whose list is not empty.
     components: Vec<ComponentId>,
@@ -33,12 +33,15 @@ impl Changes {
         }
     }
 
-    /// The list to add at least one actor to.
+    /// The list to add at least one actor to, of the `rows` that there are.
     #[inline]
-    pub(super) fn list(&mut self, component: ComponentId) -> &mut Vec<ActorIndex> {
+    pub(super) fn list(&mut self, component: ComponentId, rows: usize) -> &mut Vec<ActorIndex> {
         let list = &mut self.actors[component.row()];
         if list.is_empty() {
             self.components.push(component);
+        } else if list.len() > 4 * rows {
+            // One receive can bring any number of ticks.
+            drop_repeats(list);
         }
         list
     }
@@ -49,8 +52,13 @@ impl Changes {
             Some(row) => self.actors.get(row).cloned().unwrap_or_default(),
             None => self.components.iter().flat_map(|id| &self.actors[id.row()]).copied().collect(),
         };
-        actors.sort_unstable();
-        actors.dedup();
+        drop_repeats(&mut actors);
         actors
     }
+}
+
+#[inline(never)]
+fn drop_repeats(actors: &mut Vec<ActorIndex>) {
+    actors.sort_unstable();
+    actors.dedup();
 }

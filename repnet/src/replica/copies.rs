@@ -16,6 +16,7 @@ use foldhash::{HashMap, HashSet};
 use repnet_netcore::memory::{shrink_if_sparse, shrink_map_if_sparse};
 use repnet_netcore::{ActorId, ActorIndex, ActorOrigin, DecodeError, Tick};
 use repnet_reppropagate::{Facts, Removal};
+use smallvec::SmallVec;
 use std::collections::BTreeMap;
 
 /// A map has no more placed actors than this, so a server cannot name more as destroyed.
@@ -76,8 +77,9 @@ pub(super) struct Copies {
     by_row: Vec<Copy>,
     placed: HashMap<ActorId, Placed>,
     orphans: BTreeMap<ActorId, ActorIndex>,
-    /// How many removals of each actor the game has yet to poll.
-    removals: HashMap<ActorId, u32>,
+    /// The row of each removal that the game has yet to poll. An id that came again after its end
+    /// has more than one row.
+    removals: HashMap<ActorId, SmallVec<[ActorIndex; 2]>>,
     /// The placed actors of this map that the server has destroyed.
     destroyed: HashSet<ActorId>,
 }
@@ -121,6 +123,11 @@ impl Copies {
             Copy { tick, rested_until, facts, has_state: true, channel: Channel::Open };
     }
 
+    #[inline]
+    pub(super) fn row_count(&self) -> usize {
+        self.by_row.len()
+    }
+
     pub(super) fn channel(&self, row: ActorIndex) -> Channel {
         self.by_row.get(row.row()).map_or(Channel::Idle, |copy| copy.channel)
     }
@@ -148,15 +155,19 @@ impl Copies {
             if is_out && self.destroyed.contains(&id) { Removal::Destroyed } else { reason };
         let may_return = reason == Removal::OutOfRelevancy && id.origin() == ActorOrigin::Placed;
         self.by_row[row.row()].channel = if may_return { Channel::Idle } else { Channel::Ended };
-        *self.removals.entry(id).or_default() += 1;
+        self.removals.entry(id).or_default().push(row);
         reason
     }
 
-    /// Notes that a removal has been polled.
-    pub(super) fn count_off_removal(&mut self, id: ActorId) {
-        if let Some(waiting @ 2..) = self.removals.remove(&id) {
-            self.removals.insert(id, waiting - 1);
+    /// Notes that a removal has been polled. Returns whether that row has another in the queue.
+    pub(super) fn count_off_removal(&mut self, id: ActorId, row: ActorIndex) -> bool {
+        let Some(mut rows) = self.removals.remove(&id) else { return false };
+        if let Some(at) = rows.iter().position(|&removed| removed == row) {
+            rows.swap_remove(at);
         }
+        let has_another = rows.contains(&row);
+        self.removals.extend((!rows.is_empty()).then_some((id, rows)));
+        has_another
     }
 
     #[inline]

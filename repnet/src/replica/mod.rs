@@ -104,7 +104,7 @@ impl Replica {
     pub(crate) fn begin_receive(&mut self, cx: &mut Context) {
         self.receives += 1;
         self.changes.clear();
-        self.set_ups.restore_all(&mut cx.store);
+        self.end_set_ups(&mut cx.store);
         if self.receives.is_multiple_of(TRIM_TICKS) {
             self.copies.trim(cx.store.trim());
             self.changes.trim();
@@ -113,6 +113,13 @@ impl Replica {
                 trim.vec(&mut self.posted);
             }
         }
+    }
+
+    #[inline]
+    fn end_set_ups(&mut self, store: &mut Store) {
+        self.set_ups.restore_all(store, |actor, component| {
+            self.changes.list(component, self.copies.row_count()).push(actor)
+        });
     }
 
     /// Notes a packet's stamp, before its sections and whatever its lanes complete.
@@ -298,7 +305,7 @@ impl Replica {
     // Steps that the game's polling takes.
 
     pub(crate) fn show_spawn(&mut self, store: &mut Store, actor: ActorIndex) {
-        self.set_ups.restore_all(store);
+        self.end_set_ups(store);
         if store.actors[actor].life() != Life::Replicated {
             store.actors.advance(actor, Transition::Reveal);
         }
@@ -311,16 +318,19 @@ impl Replica {
         actor: ActorIndex,
         reason: Removal,
     ) -> Option<Removal> {
-        self.set_ups.restore_all(&mut cx.store);
+        self.end_set_ups(&mut cx.store);
         let actors = &mut cx.store.actors;
         let (id, life, is_placed) =
             (actors[actor].id, actors[actor].life(), actors[actor].home == Home::Placed);
-        self.copies.count_off_removal(id);
+        let comes_again = self.copies.count_off_removal(id, actor);
         let news = (life == Life::Replicated).then_some(reason);
         // Even one that the game has not placed has to stay for the events that are queued behind.
-        let stays = self.copies.placed_row(id) == Some(actor)
-            && (!self.copies.is_at_rest(id, actor)
-                || (is_placed && self.copies.channel(actor) == Channel::Idle));
+        let stays = comes_again
+            || match self.copies.channel(actor) {
+                Channel::Idle => is_placed,
+                Channel::Awaited | Channel::Open | Channel::Orphaned => true,
+                Channel::Ended => false,
+            };
         if stays {
             if life == Life::Replicated {
                 actors.advance(actor, Transition::GoStale);
@@ -352,7 +362,7 @@ impl Replica {
     pub(crate) fn free(&mut self, cx: &mut Context, actor: ActorIndex) {
         let actors = &mut cx.store.actors;
         self.copies.forget(actors[actor].id, actor);
-        if actors[actor].life() == Life::Going {
+        if actors[actor].life().is_going() {
             actors.advance(actor, Transition::Close);
         }
         cx.queue.tell_holders(cx.store.free(actor));
@@ -446,8 +456,9 @@ impl Replica {
         }
         let (column, actors) = (cx.store.columns.ensure::<T>().0, &mut cx.store.actors);
         // The server's own copy may have come first, and the game must get that and not a twin.
-        let is_usable =
-            |&row: &ActorIndex| !matches!(actors[row].life(), Life::Going | Life::Ended);
+        let is_usable = |&row: &ActorIndex| {
+            actors[row].life().is_live() || actors[row].life() == Life::Arriving
+        };
         let actor = self.copies.placed_row(id).filter(is_usable).unwrap_or_else(|| {
             let row = actors.add(Some(id), column, Home::Placed);
             actors[row].events = Events::All;
@@ -466,7 +477,7 @@ impl Replica {
         cx.store.columns.ensure().1.insert(actor, kind);
         self.component_given(&mut cx.store, actor, column);
         if self.copies.is_destroyed(id) {
-            self.applier(cx).destroyed(id).expect("it is counted already");
+            self.applier(cx).close_destroyed(id);
         }
         Ok(actor)
     }

@@ -2,7 +2,7 @@ use crate::store::{ColumnId, Patch, Store};
 use foldhash::HashMap;
 use repnet_netcore::{ActorId, ActorIndex};
 use repnet_reppropagate::component::Field;
-use repnet_reppropagate::{Condition, Facts};
+use repnet_reppropagate::{ComponentId, Condition, Facts};
 
 /// Placed actors whose state came before the game set them up.
 ///
@@ -43,8 +43,13 @@ impl SetUps {
         }
     }
 
+    /// Tells `changed` of each component that it writes or removes.
     #[inline]
-    pub(super) fn restore_all(&mut self, store: &mut Store) {
+    pub(super) fn restore_all(
+        &mut self,
+        store: &mut Store,
+        mut changed: impl FnMut(ActorIndex, ComponentId),
+    ) {
         if self.saved.is_empty() {
             return;
         }
@@ -54,12 +59,13 @@ impl SetUps {
                 continue;
             }
             for (row, patch) in patches.iter().enumerate() {
+                let component = store.catalog.components[row].id;
                 match patch {
                     Some(patch) => write(store, actor, row, patch),
-                    None => {
-                        _ = store.columns[store.catalog.components[row].id.into()].discard(actor)
-                    }
+                    None if store.columns[component.into()].discard(actor) => {}
+                    None => continue,
                 }
+                changed(actor, component);
             }
         }
     }

@@ -555,6 +555,7 @@ impl Session {
             "{:?} has no link to replace",
             self.phase
         );
+        debug_assert_eq!(self.fences, 0, "each link counts its own fences");
         self.link = LinkPhase::Dialing;
     }
 }

@@ -210,7 +210,8 @@ impl Actors {
 
     /// Whether it has gone stale, so that what it last was to this client no longer holds.
     pub(crate) fn has_lapsed(&self, actor: ActorIndex) -> bool {
-        self[actor].life == Life::Stale && self.leaving != Some(actor)
+        let life = self[actor].life;
+        life == Life::StaleGoing || (life == Life::Stale && self.leaving != Some(actor))
     }
 
     /// Lets the game read an actor until the next poll, if it has been destroyed.

@@ -54,7 +54,7 @@ impl ComponentType {
         Some(Self {
             id,
             rust_type: NamedType::of::<M::Stored>(),
-            is_foreign: TypeId::of::<M::Stored>() != TypeId::of::<M::Wire>(),
+            is_foreign: is_foreign::<M>(),
             is_internal,
             has_references: fields.iter().any(|field| field.has_references()),
             has_location: M::Wire::HAS_LOCATION,
@@ -196,6 +196,11 @@ trait Code: Send + Sync {
     fn has_sub_object(&self, column: &dyn AnyColumn, actor: ActorIndex, id: SubObjectId) -> bool;
 }
 
+#[inline(always)]
+fn is_foreign<M: Mapping>() -> bool {
+    TypeId::of::<M::Stored>() != TypeId::of::<M::Wire>()
+}
+
 struct CodeFor<M>(PhantomData<fn(M)>);
 
 const OWN_COLUMN: &str = "a type's column was made by its own `new_column`";
@@ -261,7 +266,13 @@ impl<M: Mapping> Code for CodeFor<M> {
         changes: &mut dyn FnMut(Change),
     ) -> Result<(), DecodeError> {
         let stored = column.typed_mut::<M::Stored>().expect(OWN_COLUMN).get_or_default(actor);
-        M::write(stored, |value| update.apply(value, changes))
+        M::write(stored, |value| {
+            // A foreign type need not keep every field, as a velocity of zero keeps no heading.
+            if is_foreign::<M>() {
+                update.restore(value)?;
+            }
+            update.apply(value, changes)
+        })
     }
 
     fn patch(
@@ -272,7 +283,12 @@ impl<M: Mapping> Code for CodeFor<M> {
         changes: &mut dyn FnMut(Change),
     ) -> Result<(), DecodeError> {
         let stored = column.typed_mut::<M::Stored>().expect(OWN_COLUMN).get_or_default(actor);
-        M::write(stored, |value| patch.apply(value, changes))
+        M::write(stored, |value| {
+            if patch.starts_over {
+                *value = M::Wire::default();
+            }
+            patch.apply(value, changes)
+        })
     }
 
     fn quantize(

@@ -6,7 +6,7 @@
 //!    ▲                 │  │  │          ▲    │  │                 │                    ▲    │
 //!    │                 │  │  │   Reveal │    │  └───Destroy───┐   │ Destroy            │    │
 //!    │                 │  │  │          │    ▼ GoStale        ▼   ▼                    │    │
-//!    │                 │  │  └─GoStale► Stale ───Destroy───► Going                     │    │
+//!    │                 │  │  └─GoStale► Stale ───Destroy───► Going, or StaleGoing      │    │
 //!    │                 │  └─────────────────────────────────────┼───RevealLocal────────┘    │
 //!    │                 │                                        │ Close                     │
 //!    └──────Free───────┴─────────────────────────────────────  Ended ◄───────Destroy────────┘
@@ -31,6 +31,8 @@ pub(crate) enum Life {
     Unreplicated,
     /// Destroyed, and its last state and calls may still be on their way.
     Going,
+    /// The same, of a copy that was stale, which it still reads as.
+    StaleGoing,
     /// Destroyed. The row is kept for the events that name it.
     Ended,
 }
@@ -57,8 +59,9 @@ impl Life {
             (Arriving, RevealLocal) | (TearingOff, Close) => Unreplicated,
             (Arriving | Replicated, GoStale) => Stale,
             (Replicated, TearOff) => TearingOff,
-            (Replicated | Stale | TearingOff, Destroy) => Going,
-            (Unreplicated, Destroy) | (Going, Close) => Ended,
+            (Replicated | TearingOff, Destroy) => Going,
+            (Stale, Destroy) => StaleGoing,
+            (Unreplicated, Destroy) | (Going | StaleGoing, Close) => Ended,
             (Arriving | Ended, Free) => Vacant,
             _ => return None,
         })
@@ -75,6 +78,11 @@ impl Life {
         !matches!(self, Self::Vacant | Self::Unreplicated | Self::Ended)
     }
 
+    #[inline]
+    pub(crate) fn is_going(self) -> bool {
+        matches!(self, Self::Going | Self::StaleGoing)
+    }
+
     /// Whether it stops replicating with this tick.
     #[inline]
     pub(crate) fn is_closing(self) -> bool {
@@ -86,8 +94,8 @@ impl Life {
 mod tests {
     use super::{Life::*, Transition::*, *};
 
-    const LIVES: [Life; 8] =
-        [Vacant, Arriving, Replicated, Stale, TearingOff, Unreplicated, Going, Ended];
+    const LIVES: [Life; 9] =
+        [Vacant, Arriving, Replicated, Stale, TearingOff, Unreplicated, Going, StaleGoing, Ended];
     const TRANSITIONS: [Transition; 8] =
         [Spawn, Reveal, RevealLocal, GoStale, TearOff, Destroy, Close, Free];
 

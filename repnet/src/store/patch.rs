@@ -14,6 +14,8 @@ pub(crate) struct Patch {
     pub(crate) granted: Vec<bool>,
     pub(crate) entries: Vec<PatchEntry>,
     tables: Vec<Table>,
+    /// Whether the fields that it leaves out get their defaults.
+    pub(crate) starts_over: bool,
 }
 
 #[derive(Debug)]
@@ -40,6 +42,7 @@ impl Patch {
         self.granted.resize(fields, false);
         self.entries.clear();
         self.tables.clear();
+        self.starts_over = false;
     }
 
     /// Gives a field the entries that were pushed since the last call. If they `are_all`, it loses

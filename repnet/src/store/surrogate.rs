@@ -47,7 +47,9 @@ use std::marker::PhantomData;
 /// # Ok::<(), Error>(())
 /// ```
 ///
-/// A surrogate is made anew for each use, so it cannot hold a `NetList`, `NetMap` or `NetSet`.
+/// A surrogate is made anew for each use, so it cannot hold a `NetList`, `NetMap` or `NetSet`. The
+/// foreign type need not keep every number: an update writes all that this client is being sent,
+/// changed or not. It must keep strings, lists and references as they were given.
 pub trait Surrogate: Replicate {
     /// The type that it stands in for. A client's copy starts as its default.
     type Foreign: Default + Send + 'static;

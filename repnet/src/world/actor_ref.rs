@@ -125,7 +125,7 @@ impl<'a> ActorRef<'a> {
     /// Whether it was placed in the map and the server is not updating it here. It is then simulated
     /// and not this client's, whatever its [owner](Self::owner) last was.
     pub fn is_stale(self) -> bool {
-        self.life() == Life::Stale
+        matches!(self.life(), Life::Stale | Life::StaleGoing)
     }
 
     /// The role of this copy.

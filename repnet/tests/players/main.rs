@@ -8,6 +8,7 @@ mod joining;
 mod keys;
 mod leaving;
 mod linger;
+mod lost_links;
 mod modes;
 mod moving_machines;
 mod order_of_joins;

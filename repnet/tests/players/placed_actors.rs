@@ -165,3 +165,26 @@ fn a_client_that_resumes_on_another_map_keeps_nothing_of_the_old_one() -> Outcom
         Ok(())
     })
 }
+
+#[test]
+fn a_stale_one_is_still_stale_and_simulated_as_it_is_destroyed() -> Outcome {
+    let mut game = Game::new(server());
+    let ann = game.join("ann")?;
+    let door = game.server().place("door", Body::at(0.0))?.id();
+    game.world(ann).place("door", Body::at(0.0))?;
+    game.server().possess(ann.player, door)?;
+    game.settle();
+    game.server().set_override(ann.player, door, false)?;
+    game.until(|game| game.world(ann).actor(door).is_ok_and(|door| door.is_stale()));
+
+    game.habits(ann).polls = false;
+    game.server().destroy(door)?;
+    game.settle();
+    let world = game.world(ann);
+    let is_its_end = |event| matches!(event, Event::Removed(gone) if gone.actor() == door);
+    assert!(std::iter::from_fn(|| world.poll_event()).any(is_its_end));
+    let door = world.actor(door)?;
+    assert!(door.is_stale() && door.owning_player().is_none());
+    assert_eq!(door.local_role(), repnet::Role::SimulatedProxy);
+    Ok(())
+}

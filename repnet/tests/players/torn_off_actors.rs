@@ -121,3 +121,22 @@ fn one_of_the_new_map_outlasts_the_join_of_a_player_that_is_added_there() -> Out
         Ok(())
     })
 }
+
+#[test]
+fn one_whose_map_was_lost_with_the_link_is_destroyed() -> Outcome {
+    let mut game = Game::new(at_the_dock());
+    let ann = game.join("ann")?;
+    let wreck = game.spawn(Body::at(0.0));
+    game.settle();
+    game.net.link(ann.client).drop_next(repnet::transport::Direction::Incoming, 1);
+    game.server().travel("mine", &[wreck])?;
+    game.run(1);
+    game.server().tear_off(wreck)?;
+    game.run(1);
+    game.suspend(ann);
+    game.server().travel("keep", &[])?;
+    game.resume(ann)?;
+    game.until_seen(ann, &Removed(wreck, Destroyed));
+    assert!(!game.world(ann).contains(wreck));
+    Ok(())
+}

@@ -5,6 +5,8 @@ mod conditions;
 mod controls;
 mod evolution;
 mod exactness;
+mod foreign_types;
+mod late_polls;
 mod maps;
 mod recording;
 mod reflection;

@@ -112,6 +112,8 @@ impl fmt::Debug for Update<'_> {
     }
 }
 
+const OTHER_TYPE: DecodeError = DecodeError::Invalid("component: the update is for another type");
+
 /// What an [`Update`] does to one component.
 #[derive(Clone, Copy)]
 pub struct ComponentUpdate<'a> {
@@ -149,7 +151,7 @@ impl ComponentUpdate<'_> {
     ) -> Result<(), DecodeError> {
         let changes: &mut dyn FnMut(Change) = &mut changes;
         if self.part.type_id != TypeId::of::<T>() {
-            return Err(DecodeError::Invalid("component: the update is for another type"));
+            return Err(OTHER_TYPE);
         }
         let (update, start) = (self.update, self.part.words.start);
         let (old, new) = (&update.old[start..][..T::WORDS], &update.new[start..][..T::WORDS]);
@@ -171,6 +173,24 @@ impl ComponentUpdate<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Writes the fields that this receiver is being sent, as they were before this update. Call it
+    /// before [`apply`](Self::apply) on a value that may have lost some, such as one that is made
+    /// anew from another type each time.
+    ///
+    /// # Errors
+    /// As for [`apply`](Self::apply).
+    pub fn restore<T: Replicate>(&self, component: &mut T) -> Result<(), DecodeError> {
+        if self.part.type_id != TypeId::of::<T>() {
+            return Err(OTHER_TYPE);
+        }
+        let was_sent = |field| {
+            let condition = self.condition(field);
+            self.update.facts().admits(condition) && !self.is_first(condition)
+        };
+        let old = &self.update.old[self.part.words.start..][..T::WORDS];
+        component.apply_words(None, old, &was_sent, &mut |_| {})
     }
 
     #[inline(never)]

@@ -200,9 +200,13 @@ impl Screen {
             }
         }
         applier(world).patch(index, bound.id, &patcher.patch, manner).map_err(mismatch)?;
-        // Only a new component can give a field its default.
-        if patcher.needs_default && edit.op == Op::Change {
+        // A field gets its default only from a new value. And a foreign type may have lost the
+        // fields that did not change.
+        let is_foreign = world.as_replica().1.store.catalog.components[bound.id.row()].is_foreign;
+        if (patcher.needs_default || is_foreign) && edit.op == Op::Change {
+            let needs_default = patcher.needs_default;
             add_all(patcher);
+            patcher.patch.starts_over = needs_default;
             applier(world)
                 .patch(index, bound.id, &patcher.patch, Manner::Silent)
                 .map_err(mismatch)?;

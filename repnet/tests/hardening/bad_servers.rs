@@ -1,0 +1,86 @@
+//! A server that says the most that it may.
+
+use repnet::__private::TestSettings;
+use repnet::Value;
+use repnet::codec::{BitWriter, Format};
+use repnet::prelude::*;
+use repnet::transport::MemTransport;
+use repnet_netcore::link::{Disposition, LaneId, LinkConfig};
+use repnet_netcore::secure::{Entropy, Listener, ListenerConfig, ServerKey};
+use std::time::Duration;
+
+#[derive(Replicate, Default)]
+struct Door(u32);
+
+fn protocol() -> Protocol {
+    Protocol::builder("inn").component::<Door>().build().unwrap()
+}
+
+fn events(world: &mut World) -> Vec<Event> {
+    std::iter::from_fn(|| world.poll_event()).collect()
+}
+
+#[derive(Value)]
+enum Says {
+    _Manifest,
+    Map {
+        serial: u32,
+        name: Option<String>,
+        rate: u32,
+        grace: u64,
+        first: Tick,
+        ending: Vec<ActorId>,
+    },
+    _Joined,
+    _Left,
+    Destroyed(Vec<ActorId>),
+    _CaughtUp,
+}
+
+struct Pair(Listener, Client, Duration);
+
+impl Pair {
+    fn tick(&mut self) {
+        let Self(server, client, now) = self;
+        *now += Duration::from_millis(10);
+        client.send(*now).unwrap();
+        server.receive(*now, |_, _| Disposition::Accept).unwrap();
+        server.send_due(*now).unwrap();
+        client.receive(*now).unwrap();
+    }
+
+    fn say(&mut self, message: Says) {
+        let mut out = BitWriter::new();
+        _ = message.write(&Format::EXACT, &mut out);
+        let link = self.0.parts().0[0].connection_mut().unwrap().link_mut();
+        link.push(LaneId::new(0), out.as_bytes()).unwrap();
+        while self.0.parts().0[0].connection_mut().unwrap().link().queued_bytes() > 0 {
+            self.tick();
+        }
+    }
+}
+
+#[test]
+fn placing_after_the_most_destroyed_actors_that_a_server_may_name() {
+    let (transport, entropy) = (MemTransport::listen(), Entropy::seeded(1));
+    let client = Client::builder(&protocol()).insecure_seed(2);
+    let client = client.connect(transport.connector().connect()).unwrap();
+    let config =
+        ListenerConfig::default().link(LinkConfig::default().budget_bytes_per_second(None));
+    let key = ServerKey::generate_with(&entropy).unwrap();
+    let mut listener = Listener::with_entropy(config, key, entropy).unwrap();
+    listener.add_transport(transport);
+    let mut pair = Pair(listener, client, Duration::ZERO);
+    (0..10).for_each(|_| pair.tick());
+    let (name, first, ending) = (Some("inn".into()), Tick::new(1), Vec::new());
+    pair.say(Says::Map { serial: 1, name, rate: 30, grace: 0, first, ending });
+    assert!(matches!(events(pair.1.world_mut())[..], [Event::LoadMap(_)]));
+
+    let door = pair.1.world().placed_id("door").to_bits();
+    for message in 0..1024 {
+        let ids = (0..4096).map(|at| ActorId::from_bits(door ^ (message << 12 | at)));
+        pair.say(Says::Destroyed(ids.collect()));
+    }
+    assert!(events(pair.1.world_mut()).is_empty());
+    pair.1.world_mut().place("door", Door(0)).unwrap();
+}
