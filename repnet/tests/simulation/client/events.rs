@@ -84,6 +84,8 @@ impl Machine {
                 let expected = of.after_travel().then_some((of.player(), false));
                 assert_eq!(before, expected, "events: {of:?} out of turn");
                 assert!(!game.left.contains(&of.seat()), "events: {of:?} after its leave");
+                let has_controller = self.client.world().contains(of.controller());
+                assert!(has_controller, "joins: {of:?} before its controller");
                 tally.add(if before.is_some() {
                     Outcome::JoinedAfterTravel
                 } else {
