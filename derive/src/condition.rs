@@ -7,7 +7,7 @@ use quote::quote;
 use syn::punctuated::Punctuated;
 use syn::{Error, Expr, Result, Token, parenthesized, token};
 
-const CONDITIONS: [&str; 15] = [
+const CONDITIONS: [&str; 16] = [
     "Always",
     "Never",
     "InitialOnly",
@@ -19,6 +19,7 @@ const CONDITIONS: [&str; 15] = [
     "InitialOrOwner",
     "Viewed",
     "Group",
+    "Chosen",
     "Custom",
     "ReplayOnly",
     "ReplayOrOwner",

@@ -26,6 +26,7 @@ pub(crate) struct Field<'a> {
     pub(crate) interpolate: Option<Span>,
     pub(crate) predict: Option<Span>,
     pub(crate) condition: Option<TokenStream>,
+    pub(crate) reset: Option<Span>,
     /// A variant of `Notify`.
     pub(crate) notify: Option<Ident>,
     /// Its number among all the fields of its type, which names its generated items.
@@ -72,6 +73,7 @@ impl<'a> Field<'a> {
             interpolate: None,
             predict: None,
             condition: None,
+            reset: None,
             notify: None,
             serial,
             format: FormatAttributes::default(),
@@ -86,6 +88,7 @@ impl<'a> Field<'a> {
             field.take(setting, holder)
         })?;
         field.format.check()?;
+        field.check_reset()?;
         let conflict = match (about_sending, field.serde, field.format.span) {
             (Some(span), ..) if field.skip => {
                 (span, "a field marked `skip` is not sent: remove this, or `skip`")
@@ -101,6 +104,18 @@ impl<'a> Field<'a> {
         Err(Error::new(conflict.0, conflict.1))
     }
 
+    fn check_reset(&self) -> Result<()> {
+        let is_initial = |name: &Ident| name == "InitialOnly" || name == "InitialOrOwner";
+        let (span, advice) = match (self.reset, &self.condition) {
+            (Some(span), None) => (span, "nothing withholds this field: add `when = …`"),
+            (Some(span), Some(condition)) if mentions(condition, &is_initial) => {
+                (span, "an initial field is withheld as soon as it has arrived: remove `reset`")
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::new(span, advice))
+    }
+
     fn take(&mut self, setting: &Setting<'_>, holder: Holder) -> Result<()> {
         match setting.key.as_str() {
             _ if self.format.take(setting)? => {}
@@ -108,7 +123,7 @@ impl<'a> Field<'a> {
             "skip" => self.skip = setting.flag()?.is_some(),
             "serde" => self.serde = setting.flag()?,
             "codec" => self.codec = Some(setting.value("MyCodec")?),
-            key @ ("location" | "when" | "notify" | "interpolate" | "predict")
+            key @ ("location" | "when" | "reset" | "notify" | "interpolate" | "predict")
                 if holder == Holder::Value =>
             {
                 setting.error(format!(
@@ -120,6 +135,7 @@ impl<'a> Field<'a> {
             "interpolate" => self.interpolate = setting.flag()?,
             "predict" => self.predict = setting.flag()?,
             "when" => self.condition = Some(condition::parse(setting)?),
+            "reset" => self.reset = setting.flag()?,
             "notify" => {
                 let kinds = ["OnChanged", "Always"];
                 let kind = if setting.has_value() { setting.choice(kinds)? } else { 0 };
@@ -135,7 +151,7 @@ impl<'a> Field<'a> {
                 if holder == Holder::Value {
                     " and skip"
                 } else {
-                    ", skip, location, when, notify, interpolate and predict"
+                    ", skip, location, when, reset, notify, interpolate and predict"
                 }
             ))?,
         }

@@ -35,6 +35,7 @@ pub(crate) fn derive(input: &DeriveInput, exporter: Exporter) -> Result<TokenStr
         let (name, format, spec) = (&field.wire_name, field.format(), &specs[index]);
         let condition = field.condition.clone().unwrap_or(quote!(__state::Condition::Always));
         let notify = field.notify.clone().unwrap_or(format_ident!("Never"));
+        let resets = field.reset.is_some();
         let (property, condition) = (&properties[index], naming_self(condition, ident));
         let checks = field.items(input, quote!(#property::LAYOUT));
         let predictable = timeline::check(field, input, quote!(#property::LAYOUT));
@@ -46,11 +47,13 @@ pub(crate) fn derive(input: &DeriveInput, exporter: Exporter) -> Result<TokenStr
                 name: #name,
                 format: #format,
                 condition: #condition,
+                resets: #resets,
                 notify: __state::__private::Notify::#notify,
             };
         }
     });
     let marked = timeline::items(&fields);
+    let (reset, types) = (reset(&fields), fields.iter().map(|field| field.ty));
     let (imports, state) = (root.imports(), root.reppropagate());
     let wire_name = with_arguments(&wire_name, &input.generics);
     let generics = with_bounds(input, &fields);
@@ -65,8 +68,11 @@ pub(crate) fn derive(input: &DeriveInput, exporter: Exporter) -> Result<TokenStr
         impl #parameters __state::Replicate for #ident #arguments #bounds {
             const WORDS: usize = 0 #(+ #properties::LAYOUT.words(&#specs.format))*;
             const HAS_ENTRIES: bool = false #(|| #properties::LAYOUT.words(&#specs.format) == 0)*;
+            const FIELD_SPANS: &'static [(usize, usize)] =
+                &[#((::core::mem::offset_of!(Self, #members), ::core::mem::size_of::<#types>())),*];
             #location
             #marked
+            #reset
 
             fn wire_name() -> ::std::borrow::Cow<'static, str> {
                 #wire_name
@@ -126,6 +132,29 @@ pub(crate) fn derive(input: &DeriveInput, exporter: Exporter) -> Result<TokenStr
                 #(if __field == #indices {
                     #properties::references(&self.#members, __visit);
                 })*
+            }
+        }
+    })
+}
+
+/// The trait's own `reset_field` leaves a default as the wire would round it. This one then makes it exact.
+fn reset(fields: &[Field<'_>]) -> Option<TokenStream> {
+    let marked = fields.iter().enumerate().filter(|(_, field)| field.reset.is_some());
+    let (indices, members): (Vec<_>, Vec<_>) =
+        marked.map(|(at, field)| (at, &field.member)).unzip();
+    (!indices.is_empty()).then(|| {
+        quote! {
+            fn reset_field(
+                &mut self,
+                __field: usize,
+                __changes: &mut dyn ::core::ops::FnMut(__state::Change),
+            ) -> ::core::result::Result<(), __netcore::DecodeError> {
+                let mut __default = <Self as ::core::default::Default>::default();
+                __state::__private::reset_field(self, &mut __default, __field, __changes)?;
+                #(if __field == #indices {
+                    ::core::mem::swap(&mut self.#members, &mut __default.#members);
+                })*
+                ::core::result::Result::Ok(())
             }
         }
     })

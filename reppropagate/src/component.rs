@@ -59,7 +59,7 @@
 //! ```
 
 pub use crate::entry::{EntryEdit, EntrySink, Mark};
-pub use crate::field::Field;
+pub use crate::field::{Field, field_of};
 pub use crate::reconcile::replace_entries;
 /// The trait without its derive macro.
 pub use crate::replicate::Replicate;

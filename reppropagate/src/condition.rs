@@ -44,6 +44,8 @@ impl Condition {
     pub const Group: Self = Self(1 << 9);
     /// Connections with a view target that is the actor or owns it.
     pub const Viewed: Self = Self(1 << 10);
+    /// Connections with a player that is among those chosen for the actor.
+    pub const Chosen: Self = Self(1 << 11);
     /// While the game has the actor's switch 0 on.
     #[doc(alias = "COND_Custom")]
     pub const Custom: Self = Self::custom(0);
@@ -82,7 +84,7 @@ impl BitOr for Condition {
 }
 
 /// The name of each bit below the switches. The protocol check compares them, so they never change.
-const NAMES: [&str; 11] = [
+const NAMES: [&str; 12] = [
     "Always",
     "InitialOnly",
     "OwnerOnly",
@@ -94,6 +96,7 @@ const NAMES: [&str; 11] = [
     "SkipReplay",
     "Group",
     "Viewed",
+    "Chosen",
 ];
 
 /// Its facts by name, such as `InitialOnly | OwnerOnly`.

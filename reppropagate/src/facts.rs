@@ -17,6 +17,8 @@ use std::fmt;
 pub struct Facts(pub(crate) u32);
 
 const SWITCH_SHIFT: u32 = 16;
+/// On the wire it follows the switches, so that it costs nothing where it does not hold.
+const CHOSEN_BIT: u32 = 1 << Condition::SWITCHES;
 const REPLAY: Condition = Condition::ReplayOnly.or(Condition::SkipReplay);
 const ALWAYS_TOLD: Condition = Condition::Always
     .or(Condition::OwnerOnly)
@@ -64,6 +66,12 @@ impl Facts {
     #[must_use]
     pub const fn viewed(self, yes: bool) -> Self {
         self.with(Condition::Viewed, yes)
+    }
+
+    /// Whether one of the connection's players is among those chosen for the actor.
+    #[must_use]
+    pub const fn chosen(self, yes: bool) -> Self {
+        self.with(Condition::Chosen, yes)
     }
 
     /// Whether one of the actor's switches is on, for [`Condition::custom`].
@@ -125,7 +133,8 @@ impl Facts {
             for fact in [C::Physics, C::ReplayOnly, C::Group, C::Viewed] {
                 out.write_bool(self.admits(fact));
             }
-            out.write_gamma(self.0 >> SWITCH_SHIFT);
+            let chosen = if self.admits(C::Chosen) { CHOSEN_BIT } else { 0 };
+            out.write_gamma(self.0 >> SWITCH_SHIFT | chosen);
         }
     }
 
@@ -136,8 +145,9 @@ impl Facts {
         }
         let facts = facts.physics(input.read_bool()?).replay(input.read_bool()?);
         let facts = facts.group(input.read_bool()?).viewed(input.read_bool()?);
-        let on = input.read_gamma()?.try_into().map_err(|_| DecodeError::Invalid("switches"))?;
-        Ok(facts.switches(on))
+        let rest = input.read_gamma()?;
+        let on = (rest & !CHOSEN_BIT).try_into().map_err(|_| DecodeError::Invalid("switches"))?;
+        Ok(facts.switches(on).chosen(rest & CHOSEN_BIT != 0))
     }
 }
 

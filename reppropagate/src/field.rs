@@ -1,6 +1,6 @@
 //! One field of a component, as data.
 
-use crate::{Change, Condition};
+use crate::{Change, Condition, Replicate};
 use repnet_netcore::value::Word;
 use repnet_netcore::value::{Reference, Schema};
 
@@ -13,6 +13,7 @@ pub struct Field {
     pub(crate) name: &'static str,
     pub(crate) schema: Schema,
     pub(crate) condition: Condition,
+    pub(crate) resets: bool,
     pub(crate) notifies: bool,
     pub(crate) has_references: bool,
     pub(crate) item_references: Option<ItemReferences>,
@@ -29,6 +30,7 @@ impl Field {
             has_references: schema.has_references(),
             schema,
             condition: Condition::Always,
+            resets: false,
             notifies: false,
             item_references: None,
             is_flat: !words.is_empty(),
@@ -40,6 +42,12 @@ impl Field {
     #[must_use]
     pub fn with_condition(self, condition: Condition) -> Self {
         Self { condition, ..self }
+    }
+
+    /// Sets whether a receiver puts it back to its default while it is withheld.
+    #[must_use]
+    pub fn with_reset(self, resets: bool) -> Self {
+        Self { resets, ..self }
     }
 
     /// Its wire name.
@@ -58,6 +66,12 @@ impl Field {
     #[inline]
     pub fn condition(&self) -> Condition {
         self.condition
+    }
+
+    /// Whether a receiver puts it back to its default while it is withheld.
+    #[inline]
+    pub fn resets(&self) -> bool {
+        self.resets
     }
 
     /// Its words. Empty if it is made of entries.
@@ -99,4 +113,28 @@ impl Field {
             item_references(change, &mut visit);
         }
     }
+}
+
+/// The place among a component's [`fields`](Replicate::fields) of the one that `pick` gives, or gives
+/// a part of. It is shown the component's default. `None` if that is not a replicated field.
+///
+/// ```
+/// # use repnet_reppropagate::{Replicate, component::field_of};
+/// #[derive(Replicate, Default)]
+/// struct Hand {
+///     bet: u32,
+///     cards: [u8; 2],
+/// }
+///
+/// assert_eq!(field_of(|hand: &Hand| &hand.cards), Some(1));
+/// ```
+pub fn field_of<T: Replicate, F>(pick: impl FnOnce(&T) -> &F) -> Option<usize> {
+    let component = T::default();
+    let (whole, part) = (std::ptr::from_ref(&component), std::ptr::from_ref(pick(&component)));
+    let offset = part.addr().checked_sub(whole.addr())?;
+    // What has no size can lie at the edge of another field.
+    T::FIELD_SPANS.iter().position(|&(start, len)| {
+        (len == 0) == (size_of::<F>() == 0)
+            && offset.checked_sub(start).is_some_and(|within| within + size_of::<F>() <= len)
+    })
 }

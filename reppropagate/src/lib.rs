@@ -59,5 +59,6 @@ pub mod codec {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::property::{Notify, Property, Received, Spec, locate};
+    pub use crate::reconcile::reset_field;
     pub use repnet_netcore as netcore;
 }

@@ -26,6 +26,7 @@ pub struct Spec {
     pub name: &'static str,
     pub format: Format,
     pub condition: Condition,
+    pub resets: bool,
     pub notify: Notify,
 }
 
@@ -34,6 +35,7 @@ impl Spec {
     pub(crate) fn field(&self, schema: Schema, notifies: bool) -> Field {
         Field {
             notifies,
+            resets: self.resets,
             ..Field::new(self.name, schema, Vec::new()).with_condition(self.condition)
         }
     }

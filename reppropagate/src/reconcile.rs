@@ -1,14 +1,23 @@
-//! Giving a component its first entries, whatever it held before.
+//! Giving a field its first entries, or its default, whatever it held before.
 
 use crate::entry::ANY_NESTING;
 use crate::{Change, EntryEdit, EntrySink, Replicate};
 use repnet_netcore::DecodeError;
+use smallvec::SmallVec;
 use std::collections::BTreeMap;
 
 /// The entries that a component reports for one field.
 struct Held {
     field: usize,
     entries: BTreeMap<Vec<u8>, Vec<u8>>,
+}
+
+impl Held {
+    fn of(component: &mut impl Replicate, field: usize) -> Self {
+        let mut held = Self { field, entries: BTreeMap::new() };
+        component.write_entries(true, &mut held);
+        held
+    }
 }
 
 impl EntrySink for Held {
@@ -40,8 +49,7 @@ pub fn replace_entries<T: Replicate>(
     all: &[EntryEdit<'_>],
     changes: &mut dyn FnMut(Change),
 ) -> Result<(), DecodeError> {
-    let mut held = Held { field, entries: BTreeMap::new() };
-    component.write_entries(true, &mut held);
+    let held = Held::of(component, field);
     let is_kept = |key: &[u8]| all.binary_search_by(|edit| edit.key.cmp(key)).is_ok();
     let surplus = held.entries.iter().filter(|(key, _)| !is_kept(key));
     let mut edits: Vec<_> = all
@@ -58,4 +66,31 @@ pub fn replace_entries<T: Replicate>(
         .collect();
     edits.sort_by_key(|edit| edit.key);
     if edits.is_empty() { Ok(()) } else { component.apply_entries(field, &edits, changes) }
+}
+
+/// Gives `field` its value in `default`, as if that had been received.
+///
+/// # Errors
+/// If that value cannot be read back from its own encoding.
+pub fn reset_field<T: Replicate>(
+    component: &mut T,
+    default: &mut T,
+    field: usize,
+    changes: &mut dyn FnMut(Change),
+) -> Result<(), DecodeError> {
+    let [old, new] = [&*component, &*default].map(|value| {
+        let mut words = SmallVec::<[u32; 16]>::from_elem(0, T::WORDS);
+        value.pack(&mut words, &mut |_| {});
+        words
+    });
+    component.apply_words(Some(&old), &new, &|granted| granted == field, changes)?;
+
+    let wanted = Held::of(default, field).entries;
+    if Held::of(component, field).entries == wanted {
+        return Ok(());
+    }
+    let all = wanted
+        .iter()
+        .map(|(key, value)| EntryEdit::new(key, None, Some(value)).with_max_nesting(ANY_NESTING));
+    replace_entries(component, field, &Vec::from_iter(all), changes)
 }

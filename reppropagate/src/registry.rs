@@ -1,4 +1,4 @@
-use crate::{Field, Replicate};
+use crate::{Condition, Field, Replicate};
 use std::any::{TypeId, type_name};
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -64,6 +64,7 @@ pub(crate) struct Component {
 
 fn flaw<T: Replicate>(fields: &[Field]) -> Option<&'static str> {
     let has_words = |field: &Field| !field.words.is_empty();
+    let is_initial = |field: &Field| field.condition.0 & Condition::InitialOnly.0 != 0;
     if T::WORDS != fields.iter().map(|field| field.words.len()).sum() {
         Some("`WORDS` is not the number of words that its fields have")
     } else if T::HAS_ENTRIES == fields.iter().all(has_words) {
@@ -72,6 +73,8 @@ fn flaw<T: Replicate>(fields: &[Field]) -> Option<&'static str> {
         Some("`INTERPOLATED` names a field that it does not have")
     } else if !T::PREDICTED.iter().all(|&field| field < fields.len()) {
         Some("`PREDICTED` names a field that it does not have")
+    } else if fields.iter().any(|field| field.resets && is_initial(field)) {
+        Some("a field that is sent for its first update would be reset straight after it")
     } else {
         None
     }

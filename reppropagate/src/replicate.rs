@@ -38,6 +38,8 @@ pub trait Replicate: Default + Send + 'static {
     const PREDICTED: &'static [usize] = &[];
     /// The fields marked `interpolate`, in ascending order, each with the path between its values.
     const INTERPOLATED: &'static [(usize, Curve)] = &[];
+    /// Each field's offset and size in memory, for [`field_of`](crate::component::field_of).
+    const FIELD_SPANS: &'static [(usize, usize)] = &[];
 
     /// The name that both ends know the type by.
     fn wire_name() -> Cow<'static, str>;
@@ -83,6 +85,19 @@ pub trait Replicate: Default + Send + 'static {
     ) -> Result<(), DecodeError> {
         let _ = (field, edits, changes);
         Err(DecodeError::Invalid("field"))
+    }
+
+    /// Gives `field` the value that it has in the component's default, and reports that as it would
+    /// a received value.
+    ///
+    /// # Errors
+    /// If the default cannot be read back from its own encoding.
+    fn reset_field(
+        &mut self,
+        field: usize,
+        changes: &mut dyn FnMut(Change),
+    ) -> Result<(), DecodeError> {
+        crate::reconcile::reset_field(self, &mut Self::default(), field, changes)
     }
 
     /// The field marked `location`, unquantized.

@@ -40,6 +40,7 @@ pub(crate) struct WordSpec {
 pub(crate) struct TableSpec {
     pub(crate) field: usize,
     pub(crate) condition: Condition,
+    pub(crate) resets: bool,
     /// An index into the shape's parts.
     pub(crate) part: usize,
 }
@@ -72,7 +73,7 @@ impl Shape {
                     condition,
                 }));
                 if spec.words.is_empty() {
-                    tables.push(TableSpec { field, condition, part });
+                    tables.push(TableSpec { field, condition, resets: spec.resets, part });
                 }
             }
             let own = &words[first_word..];

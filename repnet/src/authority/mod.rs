@@ -572,6 +572,24 @@ impl Authority {
         set.map_err(Error::relevancy)
     }
 
+    pub(crate) fn set_chosen(
+        &mut self,
+        store: &mut Store,
+        actor: ActorIndex,
+        player: PlayerId,
+        is_chosen: bool,
+    ) -> Result<(), Error> {
+        if is_chosen {
+            self.roster.party_of(player)?;
+        }
+        if self.scene.set_chosen(&mut store.actors, actor, player, is_chosen)
+            && let Some(party) = self.roster.recipient(player)
+        {
+            self.post.note_changed_facts(party, actor);
+        }
+        Ok(())
+    }
+
     pub(crate) fn explain(
         &self,
         store: &Store,

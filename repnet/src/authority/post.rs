@@ -6,7 +6,7 @@ use crate::login::PartyId;
 use crate::session::{Join, Roster, ToClient};
 use foldhash::HashMap;
 use repnet_netcore::memory::Peak;
-use repnet_netcore::{ActorId, ConnectionSlot, PlayerId};
+use repnet_netcore::{ActorId, ActorIndex, ConnectionSlot, PlayerId};
 use repnet_relevancy::Group;
 use repnet_rpc::{DropCounts, DropReason, Outgoing};
 use std::ops::Range;
@@ -57,6 +57,8 @@ pub(crate) struct Mail {
     pub(crate) notices: Vec<ToClient>,
     /// Its players, their groups or its map have changed, so every actor needs another look.
     pub(crate) needs_review: bool,
+    /// The actors whose facts may have changed on this connection alone.
+    pub(crate) facts_changed: Vec<ActorIndex>,
 }
 
 #[derive(Debug)]
@@ -178,6 +180,10 @@ impl Post {
 
     pub(super) fn ask_for_review(&mut self, party: PartyId) {
         self.mail(party).into_iter().for_each(|mail| mail.needs_review = true);
+    }
+
+    pub(super) fn note_changed_facts(&mut self, party: PartyId, actor: ActorIndex) {
+        self.mail(party).into_iter().for_each(|mail| mail.facts_changed.push(actor));
     }
 
     pub(super) fn tell(&mut self, party: PartyId, notice: ToClient) {

@@ -21,6 +21,8 @@ pub(crate) struct Audience {
     pub(crate) physics: bool,
     pub(crate) switches: u16,
     pub(crate) groups: SmallVec<[Group; 2]>,
+    /// In ascending order. Some may have left.
+    pub(crate) chosen: Vec<PlayerId>,
 }
 
 /// A player's actors.
@@ -176,6 +178,28 @@ impl Scene {
         self.audiences.entry(actor).or_default()
     }
 
+    /// Returns whether that is a change. It concerns only the player's connection, which the caller tells.
+    pub(super) fn set_chosen(
+        &mut self,
+        actors: &mut Actors,
+        actor: ActorIndex,
+        player: PlayerId,
+        is_chosen: bool,
+    ) -> bool {
+        actors[actor].settings |= Settings::HAS_AUDIENCE;
+        let chosen = &mut self.audiences.entry(actor).or_default().chosen;
+        // Nobody tells an actor that a player has left, so the list sheds those before it grows.
+        if chosen.len() == chosen.capacity() {
+            chosen.retain(|player| self.players.contains_key(player));
+        }
+        match (chosen.binary_search(&player), is_chosen) {
+            (Err(place), true) => chosen.insert(place, player),
+            (Ok(place), false) => _ = chosen.remove(place),
+            _ => return false,
+        }
+        true
+    }
+
     pub(crate) fn note_changed_facts(&mut self, actor: ActorIndex) {
         self.facts_changed.push(actor);
     }
@@ -218,9 +242,15 @@ impl Scene {
             .autonomous(owns && actors[actor].settings.is_autonomous())
             .viewed(self.relevancy.is_viewed(on, actor));
         let Some(audience) = self.audience(actors, actor) else { return facts };
-        let mut groups = players().iter().flat_map(|&player| self.relevancy.groups_of(player));
+        let players = players();
+        let is_chosen = players.iter().any(|player| audience.chosen.binary_search(player).is_ok());
+        let mut groups = players.iter().flat_map(|&player| self.relevancy.groups_of(player));
         let in_group = groups.any(|group| audience.groups.contains(group));
-        facts.physics(audience.physics).switches(audience.switches).group(in_group)
+        facts
+            .physics(audience.physics)
+            .switches(audience.switches)
+            .group(in_group)
+            .chosen(is_chosen)
     }
 
     // Urgency, and explanations.

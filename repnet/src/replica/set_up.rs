@@ -19,7 +19,9 @@ impl SetUps {
         let Store { catalog, actors, columns, .. } = store;
         let was_sent = |field: &Field| {
             let condition = field.condition();
-            granted.admits(condition) || condition | Condition::InitialOnly == condition
+            granted.admits(condition)
+                || field.resets()
+                || condition | Condition::InitialOnly == condition
         };
         self.saved.entry(actor).or_insert_with(|| {
             let patches = catalog.components.iter().map(|component| {

@@ -370,6 +370,7 @@ impl Peer {
         if mail.needs_review {
             self.presence.review();
         }
+        self.presence.note_changed_facts(mail.facts_changed);
         for notice in mail.notices {
             // The client completes a join once it has the controller.
             if let ToClient::Joined { joins, .. } = &notice {

@@ -59,6 +59,8 @@ pub(super) struct Presence {
     most_held: usize,
     /// The map that it joined last, and how many of that map's destroyed actors it was told of.
     joined: Option<(MapSerial, usize)>,
+    /// Actors whose facts may have changed in this tick, on this connection alone.
+    facts_changed: Vec<ActorIndex>,
     /// Actors that something sent in this tick waits for.
     required: Vec<ActorIndex>,
     /// Removals that wait for calls, and for any farewell.
@@ -77,6 +79,7 @@ impl Presence {
             scan: Scan::Entered,
             most_held: 0,
             joined: None,
+            facts_changed: Vec::new(),
             required: Vec::new(),
             held_removals: Vec::new(),
             peak: Peak::default(),
@@ -119,6 +122,10 @@ impl Presence {
     /// Has every actor looked at again in this tick.
     pub(super) fn review(&mut self) {
         self.scan = Scan::All;
+    }
+
+    pub(super) fn note_changed_facts(&mut self, actors: Vec<ActorIndex>) {
+        self.facts_changed.extend(actors);
     }
 
     /// Its client comes from a lost link, and may hold these.
@@ -194,7 +201,9 @@ impl Presence {
             let entered = view.scene.relevancy().entered(self.slot);
             entered.iter().for_each(|&actor| self.open(view, source, actor));
         }
-        for &actor in view.scene.facts_changed() {
+        for &actor in
+            view.scene.facts_changed().iter().chain(&std::mem::take(&mut self.facts_changed))
+        {
             if self.sender.holds(actor) {
                 self.sender.set_facts(source, actor, view.facts(self.party, self.slot, actor));
             }

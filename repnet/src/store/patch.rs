@@ -14,6 +14,8 @@ pub(crate) struct Patch {
     pub(crate) granted: Vec<bool>,
     pub(crate) entries: Vec<PatchEntry>,
     tables: Vec<Table>,
+    /// The fields that go back to their defaults.
+    pub(crate) resets: Vec<usize>,
     /// Whether the fields that it leaves out get their defaults.
     pub(crate) starts_over: bool,
 }
@@ -42,6 +44,7 @@ impl Patch {
         self.granted.resize(fields, false);
         self.entries.clear();
         self.tables.clear();
+        self.resets.clear();
         self.starts_over = false;
     }
 
@@ -92,7 +95,7 @@ impl Patch {
                 component.apply_entries(field, &edits, changes)?;
             }
         }
-        Ok(())
+        self.resets.iter().try_for_each(|&field| component.reset_field(field, changes))
     }
 }
 

@@ -3,7 +3,7 @@ use crate::Error;
 use crate::authority::{Audience, Authority};
 use crate::store::{Links, Settings};
 use repnet_netcore::value::SubObjectRef;
-use repnet_netcore::{ActorId, ActorIndex, Location, SubObjectId};
+use repnet_netcore::{ActorId, ActorIndex, Location, PlayerId, SubObjectId};
 use repnet_relevancy::{Group, Relevancy, RelevancyError, Scope};
 use repnet_reppropagate::{Condition, Replicate, SubObjects};
 use std::any::type_name;
@@ -433,6 +433,21 @@ impl ActorMut<'_> {
     /// [`Error::NotAuthority`] if this client may not change the actor.
     pub fn set_field_groups(&mut self, groups: &[Group]) -> Result<&mut Self, Error> {
         self.edit_audience(|audience| audience.groups = groups.into())
+    }
+
+    /// Sets whether a player receives its fields marked `when = Chosen`, as whoever has opened a
+    /// chest does. Nobody is chosen at first.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchPlayer`] on choosing one that has left, or [`Error::NotAuthority`] if this
+    /// client may not change the actor.
+    pub fn set_chosen(&mut self, player: PlayerId, is_chosen: bool) -> Result<&mut Self, Error> {
+        let World { cx, side, .. } = self.world;
+        if let Some(authority) = side.changer(&mut cx.store, self.index, SET_UP)? {
+            authority.set_chosen(&mut cx.store, self.index, player, is_chosen)?;
+        }
+        Ok(self)
     }
 
     fn tune(

@@ -3,6 +3,7 @@ use crate::Error;
 use crate::store::{Life, Links, PlayerController, PlayerState, Possession};
 use repnet_netcore::value::SubObjectRef;
 use repnet_netcore::{ActorId, ActorIndex, Location, NetMode, PlayerId, Role, Tick};
+use repnet_reppropagate::component::{Field, field_of};
 use repnet_reppropagate::{Replicate, SubObjects};
 use std::any::type_name;
 use std::fmt;
@@ -190,19 +191,51 @@ impl<'a> ActorRef<'a> {
     }
 
     /// Whether the server is keeping changes of this field from this client, which then holds the
-    /// last value that it had. Never so on the authority.
+    /// last value that it had, or the default if the field is marked `reset`. Never so on the
+    /// authority.
     ///
     /// # Errors
     ///
     /// [`Error::NotRegistered`], [`Error::NoSuchField`] or [`Error::NoSuchComponent`].
     pub fn is_withheld<T: Replicate>(self, field: &str) -> Result<bool, Error> {
+        self.withholds::<T>(field, |fields| fields.iter().find(|known| known.name() == field))
+    }
+
+    /// Like [`is_withheld`](Self::is_withheld), with a name that the compiler checks:
+    /// `is_field_withheld(|hand: &Hand| &hand.cards)`. `field` is shown the component's default.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotRegistered`], [`Error::NoSuchComponent`], or [`Error::NoSuchField`] if it gives
+    /// something that is not replicated.
+    pub fn is_field_withheld<T: Replicate, F>(
+        self,
+        field: impl FnOnce(&T) -> &F,
+    ) -> Result<bool, Error> {
+        self.withholds::<T>(type_name::<F>(), |fields| fields.get(field_of(field)?))
+    }
+
+    /// On the authority, the players that [receive](crate::ActorMut::set_chosen) its fields marked
+    /// `when = Chosen`, in the order of their ids.
+    pub fn chosen(self) -> impl Iterator<Item = PlayerId> {
+        self.world.side.authority().into_iter().flat_map(move |authority| {
+            let audience = authority.scene().audience(&self.world.cx.store.actors, self.index);
+            let chosen = audience.into_iter().flat_map(|audience| audience.chosen.iter().copied());
+            chosen.filter(|&player| authority.roster().party_of(player).is_ok())
+        })
+    }
+
+    fn withholds<T: Replicate>(
+        self,
+        asked_for: &str,
+        find: impl FnOnce(&[Field]) -> Option<&Field>,
+    ) -> Result<bool, Error> {
         let registry = &self.world.cx.store.catalog.registry;
         let component =
             registry.id_of::<T>().ok_or(Error::NotRegistered { component: type_name::<T>() })?;
-        let found = registry.fields(component).iter().find(|known| known.name() == field);
-        let found = found.ok_or_else(|| Error::NoSuchField {
+        let found = find(registry.fields(component)).ok_or_else(|| Error::NoSuchField {
             component: type_name::<T>(),
-            field: field.into(),
+            field: asked_for.into(),
         })?;
         if !self.world.cx.store.columns[component.into()].contains(self.index) {
             return Err(super::missing::<T>(self.id()));

@@ -6,7 +6,7 @@ use super::slots::Slot;
 use super::whole::Whole;
 use crate::reconcile::replace_entries;
 use crate::shape::{Part, Shape};
-use crate::{Change, ComponentId, Condition, Facts, Registry, Removal, Replicate};
+use crate::{Change, ComponentId, Facts, Field, Registry, Removal, Replicate};
 use repnet_netcore::{ActorId, ActorIndex, DecodeError, Tick};
 use std::any::TypeId;
 use std::fmt;
@@ -138,7 +138,8 @@ impl ComponentUpdate<'_> {
     /// Writes the fields that changed, and reports those that ask for it to `changes`.
     ///
     /// An added component may start as its default, or as a copy from an earlier connection:
-    /// every granted field ends up as the server's, and withheld ones keep their values.
+    /// every granted field ends up as the server's, and withheld ones keep their values unless they
+    /// are marked `reset`.
     ///
     /// # Errors
     /// If `T` is not the type of this [`id`](Self::id), or a received value is not one of its
@@ -165,7 +166,7 @@ impl ComponentUpdate<'_> {
             for listing in self.table_edits() {
                 let (spec, edits) =
                     (update.shape.tables[listing.table], update.edits.merged(listing));
-                if self.is_first(spec.condition) {
+                if self.is_first(spec.field) {
                     replace_entries(component, spec.field, &edits, changes)?;
                 } else if !edits.is_empty() {
                     component.apply_entries(spec.field, &edits, changes)?;
@@ -185,10 +186,9 @@ impl ComponentUpdate<'_> {
         if self.part.type_id != TypeId::of::<T>() {
             return Err(OTHER_TYPE);
         }
-        let was_sent = |field| {
-            let condition = self.condition(field);
-            self.update.facts().admits(condition) && !self.is_first(condition)
-        };
+        let is_sent = |field: &Field| self.update.facts().admits(field.condition);
+        let was_sent =
+            |field| self.fields().get(field).is_some_and(is_sent) && !self.is_first(field);
         let old = &self.update.old[self.part.words.start..][..T::WORDS];
         component.apply_words(None, old, &was_sent, &mut |_| {})
     }
@@ -200,36 +200,42 @@ impl ComponentUpdate<'_> {
         (old, new): (&[u32], &[u32]),
         changes: &mut dyn FnMut(Change),
     ) -> Result<(), DecodeError> {
-        let is_first = |field| self.is_first(self.condition(field));
+        let is_first = |field| self.is_first(field);
         if !self.is_added() {
             component.apply_words(Some(old), new, &|field| !is_first(field), changes)?;
         }
         if self.has_firsts() {
-            component.apply_words(None, new, &is_first, changes)
-        } else {
-            Ok(())
+            component.apply_words(None, new, &is_first, changes)?;
         }
+        self.resets().try_for_each(|field| component.reset_field(field, changes))
     }
 
-    fn condition(&self, field: usize) -> Condition {
-        self.update
-            .registry
-            .fields(self.part.id)
-            .get(field)
-            .map_or(Condition::Never, |f| f.condition)
+    fn fields(&self) -> &[Field] {
+        self.update.registry.fields(self.part.id)
     }
 
-    /// Whether this update is the first to bring the fields with this condition.
-    fn is_first(&self, condition: Condition) -> bool {
-        self.update.whole.is_some_and(|whole| {
-            self.update.facts().initial(whole.is_initial).admits(condition)
-                && !whole.seen[self.at].is_some_and(|seen| seen.admits(condition))
+    /// Whether this update brings a field of which the game's copy has no received value.
+    fn is_first(&self, field: usize) -> bool {
+        self.update.whole.zip(self.fields().get(field)).is_some_and(|(whole, field)| {
+            let had = |seen| if field.resets { whole.previous_facts } else { seen };
+            self.update.facts().initial(whole.is_initial).admits(field.condition)
+                && !whole.seen[self.at].is_some_and(|seen| had(seen).admits(field.condition))
         })
     }
 
     fn has_firsts(&self) -> bool {
-        let fields = self.update.registry.fields(self.part.id);
-        self.is_added() || fields.iter().any(|field| self.is_first(field.condition))
+        self.is_added() || (0..self.fields().len()).any(|field| self.is_first(field))
+    }
+
+    /// The fields that go back to their defaults with this update.
+    fn resets(&self) -> impl Iterator<Item = usize> {
+        let is_reset = |field: &Field| {
+            let was_sent = |whole: &Whole| whole.previous_facts.admits(field.condition);
+            field.resets
+                && !self.update.facts().admits(field.condition)
+                && (self.is_added() || self.update.whole.is_some_and(was_sent))
+        };
+        self.fields().iter().enumerate().filter(move |(_, field)| is_reset(field)).map(|(at, _)| at)
     }
 
     #[inline]
@@ -249,7 +255,7 @@ impl ComponentUpdate<'_> {
             .zip(&update.new[words.clone()])
             .any(|(old, new)| old != new)
             || self.table_edits().any(|listing| !listing.is_empty())
-            || update.whole.is_some() && self.has_firsts()
+            || update.whole.is_some() && (self.has_firsts() || self.resets().next().is_some())
     }
 }
 

@@ -16,6 +16,8 @@ pub(super) struct Whole {
     pub(super) old: Vec<u32>,
     /// The facts under which each component was received before. None for a new component.
     pub(super) seen: Vec<Option<Facts>>,
+    /// Those of the update before.
+    pub(super) previous_facts: Facts,
     pub(super) removed: Vec<ComponentId>,
     pub(super) is_initial: bool,
 }
@@ -64,7 +66,14 @@ impl Whole {
             }
         }
 
+        self.previous_facts = slot.facts;
         let granted = self.granted();
+        // The game's copy loses these entries, so all that comes later is news.
+        for (table, spec) in tables.iter_mut().zip(&to.tables) {
+            if spec.resets && !granted.admits(spec.condition) {
+                *table = ReceivedTable::default();
+            }
+        }
         for ((new, &old), spec) in self.new.iter_mut().zip(&self.old).zip(&to.words) {
             if !granted.admits(spec.condition) {
                 *new = old;

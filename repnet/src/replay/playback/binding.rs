@@ -9,8 +9,8 @@ use crate::reflect::{
 use crate::replay::format::Description;
 use repnet_netcore::BitWriter;
 use repnet_netcore::value::Word;
-use repnet_reppropagate::ComponentId;
 use repnet_reppropagate::component::Field;
+use repnet_reppropagate::{ComponentId, Condition};
 
 /// Each list is by row in the file, and has `None` for what the game cannot take.
 pub(super) struct Binding {
@@ -30,6 +30,8 @@ pub(super) struct BoundField {
     /// Its place among the game's fields.
     pub(super) index: usize,
     pub(super) is_collection: bool,
+    /// Its condition, if it is marked `reset`.
+    pub(super) shown_while: Option<Condition>,
     pub(super) key: Translation,
     pub(super) value: Translation,
     pub(super) first_word: usize,
@@ -145,6 +147,7 @@ fn bind(
         Some(BoundField {
             index,
             is_collection: is_collection(to),
+            shown_while: field.resets().then(|| field.condition()),
             key: Translation::new(&from.key, &to.key, false),
             value: Translation::new(&from.value, &to.value, field.is_flat()),
             first_word: words_before(index),

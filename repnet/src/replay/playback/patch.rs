@@ -6,6 +6,7 @@ use crate::replay::format::{Cursor, Numbers};
 use crate::replay::state::{Bytes, Content};
 use crate::store::{Patch, PatchEntry};
 use repnet_netcore::{BitReader, BitWriter};
+use repnet_reppropagate::{Condition, Facts};
 
 #[derive(Default)]
 pub(super) struct Patcher {
@@ -14,6 +15,8 @@ pub(super) struct Patcher {
     pub(super) needs_default: bool,
     /// The rows in the file of the fields that had a value which the game's type cannot hold.
     pub(super) unfit: Vec<usize>,
+    /// The actor's facts as it was last shown, and as it is to be.
+    pub(super) facts: [Facts; 2],
     bits: BitWriter,
 }
 
@@ -34,7 +37,40 @@ impl Patcher {
         content: &Content,
         edited: Option<&[(Bytes, Option<Bytes>)]>,
     ) {
-        let Some(field) = &component.fields[row] else { return };
+        let is_shown =
+            |condition: Condition| self.facts.iter().all(|facts| facts.admits(condition));
+        if let Some(field) = &component.fields[row]
+            && field.shown_while.is_none_or(is_shown)
+        {
+            self.add_field(field, row, content, edited);
+        }
+    }
+
+    /// Adds what [`add`](Self::add) leaves out: a field marked `reset` that is withheld, or has just
+    /// ceased to be. The file keeps its last value meanwhile. Returns whether it is such a field.
+    pub(super) fn add_switched(
+        &mut self,
+        component: &BoundComponent,
+        row: usize,
+        content: &Content,
+    ) -> bool {
+        let Some(field) = &component.fields[row] else { return false };
+        match field.shown_while.map(|condition| self.facts.map(|facts| facts.admits(condition))) {
+            Some([_, false]) => self.patch.resets.push(field.index),
+            Some([false, true]) => self.add_field(field, row, content, None),
+            Some([true, true]) | None => return false,
+        }
+        true
+    }
+
+    #[inline]
+    fn add_field(
+        &mut self,
+        field: &BoundField,
+        row: usize,
+        content: &Content,
+        edited: Option<&[(Bytes, Option<Bytes>)]>,
+    ) {
         let added = match content {
             Content::Unknown => return self.needs_default |= edited.is_some(),
             Content::Numbers(numbers) if !field.lanes.is_empty() => {

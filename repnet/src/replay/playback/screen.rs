@@ -157,6 +157,9 @@ impl Screen {
             self.rows.insert(edit.slot, index);
         }
         let Some(&index) = self.rows.get(edit.slot) else { return Ok(()) };
+        let facts = actor.conditions.facts();
+        let shown = self.world.as_replica().0.received(index).filter(|_| !edit.is_new);
+        self.patcher.facts = [shown.map_or(facts, |shown| shown.facts), facts];
         for part_edit in &scene.edits.parts[edit.parts.clone()] {
             let Some(bound) = &self.binding.components[usize::from(part_edit.component)] else {
                 continue;
@@ -168,8 +171,36 @@ impl Screen {
                 self.show_part(scene, index, part_edit, part, manner)?;
             }
         }
-        applier(&mut self.world).end_patches(index, actor.conditions.facts(), manner);
+        if edit.is_new || self.patcher.facts[0] != facts {
+            actor
+                .parts
+                .iter()
+                .try_for_each(|part| self.show_switched(scene, index, part, manner))?;
+        }
+        applier(&mut self.world).end_patches(index, facts, manner);
         Ok(())
+    }
+
+    /// Makes a component's fields marked `reset` follow their conditions.
+    fn show_switched(
+        &mut self,
+        scene: Scene<'_>,
+        index: ActorIndex,
+        part: &Part,
+        manner: Manner,
+    ) -> Result<(), ReplayError> {
+        let (Self { world, patcher, binding, .. }, row) = (self, usize::from(part.component));
+        let Some(bound) = &binding.components[row] else { return Ok(()) };
+        patcher.begin(bound);
+        let fields = part.fields.iter().enumerate();
+        if fields.filter(|&(field, content)| patcher.add_switched(bound, field, content)).count()
+            == 0
+        {
+            return Ok(());
+        }
+        let name = &scene.description.components[row].name;
+        let patched = applier(world).patch(index, bound.id, &patcher.patch, manner);
+        patched.map_err(|_| ReplayError::Mismatch { name: name.to_string() })
     }
 
     #[inline]

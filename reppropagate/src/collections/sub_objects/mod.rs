@@ -238,6 +238,17 @@ impl<T: Replicate> Replicate for SubObjects<T> {
         }
     }
 
+    fn reset_field(
+        &mut self,
+        field: usize,
+        changes: &mut dyn FnMut(Change),
+    ) -> Result<(), DecodeError> {
+        let Some(own) = field.checked_sub(1) else { return Ok(()) };
+        self.iter_mut().try_for_each(|(id, mut object)| {
+            object.reset_field(own, &mut |change| changes(change.in_sub_object(id)))
+        })
+    }
+
     fn references(&self, field: usize, visit: &mut dyn FnMut(Reference)) {
         if let Some(own) = field.checked_sub(1) {
             self.objects.values().for_each(|object| object.references(own, visit));

@@ -1,0 +1,7 @@
+//! Builds of different revisions playing together, and fields that only some connections get.
+
+mod chosen;
+mod resets;
+#[allow(dead_code, unused_imports)]
+#[path = "../delivery/support.rs"]
+mod support;
