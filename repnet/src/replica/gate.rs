@@ -9,7 +9,7 @@
 //!  game:    A, LoadMap, (loads), Joined, B, C, D                  however they arrive
 //! ```
 //!
-//! Events never pass one another, so whatever comes behind one that waits, waits too.
+//! Whatever comes behind an event that waits, waits too, but for the spawn of a join's controller.
 
 use super::copies::Copies;
 use crate::Event;
@@ -120,6 +120,17 @@ impl Gate {
     fn release(&mut self, cx: &mut Context, copies: &Copies) {
         while self.held.front().is_some_and(|first| self.admits(&cx.store.actors, first)) {
             self.release_first(cx, copies);
+        }
+    }
+
+    /// Lets a controller's spawn pass all that waits. It may have come behind a later fence than
+    /// its join's, and the game must find it as it hears of the join.
+    pub(super) fn release_spawn(&mut self, cx: &mut Context, copies: &Copies, actor: ActorId) {
+        let actors = &cx.store.actors;
+        let is_its =
+            |held: &Held| matches!(held.item, Queued::Spawned(row) if actors[row].id == actor);
+        if let Some(held) = self.held.iter().position(is_its).and_then(|at| self.held.remove(at)) {
+            deliver(cx, copies, held.item);
         }
     }
 

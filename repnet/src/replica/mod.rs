@@ -222,7 +222,11 @@ impl Replica {
     /// Passes every fence that can be passed. A join waits until its controller `is_here`.
     #[inline]
     pub(crate) fn pass_fences(&mut self, cx: &mut Context, is_here: impl Fn(ActorId) -> bool) {
-        while self.edit_session(cx, |session| session.advance(&is_here)) {}
+        while self.edit_session(cx, |session| session.advance(&is_here)) {
+            for seated in self.session.seats().occupants().filter(|_| self.session.is_playing()) {
+                self.gate.release_spawn(cx, &self.copies, seated.controller);
+            }
+        }
     }
 
     fn carry_out(&mut self, cx: &mut Context, effect: SessionEffect) {

@@ -89,7 +89,7 @@ fn bursts_that_end_on_either_side_of_a_trim() {
             if tick == 270 {
                 (0..50).for_each(|_| _ = net.server().spawn_everywhere(Door(1)).unwrap());
             }
-            net.play(|world| Ok::<_, Error>(drop(events(world)))).unwrap();
+            net.play(|world| Ok::<_, Error>(events(world)).map(drop)).unwrap();
         }
         let mut playback = playback(&protocol(), &mut net);
         while playback.step().unwrap() {

@@ -35,6 +35,9 @@ impl Seen {
             let actor = world.actor(id).expect("an actor can be read during its own event");
             (!actor.kind().starts_with("repnet::")).then_some(id)
         };
+        if let Event::Joined(of) = event {
+            assert!(world.contains(of.controller()), "{of:?} came before its controller");
+        }
         Some(match event {
             Event::LoginRequest(request) => match request.resumes() {
                 Some(player) => Self::LoginAgain(player),
