@@ -22,6 +22,7 @@ struct Call {
     /// Whether a failed check kicks.
     on_invalid: Option<(Span, bool)>,
     world: Option<(Span, Type)>,
+    reply: Option<(Span, Type)>,
 }
 
 impl Call {
@@ -40,13 +41,14 @@ impl Call {
                 self.on_invalid = Some((span, setting.choice(["reject", "kick"])? == 1))
             }
             "world" => self.world = Some((span, setting.value("MyWorld")?)),
+            "reply" => self.reply = Some((span, setting.value("MyReply")?)),
             "name" => self.name = Some(setting.name()?),
             "unreliable" => {
                 setting.error("a call is unreliable unless it says `reliable`: remove this")?
             }
             key => setting.error(format!(
                 "unknown attribute `{key}`: a call takes server, client, multicast, reliable, \
-                 lane, wait, skip_lingering, validate, on_invalid, world and name"
+                 lane, wait, reply, skip_lingering, validate, on_invalid, world and name"
             ))?,
         }
         Ok(())
@@ -63,7 +65,14 @@ impl Call {
     /// Refuses a setting that would have no effect.
     fn check(&self) -> Result<()> {
         let (reliable, validates) = (self.reliable.is_some(), self.validate.is_some());
+        let reply = self.reply.as_ref().map(|reply| reply.0);
         let rules = [
+            (reply, reliable, "only reliable calls have a reply: add `reliable`"),
+            (
+                reply,
+                self.target != Some("Multicast"),
+                "a request has one receiver: make it `server` or `client`",
+            ),
             (
                 self.lane.as_ref().map(|lane| lane.0),
                 reliable,
@@ -125,15 +134,31 @@ pub(crate) fn derive(input: &DeriveInput, exporter: Exporter) -> Result<TokenStr
     attributes.wire_name = call.name.take().unwrap_or(attributes.wire_name);
 
     let (value, mut generics) = value::implement(input, &attributes)?;
+    let reply = call.reply.as_ref().map(|(_, ty)| ty);
     if !generics.params.is_empty() {
-        generics
-            .make_where_clause()
-            .predicates
-            .push(parse_quote!(Self: ::core::marker::Send + 'static));
+        let bounds = &mut generics.make_where_clause().predicates;
+        bounds.push(parse_quote!(Self: ::core::marker::Send + 'static));
+        if let Some(ty) = reply {
+            bounds.push(parse_quote!(#ty: __value::Value + ::core::marker::Send + 'static));
+        }
     }
     let (parameters, arguments, bounds) = generics.split_for_impl();
     let (ident, rpc) = (&input.ident, attributes.root.rpc());
     let declaration = call.declaration(&attributes.wire_name);
+    let request = reply.map(|ty| {
+        quote! {
+            #[automatically_derived]
+            impl #parameters __rpc::Request for #ident #arguments #bounds {
+                type Reply = #ty;
+            }
+        }
+    });
+    let reply_type = reply.map(|_| {
+        quote! {
+            const REPLY: ::core::option::Option<__rpc::__private::ReplyType> =
+                ::core::option::Option::Some(__rpc::__private::ReplyType::of::<Self>());
+        }
+    });
     let validate = match &call.validate {
         Some(function) => {
             let world =
@@ -160,7 +185,9 @@ pub(crate) fn derive(input: &DeriveInput, exporter: Exporter) -> Result<TokenStr
         #[automatically_derived]
         impl #parameters __rpc::Rpc for #ident #arguments #bounds {
             const DECLARATION: __rpc::Declaration = #declaration;
+            #reply_type
         }
+        #request
         #[automatically_derived]
         #validate
     })

@@ -1,5 +1,6 @@
 //! What is asked of a call before it runs.
 
+use crate::incoming::Role;
 use crate::{Declaration, DropReason, Incoming, Target};
 use repnet_netcore::{ActorId, PlayerId, Tick};
 
@@ -77,13 +78,17 @@ impl<'a> Admission<'a> {
     /// If no correct peer sends this call. Close its connection.
     #[inline]
     pub fn screen(&self, call: &Incoming) -> Result<(), ArrivalError> {
-        let (name, is_for_server) =
-            (call.declaration().name, call.declaration().target == Target::Server);
+        let (name, is_answer) =
+            (call.declaration().name, matches!(call.role, Role::Reply(_) | Role::Notice(_)));
+        let is_for_server = (call.declaration().target == Target::Server) != is_answer;
         let (bytes, limit_bytes) = (call.argument_bytes(), self.max_argument_bytes);
         match self.origin {
             Origin::Client { .. } if !is_for_server => Err(ArrivalError::WrongDirection { name }),
             Origin::Server if is_for_server => Err(ArrivalError::WrongDirection { name }),
-            _ if bytes > limit_bytes => Err(ArrivalError::TooLarge { name, bytes, limit_bytes }),
+            // A notice has a small limit of its own.
+            _ if bytes > limit_bytes && !matches!(call.role, Role::Notice(_)) => {
+                Err(ArrivalError::TooLarge { name, bytes, limit_bytes })
+            }
             _ => Ok(()),
         }
     }

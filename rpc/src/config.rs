@@ -1,8 +1,8 @@
 use repnet_netcore::value::DEFAULT_MAX_NESTING;
 use std::time::Duration;
 
-/// The limits of a [`CallEncoder`](crate::CallEncoder), an [`Outbox`](crate::Outbox) and an
-/// [`Inbox`](crate::Inbox).
+/// The limits of a [`CallEncoder`](crate::CallEncoder), an [`Outbox`](crate::Outbox), an
+/// [`Inbox`](crate::Inbox) and [`Requests`](crate::Requests).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct CallConfig {
@@ -20,6 +20,10 @@ pub struct CallConfig {
     /// How many calls an inbox lets in each second. The default of 1,000 suits a server. A client
     /// that trusts its server sets `None`.
     pub calls_per_second: Option<u32>,
+    /// How many requests may be open with one peer, in each direction. The default is 256.
+    pub max_open_requests: usize,
+    /// How long a request waits for its answer. The default is 10 s.
+    pub request_wait: Duration,
 }
 
 impl Default for CallConfig {
@@ -31,6 +35,8 @@ impl Default for CallConfig {
             unreliable_wait: Duration::from_millis(100),
             reference_wait: Duration::from_secs(2),
             calls_per_second: Some(1000),
+            max_open_requests: 256,
+            request_wait: Duration::from_secs(10),
         }
     }
 }

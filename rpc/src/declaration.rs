@@ -1,3 +1,4 @@
+use crate::requests::ReplyType;
 use repnet_netcore::value::Value;
 use repnet_netcore::{ActorId, PlayerId, Tick};
 use std::fmt;
@@ -23,6 +24,9 @@ use std::fmt;
 pub trait Rpc: Value + Send + 'static {
     /// What its `#[rpc(…)]` attribute says.
     const DECLARATION: Declaration;
+
+    #[doc(hidden)]
+    const REPLY: Option<ReplyType> = None;
 }
 
 /// Where a call is meant to run.

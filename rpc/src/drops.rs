@@ -32,6 +32,15 @@ impl DropReason {
         Self::Invalid,
     ];
 
+    /// Its number on the wire, so a new reason goes last.
+    pub(crate) fn code(self) -> u8 {
+        self as u8
+    }
+
+    pub(crate) fn from_code(code: u8) -> Option<Self> {
+        Self::ALL.get(usize::from(code)).copied()
+    }
+
     /// Its name in snake case, as a label for a metric.
     pub fn name(self) -> &'static str {
         match self {

@@ -4,7 +4,8 @@
 //! tick as a varint; and the arguments. One for a connection that must wait for other actors first
 //! has a prefix: a varint of their count times two, plus one; their ids; and padding to a byte.
 //!
-//! No prefix has a count of 0. That byte is kept to start other kinds of envelope, such as a reply.
+//! No prefix has a count of 0. That byte, behind any prefix, starts another [`Kind`] of envelope:
+//! varints of the kind and of the asker's number for the request, and then an envelope as above.
 
 use repnet_netcore::value::{Format, Value};
 use repnet_netcore::{ActorId, BitReader, BitWriter, DecodeError, Tick};
@@ -17,9 +18,50 @@ const OTHER_KIND: u64 = HAS_PREFIX;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct CallId(pub(crate) u32);
 
+/// What an envelope is. All but a plain call have the asker's number for a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Call,
+    Request(u64),
+    /// It has the request's id, and the reply in place of arguments.
+    Reply(u64),
+    /// Likewise, with why there is no reply.
+    Notice(u64),
+}
+
+impl Kind {
+    #[inline(always)]
+    fn write(self, out: &mut BitWriter) {
+        let (code, number) = match self {
+            Self::Call => return,
+            Self::Request(number) => (0, number),
+            Self::Reply(number) => (1, number),
+            Self::Notice(number) => (2, number),
+        };
+        [OTHER_KIND, code, number].into_iter().for_each(|part| out.write_varint(part));
+    }
+
+    /// Reads what follows [`OTHER_KIND`].
+    fn read(input: &mut BitReader<'_>) -> Result<Self, DecodeError> {
+        let kind = match input.read_varint()? {
+            0 => Self::Request,
+            1 => Self::Reply,
+            2 => Self::Notice,
+            _ => return Err(DecodeError::Invalid("kind of call")),
+        };
+        input.read_varint().map(kind)
+    }
+}
+
 /// Writes what [`Header::read`] reads, for a call that waits for no other actor.
 #[inline(always)]
-pub(crate) fn write_header(id: CallId, actor: Option<ActorId>, tick: Tick, out: &mut BitWriter) {
+pub(crate) fn write_header(
+    (kind, id): (Kind, CallId),
+    actor: Option<ActorId>,
+    tick: Tick,
+    out: &mut BitWriter,
+) {
+    kind.write(out);
     out.write_varint(u64::from(id.0) << 2 | if actor.is_some() { HAS_ACTOR } else { 0 });
     if let Some(actor) = actor {
         let _ = actor.write(&Format::EXACT, out);
@@ -42,6 +84,7 @@ pub(crate) fn write_prefix(awaited: &[ActorId], out: &mut BitWriter) {
 pub(crate) struct Header<'a> {
     awaited: &'a [u8],
     awaited_count: u64,
+    pub(crate) kind: Kind,
     pub(crate) id: CallId,
     pub(crate) actor: Option<ActorId>,
     pub(crate) tick: Tick,
@@ -51,27 +94,30 @@ pub(crate) struct Header<'a> {
 impl<'a> Header<'a> {
     /// That of a call which waits for no other actor.
     pub(crate) fn new(id: CallId, actor: Option<ActorId>, tick: Tick, arguments: &'a [u8]) -> Self {
-        Self { awaited: &[], awaited_count: 0, id, actor, tick, arguments }
+        Self { awaited: &[], awaited_count: 0, kind: Kind::Call, id, actor, tick, arguments }
     }
 
     #[inline(always)]
     pub(crate) fn read(bytes: &'a [u8]) -> Result<Self, DecodeError> {
         let mut input = BitReader::new(bytes);
         let mut tag = input.read_varint()?;
-        let (awaited, mut awaited_count) = (input.rest(), 0);
+        let (awaited, mut awaited_count, mut kind) = (input.rest(), 0, Kind::Call);
         if tag & HAS_PREFIX != 0 {
-            if tag == OTHER_KIND {
-                return Err(DecodeError::Invalid("kind of call: this release has only plain ones"));
+            if tag != OTHER_KIND {
+                awaited_count = tag >> 1;
+                input = BitReader::new(skip_actors(awaited, awaited_count)?);
+                tag = input.read_varint()?;
             }
-            awaited_count = tag >> 1;
-            input = BitReader::new(skip_actors(awaited, awaited_count)?);
-            tag = input.read_varint()?;
+            if tag == OTHER_KIND {
+                kind = Kind::read(&mut input)?;
+                tag = input.read_varint()?;
+            }
         }
         let id = u32::try_from(tag >> 2).ok().filter(|_| tag & HAS_PREFIX == 0);
         let id = CallId(id.ok_or(DecodeError::Invalid("call id"))?);
         let actor = (tag & HAS_ACTOR != 0).then(|| ActorId::read(&Format::EXACT, &mut input));
         let (actor, tick) = (actor.transpose()?, Tick::new(input.read_varint()?));
-        Ok(Self { awaited, awaited_count, id, actor, tick, arguments: input.rest() })
+        Ok(Self { awaited, awaited_count, kind, id, actor, tick, arguments: input.rest() })
     }
 
     #[inline]
@@ -92,4 +138,14 @@ fn skip_actors(bytes: &[u8], count: u64) -> Result<&[u8], DecodeError> {
 /// arguments. `None` if the bytes do not start as an envelope does.
 pub fn call_number(envelope: &[u8]) -> Option<usize> {
     Header::read(envelope).ok().map(|header| header.id.0 as usize)
+}
+
+/// Whether an envelope answers a request, whose [`call_number`] it then has.
+pub fn is_answer(envelope: &[u8]) -> bool {
+    // Most are told by their first bit.
+    envelope.first().is_some_and(|&first| u64::from(first) & HAS_PREFIX != 0)
+        && matches!(
+            Header::read(envelope),
+            Ok(Header { kind: Kind::Reply(_) | Kind::Notice(_), .. })
+        )
 }

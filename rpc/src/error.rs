@@ -42,6 +42,20 @@ pub enum CallError {
         /// The most that may be queued on one connection.
         limit_bytes: usize,
     },
+    /// As many requests to this receiver are open as may be. A later one can succeed.
+    #[error("{limit} requests to this receiver are open, which is the limit: wait for an outcome")]
+    #[non_exhaustive]
+    TooManyRequests {
+        /// The most that may be open.
+        limit: usize,
+    },
+    /// A request was answered somewhere else than where it had arrived.
+    #[error("this `{name}` arrived in another world: reply to it there")]
+    #[non_exhaustive]
+    WrongResponder {
+        /// The request.
+        name: &'static str,
+    },
 }
 
 impl CallError {

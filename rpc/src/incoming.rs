@@ -1,5 +1,6 @@
-use crate::envelope::{CallId, Header};
-use crate::{Declaration, Rpc};
+use crate::envelope::{CallId, Header, Kind};
+use crate::requests::{Refuser, Ticket};
+use crate::{Declaration, DropReason, Request, Responder, Rpc};
 use repnet_netcore::{ActorId, Tick};
 use smallbox::SmallBox;
 use std::any::Any;
@@ -7,6 +8,16 @@ use std::fmt;
 
 /// Arguments of up to 48 B need no allocation.
 pub(crate) type Arguments = SmallBox<dyn Any + Send, [u64; 6]>;
+
+/// A call's part in a request. The numbers are the asker's.
+pub(crate) enum Role {
+    Call,
+    Request(u64),
+    /// A request that [`Requests`](crate::Requests) has received.
+    Owed(Ticket),
+    Reply(u64),
+    Notice(u64),
+}
 
 /// A call that has arrived.
 pub struct Incoming {
@@ -16,6 +27,7 @@ pub struct Incoming {
     tick: Tick,
     pub(crate) arguments: Arguments,
     argument_bytes: u32,
+    pub(crate) role: Role,
 }
 
 impl Incoming {
@@ -27,7 +39,13 @@ impl Incoming {
     ) -> Self {
         let Header { id, actor, tick, .. } = *header;
         let argument_bytes = header.arguments.len().try_into().unwrap_or(u32::MAX);
-        Self { id, declaration, actor, tick, arguments, argument_bytes }
+        let role = match header.kind {
+            Kind::Call => Role::Call,
+            Kind::Request(number) => Role::Request(number),
+            Kind::Reply(number) => Role::Reply(number),
+            Kind::Notice(number) => Role::Notice(number),
+        };
+        Self { id, declaration, actor, tick, arguments, argument_bytes, role }
     }
 
     /// How its type travels.
@@ -59,6 +77,23 @@ impl Incoming {
     /// Takes its arguments, if it is a `T`.
     pub fn into_args<T: Rpc>(self) -> Option<T> {
         self.arguments.downcast().ok().map(SmallBox::into_inner)
+    }
+
+    /// Takes its arguments and the right to answer it, if it is a `T`. If it was made as a plain
+    /// call, an answer goes nowhere.
+    pub fn into_request<T: Request>(self) -> Option<(T, Responder<T>)> {
+        let ticket = if let Role::Owed(ticket) = self.role { Some(ticket) } else { None };
+        Some((self.arguments.downcast::<T>().ok()?.into_inner(), Responder::new(ticket)))
+    }
+
+    /// Drops a call that has not run. If it is a request, its asker is told that it was refused.
+    pub fn reject(self, reason: DropReason) {
+        self.refuser().into_iter().for_each(|refuser| refuser.refuse(reason.into()));
+    }
+
+    #[inline]
+    pub(crate) fn refuser(&self) -> Option<&Refuser> {
+        if let Role::Owed(ticket) = &self.role { Some(ticket.refuser()) } else { None }
     }
 }
 

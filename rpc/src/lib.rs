@@ -11,6 +11,7 @@ mod incoming;
 mod outbox;
 mod outgoing;
 mod receipt;
+mod requests;
 mod routing;
 mod storage;
 mod table;
@@ -19,7 +20,7 @@ pub use admission::{Admission, ArrivalError, Owner, Rejection};
 pub use config::CallConfig;
 pub use declaration::{Check, Declaration, Rpc, Target, Validate};
 pub use drops::{DropCounts, DropReason};
-pub use envelope::call_number;
+pub use envelope::{call_number, is_answer};
 pub use error::{CallError, TableError};
 pub use inbox::Inbox;
 pub use incoming::Incoming;
@@ -29,6 +30,7 @@ pub use receipt::Receipt;
 pub use repnet_derive::{Rpc, RpcValue as Value};
 pub use repnet_netcore::value::__private::Value;
 pub use repnet_netcore::{ActorId, DecodeError, PlayerId, Tick, link};
+pub use requests::{NoReply, Outcome, Refusal, Request, RequestId, Requests, Responder, Silence};
 pub use routing::{CallSite, Route, route};
 pub use table::{CONTROL_LANE, CallTable, CallTableBuilder};
 
@@ -43,5 +45,6 @@ pub mod codec {
 pub mod __private {
     /// `Rpc` is the trait without the macro, for a crate that has a macro of its own.
     pub use crate::declaration::{Rpc, Validator};
+    pub use crate::requests::ReplyType;
     pub use repnet_netcore as netcore;
 }

@@ -1,12 +1,13 @@
 //! Encoding a call.
 
-use crate::envelope::{Header, write_header, write_prefix};
+use crate::envelope::{CallId, Header, Kind, write_header, write_prefix};
 use crate::storage::{Storage, Stored};
-use crate::{CallConfig, CallError, CallTable, Declaration, Rpc};
+use crate::table::Entry;
+use crate::{CallConfig, CallError, CallTable, Declaration, Rpc, Target};
 use bytes::Bytes;
 use repnet_netcore::link::LaneId;
 use repnet_netcore::memory::Peak;
-use repnet_netcore::value::Format;
+use repnet_netcore::value::{Format, Value};
 use repnet_netcore::{ActorId, BitWriter, Tick};
 use std::fmt;
 
@@ -54,11 +55,23 @@ impl Outgoing {
         self.has_actor.then_some(self.actor)
     }
 
-    /// The actors that its arguments name, if it asks to wait for them.
+    /// The actors that its arguments name, if it asks to wait for them or is a server's reply.
     #[inline]
     pub fn awaits(&self) -> impl ExactSizeIterator<Item = ActorId> {
         let (ids, _) = self.envelope_and_awaited().1.as_chunks();
         ids.iter().map(|&id| ActorId::from_bits(u64::from_le_bytes(id)))
+    }
+
+    /// The same call as a message. Send a reply so if the asker is not going to have its actor.
+    pub fn without_actor(&self) -> Self {
+        let header = Header::read(self.as_bytes()).expect("an encoder wrote it");
+        let mut out = BitWriter::new();
+        write_header((header.kind, header.id), None, header.tick, &mut out);
+        out.write_bytes(header.arguments);
+        let envelope_bytes = out.as_bytes().len() as u32;
+        out.write_bytes(self.envelope_and_awaited().1);
+        let stored = Stored::Shared(Bytes::copy_from_slice(out.as_bytes()));
+        Self { stored, envelope_bytes, has_actor: false, ..*self }
     }
 
     /// Whether an argument was out of its range, and was clamped.
@@ -108,7 +121,7 @@ pub struct CallEncoder {
 
 impl CallEncoder {
     /// The most that an envelope adds to the arguments, apart from the ids of awaited actors.
-    pub const MAX_HEADER_BYTES: usize = 32;
+    pub const MAX_HEADER_BYTES: usize = 48;
 
     /// An encoder with these limits on the size and the nesting of arguments.
     pub fn new(config: &CallConfig) -> Self {
@@ -134,13 +147,31 @@ impl CallEncoder {
         tick: Tick,
         arguments: &T,
     ) -> Result<Outgoing, CallError> {
-        let declaration = const { &T::DECLARATION };
-        let (name, limit_bytes) = (declaration.name, self.limit_bytes);
+        let name = T::DECLARATION.name;
         let (id, entry) = table.find::<T>().ok_or(CallError::NotRegistered { name })?;
+        self.encode_value(entry, (Kind::Call, id), actor, tick, arguments)
+    }
+
+    /// Encodes an envelope of any kind. `arguments` are what that kind has in their place.
+    #[inline(always)]
+    pub(crate) fn encode_value<W>(
+        &mut self,
+        entry: &Entry<W>,
+        (kind, id): (Kind, CallId),
+        actor: Option<ActorId>,
+        tick: Tick,
+        arguments: &impl Value,
+    ) -> Result<Outgoing, CallError> {
+        let (declaration, name) = (entry.declaration, entry.declaration.name);
+        let (limit_bytes, waits) = match kind {
+            Kind::Call | Kind::Request(_) => (self.limit_bytes, declaration.waits_for_references),
+            Kind::Reply(_) => (self.limit_bytes, declaration.target == Target::Server),
+            Kind::Notice(_) => (usize::MAX, false),
+        };
 
         let out = &mut self.scratch;
         out.clear();
-        write_header(id, actor, tick, out);
+        write_header((kind, id), actor, tick, out);
         let header_bytes = out.as_bytes().len();
         debug_assert!(header_bytes <= Self::MAX_HEADER_BYTES);
         let fit = arguments.write(&Format::EXACT, out);
@@ -156,7 +187,7 @@ impl CallEncoder {
 
         let awaited = &mut self.awaited;
         awaited.clear();
-        if declaration.waits_for_references {
+        if waits {
             arguments.references(&mut |named| awaited.push(named.actor()));
             awaited.sort_unstable();
             awaited.dedup();

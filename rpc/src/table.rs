@@ -1,9 +1,10 @@
-use crate::envelope::{CallId, Header};
+use crate::envelope::{CallId, Header, Kind};
 use crate::incoming::{Arguments, Incoming};
+use crate::requests::{Notice, ReplyType};
 use crate::{Admission, Check, Declaration, Owner, Rejection, Rpc, TableError, Validate};
 use foldhash::HashMap;
 use repnet_netcore::link::LaneId;
-use repnet_netcore::value::{DEFAULT_MAX_NESTING, Format, Schema};
+use repnet_netcore::value::{DEFAULT_MAX_NESTING, Format, Schema, Value};
 use repnet_netcore::{ActorId, BitReader, DecodeError, PlayerId, Tick};
 use smallbox::smallbox;
 use std::any::{Any, TypeId};
@@ -19,11 +20,18 @@ const MAX_LANES: usize = 64;
 
 pub(crate) struct Entry<W> {
     type_id: TypeId,
-    declaration: &'static Declaration,
+    pub(crate) declaration: &'static Declaration,
     pub(crate) lane: LaneId,
+    pub(crate) reply: Option<ReplyType>,
     schema: fn(&Format) -> Schema,
     read: fn(&mut BitReader<'_>) -> Result<Arguments, DecodeError>,
     validate: fn(&dyn Any, &Check<'_, W>) -> bool,
+}
+
+fn read_value<T: Value + Send + 'static>(
+    input: &mut BitReader<'_>,
+) -> Result<Arguments, DecodeError> {
+    Ok(smallbox!(T::read(&Format::EXACT, input)?))
 }
 
 /// Collects the types of a [`CallTable`], in any order.
@@ -46,8 +54,9 @@ impl<W> CallTableBuilder<W> {
                 type_id: TypeId::of::<T>(),
                 declaration: const { &T::DECLARATION },
                 lane: OVERFLOW_LANE,
+                reply: T::REPLY,
                 schema: T::schema,
-                read: |input| Ok(smallbox!(T::read(&Format::EXACT, input)?)),
+                read: read_value::<T>,
                 validate: |call, check| {
                     call.downcast_ref().is_some_and(|call: &T| call.validate(check))
                 },
@@ -109,7 +118,9 @@ impl<W> CallTable<W> {
         let line = |(call, arguments): (&Declaration, Schema)| {
             let Declaration { name, target, reliable, lane, .. } = call;
             let delivery = if *reliable { "reliable" } else { "unreliable" };
-            format!("{name}: {target:?}, {delivery}, lane \"{lane}\", {arguments}\n")
+            let reply = self.reply_schema(name).map(|reply| format!(", reply {reply}"));
+            let reply = reply.unwrap_or_default();
+            format!("{name}: {target:?}, {delivery}, lane \"{lane}\", {arguments}{reply}\n")
         };
         self.declarations().map(line).collect()
     }
@@ -117,6 +128,12 @@ impl<W> CallTable<W> {
     /// Each call's declaration and the type of its arguments, in order of name.
     pub fn declarations(&self) -> impl Iterator<Item = (&'static Declaration, Schema)> {
         self.entries.iter().map(|entry| (entry.declaration, (entry.schema)(&Format::EXACT)))
+    }
+
+    /// The type of the reply to the call with this wire name, if it is a request.
+    pub fn reply_schema(&self, name: &str) -> Option<Schema> {
+        let entry = self.entries.iter().find(|entry| entry.declaration.name == name)?;
+        Some((entry.reply?.schema)(&Format::EXACT))
     }
 
     /// Reads what [`Outgoing::as_bytes`](crate::Outgoing::as_bytes) gave, with the default limit on nesting.
@@ -167,7 +184,13 @@ impl<W> CallTable<W> {
     ) -> Result<Incoming, DecodeError> {
         let entry = self.entry(header.id).ok_or(DecodeError::Invalid("call id"))?;
         let mut input = BitReader::new(header.arguments).with_max_nesting(max_nesting);
-        let arguments = (entry.read)(&mut input)?;
+        let read = match (header.kind, &entry.reply) {
+            (Kind::Call, _) | (Kind::Request(_), Some(_)) => entry.read,
+            (Kind::Reply(_), Some(reply)) => reply.read,
+            (Kind::Notice(_), Some(_)) => read_value::<Notice>,
+            (_, None) => return Err(DecodeError::Invalid("kind of call: its type has no reply")),
+        };
+        let arguments = read(&mut input)?;
         if !input.rest().is_empty() {
             return Err(DecodeError::Invalid("bytes after a call's arguments"));
         }
@@ -200,6 +223,8 @@ impl<W> CallTable<W> {
     /// 4. pass its own check;
     /// 5. pass `accept`, the game's check of every call. That turns it into whatever the game
     ///    runs, or gives `None` to the same effect as a failure of its own check.
+    ///
+    /// The asker of a request that fails is told that it was refused, so `accept` must not act on it.
     ///
     /// ```
     /// use repnet_rpc::*;
@@ -248,11 +273,14 @@ impl<W> CallTable<W> {
         accept: impl FnOnce(C, &Check<'_, W>) -> Option<T>,
     ) -> Result<T, Rejection> {
         let call = held.borrow();
-        let declaration = call.declaration();
-        let sender = admission.sender_of(call, owner_of)?;
+        let (declaration, refuser) = (call.declaration(), call.refuser().cloned());
+        let refuse = |rejection: &Rejection| {
+            refuser.iter().for_each(|refuser| refuser.refuse(rejection.reason().into()))
+        };
+        let sender = admission.sender_of(call, owner_of).inspect_err(refuse)?;
         let check = Check::new(world, sender, call.actor(), admission.tick_of(call));
         let accepted = if self.passes(call, &check) { accept(held, &check) } else { None };
-        accepted.ok_or_else(|| admission.reject_invalid(declaration, sender))
+        accepted.ok_or_else(|| admission.reject_invalid(declaration, sender)).inspect_err(refuse)
     }
 
     /// Runs the check of a call from the server. [`admit_with`](Self::admit_with) does that and
@@ -272,7 +300,7 @@ impl<W> CallTable<W> {
         Some((id, self.entry(id)?))
     }
 
-    fn entry(&self, id: CallId) -> Option<&Entry<W>> {
+    pub(crate) fn entry(&self, id: CallId) -> Option<&Entry<W>> {
         self.entries.get(id.0 as usize)
     }
 }

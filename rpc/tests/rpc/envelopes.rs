@@ -97,11 +97,16 @@ fn mangled_bytes_give_a_call_or_an_error_and_never_a_large_allocation() {
 #[test]
 fn another_kind_of_envelope_is_refused_by_name_and_never_taken_for_a_call() {
     let plain = encode(DOOR, &Say(1));
-    for kind in [&[1][..], &[1, 0, 7], &[1, 1, 7]] {
+    for kind in [&[1, 3, 7][..], &[1, 200, 1, 7]] {
         let bytes = [kind, plain.as_bytes()].concat();
         assert!(table().decode(&bytes).unwrap_err().to_string().contains("kind of call"));
         assert_eq!(call_number(&bytes), None);
     }
+    for part_of_a_request in 0..=2 {
+        let bytes = [&[1, part_of_a_request, 7], plain.as_bytes()].concat();
+        assert!(table().decode(&bytes).unwrap_err().to_string().contains("has no reply"));
+    }
+    assert!(table().decode(&[&[1], plain.as_bytes()].concat()).is_err());
 }
 
 #[test]

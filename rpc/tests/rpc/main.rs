@@ -3,6 +3,7 @@
 mod admission;
 mod envelopes;
 mod lanes;
+mod requests;
 mod routing;
 mod support;
 mod tables;

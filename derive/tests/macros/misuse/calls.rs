@@ -32,4 +32,12 @@ struct Flag;
 #[net(name = "fire")]
 struct NamedAsAValue;
 
+#[derive(Rpc)]
+#[rpc(server, reply = u8)]
+struct UnreliableRequest;
+
+#[derive(Rpc)]
+#[rpc(multicast, reliable, reply = u8)]
+struct RequestToMany;
+
 fn main() {}
