@@ -13,6 +13,7 @@ mod rate;
 mod smoother;
 mod track;
 mod trail;
+mod writer;
 
 pub use blend::{Angle, Blend, Rotation};
 pub use clock::{Clock, ClockConfig, Jump};
@@ -31,3 +32,4 @@ pub use repnet_netcore::{DecodeError, Location, Tick};
 pub use smoother::Smoother;
 pub use track::Track;
 pub use trail::{Motion, RecordedActors, Recorder, Trail, TrailUpdate};
+pub use writer::{Handover, WriteStamp, WriterClock};

@@ -1,4 +1,4 @@
-use crate::{Blend, Moment};
+use crate::{Blend, Moment, WriteStamp};
 use repnet_netcore::Tick;
 use std::collections::VecDeque;
 
@@ -6,6 +6,8 @@ use std::collections::VecDeque;
 const GAPS: usize = 9;
 /// While its delay changes, a track plays this much slower or faster.
 const DELAY_SLEW: f64 = 0.25;
+/// No sample is further ahead of the tick that brought it, whatever a server claims.
+const MAX_LEAD_TICKS: f64 = 1024.0;
 
 /// One value's recent past, to be read at any moment.
 ///
@@ -24,10 +26,12 @@ pub struct Track<T> {
 
 #[derive(Clone, Debug)]
 struct Sample<T> {
-    tick: Tick,
+    at: Moment,
     value: T,
     is_teleport: bool,
-    /// The track's own delay in ticks when the render time is `tick`, and where it heads from there.
+    /// Whether the track may go on past it, at the speed that it arrived with.
+    extrapolates: bool,
+    /// The track's own delay in ticks when the render time is `at`, and where it heads from there.
     delay: f32,
     target_delay: u16,
 }
@@ -52,7 +56,7 @@ impl<T: Blend> Track<T> {
 
     /// Adds the value at a tick. It is ignored unless the tick is the newest so far.
     pub fn push(&mut self, tick: Tick, value: T) {
-        if let Some(gap @ 1..) = self.samples.back().map(|newest| tick.since(newest.tick)) {
+        if let Some(gap @ 1..) = self.samples.back().map(|newest| tick.since(newest.at.tick())) {
             self.gaps.copy_within(..GAPS - 1, 1);
             self.gaps[0] = gap.try_into().unwrap_or(u16::MAX);
         }
@@ -67,28 +71,46 @@ impl<T: Blend> Track<T> {
     /// Says that the newest value still held at `until`. So one that has stopped is not
     /// extrapolated, and one that moves after a rest does not creep.
     pub fn hold(&mut self, until: Tick) {
-        if let Some(newest) = self.samples.back().filter(|newest| newest.tick < until) {
+        if let Some(newest) = self.samples.back().filter(|newest| newest.at < until.into()) {
             self.append(until, newest.value.clone(), false);
         }
     }
 
+    /// Adds a value that came in `tick` and belongs at a moment of its own. That is moved to be after
+    /// every other and not too far ahead, and returned. It is never extrapolated from, since
+    /// its writer may have stopped.
+    pub(crate) fn push_ahead(
+        &mut self,
+        tick: Tick,
+        at: Moment,
+        value: T,
+        is_teleport: bool,
+    ) -> Moment {
+        let earliest =
+            self.samples.back().map_or(0.0, |newest| newest.at.ticks() + WriteStamp::PARTS.recip());
+        let latest = Moment::from(tick) + MAX_LEAD_TICKS;
+        let at = Moment::from_ticks(at.ticks().min(latest.ticks()).max(earliest));
+        self.insert(tick, at, value, is_teleport, false);
+        at
+    }
+
     /// The newest sample.
     pub fn newest(&self) -> Option<(Tick, &T)> {
-        self.samples.back().map(|newest| (newest.tick, &newest.value))
+        self.samples.back().map(|newest| (newest.at.tick(), &newest.value))
     }
 
     /// The value at a moment. Before the oldest sample it is that one. `None` if there is no sample.
     pub fn at(&self, moment: Moment) -> Option<T> {
         let at = self.place_of(moment);
         let last = self.samples.get(at)?;
-        let elapsed = moment.since(last.tick);
-        let ticks_between = |from: &Sample<T>, to: &Sample<T>| to.tick.since(from.tick) as f64;
+        let elapsed = moment.since(last.at);
+        let ticks_between = |from: &Sample<T>, to: &Sample<T>| to.at.since(from.at);
         Some(match self.samples.get(at + 1) {
             _ if elapsed <= 0.0 => last.value.clone(),
             Some(next) if !next.is_teleport => {
                 last.value.blend(&next.value, elapsed / ticks_between(last, next))
             }
-            None if at > 0 && !last.is_teleport && self.extrapolation_ticks > 0.0 => {
+            None if at > 0 && last.extrapolates && self.extrapolation_ticks > 0.0 => {
                 let before = &self.samples[at - 1];
                 let share = elapsed.min(self.extrapolation_ticks) / ticks_between(before, last);
                 last.value.shifted(&before.value, &last.value, share)
@@ -106,21 +128,33 @@ impl<T: Blend> Track<T> {
 
     /// The last sample at or before a moment, or else the first.
     fn place_of(&self, moment: Moment) -> usize {
-        self.samples.partition_point(|sample| sample.tick <= moment.tick()).saturating_sub(1)
+        self.samples.partition_point(|sample| sample.at <= moment).saturating_sub(1)
     }
 
     fn append(&mut self, tick: Tick, value: T, is_teleport: bool) {
+        self.insert(tick, tick.into(), value, is_teleport, !is_teleport);
+    }
+
+    /// The track's reach counts from `tick`.
+    fn insert(&mut self, tick: Tick, at: Moment, value: T, is_teleport: bool, extrapolates: bool) {
         let target_delay = self.target_delay();
         let delay = match self.samples.back() {
-            Some(newest) if newest.tick >= tick => return,
-            Some(newest) => newest.delay_at(tick.into()) as f32,
+            Some(newest) if newest.at >= at => return,
+            Some(newest) => newest.delay_at(at) as f32,
             None => target_delay.into(),
         };
-        let horizon = tick - self.keep_ticks.into();
-        while self.samples.get(1).is_some_and(|second| second.tick <= horizon) {
+        let horizon = Moment::from(tick - self.keep_ticks.into());
+        while self.samples.get(1).is_some_and(|second| second.at <= horizon) {
             self.samples.pop_front();
         }
-        self.samples.push_back(Sample { tick, value, is_teleport, delay, target_delay });
+        self.samples.push_back(Sample {
+            at,
+            value,
+            is_teleport,
+            extrapolates,
+            delay,
+            target_delay,
+        });
     }
 
     fn target_delay(&self) -> u16 {
@@ -133,7 +167,7 @@ impl<T: Blend> Track<T> {
 
 impl<T> Sample<T> {
     fn delay_at(&self, render_time: Moment) -> f64 {
-        let (delay, reach) = (f64::from(self.delay), render_time.since(self.tick) * DELAY_SLEW);
+        let (delay, reach) = (f64::from(self.delay), render_time.since(self.at) * DELAY_SLEW);
         f64::from(self.target_delay).clamp(delay - reach.max(0.0), delay + reach.max(0.0))
     }
 }

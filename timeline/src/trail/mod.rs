@@ -1,5 +1,6 @@
 //! The recent past of whole actors: what a server sent, or what a client received.
 
+mod lead;
 mod motion;
 mod past;
 mod recorder;

@@ -1,5 +1,6 @@
 use super::Motion;
-use crate::{Blend, Moment, TickRate, Track};
+use super::lead::Lead;
+use crate::{Blend, Moment, TickRate, Track, WriteStamp};
 use repnet_netcore::Tick;
 use std::time::Duration;
 
@@ -11,6 +12,8 @@ use std::time::Duration;
 #[derive(Clone, Debug)]
 pub struct Trail<K, V> {
     tracks: Vec<(K, Track<V>)>,
+    /// For the keys that a client writes, or has lately.
+    leads: Vec<(K, Lead)>,
     /// On the server, what is to be sent. On a client, what last came.
     pub(super) motion: Motion,
     moved_at: Tick,
@@ -49,7 +52,7 @@ impl TrailUpdate {
 impl<K, V> Default for Trail<K, V> {
     fn default() -> Self {
         let (motion, moved_at) = Default::default();
-        Self { tracks: Vec::new(), motion, moved_at, is_teleporting: false }
+        Self { tracks: Vec::new(), leads: Vec::new(), motion, moved_at, is_teleporting: false }
     }
 }
 
@@ -76,6 +79,25 @@ impl<K: Copy + PartialEq, V: Blend> Trail<K, V> {
     /// Forgets every value, as for an actor that has come into view anew.
     pub fn clear(&mut self) {
         self.tracks.clear();
+        self.leads.clear();
+    }
+
+    /// Forgets one value, as on a client that has been writing it and so was not sent it.
+    pub fn forget(&mut self, key: K) {
+        self.tracks.retain(|(known, _)| *known != key);
+        self.leads.retain(|(known, _)| *known != key);
+    }
+
+    /// Says when the value that a key is next given is to be drawn, if a client wrote it. The server
+    /// takes the stamp from a [`WriterClock`](crate::WriterClock) and sends it with the value, and
+    /// both ends set it before they fill the trail. The same stamp again is the same write.
+    ///
+    /// With `None` the key goes back to the server's ticks, gradually.
+    pub fn set_stamp(&mut self, key: K, stamp: Option<WriteStamp>) {
+        match self.leads.iter_mut().find(|(known, _)| *known == key) {
+            Some((_, lead)) => lead.stamp = stamp,
+            None => self.leads.extend(stamp.map(|stamp| (key, Lead::new(stamp)))),
+        }
     }
 
     /// On a client, adds the values that an update has left.
@@ -89,8 +111,13 @@ impl<K: Copy + PartialEq, V: Blend> Trail<K, V> {
         let interval = motion.skipped_ticks.saturating_add(1);
         // One that is not moving had these values a tick earlier too.
         let reached_at = tick - u64::from(!motion.is_moving);
-        for ((_, track), (_, value)) in self.tracks.iter_mut().zip(values) {
+        for ((_, track), (key, value)) in self.tracks.iter_mut().zip(values) {
             track.expect_interval(interval);
+            if add_ahead(&mut self.leads, *key, |lead| {
+                lead.add(track, (tick, interval), value, is_teleport)
+            }) {
+                continue;
+            }
             if track.newest().is_some_and(|(last, _)| last < rested_until) {
                 track.hold(rested_until.min(reached_at - 1));
             } else if !was.is_moving {
@@ -113,8 +140,12 @@ impl<K: Copy + PartialEq, V: Blend> Trail<K, V> {
         self.match_tracks(values, || Track::new(rate.reach_ticks()));
         let is_teleport = self.motion.teleports != motion.teleports;
         self.motion.teleports = motion.teleports;
-        for ((_, track), (_, value)) in self.tracks.iter_mut().zip(values) {
-            change(track, tick, value, is_teleport);
+        for ((_, track), (key, value)) in self.tracks.iter_mut().zip(values) {
+            if !add_ahead(&mut self.leads, *key, |lead| {
+                lead.add(track, (tick, 1), value, is_teleport)
+            }) {
+                change(track, tick, value, is_teleport);
+            }
         }
     }
 
@@ -125,13 +156,16 @@ impl<K: Copy + PartialEq, V: Blend> Trail<K, V> {
     {
         let is_teleport = std::mem::take(&mut self.is_teleporting);
         self.match_tracks(values, || Track::new(keep_ticks));
-        for ((_, track), (_, value)) in self.tracks.iter_mut().zip(values) {
-            match track.newest() {
-                Some((_, newest)) if newest == value => continue,
-                Some(_) => (self.moved_at, self.motion.is_moving) = (tick, true),
-                None => {}
+        let interval = self.motion.skipped_ticks.saturating_add(1);
+        for ((_, track), (key, value)) in self.tracks.iter_mut().zip(values) {
+            let is_same = track.newest().map(|(_, newest)| newest == value);
+            if is_same == Some(false) {
+                (self.moved_at, self.motion.is_moving) = (tick, true);
             }
-            change(track, tick, value, is_teleport);
+            let add = |lead: &mut Lead| lead.add(track, (tick, interval), value, is_teleport);
+            if !add_ahead(&mut self.leads, *key, add) && is_same != Some(true) {
+                change(track, tick, value, is_teleport);
+            }
         }
         self.motion.teleports = self.motion.teleports.wrapping_add(is_teleport.into());
     }
@@ -156,6 +190,21 @@ impl<K: Copy + PartialEq, V: Blend> Trail<K, V> {
             }));
         }
     }
+}
+
+/// Has `add` try a key's lead, if it has one, and forgets a lead that it refuses.
+#[inline]
+fn add_ahead<K: PartialEq>(
+    leads: &mut Vec<(K, Lead)>,
+    key: K,
+    add: impl FnOnce(&mut Lead) -> bool,
+) -> bool {
+    let Some(at) = leads.iter().position(|(known, _)| *known == key) else { return false };
+    let is_added = add(&mut leads[at].1);
+    if !is_added {
+        leads.swap_remove(at);
+    }
+    is_added
 }
 
 /// Adds a value that was still the old one a tick earlier.

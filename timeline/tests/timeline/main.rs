@@ -5,3 +5,4 @@ mod clock;
 mod inputs;
 mod prediction;
 mod tracks;
+mod writers;
