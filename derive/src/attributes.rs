@@ -7,7 +7,7 @@ use syn::ext::IdentExt;
 use syn::meta::ParseNestedMeta;
 use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
-use syn::{Attribute, DeriveInput, Error, LitStr, Result, Token};
+use syn::{Attribute, DeriveInput, Error, Expr, LitStr, Result, Token};
 
 /// One `key` or `key = value` in an attribute.
 pub(crate) struct Setting<'a> {
@@ -96,23 +96,27 @@ pub(crate) fn for_each_setting(
 pub(crate) struct TypeAttributes {
     pub(crate) wire_name: String,
     pub(crate) root: Root,
+    /// The revision that added it. Only a component can say so here.
+    pub(crate) since: Option<(Span, Expr)>,
 }
 
 impl TypeAttributes {
     pub(crate) fn parse(input: &DeriveInput, exporter: Exporter) -> Result<Self> {
         let (mut wire_name, mut renamed) = (input.ident.unraw().to_string(), None);
+        let mut since = None;
         for_each_setting(&input.attrs, "net", |setting| {
             match setting.key.as_str() {
                 "name" => wire_name = setting.name()?,
+                "since" => since = Some((setting.span(), setting.value("2")?)),
                 "crate" => renamed = Some(setting.value("my_engine::repnet")?),
                 key => setting.error(format!(
-                    "a type takes `name = \"…\"` and `crate = path`, but not `{key}`: \
+                    "a type takes `name = \"…\"`, `crate = path` and on a component `since = 2`, but not `{key}`: \
                      formats and conditions go on its fields"
                 ))?,
             }
             Ok(())
         })?;
-        Ok(Self { wire_name, root: Root::new(exporter, renamed) })
+        Ok(Self { wire_name, root: Root::new(exporter, renamed), since })
     }
 }
 

@@ -8,7 +8,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{DeriveInput, Error, Fields, Member, Result, Type};
+use syn::{DeriveInput, Error, Expr, Fields, Member, Result, Type};
 
 /// What a field belongs to.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,6 +27,7 @@ pub(crate) struct Field<'a> {
     pub(crate) predict: Option<Span>,
     pub(crate) condition: Option<TokenStream>,
     pub(crate) reset: Option<Span>,
+    pub(crate) since: Option<Expr>,
     /// A variant of `Notify`.
     pub(crate) notify: Option<Ident>,
     /// Its number among all the fields of its type, which names its generated items.
@@ -74,6 +75,7 @@ impl<'a> Field<'a> {
             predict: None,
             condition: None,
             reset: None,
+            since: None,
             notify: None,
             serial,
             format: FormatAttributes::default(),
@@ -123,6 +125,11 @@ impl<'a> Field<'a> {
             "skip" => self.skip = setting.flag()?.is_some(),
             "serde" => self.serde = setting.flag()?,
             "codec" => self.codec = Some(setting.value("MyCodec")?),
+            "since" if holder == Holder::Value => setting.error(
+                "a value, or a call's arguments, is sent whole and cannot gain a part: add a field \
+                 to the component with `#[net(since = …)]`, or a new call with `#[rpc(since = …)]`",
+            )?,
+            "since" => self.since = Some(setting.value("2")?),
             key @ ("location" | "when" | "reset" | "notify" | "interpolate" | "predict")
                 if holder == Holder::Value =>
             {
@@ -151,7 +158,7 @@ impl<'a> Field<'a> {
                 if holder == Holder::Value {
                     " and skip"
                 } else {
-                    ", skip, location, when, reset, notify, interpolate and predict"
+                    ", skip, location, when, reset, since, notify, interpolate and predict"
                 }
             ))?,
         }

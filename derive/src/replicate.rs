@@ -16,7 +16,7 @@ fn property(field: &Field<'_>) -> TokenStream {
 }
 
 pub(crate) fn derive(input: &DeriveInput, exporter: Exporter) -> Result<TokenStream> {
-    let TypeAttributes { wire_name, root } = TypeAttributes::parse(input, exporter)?;
+    let TypeAttributes { wire_name, root, since } = TypeAttributes::parse(input, exporter)?;
     let ident = &input.ident;
     let Data::Struct(data) = &input.data else {
         let message =
@@ -36,6 +36,7 @@ pub(crate) fn derive(input: &DeriveInput, exporter: Exporter) -> Result<TokenStr
         let condition = field.condition.clone().unwrap_or(quote!(__state::Condition::Always));
         let notify = field.notify.clone().unwrap_or(format_ident!("Never"));
         let resets = field.reset.is_some();
+        let since = field.since.as_ref().map_or(quote!(0), |since| naming_self(since, ident));
         let (property, condition) = (&properties[index], naming_self(condition, ident));
         let checks = field.items(input, quote!(#property::LAYOUT));
         let predictable = timeline::check(field, input, quote!(#property::LAYOUT));
@@ -48,11 +49,13 @@ pub(crate) fn derive(input: &DeriveInput, exporter: Exporter) -> Result<TokenStr
                 format: #format,
                 condition: #condition,
                 resets: #resets,
+                since: #since,
                 notify: __state::__private::Notify::#notify,
             };
         }
     });
     let marked = timeline::items(&fields);
+    let since = since.map(|(_, since)| quote!(const SINCE_REVISION: u32 = #since;));
     let (reset, types) = (reset(&fields), fields.iter().map(|field| field.ty));
     let (imports, state) = (root.imports(), root.reppropagate());
     let wire_name = with_arguments(&wire_name, &input.generics);
@@ -70,6 +73,7 @@ pub(crate) fn derive(input: &DeriveInput, exporter: Exporter) -> Result<TokenStr
             const HAS_ENTRIES: bool = false #(|| #properties::LAYOUT.words(&#specs.format) == 0)*;
             const FIELD_SPANS: &'static [(usize, usize)] =
                 &[#((::core::mem::offset_of!(Self, #members), ::core::mem::size_of::<#types>())),*];
+            #since
             #location
             #marked
             #reset

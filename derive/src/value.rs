@@ -60,7 +60,12 @@ fn format(field: &Field<'_>) -> TokenStream {
 }
 
 pub(crate) fn derive(input: &DeriveInput, exporter: Exporter) -> Result<TokenStream> {
-    implement(input, &TypeAttributes::parse(input, exporter)?).map(|(items, _)| items)
+    let attributes = TypeAttributes::parse(input, exporter)?;
+    if let Some((span, _)) = attributes.since {
+        let message = "a value is as old as the fields that hold it: put `since` on those";
+        return Err(Error::new(span, message));
+    }
+    implement(input, &attributes).map(|(items, _)| items)
 }
 
 /// The implementation, and the generics under which it holds.
@@ -157,6 +162,10 @@ fn parse_variants(input: &DeriveInput) -> Result<Vec<Variant<'_>>> {
         let mut wire_name = ident.unraw().to_string();
         for_each_setting(&variant.attrs, "net", |setting| match setting.key.as_str() {
             "name" => setting.name().map(|name| wire_name = name),
+            "since" => setting.error(
+                "an older build could not read a new variant: add a field of a new type to the \
+                 component with `#[net(since = …)]`, or a new call with `#[rpc(since = …)]`",
+            ),
             _ => setting.error("a variant takes only `name = \"…\"`: formats go on its fields"),
         })?;
         let fields = Field::parse_all(&variant.fields, Holder::Value, serial)?;

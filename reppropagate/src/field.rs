@@ -14,6 +14,7 @@ pub struct Field {
     pub(crate) schema: Schema,
     pub(crate) condition: Condition,
     pub(crate) resets: bool,
+    pub(crate) since: u32,
     pub(crate) notifies: bool,
     pub(crate) has_references: bool,
     pub(crate) item_references: Option<ItemReferences>,
@@ -31,6 +32,7 @@ impl Field {
             schema,
             condition: Condition::Always,
             resets: false,
+            since: 0,
             notifies: false,
             item_references: None,
             is_flat: !words.is_empty(),
@@ -48,6 +50,12 @@ impl Field {
     #[must_use]
     pub fn with_reset(self, resets: bool) -> Self {
         Self { resets, ..self }
+    }
+
+    /// Sets the revision that added it.
+    #[must_use]
+    pub fn with_since(self, revision: u32) -> Self {
+        Self { since: revision, ..self }
     }
 
     /// Its wire name.
@@ -72,6 +80,12 @@ impl Field {
     #[inline]
     pub fn resets(&self) -> bool {
         self.resets
+    }
+
+    /// The revision that added it, or 0 if its component has always had it.
+    #[inline]
+    pub fn since(&self) -> u32 {
+        self.since
     }
 
     /// Its words. Empty if it is made of entries.

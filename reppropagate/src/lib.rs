@@ -13,6 +13,7 @@ mod encoder;
 mod entry;
 mod facts;
 mod field;
+mod gaps;
 mod pairs;
 mod property;
 mod receiver;

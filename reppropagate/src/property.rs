@@ -27,6 +27,7 @@ pub struct Spec {
     pub format: Format,
     pub condition: Condition,
     pub resets: bool,
+    pub since: u32,
     pub notify: Notify,
 }
 
@@ -36,6 +37,7 @@ impl Spec {
         Field {
             notifies,
             resets: self.resets,
+            since: self.since,
             ..Field::new(self.name, schema, Vec::new()).with_condition(self.condition)
         }
     }

@@ -3,13 +3,17 @@ use std::any::{TypeId, type_name};
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// A component type's number in a [`Registry`]. Both ends arrive at the same one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ComponentId(pub(crate) u16);
 
 impl ComponentId {
+    /// The kind of an actor whose own is of a later revision. It names no type, and only a receiver
+    /// [at a revision](Registry::at_revision) is given it.
+    pub const UNKNOWN: Self = Self(u16::MAX);
+
     /// The number, for indexing. Numbers are dense and start at 0.
     #[inline]
     pub const fn row(self) -> usize {
@@ -53,10 +57,12 @@ pub enum RegistryError {
     },
 }
 
+#[derive(Clone)]
 pub(crate) struct Component {
     name: Cow<'static, str>,
     type_name: &'static str,
     pub(crate) type_id: TypeId,
+    since: u32,
     pub(crate) fields: Vec<Field>,
     /// How its [`Replicate`] contradicts itself, as only one written by hand can.
     flaw: Option<&'static str>,
@@ -95,13 +101,14 @@ impl RegistryBuilder {
             name: T::wire_name(),
             type_name: type_name::<T>(),
             type_id: TypeId::of::<T>(),
+            since: T::SINCE_REVISION,
             flaw: flaw::<T>(&fields),
             fields,
         });
         self
     }
 
-    /// Numbers the types in the order of their wire names.
+    /// Numbers the types in the order of the revisions that added them, and then of their wire names.
     ///
     /// # Errors
     /// If two types have one wire name, one was added twice or contradicts itself, or there are
@@ -121,8 +128,9 @@ impl RegistryBuilder {
             let (first, second) = (a.type_name, b.type_name);
             return Err(RegistryError::DuplicateName { name: a.name.to_string(), first, second });
         }
-        let ids = components.iter().zip(0..).map(|(c, id)| (c.type_id, ComponentId(id))).collect();
-        Ok(Registry(Arc::new(Types { components, ids })))
+        // An older revision's numbers are then the first of a newer one's.
+        components.sort_by_key(|component| component.since);
+        Ok(Registry::new(components, None))
     }
 }
 
@@ -135,6 +143,10 @@ impl fmt::Debug for RegistryBuilder {
 struct Types {
     components: Vec<Component>,
     ids: HashMap<TypeId, ComponentId, foldhash::fast::FixedState>,
+    /// `Some` if it was made by [`Registry::at_revision`].
+    revision: Option<u32>,
+    /// 0 and each revision that added something, in ascending order, with the registry as of then.
+    steps: Vec<(u32, OnceLock<Registry>)>,
 }
 
 /// The component types that both ends know. Cloning it is cheap.
@@ -145,6 +157,37 @@ impl Registry {
     /// Starts a registry.
     pub fn builder() -> RegistryBuilder {
         RegistryBuilder::default()
+    }
+
+    fn new(components: Vec<Component>, revision: Option<u32>) -> Self {
+        let ids = components.iter().zip(0..).map(|(c, id)| (c.type_id, ComponentId(id))).collect();
+        let steps = revisions_of(&components, revision).map(|step| (step, OnceLock::new()));
+        Self(Arc::new(Types { steps: steps.collect(), components, ids, revision }))
+    }
+
+    /// The registry as two ends use it when they speak `revision`, the lower of theirs. Give it to
+    /// the [`Receiver`](crate::Receiver), and the number to [`Sender::set_revision`](crate::Sender::set_revision).
+    ///
+    /// Later types are left out, and the others keep their ids. Later fields keep their places, with
+    /// the condition `Never`.
+    #[must_use]
+    pub fn at_revision(&self, revision: u32) -> Self {
+        let (step, registry) = &self.0.steps[self.0.steps.len() - 1 - self.steps_after(revision)];
+        let make = || {
+            let mut components = self.0.components[..self.len_at(*step)].to_vec();
+            let fields = components.iter_mut().flat_map(|component| &mut component.fields);
+            for field in fields.filter(|field| field.since > *step) {
+                field.condition = Condition::Never;
+            }
+            Self::new(components, Some(*step))
+        };
+        registry.get_or_init(make).clone()
+    }
+
+    /// The revision that added a type. 0 if every revision has it, and for an id that this registry
+    /// did not give.
+    pub fn since(&self, id: ComponentId) -> u32 {
+        self.get(id).map_or(0, |component| component.since)
     }
 
     /// The id of `T`, if it is registered.
@@ -160,12 +203,16 @@ impl Registry {
 
     /// A text that differs whenever two registries do not understand each other, with a line for
     /// each component and each field. Compare it, or a hash of it, with the peer's before the first
-    /// chunk.
+    /// chunk. Where revisions differ, compare that of each [at](Self::at_revision) the lower one.
     pub fn describe(&self) -> String {
         let mut text = String::new();
         for component in &self.0.components {
-            text += &format!("{}\n", component.name);
-            for Field { name, schema, condition, .. } in &component.fields {
+            text += &match component.since {
+                0 => format!("{}\n", component.name),
+                since => format!("{}, since {since}\n", component.name),
+            };
+            let spoken = component.fields.iter().filter(|field| self.speaks(field));
+            for Field { name, schema, condition, .. } in spoken {
                 text += &format!("  {name}: {schema}, sent {condition}\n");
             }
         }
@@ -195,6 +242,51 @@ impl Registry {
     pub(crate) fn get(&self, id: ComponentId) -> Option<&Component> {
         self.0.components.get(id.row())
     }
+
+    /// Whether one of its fields has a number on the wire.
+    pub(crate) fn speaks(&self, field: &Field) -> bool {
+        self.0.revision.is_none_or(|revision| field.since <= revision)
+    }
+
+    /// Whether the other end may have types that this one lacks.
+    pub(crate) fn is_at_revision(&self) -> bool {
+        self.0.revision.is_some()
+    }
+
+    /// How many types a revision has.
+    pub(crate) fn len_at(&self, revision: u32) -> usize {
+        self.0.components.partition_point(|component| component.since <= revision)
+    }
+
+    /// How many later revisions have added something.
+    #[inline]
+    pub(crate) fn steps_after(&self, revision: u32) -> usize {
+        self.0.steps.iter().rev().take_while(|&&(step, _)| step > revision).count()
+    }
+
+    #[inline]
+    pub(crate) fn lacks_any_at(&self, revision: u32) -> bool {
+        self.0.steps.last().is_some_and(|&(step, _)| step > revision)
+    }
+
+    /// 0 and each revision that added to these types, in ascending order.
+    pub(crate) fn revisions_of(&self, ids: &[ComponentId]) -> impl Iterator<Item = u32> {
+        revisions_of(ids.iter().filter_map(|&id| self.get(id)), self.0.revision)
+    }
+}
+
+fn revisions_of<'a>(
+    components: impl IntoIterator<Item = &'a Component>,
+    up_to: Option<u32>,
+) -> std::vec::IntoIter<u32> {
+    let mut revisions = vec![0];
+    for Component { since, fields, .. } in components {
+        revisions.extend(fields.iter().map(|field| field.since.max(*since)).chain([*since]));
+    }
+    revisions.retain(|&revision| up_to.is_none_or(|up_to| revision <= up_to));
+    revisions.sort_unstable();
+    revisions.dedup();
+    revisions.into_iter()
 }
 
 impl fmt::Debug for Registry {

@@ -38,6 +38,8 @@ pub trait Replicate: Default + Send + 'static {
     const PREDICTED: &'static [usize] = &[];
     /// The fields marked `interpolate`, in ascending order, each with the path between its values.
     const INTERPOLATED: &'static [(usize, Curve)] = &[];
+    /// The revision that added the type, or 0 if every revision has it.
+    const SINCE_REVISION: u32 = 0;
     /// Each field's offset and size in memory, for [`field_of`](crate::component::field_of).
     const FIELD_SPANS: &'static [(usize, usize)] = &[];
 

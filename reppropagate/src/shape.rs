@@ -1,5 +1,6 @@
 //! A *shape* is a set of components, laid out flat. Actors with the same components share one.
 
+use crate::gaps::Gaps;
 use crate::{ComponentId, Condition, Registry};
 use repnet_netcore::memory::shrink_map_if_sparse;
 use repnet_netcore::value::Word;
@@ -7,6 +8,7 @@ use smallvec::SmallVec;
 use std::any::TypeId;
 use std::collections::{HashMap, VecDeque};
 use std::ops::{Index, Range};
+use std::sync::OnceLock;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct ShapeId(pub(crate) u32);
@@ -55,18 +57,31 @@ pub(crate) struct Shape {
     pub(crate) conditions: Condition,
     /// Unlike its id, this never comes to name another shape of the same [`Shapes`].
     pub(crate) serial: u64,
+    /// The fields that the registry's revision lacks. Their condition is `Never`.
+    pub(crate) word_gaps: Gaps,
+    pub(crate) table_gaps: Gaps,
+    /// The last revision that added to it.
+    pub(crate) revision: u32,
+    /// Each earlier one that did, and 0, in ascending order, with the shape as of then.
+    older: Box<[(u32, OnceLock<Shape>)]>,
 }
 
 impl Shape {
     pub(crate) fn new(registry: &Registry, ids: &[ComponentId]) -> Self {
         let (mut parts, mut words, mut tables) = (vec![], Vec::<WordSpec>::new(), vec![]);
         let mut conditions = Condition::Never;
+        let (mut word_gaps, mut table_gaps) = (Gaps::default(), Gaps::default());
         for (part, &id) in ids.iter().enumerate() {
             let component = registry.get(id).expect("callers check ids against the registry");
             let (first_word, first_table) = (words.len(), tables.len());
             for (field, spec) in component.fields.iter().enumerate() {
                 let condition = spec.condition;
                 conditions = conditions | condition;
+                if !registry.speaks(spec) {
+                    word_gaps.extend(words.len()..words.len() + spec.words.len());
+                    table_gaps
+                        .extend(tables.len()..tables.len() + usize::from(spec.words.is_empty()));
+                }
                 words.extend(spec.words.iter().map(|&word| WordSpec {
                     word,
                     mask: crate::wire::mask(word.bits()),
@@ -86,7 +101,24 @@ impl Shape {
                 uniform: first.filter(|&first| own.iter().all(|spec| spec.condition == first)),
             });
         }
-        Self { parts, words, tables, conditions, serial: 0 }
+        let mut older = Vec::from_iter(registry.revisions_of(ids));
+        let revision = older.pop().expect("0 is always among them");
+        let older = older.into_iter().map(|revision| (revision, OnceLock::new())).collect();
+        Self { parts, words, tables, conditions, serial: 0, word_gaps, table_gaps, revision, older }
+    }
+
+    /// The shape as a connection of this revision is sent it. Its parts, words and tables are the
+    /// first of this one's, in the same places.
+    pub(crate) fn at_revision(&self, registry: &Registry, revision: u32) -> &Self {
+        if revision >= self.revision {
+            return self;
+        }
+        let (step, shape) = &self.older[self.older.partition_point(|step| step.0 <= revision) - 1];
+        shape.get_or_init(|| {
+            let (registry, mut ids) = (registry.at_revision(*step), self.components());
+            ids.retain(|id| id.row() < registry.len());
+            Self { serial: self.serial, ..Self::new(&registry, &ids) }
+        })
     }
 
     #[inline]
@@ -102,7 +134,10 @@ impl Shape {
         2 * (size_of::<Self>()
             + size_of_val(&*self.parts)
             + size_of_val(&*self.words)
-            + size_of_val(&*self.tables))
+            + size_of_val(&*self.tables)
+            + size_of_val(&*self.older)
+            + self.word_gaps.heap_bytes()
+            + self.table_gaps.heap_bytes())
     }
 }
 

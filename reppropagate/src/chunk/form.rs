@@ -16,8 +16,6 @@ pub(crate) struct Form {
     start: usize,
     end: usize,
     pub(crate) payload_bits: usize,
-    /// A shape with fewer words than this cannot have the form.
-    words: usize,
 }
 
 impl Form {
@@ -42,11 +40,13 @@ impl Form {
 /// A word that a form changes.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Column {
+    /// Its number on the wire.
     pub(crate) word: u32,
     pub(crate) width: u32,
     mask: u32,
     bias: u32,
-    /// The bits that the word has in the shape that the form was last [fitted](Forms::fit) to.
+    /// The word's place and its bits in the shape that the form was last [fitted](Forms::fit) to.
+    place: u32,
     word_mask: u32,
 }
 
@@ -54,7 +54,7 @@ impl Column {
     /// Takes the step at the start of `bits`. The words must be those of the fitted shape.
     #[inline(always)]
     pub(crate) fn apply(self, bits: u64, words: &mut [u32]) {
-        let (word, step) = (self.word as usize, (bits as u32 & self.mask).wrapping_sub(self.bias));
+        let (word, step) = (self.place as usize, (bits as u32 & self.mask).wrapping_sub(self.bias));
         words[word] = words[word].wrapping_add(step) & self.word_mask;
     }
 }
@@ -82,9 +82,10 @@ impl Forms {
     /// Readies a form's columns for actors of this shape. Returns false if it has too few words.
     #[inline]
     pub(crate) fn fit(&mut self, form: Form, shape: &Shape) -> bool {
-        let Some(specs) = shape.words.get(..form.words) else { return false };
         for column in &mut self.columns[form.start..form.end] {
-            column.word_mask = specs[column.word as usize].mask;
+            let place = shape.word_gaps.place(column.word as usize);
+            let Some(spec) = shape.words.get(place) else { return false };
+            (column.place, column.word_mask) = (place as u32, spec.mask);
         }
         true
     }
@@ -92,8 +93,10 @@ impl Forms {
     /// The component that has all the words that a form changes, if one does.
     #[inline]
     pub(crate) fn only_part<'a>(&self, form: Form, shape: &'a Shape) -> Option<&'a Part> {
-        let first = self.columns_of(form).first()?.word as usize;
-        shape.parts.iter().find(|part| part.words.contains(&first) && form.words <= part.words.end)
+        let columns = self.columns_of(form);
+        let [first, last] = [columns.first()?, columns.last()?]
+            .map(|column| shape.word_gaps.place(column.word as usize));
+        shape.parts.iter().find(|part| part.words.contains(&first) && last < part.words.end)
     }
 
     /// Adds the steps at the start of `payload` to words of the fitted shape.
@@ -139,10 +142,10 @@ impl Forms {
                 width,
                 mask: wire::mask(width),
                 bias: wire::bias(width),
+                place: 0,
                 word_mask: 0,
             });
         }
-        let (end, words) = (self.columns.len(), next as usize);
-        Ok(Form { span, has_entries, start, end, payload_bits, words })
+        Ok(Form { span, has_entries, start, end: self.columns.len(), payload_bits })
     }
 }

@@ -26,7 +26,7 @@ impl WholeHead {
     ) -> Result<(), DecodeError> {
         self.spawn = None;
         if input.read_bool()? {
-            self.spawn = Some((wire::read_id(input)?, component(registry, input.read_gamma()?)?));
+            self.spawn = Some((wire::read_id(input)?, kind(registry, input.read_gamma()?)?));
         }
         self.facts = Facts::read(input)?;
         self.tick = tick - wire::read_ticks(input)?;
@@ -57,6 +57,12 @@ impl WholeHead {
         }
         Ok(())
     }
+}
+
+/// The number after the last type stands for any kind that this end lacks.
+fn kind(registry: &Registry, number: u32) -> Result<ComponentId, DecodeError> {
+    let is_unknown = registry.is_at_revision() && number as usize == registry.len();
+    if is_unknown { Ok(ComponentId::UNKNOWN) } else { component(registry, number) }
 }
 
 fn component(registry: &Registry, number: u32) -> Result<ComponentId, DecodeError> {

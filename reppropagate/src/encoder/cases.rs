@@ -1,5 +1,5 @@
-//! A *case* is an actor, the facts, and the tick acknowledged. Its delta is encoded once in a
-//! tick, however many connections share it.
+//! A *case* is an actor, the facts, the tick acknowledged and the revision. Its delta is encoded
+//! once in a tick, however many connections share it.
 
 use super::cursor::INLINE_BITS;
 use super::forms::{self, ClassKey, Classes, Column, FormId};
@@ -9,9 +9,12 @@ use crate::source::{Audience, Baseline, Source, Step, View};
 use crate::wire::{Op, Stamp};
 use repnet_netcore::BitWriter;
 use repnet_netcore::prefetch;
+use std::ops::Range;
 
 const SLOT_BITS: u32 = 14;
 const SLOTS: usize = 1 << SLOT_BITS;
+/// Far from any age of a baseline, so that each revision has regions of its own.
+const REVISION_STRIDE: u64 = 0x0101_0101;
 
 /// What a connection needs for an actor.
 #[derive(Clone, Copy, Debug)]
@@ -117,9 +120,14 @@ impl Probe<'_> {
 #[derive(Debug)]
 pub(super) struct Cases {
     slots: Box<[Case; SLOTS]>,
-    /// Slots from another epoch are empty.
+    /// Slots from another epoch are empty. Each tick has one for each revision that added something,
+    /// which keeps revisions out of the hot loop.
     epoch: u32,
+    tick_epochs: Range<u32>,
+    /// What regions are counted from: the tick, and a stride for each revision that is lacking.
     now: Stamp,
+    /// That of the connection being staged.
+    revision: Option<u32>,
     pub(super) forms: Classes,
     /// The bodies that are too long for a slot.
     pub(super) spill: BitWriter,
@@ -132,17 +140,37 @@ impl Cases {
     pub(super) fn new() -> Self {
         let slots = vec![Case::default(); SLOTS].try_into().expect("the lengths are equal");
         let (forms, spill) = (Classes::new(), BitWriter::new());
-        Self { slots, epoch: 0, now: 0, forms, spill, columns: vec![], encoded: 0 }
+        Self {
+            slots,
+            epoch: 0,
+            tick_epochs: 1..1,
+            now: 0,
+            revision: None,
+            forms,
+            spill,
+            columns: vec![],
+            encoded: 0,
+        }
     }
 
-    pub(super) fn begin_tick(&mut self, now: Stamp) {
-        if self.epoch == u32::MAX {
+    pub(super) fn begin_tick(&mut self, source: &Source) {
+        let epochs = 1 + source.registry().steps_after(0) as u32;
+        if self.tick_epochs.end.checked_add(epochs).is_none() {
             self.slots.fill(Case::default());
-            self.epoch = 0;
+            self.tick_epochs = 1..1;
         }
-        (self.epoch, self.now) = (self.epoch + 1, now);
+        self.tick_epochs = self.tick_epochs.end..self.tick_epochs.end + epochs;
         self.spill.clear();
         self.forms.begin_tick();
+    }
+
+    /// Turns to the cases of a connection's revision.
+    #[inline]
+    pub(super) fn speak(&mut self, source: &Source, revision: Option<u32>) {
+        let lacking = revision.map_or(0, |revision| source.registry().steps_after(revision));
+        self.epoch = self.tick_epochs.start + lacking as u32;
+        self.now = source.now.wrapping_add(lacking as u64 * REVISION_STRIDE);
+        self.revision = revision.filter(|_| lacking > 0);
     }
 
     /// What the cases with this form, and so with a payload of this length, have in common.
@@ -193,16 +221,16 @@ impl Cases {
     /// A case's tag and payload, unless it is too long.
     #[inline(always)]
     fn encode(&mut self, source: &Source, pair: Pair, limit_bits: usize) -> Option<(u64, u64)> {
-        let step = match source.baseline(pair.actor, pair.facts, pair.acked) {
+        let step = match source.baseline_at(self.revision, pair) {
             Baseline::Unchanged => return Some((self.tag(UNCHANGED, 0), 0)),
             Baseline::Gone => return Some((self.tag(WHOLE, 0), 0)),
             Baseline::Delta(step) => step,
         };
         let Step { span, shape_id, shape, old, new } = step;
-        let key =
-            ClassKey { shape: shape.serial, facts: Facts(pair.facts.0 & shape.conditions.0), span };
+        let facts = Facts(pair.facts.0 & shape.conditions.0);
+        let key = ClassKey { shape: shape.serial, revision: shape.revision, facts, span };
         let mut form = None;
-        if (shape.tables.is_empty() || entries_for(source, pair).is_none())
+        if (shape.tables.is_empty() || entries_for(source, self.revision, pair).is_none())
             && let Some((id, class)) = self.forms.class(key, (shape_id, shape), (old, new))
         {
             class.observe(old, new);
@@ -227,7 +255,7 @@ impl Cases {
         form: Option<FormId>,
         limit_bits: usize,
     ) -> Option<u64> {
-        let entries = entries_for(source, pair);
+        let entries = entries_for(source, self.revision, pair);
         self.spill.align();
         let start = self.spill.len_bits();
         let columns = match form {
@@ -235,7 +263,13 @@ impl Cases {
             None => {
                 Column::exact(shape, pair.facts, old, new, &mut self.columns);
                 Op::OwnForm.write(&mut self.spill);
-                forms::spell(span, entries.is_some(), &self.columns, &mut self.spill);
+                forms::spell(
+                    span,
+                    entries.is_some(),
+                    &self.columns,
+                    &shape.word_gaps,
+                    &mut self.spill,
+                );
                 &self.columns
             }
         };
@@ -254,8 +288,11 @@ impl Cases {
 }
 
 /// The actor and its audience, if entries have changed for that.
-fn entries_for(source: &Source, pair: Pair) -> Option<(View<'_>, Audience)> {
+fn entries_for(source: &Source, revision: Option<u32>, pair: Pair) -> Option<(View<'_>, Audience)> {
     let to =
         Audience { facts: pair.facts, stable: pair.facts, acked: pair.acked, is_initial: false };
-    source.view(pair.actor).filter(|view| view.has_entries_for(to)).map(|view| (view, to))
+    source
+        .view_at(revision, pair.actor)
+        .filter(|view| view.has_entries_for(to))
+        .map(|view| (view, to))
 }

@@ -2,6 +2,7 @@
 //! form, which a chunk then spells only once.
 
 use crate::Facts;
+use crate::gaps::Gaps;
 use crate::shape::{Shape, ShapeId, Shapes};
 use crate::wire::{self, Span, WIDTH_BITS};
 use repnet_netcore::BitWriter;
@@ -28,6 +29,8 @@ pub(crate) struct FormId(pub(super) u16);
 pub(super) struct ClassKey {
     /// Its serial, since a class can outlive a shape and its id.
     pub(super) shape: u64,
+    /// Tells the shape from itself at an older revision.
+    pub(super) revision: u32,
     pub(super) facts: Facts,
     pub(super) span: Span,
 }
@@ -91,13 +94,20 @@ pub(super) fn steps<'a>(
     columns.iter().zip(old).zip(new).map(|((column, &old), &new)| (column, old, new))
 }
 
-pub(super) fn spell(span: Span, has_entries: bool, columns: &[Column], out: &mut BitWriter) {
-    let changed = || (0..).zip(columns).filter(|(_, column)| column.width > 0);
+pub(super) fn spell(
+    span: Span,
+    has_entries: bool,
+    columns: &[Column],
+    gaps: &Gaps,
+    out: &mut BitWriter,
+) {
+    let changed = || columns.iter().enumerate().filter(|(_, column)| column.width > 0);
     span.write(out);
     out.write_bool(has_entries);
     out.write_gamma(changed().count() as u32);
     let mut next = 0;
-    for (word, column) in changed() {
+    for (place, column) in changed() {
+        let word = gaps.number(place) as u32;
         out.write_gamma(word - next);
         out.write_bits(u64::from(column.width) - 1, WIDTH_BITS);
         next = word + 1;
@@ -110,6 +120,7 @@ pub(super) struct Class {
     key: ClassKey,
     shape_id: ShapeId,
     pub(super) columns: Vec<Column>,
+    gaps: Gaps,
     pub(super) payload_bits: u32,
     pub(super) spelled: BitWriter,
     /// For each column, how many recent deltas needed each width.
@@ -193,7 +204,7 @@ impl Class {
             self.payload_bits += column.width;
         }
         self.spelled.clear();
-        spell(self.key.span, false, &self.columns, &mut self.spelled);
+        spell(self.key.span, false, &self.columns, &self.gaps, &mut self.spelled);
     }
 }
 
@@ -255,7 +266,10 @@ impl Classes {
     ) -> Option<(FormId, &mut Class)> {
         let mixed =
             (key.shape as u32).wrapping_add(key.facts.0 << 8).wrapping_mul(0x9e37_79b9) >> 24;
-        let guess = usize::from((mixed + key.span.age + 37 * key.span.rest) as u8);
+        let guess = usize::from(
+            (mixed + key.span.age + 37 * key.span.rest) as u8
+                ^ (key.revision as u8).wrapping_mul(101),
+        );
         let mut id = self.recent[guess];
         if self.classes.get(usize::from(id.0)).is_none_or(|class| class.key != key) {
             id = self.find_or_add(key, (shape_id, shape), old, new)?;
@@ -288,6 +302,7 @@ impl Classes {
             shape_id,
             counts: vec![[0; 33]; columns.len()],
             columns,
+            gaps: shape.word_gaps.clone(),
             payload_bits: 0,
             spelled: BitWriter::new(),
             samples: 0,

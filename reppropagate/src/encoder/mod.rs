@@ -13,6 +13,7 @@ pub(crate) use chunks::{Checkpoint, Note};
 pub(crate) use reruns::REPEATS;
 
 use crate::Source;
+use crate::gaps::Gaps;
 use crate::pairs::{PAGE, Pair, Pairs};
 use crate::wire::{Op, Span};
 use cases::{Bits, Cases};
@@ -118,9 +119,15 @@ impl Encoder {
         }
     }
 
-    /// Forgets the cases of any other tick or source.
+    /// Turns to the cases of this source's last tick, for a connection of this revision.
     #[inline]
-    pub(crate) fn follow(&mut self, source: &Source) {
+    pub(crate) fn follow(&mut self, source: &Source, revision: Option<u32>) {
+        self.forget_other_ticks(source);
+        self.cases.speak(source, revision);
+    }
+
+    #[inline]
+    fn forget_other_ticks(&mut self, source: &Source) {
         if !Arc::ptr_eq(&self.source, &source.identity) {
             self.source = source.identity.clone();
             self.cases.forms = Classes::new();
@@ -128,7 +135,7 @@ impl Encoder {
             return;
         }
         (self.commits, self.last_due) = (source.commits, 0);
-        self.cases.begin_tick(source.now);
+        self.cases.begin_tick(source);
         self.reruns.clear();
     }
 
@@ -201,7 +208,7 @@ impl Encoder {
 
     /// Drafts a delta that only says that the state is still the same.
     pub(crate) fn draft_unchanged(&mut self) {
-        forms::spell(Span::default(), false, &[], self.draft(Op::OwnForm));
+        forms::spell(Span::default(), false, &[], &Gaps::default(), self.draft(Op::OwnForm));
     }
 
     pub(crate) fn begin_estimate(&mut self) {

@@ -2,7 +2,7 @@
 
 use super::config::{MAX_SCRATCH, OVER_MEMORY_LIMIT};
 use crate::chunk::{Entry, Tables, read_entry};
-use crate::shape::TableSpec;
+use crate::shape::{Shape, TableSpec};
 use crate::{EntryEdit, Facts};
 use repnet_netcore::{BitReader, DecodeError};
 use smallvec::SmallVec;
@@ -125,10 +125,15 @@ impl Edits {
         MAX_SCRATCH.vec(&mut self.bytes);
     }
 
-    /// Checks that every table that is edited exists.
-    pub(super) fn check(&self, tables: usize) -> Result<(), DecodeError> {
+    /// Finds each table that was just read in a shape, once. It fails if one does not exist.
+    pub(super) fn fit(&mut self, shape: &Shape) -> Result<(), DecodeError> {
+        for listing in &mut self.by_table {
+            listing.table = shape.table_gaps.place(listing.table);
+        }
         match self.by_table.last() {
-            Some(last) if last.table >= tables => Err(DecodeError::Invalid("field of entries")),
+            Some(last) if last.table >= shape.tables.len() => {
+                Err(DecodeError::Invalid("field of entries"))
+            }
             _ => Ok(()),
         }
     }

@@ -209,7 +209,7 @@ impl Receiver {
         if !self.forms.fit(form, shape) {
             return Err(INVALID_FORM);
         }
-        self.edits.check(shape.tables.len())?;
+        self.edits.fit(shape)?;
 
         let (baseline, bytes_before) = (form.baseline(tick), slot.states.heap_bytes());
         if !slot.states.seek(baseline) || !slot.states.make_room() {
@@ -310,7 +310,7 @@ impl Receiver {
         let shape = &self.shapes[id];
         self.whole.read_words(shape, input)?;
         self.edits.read(input, self.config.max_bytes)?;
-        self.edits.check(shape.tables.len())?;
+        self.edits.fit(shape)?;
         if !self.slots.is_past(channel, tick) {
             return self.apply_whole(channel, tick, id, replica);
         }

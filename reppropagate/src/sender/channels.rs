@@ -104,6 +104,8 @@ pub(super) fn channel_at(page: usize, at: usize) -> u32 {
 
 #[derive(Debug, Default)]
 pub(super) struct Channels {
+    /// What the connection speaks, unless that is all there is.
+    pub(super) revision: Option<u32>,
     pub(super) sets: Vec<Sets>,
     pub(super) pairs: Vec<Pairs>,
     pub(super) details: Vec<Detail>,
@@ -231,6 +233,13 @@ impl Channels {
         sets.put_off &= !bit;
     }
 
+    /// Notes that nothing which a channel's client may see has changed, so that its state is also
+    /// that of `now`. A long run of other changes then cannot push its baseline out of the history.
+    pub(super) fn keep_up(&mut self, channel: u32, now: Stamp) {
+        let (page, at, _) = locate(channel);
+        self.pairs[page].set_acked(at, now);
+    }
+
     pub(super) fn audience(&self, channel: u32) -> Audience {
         let (pair, detail) = (self.pair(channel), &self.details[channel as usize]);
         let is_whole = self.is_in(channel, |sets| sets.whole);
@@ -245,13 +254,13 @@ impl Channels {
     /// The channel's actor, unless it was despawned before it left.
     pub(super) fn view<'a>(&self, source: &'a Source, channel: u32) -> Option<View<'a>> {
         let id = self.details[channel as usize].id;
-        source.view(self.pair(channel).actor).filter(|view| view.id == id)
+        source.view_at(self.revision, self.pair(channel).actor).filter(|view| view.id == id)
     }
 
     /// Whether the client has acknowledged all that it may see of a held actor.
     pub(super) fn is_current(&self, source: &Source, channel: u32) -> bool {
         let pair = self.pair(channel);
         !self.is_in(channel, |sets| sets.whole)
-            && matches!(source.baseline(pair.actor, pair.facts, pair.acked), Baseline::Unchanged)
+            && matches!(source.baseline_at(self.revision, pair), Baseline::Unchanged)
     }
 }

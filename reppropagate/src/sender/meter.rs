@@ -62,10 +62,12 @@ impl Meter {
         spans.retain(|&channel, (stamp, _)| {
             transfers.body(channel).is_some_and(|(current, _)| current == *stamp)
         });
-        let mut dissection = Dissection { source, channels, transfers, forms, spans };
+        let spoken = channels.revision.map(|revision| source.registry().at_revision(revision));
+        let registry = spoken.as_ref().unwrap_or(source.registry());
+        let mut dissection = Dissection { source, registry, channels, transfers, forms, spans };
         for chunk in chunks {
             let add = &mut |part, count: usize| *bits.entry(part).or_default() += count as u64;
-            let mut cutter = Cutter::new(source.registry(), chunk, add);
+            let mut cutter = Cutter::new(registry, chunk, add);
             let outcome = dissection.items(chunk, &mut cutter);
             cutter.finish(outcome);
         }
@@ -75,6 +77,8 @@ impl Meter {
 /// What it takes to tell whose bits are whose.
 struct Dissection<'a> {
     source: &'a Source,
+    /// At the connection's revision.
+    registry: &'a Registry,
     channels: &'a Channels,
     transfers: &'a Transfers,
     forms: &'a mut Forms,
@@ -113,10 +117,11 @@ impl Dissection<'_> {
         let form = self.forms.read(op, input)?;
         cutter.cut(ChunkPart::Forms, input);
         let shape = self.channels.view(self.source, channel).ok_or(UNREADABLE)?.shape;
-        let (mut fields, mut next_word) = (fields_of_words(self.source.registry(), shape), 0);
+        let (mut fields, mut next_word) = (fields_of_words(self.registry, shape), 0);
         for column in self.forms.columns_of(form) {
-            let field = fields.nth((column.word - next_word) as usize).ok_or(UNREADABLE)?;
-            next_word = column.word + 1;
+            let word = shape.word_gaps.place(column.word as usize);
+            let field = fields.nth(word - next_word).ok_or(UNREADABLE)?;
+            next_word = word + 1;
             input.skip(column.width as usize)?;
             cutter.cut(field, input);
         }
@@ -137,7 +142,7 @@ impl Dissection<'_> {
     ) -> Result<(), DecodeError> {
         let (stamp, body) = self.transfers.body(channel).ok_or(UNREADABLE)?;
         let known = self.spans.entry(channel);
-        let (_, spans) = known.or_insert_with(|| (stamp, spans_of(self.source.registry(), body)));
+        let (_, spans) = known.or_insert_with(|| (stamp, spans_of(self.registry, body)));
         let (mut at, end) = (8 * piece.bytes().start, 8 * piece.bytes().end);
         for &(span_end, part) in &spans[spans.partition_point(|span| span.0 <= at)..] {
             input.skip(span_end.min(end) - at)?;
@@ -211,7 +216,7 @@ impl<'a> Cutter<'a> {
     ) -> Result<(), DecodeError> {
         let (mut tables, mut bytes) = (Tables::default(), Vec::new());
         while let Some((table, _)) = tables.read(input)? {
-            let spec = shape.tables.get(table).ok_or(UNREADABLE)?;
+            let spec = shape.tables.get(shape.table_gaps.place(table)).ok_or(UNREADABLE)?;
             while read_entry(input, &mut bytes)?.is_some() {
                 bytes.clear();
             }

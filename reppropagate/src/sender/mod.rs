@@ -65,6 +65,21 @@ impl Sender {
         Self::default()
     }
 
+    /// Sends only the types and fields that `revision` has: the lower of the two ends'. The receiver
+    /// needs its registry [at](crate::Registry::at_revision) the same one.
+    ///
+    /// Call it before the first actor enters. It does nothing while the client may hold any.
+    pub fn set_revision(&mut self, revision: u32) {
+        if self.known_ids().next().is_none() && self.transfers.is_empty() {
+            self.channels.revision = Some(revision);
+        }
+    }
+
+    /// What was given to [`set_revision`](Self::set_revision).
+    pub fn revision(&self) -> Option<u32> {
+        self.channels.revision
+    }
+
     /// Starts to replicate an actor. If it is held already, this only sets its facts.
     ///
     /// If the actor is still leaving this client, it returns after that removal.
@@ -104,7 +119,8 @@ impl Sender {
         let sets = &mut self.channels.sets[page];
         let detail = &mut self.channels.details[channel as usize];
         detail.stable = Facts(facts.0 & if sets.whole & bit != 0 { detail.stable } else { old }.0);
-        let used = source.view(index.get()).map(|view| view.shape.conditions);
+        let used =
+            source.view_at(self.channels.revision, index.get()).map(|view| view.shape.conditions);
         if used.is_some_and(|used| old.told(used) != facts.told(used)) {
             detail.whole_until = next;
             sets.whole |= bit;
@@ -199,7 +215,7 @@ impl Sender {
         {
             return Vouch::Unavailable;
         }
-        encoder.follow(source);
+        encoder.follow(source, self.channels.revision);
         encoder.chunks.close();
         match self.staging(source, encoder).need(channel) {
             Need::Update(body) if encoder.update(channel, body) => {
@@ -400,7 +416,7 @@ impl Sender {
             return Staged::default();
         }
 
-        encoder.follow(source);
+        encoder.follow(source, self.channels.revision);
         let tries_all = !self.was_backlogged || room.allowance_bytes.is_none();
         let Self { channels, closings, transfers, share, .. } = self;
         let mut staging = Staging { source, encoder, channels, closings, transfers };

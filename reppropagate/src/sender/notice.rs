@@ -78,7 +78,7 @@ fn notice_conditional(channels: &mut Channels, source: &Source) {
 
 fn notice_one(channels: &mut Channels, source: &Source, channel: u32) {
     let pair = channels.pair(channel);
-    let (page, at, bit) = locate(channel);
+    let (page, _, bit) = locate(channel);
     let sets = &mut channels.sets[page];
     if source
         .released
@@ -88,10 +88,8 @@ fn notice_one(channels: &mut Channels, source: &Source, channel: u32) {
     {
         sets.pending |= bit;
     } else if (sets.whole | sets.urgent | sets.in_transfer) & bit == 0
-        && let Baseline::Unchanged = source.baseline(pair.actor, pair.facts, pair.acked)
+        && let Baseline::Unchanged = source.baseline_at(channels.revision, pair)
     {
-        // The client's state is also this tick's. Saying so keeps a long run of changes that
-        // it cannot see from pushing its baseline out of the history.
-        channels.pairs[page].set_acked(at, source.now);
+        channels.keep_up(channel, source.now);
     }
 }

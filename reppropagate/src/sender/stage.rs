@@ -302,7 +302,13 @@ impl Staging<'_> {
         match self.encoder.delta(self.source, pair) {
             Delta::Encoded(body) => Need::Update(body),
             Delta::TooLong => Need::Transfer,
-            Delta::Unchanged if !self.channels.is_in(channel, |sets| sets.urgent) => Need::Nothing,
+            Delta::Unchanged if !self.channels.is_in(channel, |sets| sets.urgent) => {
+                // A change that only later revisions have wakes every connection.
+                if self.channels.revision.is_some() {
+                    self.channels.keep_up(channel, self.source.now);
+                }
+                Need::Nothing
+            }
             Delta::Unchanged
                 if self.source.view(pair.actor).is_some_and(|v| v.tick == self.source.now) =>
             {

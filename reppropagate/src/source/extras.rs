@@ -1,6 +1,7 @@
 //! What only some actors have, kept out of their rows.
 
-use super::row::ExtraId;
+use super::older::Bridge;
+use super::row::{ExtraId, Record};
 use super::table::Table;
 use crate::ComponentId;
 use crate::shape::ShapeId;
@@ -14,6 +15,8 @@ pub(super) struct Before {
     pub(super) words: Vec<u32>,
     pub(super) added: Vec<(ComponentId, Stamp)>,
     pub(super) changed: Stamp,
+    /// The undo record of that change.
+    pub(super) record: Record,
     /// The tables of those of its components that have been removed since.
     pub(super) removed: Vec<(ComponentId, Vec<Table>)>,
 }
@@ -40,12 +43,18 @@ pub(super) struct Extra {
     pub(super) rate: u32,
     pub(super) before: Option<Box<Before>>,
     pub(super) last_legal: Option<Box<Snapshot>>,
+    /// Over its last change of shape.
+    pub(super) bridge: Option<Box<Bridge>>,
 }
 
 impl Extra {
     pub(super) fn has_only_rate(&self) -> bool {
-        let Self { tables, added, rate: _, before, last_legal } = self;
-        tables.is_empty() && added.is_empty() && before.is_none() && last_legal.is_none()
+        let Self { tables, added, rate: _, before, last_legal, bridge } = self;
+        tables.is_empty()
+            && added.is_empty()
+            && before.is_none()
+            && last_legal.is_none()
+            && bridge.is_none()
     }
 }
 

@@ -33,8 +33,7 @@ pub(super) struct History {
 /// An actor as it was just before one change.
 pub(super) struct Undo<'a> {
     pub(super) previous_change: Stamp,
-    previous_record: Record,
-    conditions: Condition,
+    pub(super) previous_record: Record,
     /// The actor's words, and whatever follows them.
     pub(super) words: &'a [u32],
 }
@@ -97,17 +96,20 @@ impl History {
 
     #[inline]
     pub(super) fn undo(&self, now: Stamp, change: Stamp, record: Record) -> Option<Undo<'_>> {
+        self.read(now, change, record).map(|(undo, _)| undo)
+    }
+
+    /// A record, and the conditions that changed with it.
+    #[inline]
+    fn read(&self, now: Stamp, change: Stamp, record: Record) -> Option<(Undo<'_>, Condition)> {
         if now - change >= self.ticks {
             return None;
         }
         let record = self.logs[self.slot(change)].get(record.0 as usize..)?;
         let (&[rested, previous, conditions], words) = record.split_first_chunk()?;
-        Some(Undo {
-            previous_change: change - u64::from(rested),
-            previous_record: Record(previous),
-            conditions: Condition(conditions),
-            words,
-        })
+        let previous_change = change - u64::from(rested);
+        let undo = Undo { previous_change, previous_record: Record(previous), words };
+        Some((undo, Condition(conditions)))
     }
 
     /// Walks back through an actor's changes after `acked`, to the first that `facts` admit.
@@ -117,8 +119,10 @@ impl History {
         // What a shortcut leaves out is for everyone to see.
         let mut last_change = (change != row.changed).then_some(row.changed);
         while change > acked {
-            let Some(undo) = self.undo(now, change, record) else { return Past::Forgotten };
-            if facts.admits(undo.conditions) {
+            let Some((undo, conditions)) = self.read(now, change, record) else {
+                return Past::Forgotten;
+            };
+            if facts.admits(conditions) {
                 let rest = (now - *last_change.get_or_insert(change)) as u32;
                 past = Past::Before(Span { age: (now - change) as u32 + 1, rest }, undo.words);
             }

@@ -6,6 +6,7 @@ mod config;
 mod extras;
 mod history;
 mod journal;
+mod older;
 mod oversize;
 mod release;
 mod row;
@@ -20,6 +21,7 @@ pub(crate) use release::{ActorSet, Released};
 pub(crate) use view::{Audience, View};
 pub use warning::Warning;
 
+use crate::pairs::Pair;
 use crate::reconcile::replace_entries;
 use crate::shape::{Shape, ShapeId, Shapes, WordSpec};
 use crate::wire::{Span, Stamp};
@@ -27,6 +29,7 @@ use crate::{Change, ComponentId, Condition, Facts, Registry, Replicate};
 use actors::{Actors, Name};
 use history::{History, Past};
 use journal::{Journal, Scratch, Sink};
+use older::OlderAudience;
 use oversize::SizeCheck;
 use repnet_netcore::memory::TRIM_TICKS;
 use repnet_netcore::prefetch;
@@ -299,9 +302,40 @@ impl Source {
         self.actors.view(actor, self.committed)
     }
 
+    /// An actor as a connection is sent it that speaks `revision`, or else all there is.
+    #[inline]
+    pub(crate) fn view_at(&self, revision: Option<u32>, actor: u32) -> Option<View<'_>> {
+        let view = self.view(actor)?;
+        Some(revision.map_or(view, |revision| view.at_revision(self.registry(), revision)))
+    }
+
+    /// Like [`baseline`](Self::baseline), for the changes that a connection's `revision` has.
+    #[inline(always)]
+    pub(crate) fn baseline_at(&self, revision: Option<u32>, pair: Pair) -> Baseline<'_> {
+        match revision {
+            Some(revision) if self.registry().lacks_any_at(revision) => {
+                self.older_baseline(revision, pair)
+            }
+            _ => self.baseline(pair.actor, pair.facts, pair.acked),
+        }
+    }
+
+    #[inline(never)]
+    fn older_baseline(&self, revision: u32, Pair { actor, facts, acked }: Pair) -> Baseline<'_> {
+        let row = self.actors.rows.get(actor as usize).filter(|row| !row.has(Row::OVERSIZE));
+        match (self.baseline(actor, facts, acked), row) {
+            (baseline @ Baseline::Unchanged, _) | (baseline, None) => baseline,
+            (Baseline::Delta(step), _) if step.shape.revision <= revision => Baseline::Delta(step),
+            (_, Some(row)) => {
+                let audience = OlderAudience { revision, facts, acked };
+                older::baseline((&self.actors, &self.history, self.now), row, audience)
+            }
+        }
+    }
+
     /// Finds the tick just before the first change after `acked` that `facts` admit.
     #[inline(always)]
-    pub(crate) fn baseline(&self, actor: u32, facts: Facts, acked: Stamp) -> Baseline<'_> {
+    fn baseline(&self, actor: u32, facts: Facts, acked: Stamp) -> Baseline<'_> {
         let Actors { rows, shapes, words, .. } = &self.actors;
         let Some(row) = rows.get(actor as usize) else { return Baseline::Unchanged };
         if row.has(Row::OVERSIZE) {

@@ -5,6 +5,7 @@ use super::actors::Actors;
 use super::extras::{Before, Snapshot};
 use super::history::History;
 use super::journal::Journal;
+use super::older::Bridge;
 use super::release::Released;
 use super::row::{Record, Row};
 use super::table::Table;
@@ -31,13 +32,13 @@ fn before(actors: &mut Actors, history: &History, actor: usize, now: Stamp) -> B
     }
     let len = actors.shapes[row.shape].words.len();
     let undo = history.undo(now, row.changed, row.record);
-    let (changed, words) = match undo.filter(|_| row.changed == now) {
-        Some(undo) => (undo.previous_change, &undo.words[..len]),
-        None => (row.changed, actors.words.get(row.words, len)),
+    let (changed, record, words) = match undo.filter(|_| row.changed == now) {
+        Some(undo) => (undo.previous_change, undo.previous_record, &undo.words[..len]),
+        None => (row.changed, row.record, actors.words.get(row.words, len)),
     };
     let added = actors.extras.get(row.extra).map(|extra| extra.added.clone()).unwrap_or_default();
     actors.shapes.acquire_again(row.shape);
-    Before { shape: row.shape, words: words.to_vec(), added, changed, removed: vec![] }
+    Before { shape: row.shape, words: words.to_vec(), added, changed, record, removed: vec![] }
 }
 
 /// Holds the actors that changed in a tick against the limit, at its commit.
@@ -70,7 +71,12 @@ impl SizeCheck<'_> {
             return self.warnings.push(Warning::ActorTooLarge { actor, bytes, limit_bytes });
         }
         if let Some(before) = remembered {
-            self.actors.shapes.release(before.shape);
+            let shape = before.shape;
+            let bridge = Bridge::new(self.actors, &row, before, self.now);
+            if let Some(extra) = self.actors.extras.get_mut(row.extra) {
+                extra.bridge = bridge.filter(|_| !row.has(Row::OVERSIZE)).map(Box::new);
+            }
+            self.actors.shapes.release(shape);
             self.actors.drop_empty_extra(actor as usize);
         }
         if bytes <= limit_bytes && row.has(Row::OVERSIZE) {
@@ -79,7 +85,7 @@ impl SizeCheck<'_> {
     }
 
     fn freeze(&mut self, actor: u32, before: Before) {
-        let Before { shape, words, added, changed, mut removed } = before;
+        let Before { shape, words, added, changed, mut removed, .. } = before;
         let row = &mut self.actors.rows[actor as usize];
         let (old, new) = (&self.actors.shapes[shape], &self.actors.shapes[row.shape]);
         let extra = self.actors.extras.ensure(&mut row.extra);

@@ -15,6 +15,12 @@ impl Record {
     pub(super) const RESHAPED: Self = Self(u32::MAX - 1);
 }
 
+impl Default for Record {
+    fn default() -> Self {
+        Self::SPAWNED
+    }
+}
+
 const STREAK_TICKS: usize = 8;
 
 /// A shortcut through the records of an actor that changes in every tick, for everyone.

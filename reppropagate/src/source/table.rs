@@ -68,6 +68,8 @@ pub(crate) struct Table {
     live: List,
     tombstones: List,
     changed: Stamp,
+    /// Bit `n` says whether it changed `n` ticks before that.
+    recent: u64,
     /// A removal at this tick or before may have been forgotten.
     floor: Stamp,
     is_replacing: bool,
@@ -94,6 +96,7 @@ impl Table {
             live: List::EMPTY,
             tombstones: List::EMPTY,
             changed: 0,
+            recent: 0,
             floor: 0,
             is_replacing: false,
             mark: OwnMark::default(),
@@ -103,6 +106,12 @@ impl Table {
     /// The size of its keys and values.
     pub(super) fn bytes(&self) -> usize {
         self.live.bytes
+    }
+
+    /// `None` if that was too long before its last change to tell.
+    pub(super) fn has_changed_at(&self, tick: Stamp) -> Option<bool> {
+        let Some(age) = self.changed.checked_sub(tick) else { return Some(false) };
+        Some(self.recent.checked_shr(age.try_into().ok()?)? & 1 != 0)
     }
 
     pub(super) fn has_changed_after(&self, tick: Stamp) -> bool {
@@ -116,7 +125,8 @@ impl Table {
 
     /// Makes the whole table go to everyone who has not acknowledged `now`.
     pub(super) fn forget_past(&mut self, now: Stamp) {
-        (self.changed, self.floor) = (now, now);
+        self.note_change(now);
+        self.floor = now;
     }
 
     pub(super) fn get(&self, key: &[u8]) -> Option<&[u8]> {
@@ -208,7 +218,8 @@ impl Table {
             }
         }
         let mark = std::mem::take(&mut self.mark);
-        *self = Self { changed: self.changed, floor: self.floor, mark, ..packed };
+        *self =
+            Self { changed: self.changed, recent: self.recent, floor: self.floor, mark, ..packed };
     }
 
     fn find(&self, key: &[u8]) -> Option<u32> {
@@ -252,7 +263,12 @@ impl Table {
         list.bytes += entry.bytes.len();
         *self.entries.get_mut(list.newest as usize).map_or(&mut list.oldest, |e| &mut e.newer) = at;
         list.newest = at;
-        self.changed = now;
+        self.note_change(now);
+    }
+
+    fn note_change(&mut self, now: Stamp) {
+        let ticks = now.saturating_sub(self.changed).try_into().unwrap_or(u32::MAX);
+        (self.changed, self.recent) = (now, self.recent.unbounded_shl(ticks) | 1);
     }
 
     fn unlink(&mut self, at: u32) {

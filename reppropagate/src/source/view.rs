@@ -3,7 +3,7 @@
 use super::table::Table;
 use crate::shape::Shape;
 use crate::wire::Stamp;
-use crate::{ComponentId, Facts, wire};
+use crate::{ComponentId, Facts, Registry, wire};
 use repnet_netcore::{ActorId, BitWriter};
 
 #[derive(Clone, Copy)]
@@ -36,6 +36,13 @@ pub(crate) struct Audience {
 pub(crate) struct TooLong;
 
 impl View<'_> {
+    /// The actor as a connection of this revision is sent it. A kind that it lacks becomes the number
+    /// after its last type, which gives nothing away.
+    pub(super) fn at_revision(self, registry: &Registry, revision: u32) -> Self {
+        let kind = self.kind.min(ComponentId(registry.len_at(revision) as u16));
+        Self { kind, shape: self.shape.at_revision(registry, revision), ..self }
+    }
+
     /// Writes all the words, and the entries that the audience may lack, as an update of `stamp`.
     pub(crate) fn write_whole(
         &self,
@@ -96,6 +103,7 @@ impl View<'_> {
     ) -> Result<(), TooLong> {
         let mut next = 0;
         for (at, table, since) in self.due_tables(to) {
+            let at = self.shape.table_gaps.number(at);
             out.write_bool(true);
             out.write_gamma((at - next) as u32);
             next = at + 1;

@@ -193,6 +193,7 @@ impl<T: Replicate> SubObjects<T> {
 impl<T: Replicate> Replicate for SubObjects<T> {
     const WORDS: usize = 0;
     const HAS_ENTRIES: bool = true;
+    const SINCE_REVISION: u32 = T::SINCE_REVISION;
 
     fn wire_name() -> Cow<'static, str> {
         format!("SubObjects<{}>", T::wire_name()).into()
