@@ -123,6 +123,13 @@ pub enum Error {
         /// The call's wire name.
         call: &'static str,
     },
+    /// A request was addressed to players in the plural.
+    #[error("the request `{call}` needs one receiver: make it `To::Server` or `To::Player`")]
+    #[non_exhaustive]
+    SeveralReceivers {
+        /// The request's wire name.
+        call: &'static str,
+    },
     /// The type is not the protocol's input, or this value of it has no encoding.
     #[error("`{input}` cannot be given as input: {cause}")]
     #[non_exhaustive]
@@ -196,6 +203,7 @@ impl Error {
                 | Self::Suspended(_)
                 | Self::NotJoined
                 | Self::Call(CallError::NotOwner | CallError::QueueFull { .. })
+                | Self::Call(CallError::TooManyRequests { .. })
         )
     }
 

@@ -71,6 +71,7 @@ pub use repnet_reppropagate::{
 };
 pub use repnet_rpc::__private::Rpc;
 pub use repnet_rpc::{CallError, DropCounts, DropReason, Route, Validate};
+pub use repnet_rpc::{NoReply, Outcome, Refusal, Request, RequestId, Responder, Silence};
 pub use repnet_timeline::{ClockConfig, Moment};
 
 /// What a call's check can see besides the arguments: its sender, its actor and the [`World`].

@@ -43,6 +43,8 @@ pub struct Limits {
     pub queued_bytes: usize,
     /// Calls from one client (1,000). Past it, reliable ones wait and others are dropped.
     pub calls_per_second: u32,
+    /// Open requests on one connection, in each direction (256).
+    pub requests: usize,
     /// A chain of owners and attachments (64).
     pub chain: u32,
     /// Boxes and collections inside one another, in a field or in a call (32). At most 256.
@@ -55,6 +57,8 @@ pub struct Limits {
     pub unreliable_wait: Duration,
     /// How long a call waits for the actors that it names (2 s).
     pub reference_wait: Duration,
+    /// How long a request waits for its answer (10 s).
+    pub request_wait: Duration,
     /// How long a leaving connection is kept for its last reliable calls (3 s).
     pub farewell: Duration,
     /// How far back [`World::rewind`](crate::World::rewind) reaches (500 ms).
@@ -78,12 +82,14 @@ impl Default for Limits {
             login_bytes: 4 << 10,
             queued_bytes: 4 << 20,
             calls_per_second: 1000,
+            requests: 256,
             chain: 64,
             nesting: DEFAULT_MAX_NESTING,
             events: 1 << 16,
             timeout: Duration::from_secs(10),
             unreliable_wait: Duration::from_millis(100),
             reference_wait: Duration::from_secs(2),
+            request_wait: Duration::from_secs(10),
             farewell: Duration::from_secs(3),
             rewind: Duration::from_millis(500),
             extrapolation: Duration::from_millis(100),
@@ -101,6 +107,16 @@ impl Limits {
         config.unreliable_wait = self.unreliable_wait;
         config.reference_wait = self.reference_wait;
         config.calls_per_second = Some(self.calls_per_second);
+        config.max_open_requests = self.requests;
+        config.request_wait = self.request_wait;
+        config
+    }
+
+    /// Those of the calls and replies that one side makes.
+    pub(crate) fn for_own_calls(&self, is_authority: bool) -> CallConfig {
+        let mut config = self.for_calls();
+        config.max_call_bytes =
+            if is_authority { self.server_call_bytes } else { self.client_call_bytes };
         config
     }
 

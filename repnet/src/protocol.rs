@@ -9,7 +9,7 @@ use crate::time::{Marks, MarksBuilder, Motion};
 use crate::{Error, Limits, Value, World};
 use repnet_netcore::Tick;
 use repnet_reppropagate::{Registry, RegistryBuilder, Replicate, SubObjects};
-use repnet_rpc::{CallTable, CallTableBuilder, Rpc, Validate};
+use repnet_rpc::{CallTable, CallTableBuilder, Requests, Rpc, Validate};
 use std::any::TypeId;
 use std::fmt;
 use std::sync::Arc;
@@ -52,6 +52,7 @@ impl Protocol {
         Context {
             store: Store::new(self.0.catalog.clone(), makes_ids),
             queue: EventQueue::new(limits.events),
+            requests: Requests::new(&limits.for_own_calls(makes_ids)),
             marks: self.0.marks.clone(),
             limits,
             tick: Tick::default(),

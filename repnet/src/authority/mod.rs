@@ -19,7 +19,7 @@ pub(crate) use view_facts::OwnViewFactor;
 pub use view_facts::ViewFacts;
 pub use viewer::Viewer;
 
-use crate::context::Context;
+use crate::context::{Context, Counterpart};
 use crate::login::PartyId;
 use crate::queue::{Origin, Queued};
 use crate::session::{
@@ -322,6 +322,7 @@ impl Authority {
         known_actors: Vec<ActorId>,
     ) {
         self.post.lose(party, known_actors);
+        cx.close_requests(Counterpart::Client(party));
         for &player in self.roster.members(party) {
             let parted = self.scene.relevancy_mut().set_connection(player, None);
             parted.expect("a party's players are in relevancy");
@@ -709,6 +710,12 @@ impl Authority {
         self.post.send_to_parties(remote.unwrap_or(parties), call);
         let is_only_local = remote == Some(&[]) || self.mode == NetMode::Standalone;
         Ok(if is_only_local { Route::Local } else { Route::Multicast })
+    }
+
+    /// The connection of a player who is not local, for a request.
+    pub(crate) fn counterpart(&self, player: PlayerId) -> Result<Counterpart, Error> {
+        let party = self.roster.playing(player)?;
+        self.post.slot(party).map(|_| Counterpart::Client(party)).ok_or(Error::Suspended(player))
     }
 
     /// Those of a client's players that a call from it can still be put down to.

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use repnet_netcore::memory::Peak;
 use repnet_netcore::{ActorId, ActorIndex, ConnectionSlot, PlayerId};
 use repnet_relevancy::Group;
-use repnet_rpc::{DropCounts, DropReason, Outgoing};
+use repnet_rpc::{CallError, DropCounts, DropReason, Outgoing};
 use std::ops::Range;
 use std::time::Duration;
 
@@ -234,6 +234,20 @@ impl Post {
         cx.reserve(&mut figures.queued_bytes, &call)?;
         self.posted.push(Posted { call, to: Recipients::One(party) });
         Ok(())
+    }
+
+    pub(crate) fn reserve(
+        &mut self,
+        cx: &Context,
+        party: PartyId,
+        call: &Outgoing,
+    ) -> Result<(), CallError> {
+        cx.reserve(&mut self.mailbox(party).figures.queued_bytes, call)
+    }
+
+    /// An answer goes to the machine that asked, whatever has become of its players.
+    pub(crate) fn send_answer(&mut self, party: PartyId, call: Outgoing) {
+        self.posted.push(Posted { call, to: Recipients::One(party) });
     }
 
     pub(super) fn send_to_parties(&mut self, parties: &[PartyId], call: Outgoing) {

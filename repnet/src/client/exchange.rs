@@ -1,6 +1,6 @@
 //! What a client reads and writes on one link. A resume starts another.
 
-use crate::context::Context;
+use crate::context::{Context, Counterpart};
 use crate::replica::Replica;
 use crate::session::ToServer;
 use crate::wire::{Packer, Payload, Section, Sections, Shares, close, push_control, take_control};
@@ -289,6 +289,10 @@ impl Exchange {
 #[inline(always)]
 fn queue_call(replica: &mut Replica, cx: &mut Context, call: Incoming) -> Read<()> {
     Admission::from_server().screen(&call).map_err(LeaveReason::violation)?;
-    replica.receive_call(cx, call);
+    let tick = call.tick();
+    match cx.requests.receive(Counterpart::Server, call).map_err(faulty)? {
+        Some(call) => replica.receive_call(cx, call),
+        None => replica.receive_answer(cx, tick),
+    }
     Ok(())
 }

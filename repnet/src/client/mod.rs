@@ -5,6 +5,7 @@ mod exchange;
 
 pub use builder::ClientBuilder;
 
+use crate::context::Counterpart;
 use crate::hooks::TableEntries;
 use crate::profile::{FROM_CLIENT, Profile, Profiler};
 use crate::wire::{close, reason_of};
@@ -57,6 +58,7 @@ impl Client {
     pub fn receive(&mut self, now: Duration) -> Result<(), Error> {
         let received = self.read(now);
         self.follow_link(now);
+        self.world.tend_requests(now);
         let (replica, cx) = self.world.as_replica_mut();
         if cx.marks.keeps_time {
             let link = self.dialer.connection().map(|connection| connection.link());
@@ -123,7 +125,7 @@ impl Client {
     /// [`Error::Io`] if the transport has failed as a whole.
     pub fn send(&mut self, now: Duration) -> Result<(), Error> {
         self.profiler.iter_mut().for_each(|profiler| profiler.ticks += 1);
-        self.world.end_calls();
+        self.world.end_calls(now);
         let (replica, cx) = self.world.as_replica_mut();
         let link = self.dialer.connection_mut().map(|connection| connection.link_mut());
         self.exchange.dispatch_calls(now, replica, cx, link);
@@ -168,6 +170,7 @@ impl Client {
     /// Makes every local player leave. Keep ticking until [`is_closed`](Self::is_closed), so that
     /// the server gets the last reliable calls and need not wait for a timeout.
     pub fn disconnect(&mut self) {
+        self.world.send_notices();
         let (replica, cx) = self.world.as_replica_mut();
         replica.edit_session(cx, |session| session.end(&LeaveReason::Quit));
     }
@@ -220,7 +223,13 @@ impl Client {
         let calls =
             self.exchange.stats(self.dialer.connection()?.link(), self.world.dropped_calls());
         let held = self.world.actors().filter(|actor| actor.is_replicated() && !actor.is_stale());
-        Some(ConnectionStats { actors_held: held.count(), ..calls })
+        let requests = &self.world.as_replica().1.requests;
+        Some(ConnectionStats {
+            actors_held: held.count(),
+            requests_asked: requests.asked_of(Counterpart::Server),
+            requests_owed: requests.owed_to(Counterpart::Server),
+            ..calls
+        })
     }
 
     /// Switches the [profiler](crate::profile) on or off, as

@@ -1,6 +1,6 @@
 use crate::Seen;
 use repnet_netcore::{ActorId, PlayerId, Tick};
-use repnet_rpc::{Incoming, Rpc};
+use repnet_rpc::{Incoming, Request, Responder, Rpc};
 use std::fmt;
 
 /// See [`Event::Call`](crate::Event::Call) and [`Event::Message`](crate::Event::Message).
@@ -25,6 +25,15 @@ impl Call {
     /// Takes its arguments, if it is a `T`.
     pub fn into_args<T: Rpc>(self) -> Option<T> {
         self.incoming.into_args()
+    }
+
+    /// Takes its arguments and the right to answer it, if it is a `T`. Answer with
+    /// [`World::reply`](crate::World::reply) or [`Responder::refuse`], now or in a later tick.
+    ///
+    /// A request that is dropped in any other way counts as [unanswered](crate::Silence::Unanswered).
+    /// If it was made as a plain call or message, an answer goes nowhere.
+    pub fn into_request<T: Request>(self) -> Option<(T, Responder<T>)> {
+        self.incoming.into_request()
     }
 
     /// The wire name of its type.

@@ -72,6 +72,8 @@ pub enum Event {
     ClockJumped(ClockJumped),
     /// Something that the game's programmer should know. It is also logged through `tracing`.
     Warning(Warning),
+    /// A [request](crate::World::request) that was made here has ended. Each does so once.
+    Outcome(repnet_rpc::Outcome),
 }
 
 impl Event {

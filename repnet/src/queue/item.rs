@@ -2,7 +2,7 @@ use crate::session::Caller;
 use crate::{Event, SeatId};
 use repnet_netcore::{ActorId, ActorIndex, PlayerId, Tick};
 use repnet_reppropagate::Removal;
-use repnet_rpc::Incoming;
+use repnet_rpc::{Incoming, Outcome};
 use smallvec::SmallVec;
 
 /// An event, or a step that must happen in its place among the events.
@@ -14,6 +14,8 @@ pub(crate) enum Queued {
     Removed(ActorIndex, Removal),
     /// Checked as it is polled, since the events before it can change the world.
     Call(Incoming, Origin, Tick),
+    /// The server's answer, which keeps its place among the calls of the tick that it was made in.
+    Answer(Outcome, Tick),
     /// Clears away what is left of earlier maps, and asks the game to load this one.
     BeginMap(Option<String>),
     /// Tells an actor which of its new references resolve.

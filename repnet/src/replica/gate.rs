@@ -147,9 +147,10 @@ impl Gate {
             && match (self.visibility, &held.item) {
                 (Visibility::Nothing, _) => false,
                 (Visibility::Everything, _) => true,
-                (Visibility::EarlierMaps { first_tick }, Queued::Call(_, _, tick)) => {
-                    *tick < first_tick
-                }
+                (
+                    Visibility::EarlierMaps { first_tick },
+                    Queued::Call(_, _, tick) | Queued::Answer(_, tick),
+                ) => *tick < first_tick,
                 (Visibility::EarlierMaps { first_tick }, Queued::Spawned(_)) => {
                     held.tick < first_tick
                 }
@@ -190,7 +191,7 @@ impl Gate {
         }
     }
 
-    /// Drops what waits for a join that will never come, but for the ends of actors and seats.
+    /// Drops what waits for a join that will never come, but for the ends of actors, seats and requests.
     /// Returns how many calls that was.
     pub(super) fn abandon(&mut self, cx: &mut Context, copies: &Copies) -> usize {
         let calls = self.held.iter().filter(|held| matches!(held.item, Queued::Call(..))).count();

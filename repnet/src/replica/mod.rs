@@ -11,7 +11,7 @@ mod set_up;
 pub(crate) use applier::Applier;
 pub(crate) use applier::Manner;
 
-use crate::context::Context;
+use crate::context::{Context, Counterpart};
 use crate::queue::{Origin, Queued};
 use crate::session::{Manifest, MapNotice, Session, SessionEffect, ToClient};
 use crate::store::{Actors, ColumnId, Events, Home, Life, Linker, PlayerState, Store, Transition};
@@ -24,7 +24,9 @@ use own_links::OwnLinks;
 use repnet_netcore::memory::{Peak, TRIM_TICKS};
 use repnet_netcore::{ActorId, ActorIndex, DecodeError, PlayerId, Role, Tick};
 use repnet_reppropagate::Removal;
-use repnet_rpc::{CallSite, CallTable, DropCounts, DropReason, Incoming, Outgoing, Route};
+use repnet_rpc::{
+    CallError, CallSite, CallTable, DropCounts, DropReason, Incoming, Outgoing, Route,
+};
 use set_up::SetUps;
 use std::time::Duration;
 
@@ -161,6 +163,13 @@ impl Replica {
         self.gate.push(cx, &self.copies, Queued::Call(call, Origin::Server, tick));
     }
 
+    /// Passes on the outcome that the server's answer of this tick has made, unless it was late.
+    pub(crate) fn receive_answer(&mut self, cx: &mut Context, tick: Tick) {
+        while let Some(outcome) = cx.requests.poll_outcome() {
+            self.gate.push(cx, &self.copies, Queued::Answer(outcome, tick));
+        }
+    }
+
     /// Ends a receive. There is a round trip while the link is open.
     pub(crate) fn advance_clock(&mut self, cx: &mut Context, round_trip: Option<Duration>) {
         // The server's rate comes with its first map.
@@ -252,9 +261,13 @@ impl Replica {
             SessionEffect::LinkLost => {
                 self.gate.lose_link();
                 self.posted.clear();
+                cx.close_requests(Counterpart::Server);
                 self.orphan_all(cx);
             }
-            SessionEffect::Ended => self.remove_all(cx),
+            SessionEffect::Ended => {
+                cx.close_requests(Counterpart::Server);
+                self.remove_all(cx);
+            }
         }
     }
 
@@ -597,10 +610,21 @@ impl Replica {
         if !self.session.is_playing() || self.session.seats().playing().next().is_none() {
             return Err(Error::NotJoined);
         }
-        cx.reserve(&mut self.queued_bytes, &call)?;
+        self.reserve(cx, &call)?;
+        self.post_unchecked(call);
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn reserve(&mut self, cx: &Context, call: &Outgoing) -> Result<(), CallError> {
+        cx.reserve(&mut self.queued_bytes, call)
+    }
+
+    /// An answer needs no player here, and only the link that its request came on.
+    #[inline]
+    pub(crate) fn post_unchecked(&mut self, call: Outgoing) {
         self.posted.push(call);
         self.posted_peak.note(size_of_val(&self.posted[..]));
-        Ok(())
     }
 
     pub(crate) fn posted(&self) -> &[Outgoing] {

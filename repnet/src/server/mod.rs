@@ -87,6 +87,7 @@ impl Server {
         self.connections.read_calls(now, authority, cx, calls);
         self.connections.read_control_lanes(now, authority, cx);
         authority.edit_roster(cx, |roster| roster.pass_time(now));
+        self.world.tend_requests(now);
         self.stopwatch.lap(TickStep::Receive);
         Ok(received?)
     }
@@ -123,7 +124,7 @@ impl Server {
         now: Duration,
         test: Option<&mut dyn FnMut(&Sight<'_>) -> bool>,
     ) -> Result<(), Error> {
-        self.world.end_calls();
+        self.world.end_calls(now);
         let Self { connections, source, workers, stopwatch, .. } = self;
         let (authority, cx) = self.world.as_authority_mut();
         stopwatch.lap(TickStep::Game);
@@ -242,7 +243,7 @@ impl Server {
     /// The figures of a player's connection, while it has one. Players on one machine share it.
     pub fn connection_stats(&self, player: PlayerId) -> Option<ConnectionStats> {
         let (peer, link) = self.connection_of(player)?;
-        peer.stats(self.world.as_authority().0, link)
+        peer.stats(self.world.as_authority(), link)
     }
 
     /// The actors on a player's connection, in no particular order. None while it has no connection.

@@ -4,7 +4,7 @@ use super::control::{ControlLane, MESSAGES_PER_RECEIVE};
 use super::packets::{Packets, Scratch, Sources};
 use super::presence::{Holders, Presence};
 use crate::authority::{Authority, LinkFigures, Mail, Posted, TickView};
-use crate::context::Context;
+use crate::context::{Context, Counterpart};
 use crate::limits::CONTROL_BYTES;
 use crate::login::PartyId;
 use crate::queue::{Origin, Queued};
@@ -16,7 +16,8 @@ use repnet_netcore::secure::Connection;
 use repnet_netcore::{ActorId, ActorIndex, ConnectionSlot};
 use repnet_relevancy::Status;
 use repnet_reppropagate::{Sender, Source};
-use repnet_rpc::{Admission, CallTable, DropCounts, DropReason, Inbox, Incoming, Outbox, Outgoing};
+use repnet_rpc::{Admission, CallTable, DropCounts, DropReason, Inbox, Incoming};
+use repnet_rpc::{Outbox, Outgoing, is_answer};
 use smallvec::SmallVec;
 use std::time::Duration;
 
@@ -43,6 +44,8 @@ pub(super) struct Peer {
     /// The calls that it has dropped, and why it was cut off, since its last [report](Self::report).
     drops: DropCounts,
     cut_off: Option<Box<LeaveReason>>,
+    /// Those of the dropped calls whose actor was not here. A request among them is refused.
+    misdirected: Vec<Outgoing>,
 }
 
 impl Peer {
@@ -64,6 +67,7 @@ impl Peer {
             inbox: Inbox::new(&limits.for_calls()),
             drops: DropCounts::default(),
             cut_off: None,
+            misdirected: Vec::new(),
         }
     }
 
@@ -87,7 +91,11 @@ impl Peer {
         self.presence.sender()
     }
 
-    pub(super) fn stats(&self, authority: &Authority, link: &Link) -> Option<ConnectionStats> {
+    pub(super) fn stats(
+        &self,
+        (authority, cx): (&Authority, &Context),
+        link: &Link,
+    ) -> Option<ConnectionStats> {
         let (sender, drops) = (self.sender(), authority.post().drops_of(self.party)?);
         let (actors_waiting, longest_wait_ticks) =
             sender.put_off().fold((0, 0), |(count, most), (_, ticks)| (count + 1, ticks.max(most)));
@@ -96,6 +104,8 @@ impl Peer {
             actors_held: sender.held().len(),
             actors_waiting,
             longest_wait_ticks,
+            requests_asked: cx.requests.asked_of(Counterpart::Client(self.party)),
+            requests_owed: cx.requests.owed_to(Counterpart::Client(self.party)),
             ..ConnectionStats::of_calls(link, &self.outbox, self.lanes, drops)
         })
     }
@@ -122,6 +132,16 @@ impl Peer {
     #[inline]
     pub(super) fn report(&mut self, authority: &mut Authority, cx: &mut Context, link: &Link) {
         authority.post_mut().report(self.party, self.figures(link), &mut self.drops);
+        if !self.misdirected.is_empty() {
+            for call in std::mem::take(&mut self.misdirected) {
+                cx.requests.not_sent(
+                    Counterpart::Client(self.party),
+                    &call,
+                    DropReason::NoSuchActor,
+                );
+            }
+            cx.tell_outcomes();
+        }
         if let Some(reason) = self.cut_off.take() {
             authority.edit_roster(cx, |roster| roster.expel(self.party, &reason));
         }
@@ -203,8 +223,14 @@ impl Peer {
         let admission = Admission::from_client(&[]).max_argument_bytes(cx.limits.client_call_bytes);
         admission.screen(&call).map_err(LeaveReason::violation)?;
         let callers = authority.roster().callers(self.party);
+        let received = cx.requests.receive(Counterpart::Client(self.party), call);
+        let Some(call) = received.map_err(LeaveReason::violation)? else {
+            cx.tell_outcomes();
+            return Ok(());
+        };
         if callers.is_empty() {
             self.drops.add(DropReason::NotJoined);
+            call.reject(DropReason::NotJoined);
         } else {
             let tick = cx.marks.read_stamp(&call).0.min(cx.tick);
             cx.queue.push(Queued::Call(call, Origin::Client(callers), tick));
@@ -278,8 +304,16 @@ impl Peer {
                 self.presence.status(view, actor) == Status::NotRelevant
                     && !self.sender().holds(actor)
             };
-            if actor.is_some_and(is_absent) {
+            if call.actor().is_some()
+                && is_answer(call.as_bytes())
+                && !actor.is_some_and(|actor| self.will_have(view, actor))
+            {
+                // A reply can come long after its request, and goes whatever became of the actor.
+                let call = &call.without_actor();
+                self.deliver(now, view, link, Delivery { call, place, actor: None, is_shared });
+            } else if actor.is_some_and(is_absent) {
                 self.drops.add(DropReason::NoSuchActor);
+                self.misdirected.push(call.clone());
             } else {
                 self.deliver(now, view, link, Delivery { call, place, actor, is_shared });
             }
@@ -326,8 +360,7 @@ impl Peer {
         if !link.is_open() {
             self.drops.add(DropReason::NotJoined);
         } else if call.declaration().reliable {
-            let awaited =
-                call.declaration().waits_for_references.then(|| self.require_awaited(view, call));
+            let awaited = (call.awaits().len() != 0).then(|| self.require_awaited(view, call));
             self.presence.require(actor);
             // A transfer that fills the queue to its limit must not make the next multicast fatal.
             let headroom = (limit_bytes / 8).min(CONTROL_BYTES / 2);
@@ -350,14 +383,23 @@ impl Peer {
         }
     }
 
+    /// Whether the client can be given the actor's state of this tick, or its last.
+    fn will_have(&self, view: &TickView<'_>, actor: ActorIndex) -> bool {
+        self.sender().holds(actor) || self.is_sent(view, actor)
+    }
+
+    fn is_sent(&self, view: &TickView<'_>, actor: ActorIndex) -> bool {
+        view.actors[actor].life().is_replicated()
+            && self.presence.status(view, actor) != Status::NotRelevant
+            && self.presence.will_hold(view, actor)
+    }
+
     /// Those of the actors that a call names which the client will have.
     fn require_awaited(&mut self, view: &TickView<'_>, call: &Outgoing) -> SmallVec<[ActorId; 4]> {
         let mut awaited = SmallVec::new();
         for named in call.awaits() {
             if let Some(actor) = view.actors.find_live(named)
-                && view.actors[actor].life().is_replicated()
-                && self.presence.status(view, actor) != Status::NotRelevant
-                && self.presence.will_hold(view, actor)
+                && self.is_sent(view, actor)
             {
                 awaited.push(named);
                 self.presence.require(Some(actor));

@@ -35,7 +35,11 @@ impl Manifest {
             }
         }
         for (declaration, schema) in calls.declarations() {
-            parts.insert(format!("call `{}`", declaration.name), describe(declaration, schema));
+            let mut described = describe(declaration, schema);
+            if let Some(reply) = calls.reply_schema(declaration.name) {
+                described += &format!(" with the reply {reply}");
+            }
+            parts.insert(format!("call `{}`", declaration.name), described);
         }
         Self(parts)
     }

@@ -12,6 +12,10 @@ pub struct ConnectionStats {
     pub reliable_queue_bytes: usize,
     /// Reliable calls that the other end has yet to take.
     pub unconfirmed_calls: u64,
+    /// This end's requests to the other that have no outcome yet.
+    pub requests_asked: usize,
+    /// The other end's requests that this end has yet to answer.
+    pub requests_owed: usize,
     /// Unreliable calls that wait for room in a packet.
     pub unreliable_queue_bytes: usize,
     /// State that is kept until it is acknowledged: of actors that are larger than a packet, and of

@@ -27,10 +27,15 @@ impl CallWriter {
         arguments: &T,
     ) -> Result<Outgoing, Error> {
         let call = self.encoder.encode(table, actor, stamp, arguments)?;
-        if call.was_clamped() && self.warned_of_clamping.insert(T::DECLARATION.name) {
-            cx.queue.warn(Warning::ArgumentClamped { call: T::DECLARATION.name });
-        }
+        self.warn_if_clamped(cx, &call);
         Ok(call)
+    }
+
+    #[inline]
+    pub(super) fn warn_if_clamped(&mut self, cx: &mut Context, call: &Outgoing) {
+        if call.was_clamped() && self.warned_of_clamping.insert(call.declaration().name) {
+            cx.queue.warn(Warning::ArgumentClamped { call: call.declaration().name });
+        }
     }
 
     pub(super) fn end_tick(&mut self) {

@@ -16,7 +16,7 @@ pub use possessor::Possessor;
 pub(crate) use side::Side;
 
 use crate::authority::{Authority, Explanation, Sight, To, Viewer};
-use crate::context::Context;
+use crate::context::{Context, Counterpart};
 use crate::limits::TEXT_BYTES;
 use crate::queue::{Origin, Queued};
 use crate::replica::Replica;
@@ -31,6 +31,7 @@ use repnet_netcore::{ActorId, ActorIndex, Location, NetMode, PlayerId, Role, Tic
 use repnet_relevancy::{Group, Scope};
 use repnet_reppropagate::{Replicate, SubObjects};
 use repnet_rpc::{Admission, CallTable, DropCounts, Incoming, Outgoing, Owner, Route, Rpc, Target};
+use repnet_rpc::{CallError, DropReason, Request, RequestId, Responder};
 use repnet_timeline::{CallStamp, Moment, PredictedTick};
 use smallvec::SmallVec;
 use std::any::{TypeId, type_name};
@@ -61,11 +62,7 @@ const SWAPPED: &str = "a world cannot be swapped for one of the other side";
 // For the server, client or playback that owns it.
 impl World {
     pub(crate) fn new(cx: Context, side: Side, calls: Arc<CallTable<World>>) -> Self {
-        let mut config = cx.limits.for_calls();
-        config.max_call_bytes = match side {
-            Side::Authority(_) => cx.limits.server_call_bytes,
-            Side::Client(_) => cx.limits.client_call_bytes,
-        };
+        let config = cx.limits.for_own_calls(side.authority().is_some());
         let (call_writer, input_encoder) = (CallWriter::new(&config), InputEncoder::default());
         Self { cx, side, calls, call_writer, input_encoder, is_stepping: false }
     }
@@ -93,8 +90,26 @@ impl World {
     }
 
     /// The game has made this tick's last call.
-    pub(crate) fn end_calls(&mut self) {
+    pub(crate) fn end_calls(&mut self, now: Duration) {
+        self.tend_requests(now);
         self.call_writer.end_tick();
+    }
+
+    /// Ends the requests that will get no reply.
+    #[inline]
+    pub(crate) fn tend_requests(&mut self, now: Duration) {
+        self.cx.requests.pass_time(now);
+        self.cx.tell_outcomes();
+        self.send_notices();
+    }
+
+    /// Tells askers of the requests that were refused or let go so far.
+    #[inline]
+    pub(crate) fn send_notices(&mut self) {
+        while let Some((asker, notice)) = self.cx.requests.poll_notice(&self.calls, self.cx.tick) {
+            let sent = self.side.send_answer(&mut self.cx, &self.calls, asker, notice);
+            sent.expect("a notice reads as it was written");
+        }
     }
 
     /// How many rows of all its tables are in use.
@@ -103,7 +118,7 @@ impl World {
             Side::Authority(authority) => authority.table_entries(),
             Side::Client(replica) => replica.table_entries(),
         };
-        side + self.cx.store.table_entries() + self.cx.queue.len()
+        side + self.cx.store.table_entries() + self.cx.queue.len() + self.cx.requests.open_count()
     }
 }
 
@@ -560,6 +575,8 @@ impl World {
     /// bytes, or [`Error::NotAuthority`] on a client.
     #[doc(alias = "ServerTravel")]
     pub fn travel(&mut self, map: impl Into<String>, keep: &[ActorId]) -> Result<(), Error> {
+        // They are of this map, and must not hold its last calls back until the next join.
+        self.send_notices();
         self.side.authority_to("travel")?.travel(&mut self.cx, Some(map.into()), keep)
     }
 }
@@ -817,21 +834,27 @@ impl World {
     /// other end is not there; or [`Error::OverLimit`] if it runs here and the queue of events is
     /// full.
     pub fn call<T: Rpc>(&mut self, actor: ActorId, arguments: T) -> Result<Route, Error> {
+        let (index, route) = self.route::<T>(actor)?;
+        let call = self.encode(Some(actor), &arguments)?;
+        self.send_call((index, route), call).map(|()| route)
+    }
+
+    #[inline(always)]
+    fn route<T: Rpc>(&self, actor: ActorId) -> Result<(ActorIndex, Route), Error> {
         let index = self.cx.store.live(actor)?;
         let route = repnet_rpc::route::<T>(match &self.side {
             Side::Authority(authority) => authority.call_site(&self.cx.store, index),
             Side::Client(replica) => replica.call_site(&self.cx.store, index),
         })?;
-        let call = self.encode(Some(actor), &arguments)?;
+        Ok((index, route))
+    }
+
+    #[inline(always)]
+    fn send_call(&mut self, on: (ActorIndex, Route), call: Outgoing) -> Result<(), Error> {
         match &mut self.side {
-            Side::Authority(authority) => {
-                authority.call(&mut self.cx, &self.calls, (index, route), call)?
-            }
-            Side::Client(replica) => {
-                replica.call(&mut self.cx, &self.calls, (index, route), call)?
-            }
+            Side::Authority(authority) => authority.call(&mut self.cx, &self.calls, on, call),
+            Side::Client(replica) => replica.call(&mut self.cx, &self.calls, on, call),
         }
-        Ok(route)
     }
 
     /// Sends a call that is on no actor, and says where it went. It arrives as an
@@ -849,13 +872,24 @@ impl World {
     /// [`Error::Suspended`] or [`Error::NoSuchPlayer`] if the other end is not there; or
     /// [`Error::OverLimit`] if it runs here and the queue of events is full.
     pub fn message<T: Rpc>(&mut self, to: To<'_>, arguments: T) -> Result<Route, Error> {
+        self.check_direction::<T>(to)?;
+        let call = self.encode(None, &arguments)?;
+        self.send_message(to, call)
+    }
+
+    #[inline(always)]
+    fn check_direction<T: Rpc>(&mut self, to: To<'_>) -> Result<(), Error> {
         if (to == To::Server) != (T::DECLARATION.target == Target::Server) {
             return Err(Error::WrongDirection { call: T::DECLARATION.name });
         }
         if to != To::Server {
             self.side.authority_to("send a message to players")?;
         }
-        let call = self.encode(None, &arguments)?;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn send_message(&mut self, to: To<'_>, call: Outgoing) -> Result<Route, Error> {
         match &mut self.side {
             Side::Authority(authority) => authority.message(&mut self.cx, &self.calls, to, call),
             Side::Client(replica) => replica.post(&self.cx, call).map(|()| Route::Server),
@@ -872,11 +906,107 @@ impl World {
 
     #[inline(always)]
     fn encode<T: Rpc>(&mut self, actor: Option<ActorId>, arguments: &T) -> Result<Outgoing, Error> {
-        let stamp = match self.cx.marks.stamps(T::DECLARATION.target) {
+        let stamp = self.stamp(T::DECLARATION.target);
+        self.call_writer.write(&mut self.cx, &self.calls, (actor, stamp), arguments)
+    }
+
+    #[inline(always)]
+    fn stamp(&self, target: Target) -> Tick {
+        match self.cx.marks.stamps(target) {
             true => Tick::new(CallStamp::new(self.cx.tick, self.seen_time()).to_bits()),
             false => self.cx.tick,
+        }
+    }
+}
+
+/// # Requests
+impl World {
+    /// Makes a [call](Self::call) that is to be answered. Exactly one [`Event::Outcome`] follows for
+    /// the id that it returns, also where the call runs on this machine.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`call`](Self::call), among them [`CallError::TooManyRequests`]. No outcome follows
+    /// an error.
+    pub fn request<T: Request>(
+        &mut self,
+        actor: ActorId,
+        arguments: T,
+    ) -> Result<RequestId, Error> {
+        let (index, route) = self.route::<T>(actor)?;
+        let receiver = match (route, &self.side) {
+            (Route::Server, _) => Counterpart::Server,
+            (Route::Client, Side::Authority(authority)) => {
+                let owner = authority.scene().relevancy().owning_player(index);
+                authority.counterpart(owner.ok_or(CallError::NotOwner)?)?
+            }
+            _ => Counterpart::here(&T::DECLARATION),
         };
-        self.call_writer.write(&mut self.cx, &self.calls, (actor, stamp), arguments)
+        self.ask(receiver, Some(actor), &arguments, |world, call| {
+            world.send_call((index, route), call)
+        })
+    }
+
+    /// Sends a [message](Self::message) that is to be answered, [`To::Server`] or [`To::Player`].
+    /// Exactly one [`Event::Outcome`] follows for the id that it returns.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::SeveralReceivers`], or those of [`message`](Self::message), among them
+    /// [`CallError::TooManyRequests`]. No outcome follows an error.
+    pub fn request_message<T: Request>(
+        &mut self,
+        to: To<'_>,
+        arguments: T,
+    ) -> Result<RequestId, Error> {
+        self.check_direction::<T>(to)?;
+        let receiver = match (to, &self.side) {
+            (To::Server, Side::Client(_)) => Counterpart::Server,
+            (To::Player(player), Side::Authority(authority))
+                if authority.seats().of_player(player).is_none() =>
+            {
+                authority.counterpart(player)?
+            }
+            (To::Server | To::Player(_), _) => Counterpart::here(&T::DECLARATION),
+            _ => return Err(Error::SeveralReceivers { call: T::DECLARATION.name }),
+        };
+        self.ask(receiver, None, &arguments, |world, call| world.send_message(to, call).map(drop))
+    }
+
+    fn ask<T: Request>(
+        &mut self,
+        receiver: Counterpart,
+        actor: Option<ActorId>,
+        arguments: &T,
+        send: impl FnOnce(&mut Self, Outgoing) -> Result<(), Error>,
+    ) -> Result<RequestId, Error> {
+        let stamp = self.stamp(T::DECLARATION.target);
+        let (request, call) =
+            self.cx.requests.ask(&self.calls, receiver, actor, stamp, arguments)?;
+        self.call_writer.warn_if_clamped(&mut self.cx, &call);
+        send(self, call).map(|()| request).inspect_err(|_| self.cx.requests.withdraw(request))
+    }
+
+    /// Answers a request, whose responder [`Call::into_request`] gave. Returns false if nobody waits
+    /// for the reply any longer: the time has run out, or the link has ended.
+    ///
+    /// A client gets the reply after this tick's state of the request's actor, and of the actors
+    /// that the reply names and that are relevant there.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Call`] if the reply is too large or has no room, or if the responder is another
+    /// world's. The asker is then told that the request went unanswered.
+    pub fn reply<T: Request>(&mut self, to: Responder<T>, reply: T::Reply) -> Result<bool, Error> {
+        let Self { cx, side, calls, call_writer, .. } = self;
+        let Some((asker, reply)) = cx.requests.reply(calls, cx.tick, to, &reply)? else {
+            return Ok(false);
+        };
+        call_writer.warn_if_clamped(cx, &reply);
+        let reserved = side.reserve(cx, asker, &reply).map_err(Error::from);
+        let sent = reserved.and_then(|()| side.send_answer(cx, calls, asker, reply.clone()));
+        sent.map(|()| true)
+            .inspect_err(|_| cx.requests.not_sent(asker, &reply, DropReason::QueueFull))
     }
 }
 
@@ -930,6 +1060,7 @@ impl World {
                 }
                 return Some(event);
             }
+            (Queued::Answer(outcome, _), _) => return Some(Event::Outcome(outcome)),
             (Queued::Spawned(index), side) => {
                 let actor = cx.store.actors[index].id;
                 match side {

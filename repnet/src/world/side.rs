@@ -1,10 +1,11 @@
 use crate::Error;
 use crate::authority::Authority;
-use crate::context::Context;
+use crate::context::{Context, Counterpart};
 use crate::replica::Replica;
 use crate::session::Seats;
 use crate::store::{Linker, Store};
 use repnet_netcore::ActorIndex;
+use repnet_rpc::{CallError, CallTable, Outgoing};
 
 /// What only the authority, or only a client, keeps.
 pub(crate) enum Side {
@@ -65,6 +66,39 @@ impl Side {
             Self::Authority(authority) => authority.destroy(cx, doomed),
             Self::Client(replica) => replica.destroy_own(cx, doomed),
         }
+    }
+
+    /// Counts a reply against the queue of the link that its request came on.
+    pub(super) fn reserve(
+        &mut self,
+        cx: &Context,
+        asker: Counterpart,
+        reply: &Outgoing,
+    ) -> Result<(), CallError> {
+        match (self, asker) {
+            (Self::Authority(authority), Counterpart::Client(party)) => {
+                authority.post_mut().reserve(cx, party, reply)
+            }
+            (Self::Client(replica), Counterpart::Server) => replica.reserve(cx, reply),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn send_answer<W>(
+        &mut self,
+        cx: &mut Context,
+        table: &CallTable<W>,
+        asker: Counterpart,
+        answer: Outgoing,
+    ) -> Result<(), Error> {
+        match (self, asker) {
+            (Self::Authority(authority), Counterpart::Client(party)) => {
+                authority.post_mut().send_answer(party, answer)
+            }
+            (Self::Client(replica), Counterpart::Server) => replica.post_unchecked(answer),
+            _ => cx.receive_own(table, &answer, None)?,
+        }
+        Ok(())
     }
 
     /// Whether the game may destroy a live actor.

@@ -77,6 +77,7 @@ impl<R: Read + Seek> Playback<R> {
     /// Those of [`Replay::step`], or [`ReplayError::Mismatch`].
     pub fn advance(&mut self, now: Duration) -> Result<(), ReplayError> {
         self.screen.begin_frame();
+        self.screen.world.tend_requests(now);
         let gap = now.saturating_sub(self.last_advance.replace(now).unwrap_or(now)).min(MAX_GAP);
         let was_waiting = self.is_waiting();
         if !self.catch_up()? || was_waiting || self.is_paused {
@@ -104,6 +105,7 @@ impl<R: Read + Seek> Playback<R> {
     /// Those of [`Replay::step`], or [`ReplayError::Mismatch`].
     pub fn step(&mut self) -> Result<bool, ReplayError> {
         self.screen.begin_frame();
+        self.screen.world.send_notices();
         self.play_tick()
     }
 
