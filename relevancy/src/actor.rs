@@ -21,7 +21,7 @@ pub enum Scope {
     Nobody,
 }
 
-/// A team, a room or a level, by a number of the game's choice.
+/// A team or a room, by a number of the game's choice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Group(u32);
 
@@ -64,6 +64,7 @@ bitflags::bitflags! {
         const IN_CHANGED = 1 << 12;
         const IN_REWIRED = 1 << 13;
         const IN_WARNINGS = 1 << 14;
+        const IN_LEVEL = 1 << 15;
         /// These belong to the row and outlive its actor, so that no queue lists a row twice.
         const IN_QUEUES = Self::IN_CHANGED.bits() | Self::IN_REWIRED.bits() | Self::IN_WARNINGS.bits();
     }

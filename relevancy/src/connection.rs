@@ -149,6 +149,19 @@ impl Connections {
         }
     }
 
+    /// The same, for an actor that no other connection than these can hold.
+    pub(crate) fn forget_on(
+        &mut self,
+        slots: impl Iterator<Item = ConnectionSlot>,
+        actor: ActorIndex,
+    ) {
+        for slot in slots {
+            for seat in &mut self.slots[slot.row()].seats {
+                seat.standings.remove(actor);
+            }
+        }
+    }
+
     /// Ends a period, in which the grid may have renumbered its chunks.
     pub(crate) fn trim(&mut self, renumbering: Option<&Renumbering>) {
         while self.slots.pop_if(|connection| connection.seats.is_empty()).is_some() {}

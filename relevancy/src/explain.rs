@@ -110,6 +110,7 @@ impl Explanation {
             (Rule::NoSuchActor, _) => "does not exist",
             (Rule::NoPlayer, _) => "has no viewer",
             (Rule::NotReplicated, _) => "is not replicated",
+            (Rule::LacksLevel, _) => "is in a level that the player lacks",
             (Rule::ForcedOn, _) => "is forced on for the player",
             (Rule::ForcedOff, _) => "is forced off for the player",
             (Rule::OutsideGroups, _) => "is limited to groups that the player is not in",

@@ -1,6 +1,6 @@
 use smallvec::SmallVec;
 
-use crate::{ActorIndex, ConnectionSlot, Group, Map, PlayerId, Viewer};
+use crate::{ActorIndex, ConnectionSlot, Group, LevelId, Map, PlayerId, Viewer};
 
 #[derive(Debug)]
 pub(crate) struct Player {
@@ -11,6 +11,8 @@ pub(crate) struct Player {
     pub(crate) viewers: SmallVec<[Viewer; 1]>,
     /// Sorted.
     pub(crate) groups: Vec<Group>,
+    /// Sorted.
+    pub(crate) levels: Vec<LevelId>,
     pub(crate) overrides: Map<ActorIndex, bool>,
 }
 
@@ -23,7 +25,11 @@ impl Player {
         groups.iter().any(|group| self.groups.binary_search(group).is_ok())
     }
 
+    pub(crate) fn has(&self, level: LevelId) -> bool {
+        self.levels.binary_search(&level).is_ok()
+    }
+
     pub(crate) fn entries(&self) -> usize {
-        self.viewers.len() + self.groups.len() + self.overrides.len()
+        self.viewers.len() + self.groups.len() + self.levels.len() + self.overrides.len()
     }
 }

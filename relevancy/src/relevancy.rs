@@ -12,9 +12,9 @@ use crate::player::Player;
 use crate::scene::Scene;
 use crate::seat::Scratch;
 use crate::{
-    ActorIndex, ConnectionSlot, Explanation, Group, Location, Map, PlayerId, RelevancyConfig,
-    RelevancyError, Rule, Ruling, Scope, Sight, Status, Tick, UpdatePart, ViewFacts, Viewer,
-    Warning, rules,
+    ActorIndex, ConnectionSlot, Explanation, Group, LevelId, Location, Map, PlayerId,
+    RelevancyConfig, RelevancyError, Rule, Ruling, Scope, Sight, Status, Tick, UpdatePart,
+    ViewFacts, Viewer, Warning, rules,
 };
 
 const DEFAULT_VIEWERS: &[Viewer] = &[Viewer::new()];
@@ -91,10 +91,19 @@ impl Relevancy {
         self.remove_from_players(actor);
         self.scene.remove_from_chains(actor);
         if was_held {
-            self.connections.forget(actor);
+            self.remove_from_connections(actor);
         }
         self.scene.remove_actor(actor);
         Ok(())
+    }
+
+    fn remove_from_connections(&mut self, actor: ActorIndex) {
+        let Scene { levels, players, grid, .. } = &self.scene;
+        let Some(level) = levels.settled_level(actor, grid.epoch()) else {
+            return self.connections.forget(actor);
+        };
+        let holders = levels.players(level).filter_map(|player| players[&player].connection);
+        self.connections.forget_on(holders.chain(levels.lapsed()), actor);
     }
 
     /// Whether the actor has been inserted and not removed.
@@ -297,6 +306,35 @@ impl Relevancy {
         self.scene.groups.get(&actor).map_or(&[], |groups| groups)
     }
 
+    /// Puts the actor in a level, or takes it out. It is then relevant only to players that
+    /// [have](Self::set_has_level) that level, whatever else holds.
+    ///
+    /// # Errors
+    /// If there is no such actor.
+    pub fn set_level(
+        &mut self,
+        actor: ActorIndex,
+        level: Option<LevelId>,
+    ) -> Result<(), RelevancyError> {
+        if self.scene.actor(actor).map(|_| self.level(actor))? != level {
+            self.scene.actors[actor.row()].flags.set(Flags::IN_LEVEL, level.is_some());
+            self.scene.levels.put(actor, level, self.scene.grid.epoch());
+            self.scene.mark_changed(actor);
+        }
+        Ok(())
+    }
+
+    /// The level that the actor is in.
+    #[inline]
+    pub fn level(&self, actor: ActorIndex) -> Option<LevelId> {
+        self.scene.level(actor)
+    }
+
+    /// The actors in a level, in no particular order.
+    pub fn actors_in(&self, level: LevelId) -> impl Iterator<Item = ActorIndex> {
+        self.scene.levels.actors(level)
+    }
+
     // Owners, attachments and instigators.
 
     /// Sets or clears the actor's owner.
@@ -469,19 +507,23 @@ impl Relevancy {
             connection: None,
             viewers: DEFAULT_VIEWERS.into(),
             groups: Vec::new(),
+            levels: Vec::new(),
             overrides: Map::default(),
         };
         self.scene.players.insert(player, added);
         Ok(())
     }
 
-    /// Removes a player with its viewers, groups and overrides. Its actors stay.
+    /// Removes a player with its viewers, groups, levels and overrides. Its actors stay.
     ///
     /// # Errors
     /// If there is no such player.
     pub fn remove_player(&mut self, player: PlayerId) -> Result<(), RelevancyError> {
         self.set_connection(player, None)?;
         self.set_viewers(player, &[])?;
+        while let Some(&level) = self.levels_of(player).last() {
+            self.set_has_level(player, level, false)?;
+        }
         if let Some(controller) = self.scene.players.remove(&player).and_then(|p| p.controller) {
             self.scene.actors[controller.row()].flags.remove(Flags::CONTROLLER);
             self.scene.resolve_owners(controller);
@@ -495,7 +537,7 @@ impl Relevancy {
     }
 
     /// Puts the player on a connection, which several can share, or takes it off. A player on none
-    /// (a local or a suspended one) keeps its viewers, groups and overrides, and costs no time.
+    /// (a local or a suspended one) keeps all that was set for it, and costs no time.
     ///
     /// When a connection's last player goes, all that it held is forgotten at once and no leaves
     /// are reported, so that the slot can be used again.
@@ -517,9 +559,11 @@ impl Relevancy {
         if old == connection {
             return Ok(());
         }
+        let lapsed = old.filter(|_| !moved.levels.is_empty());
         for root in moved.targets().chain(moved.controller).collect::<Vec<_>>() {
             self.scene.mark_rewired(root);
         }
+        self.scene.levels.lapse(lapsed);
         if let Some(old) = old {
             self.connections.unseat(old, player);
         }
@@ -612,6 +656,41 @@ impl Relevancy {
     /// The player's groups, in ascending order.
     pub fn groups_of(&self, player: PlayerId) -> &[Group] {
         self.scene.players.get(&player).map_or(&[], |player| &player.groups)
+    }
+
+    /// Says whether the player's machine has a level. That only lets the rules decide for the level's
+    /// actors. Give all players on one connection the same answer.
+    ///
+    /// The next update takes time in proportion to those actors.
+    ///
+    /// # Errors
+    /// If there is no such player.
+    pub fn set_has_level(
+        &mut self,
+        player: PlayerId,
+        level: LevelId,
+        has: bool,
+    ) -> Result<(), RelevancyError> {
+        let Player { levels, connection, .. } = self.scene.player_mut(player)?;
+        let lapsed = connection.filter(|_| !has);
+        match (levels.binary_search(&level), has) {
+            (Err(place), true) => levels.insert(place, level),
+            (Ok(place), false) => _ = levels.remove(place),
+            _ => return Ok(()),
+        }
+        self.scene.levels.toggle(player, level, has);
+        self.scene.levels.lapse(lapsed);
+        Ok(())
+    }
+
+    /// The levels that the player has, in ascending order.
+    pub fn levels_of(&self, player: PlayerId) -> &[LevelId] {
+        self.scene.players.get(&player).map_or(&[], |player| &player.levels)
+    }
+
+    /// The players that have a level, in no particular order.
+    pub fn players_with(&self, level: LevelId) -> impl Iterator<Item = PlayerId> {
+        self.scene.levels.players(level)
     }
 
     /// Forces the actor on or off for one player, ahead of groups and every rule. `None` hands it

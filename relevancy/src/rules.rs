@@ -48,6 +48,8 @@ pub enum Rule {
     OutOfRange,
     /// Rule 7 found it in range, and the game's own test turned it down.
     FailedTest,
+    /// It is in a level that the player lacks. This comes before overrides.
+    LacksLevel,
 }
 
 impl Rule {
@@ -135,10 +137,13 @@ pub(crate) fn judge(
     Ruling { rule, decider, distance: ends.map(|(eye, at)| at.distance_squared(eye).sqrt()) }
 }
 
-/// Overrides and groups.
+/// Levels, overrides and groups.
 #[inline]
 pub(crate) fn gate(scene: &Scene, player: &Player, actor: ActorIndex) -> Option<Rule> {
     let row = &scene.actors[actor.row()];
+    if row.is(Flags::IN_LEVEL) && scene.levels.of(actor).is_some_and(|level| !player.has(level)) {
+        return Some(Rule::LacksLevel);
+    }
     if row.is(Flags::OVERRIDDEN)
         && let Some(&relevant) = player.overrides.get(&actor)
     {

@@ -6,10 +6,11 @@ use repnet_netcore::memory::{Peak, Trim, shrink_map_if_sparse};
 use crate::actor::{Actor, Basis, Flags};
 use crate::forest::Forest;
 use crate::grid::Grid;
+use crate::levels::Levels;
 use crate::player::Player;
 use crate::{
-    ActorIndex, Group, Location, Map, PlayerId, RelevancyConfig, RelevancyError, Scope, Set, Sight,
-    Viewer,
+    ActorIndex, Group, LevelId, Location, Map, PlayerId, RelevancyConfig, RelevancyError, Scope,
+    Set, Sight, Viewer,
 };
 
 /// The most that an actor takes in one list or map.
@@ -26,6 +27,7 @@ pub(crate) struct Scene {
     pub(crate) attachments: Forest,
     pub(crate) instigators: Forest,
     pub(crate) groups: Map<ActorIndex, Box<[Group]>>,
+    pub(crate) levels: Levels,
     pub(crate) players: Map<PlayerId, Player>,
     /// For each view target, the players who view it, perhaps more than once.
     pub(crate) watchers: Map<ActorIndex, Vec<PlayerId>>,
@@ -54,6 +56,7 @@ impl Scene {
             attachments: Forest::default(),
             instigators: Forest::default(),
             groups: Map::default(),
+            levels: Levels::default(),
             players: Map::default(),
             watchers: Map::default(),
             everywhere: Set::default(),
@@ -85,6 +88,11 @@ impl Scene {
 
     pub(crate) fn player_mut(&mut self, player: PlayerId) -> Result<&mut Player, RelevancyError> {
         self.players.get_mut(&player).ok_or(RelevancyError::NoSuchPlayer { player })
+    }
+
+    #[inline]
+    pub(crate) fn level(&self, actor: ActorIndex) -> Option<LevelId> {
+        self.actors.get(actor.row())?.is(Flags::IN_LEVEL).then(|| self.levels.of(actor))?
     }
 
     /// Where a viewer measures distances from.
@@ -279,6 +287,9 @@ impl Scene {
     pub(crate) fn remove_actor(&mut self, actor: ActorIndex) {
         self.reindex(actor, None);
         self.groups.remove(&actor);
+        if self.actors[actor.row()].is(Flags::IN_LEVEL) {
+            self.levels.put(actor, None, self.grid.epoch());
+        }
         self.everywhere.remove(&actor);
         let row = &mut self.actors[actor.row()];
         *row = Actor { flags: row.flags & Flags::IN_QUEUES, ..Actor::default() };
@@ -346,6 +357,7 @@ impl Scene {
 
     /// Empties `changed`, and warns once of each actor in it that nobody can find.
     pub(crate) fn end_changes(&mut self, warnings: &mut VecDeque<ActorIndex>) {
+        self.levels.end_changes();
         for actor in self.changed.drain(..) {
             let row = &mut self.actors[actor.row()];
             row.flags.remove(Flags::NEW | Flags::IN_CHANGED);
@@ -379,6 +391,7 @@ impl Scene {
             }
         }
 
+        self.levels.trim();
         shrink_map_if_sparse(&mut self.players);
         shrink_map_if_sparse(&mut self.watchers);
         self.players.values_mut().for_each(|player| shrink_map_if_sparse(&mut player.overrides));
@@ -397,6 +410,7 @@ impl Scene {
         self.actors.iter().filter(|row| row.is(Flags::ALIVE)).count()
             + forests.map(Forest::entries).iter().sum::<usize>()
             + self.groups.len()
+            + self.levels.entries()
             + self.players.values().map(Player::entries).sum::<usize>()
             + self.watchers.len()
             + self.grid.entries()

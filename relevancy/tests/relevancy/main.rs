@@ -7,6 +7,7 @@ mod creeping;
 mod explanations;
 mod extremes;
 mod groups_and_overrides;
+mod levels;
 mod linger;
 mod random_scripts;
 mod rule_table;

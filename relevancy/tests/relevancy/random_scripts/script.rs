@@ -37,6 +37,7 @@ pub(super) enum ActorStep {
     Attach(ActorIndex, bool),
     Detach,
     Groups(Vec<Group>),
+    Level(Option<LevelId>),
 }
 
 #[derive(Clone, Debug)]
@@ -47,6 +48,7 @@ pub(super) enum PlayerStep {
     Viewers(Vec<Viewer>),
     Join(Group),
     Leave(Group),
+    HasLevel(LevelId, bool),
     Override(ActorIndex, Option<bool>),
 }
 
@@ -112,6 +114,10 @@ fn group() -> impl Strategy<Value = Group> {
     (0..2u32).prop_map(Group::new)
 }
 
+fn level() -> impl Strategy<Value = LevelId> {
+    (0..2u32).prop_map(LevelId::new)
+}
+
 fn actor_step(actor: &BoxedStrategy<ActorIndex>) -> impl Strategy<Value = ActorStep> + use<> {
     use repnet_relevancy::Scope::*;
     let scopes = &[Distance, Distance, Distance, Always, OwnerOnly, Nobody][..];
@@ -130,6 +136,7 @@ fn actor_step(actor: &BoxedStrategy<ActorIndex>) -> impl Strategy<Value = ActorS
         4 => (actor.clone(), any::<bool>()).prop_map(|(to, socket)| ActorStep::Attach(to, socket)),
         1 => Just(ActorStep::Detach),
         2 => vec(group(), 0..2).prop_map(ActorStep::Groups),
+        3 => weighted(0.6, level()).prop_map(ActorStep::Level),
     ]
 }
 
@@ -148,6 +155,7 @@ fn player_step(actor: &BoxedStrategy<ActorIndex>) -> impl Strategy<Value = Playe
         8 => vec(viewer, 0..4).prop_map(PlayerStep::Viewers),
         2 => group().prop_map(PlayerStep::Join),
         1 => group().prop_map(PlayerStep::Leave),
+        6 => (level(), prop::bool::weighted(0.7)).prop_map(|(of, has)| PlayerStep::HasLevel(of, has)),
         4 => (actor.clone(), any::<Option<bool>>()).prop_map(|(a, on)| PlayerStep::Override(a, on)),
     ]
 }
@@ -177,6 +185,7 @@ impl ActorStep {
             Self::Attach(parent, false) => world.attach(actor, parent),
             Self::Detach => world.detach(actor),
             Self::Groups(ref groups) => world.set_groups(actor, groups),
+            Self::Level(level) => world.set_level(actor, level),
         }
     }
 }
@@ -190,6 +199,7 @@ impl PlayerStep {
             Self::Viewers(ref viewers) => world.set_viewers(player, viewers),
             Self::Join(group) => world.join_group(player, group),
             Self::Leave(group) => world.leave_group(player, group),
+            Self::HasLevel(level, has) => world.set_has_level(player, level, has),
             Self::Override(actor, relevant) => world.set_override(player, actor, relevant),
         }
     }
