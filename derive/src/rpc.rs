@@ -12,6 +12,7 @@ use syn::{DeriveInput, Error, Expr, Result, Type, parse_quote};
 #[derive(Default)]
 struct Call {
     name: Option<String>,
+    since: Option<Expr>,
     /// A variant of `Target`.
     target: Option<&'static str>,
     reliable: Option<Span>,
@@ -43,12 +44,13 @@ impl Call {
             "world" => self.world = Some((span, setting.value("MyWorld")?)),
             "reply" => self.reply = Some((span, setting.value("MyReply")?)),
             "name" => self.name = Some(setting.name()?),
+            "since" => self.since = Some(setting.value("2")?),
             "unreliable" => {
                 setting.error("a call is unreliable unless it says `reliable`: remove this")?
             }
             key => setting.error(format!(
                 "unknown attribute `{key}`: a call takes server, client, multicast, reliable, \
-                 lane, wait, reply, skip_lingering, validate, on_invalid, world and name"
+                 lane, wait, reply, skip_lingering, validate, on_invalid, world, since and name"
             ))?,
         }
         Ok(())
@@ -105,12 +107,14 @@ impl Call {
         let target = format_ident!("{}", self.target.unwrap_or("Local"));
         let (reliable, waits) = (self.reliable.is_some(), self.wait.is_some());
         let lane = self.lane.as_ref().map_or("", |(_, lane)| lane);
+        let since = self.since.iter();
         let reaches_lingering = self.skip_lingering.is_none();
         let kicks = self.on_invalid.is_none_or(|(_, kicks)| kicks);
         quote!({
             let mut __call = __rpc::Declaration::new(#name, __rpc::Target::#target);
             __call.reliable = #reliable;
             __call.lane = #lane;
+            #(__call.since = #since;)*
             __call.waits_for_references = #waits;
             __call.reaches_lingering = #reaches_lingering;
             __call.kicks_if_invalid = #kicks;
@@ -128,6 +132,9 @@ pub(crate) fn derive(input: &DeriveInput, exporter: Exporter) -> Result<TokenStr
     for_each_setting(&input.attrs, "net", |setting| match setting.key.as_str() {
         "name" => {
             setting.error("a call is named in its other attribute: write `#[rpc(name = \"…\")]`")
+        }
+        "since" => {
+            setting.error("a call is dated in its other attribute: write `#[rpc(since = …)]`")
         }
         _ => setting.value::<syn::Path>("path").map(drop),
     })?;

@@ -26,6 +26,7 @@ pub struct Admission<'a> {
     origin: Origin<'a>,
     tick: Option<Tick>,
     max_argument_bytes: usize,
+    revision: u32,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -57,7 +58,7 @@ impl<'a> Admission<'a> {
 
     #[inline]
     const fn new(origin: Origin<'a>) -> Self {
-        Self { origin, tick: None, max_argument_bytes: usize::MAX }
+        Self { origin, tick: None, max_argument_bytes: usize::MAX, revision: u32::MAX }
     }
 
     /// The tick that the call's check sees. The default is the sender's word, [`Incoming::tick`].
@@ -72,7 +73,13 @@ impl<'a> Admission<'a> {
         Self { max_argument_bytes: bytes, ..self }
     }
 
-    /// Checks what does not depend on the world or the players: the call's direction and size.
+    /// The revision that the two ends speak. The default lets in the calls of any.
+    #[inline]
+    pub const fn revision(self, revision: u32) -> Self {
+        Self { revision, ..self }
+    }
+
+    /// Checks what does not depend on the world or the players: the call's direction, revision and size.
     ///
     /// # Errors
     /// If no correct peer sends this call. Close its connection.
@@ -86,6 +93,9 @@ impl<'a> Admission<'a> {
             Origin::Client { .. } if !is_for_server => Err(ArrivalError::WrongDirection { name }),
             Origin::Server if is_for_server => Err(ArrivalError::WrongDirection { name }),
             // A notice has a small limit of its own.
+            _ if call.declaration().since > self.revision => {
+                Err(ArrivalError::NotInRevision { name, revision: self.revision })
+            }
             _ if bytes > limit_bytes && !matches!(call.role, Role::Notice(_)) => {
                 Err(ArrivalError::TooLarge { name, bytes, limit_bytes })
             }
@@ -149,6 +159,15 @@ pub enum ArrivalError {
     WrongDirection {
         /// The call.
         name: &'static str,
+    },
+    /// It came after [`Admission::revision`].
+    #[error("the call `{name}` is not in revision {revision}, which the two ends speak")]
+    #[non_exhaustive]
+    NotInRevision {
+        /// The call.
+        name: &'static str,
+        /// The revision that the two ends speak.
+        revision: u32,
     },
     /// Its arguments are over [`Admission::max_argument_bytes`].
     #[error(

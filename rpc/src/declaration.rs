@@ -1,3 +1,4 @@
+use crate::CallError;
 use crate::requests::ReplyType;
 use repnet_netcore::value::Value;
 use repnet_netcore::{ActorId, PlayerId, Tick};
@@ -62,9 +63,25 @@ pub struct Declaration {
     pub reaches_lingering: bool,
     /// Whether a failed check on the server disconnects the sender, or only rejects the call.
     pub kicks_if_invalid: bool,
+    /// The revision that added it, or 0 if every revision has it.
+    pub since: u32,
 }
 
 impl Declaration {
+    /// Checks that the call can go between two ends that speak `revision`, the lower of theirs.
+    ///
+    /// # Errors
+    /// [`CallError::NotInRevision`]. Tell the caller, or skip that receiver if it is one of several.
+    #[inline]
+    pub fn check_revision(&self, revision: u32) -> Result<(), CallError> {
+        let Self { name, since, .. } = *self;
+        if since > revision {
+            Err(CallError::NotInRevision { name, since, revision })
+        } else {
+            Ok(())
+        }
+    }
+
     /// An unreliable call with every default.
     pub const fn new(name: &'static str, target: Target) -> Self {
         Self {
@@ -75,6 +92,7 @@ impl Declaration {
             waits_for_references: false,
             reaches_lingering: true,
             kicks_if_invalid: true,
+            since: 0,
         }
     }
 }

@@ -19,10 +19,12 @@ pub enum DropReason {
     NotJoined,
     /// Its check failed.
     Invalid,
+    /// It was for several receivers, and this one is of an older revision that lacks it.
+    NotInRevision,
 }
 
 impl DropReason {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 8] = [
         Self::Expired,
         Self::QueueFull,
         Self::RateLimited,
@@ -30,6 +32,7 @@ impl DropReason {
         Self::NotOwner,
         Self::NotJoined,
         Self::Invalid,
+        Self::NotInRevision,
     ];
 
     /// Its number on the wire, so a new reason goes last.
@@ -51,6 +54,7 @@ impl DropReason {
             Self::NotOwner => "not_owner",
             Self::NotJoined => "not_joined",
             Self::Invalid => "invalid",
+            Self::NotInRevision => "not_in_revision",
         }
     }
 }
@@ -65,6 +69,7 @@ impl fmt::Display for DropReason {
             Self::NotOwner => "its sender did not own its actor",
             Self::NotJoined => "its sender or its receiver was not in the game",
             Self::Invalid => "it failed its check",
+            Self::NotInRevision => "its receiver's revision lacks it",
         })
     }
 }

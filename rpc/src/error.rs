@@ -17,6 +17,19 @@ pub enum CallError {
     /// The server made a client call on an actor that it keeps from that client.
     #[error("the actor is kept from its owner's client: make it relevant there, or send a message")]
     NotRelevant,
+    /// The receiver is of an older revision, which lacks the call.
+    #[error(
+        "the call `{name}` came with revision {since}, and its receiver speaks revision {revision}"
+    )]
+    #[non_exhaustive]
+    NotInRevision {
+        /// The call.
+        name: &'static str,
+        /// The revision that added it.
+        since: u32,
+        /// The revision that the two ends speak.
+        revision: u32,
+    },
     /// The arguments are too large.
     #[error("the call `{name}` takes {bytes} B, over the limit of {limit_bytes} B: send less")]
     #[non_exhaustive]

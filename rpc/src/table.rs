@@ -65,7 +65,8 @@ impl<W> CallTableBuilder<W> {
         self
     }
 
-    /// Numbers the calls and their lanes by name.
+    /// Numbers the calls and their lanes by the revision that added them, and then by name. An older
+    /// revision's numbers are so the first of a newer one's.
     ///
     /// # Errors
     /// If two types have one wire name, or the calls name more than 62 lanes.
@@ -77,15 +78,20 @@ impl<W> CallTableBuilder<W> {
             return Err(TableError::DuplicateName { name });
         }
 
-        let mut lanes: Vec<_> = entries.iter().map(|entry| entry.declaration.lane).collect();
+        entries.sort_by_key(|entry| entry.declaration.since);
+
+        let named = entries.iter().map(|entry| (entry.declaration.lane, entry.declaration.since));
+        let mut lanes = Vec::from_iter(named);
         lanes.sort_unstable();
-        lanes.dedup();
+        lanes.dedup_by_key(|&mut (lane, _)| lane);
+        lanes.sort_by_key(|&(_, since)| since);
         let limit = MAX_LANES - RESERVED_LANES;
         if lanes.len() > limit {
             return Err(TableError::TooManyLanes { count: lanes.len(), limit });
         }
         for entry in entries.iter_mut().filter(|entry| entry.declaration.reliable) {
-            let place = lanes.partition_point(|&lane| lane < entry.declaration.lane);
+            let place =
+                lanes.iter().take_while(|&&(lane, _)| lane != entry.declaration.lane).count();
             entry.lane = LaneId::new((RESERVED_LANES + place) as u8);
         }
 
@@ -115,17 +121,24 @@ impl<W> CallTable<W> {
     /// A text that differs whenever two tables do not understand each other, with a line for each
     /// call. Compare it, or a hash of it, with the peer's before the first call.
     pub fn describe(&self) -> String {
+        self.describe_at_revision(u32::MAX)
+    }
+
+    /// Like [`describe`](Self::describe), for two ends that speak `revision`, the lower of theirs.
+    pub fn describe_at_revision(&self, revision: u32) -> String {
         let line = |(call, arguments): (&Declaration, Schema)| {
             let Declaration { name, target, reliable, lane, .. } = call;
             let delivery = if *reliable { "reliable" } else { "unreliable" };
             let reply = self.reply_schema(name).map(|reply| format!(", reply {reply}"));
             let reply = reply.unwrap_or_default();
-            format!("{name}: {target:?}, {delivery}, lane \"{lane}\", {arguments}{reply}\n")
+            let since =
+                if call.since == 0 { String::new() } else { format!(", since {}", call.since) };
+            format!("{name}: {target:?}, {delivery}, lane \"{lane}\", {arguments}{reply}{since}\n")
         };
-        self.declarations().map(line).collect()
+        self.declarations().filter(|(call, _)| call.since <= revision).map(line).collect()
     }
 
-    /// Each call's declaration and the type of its arguments, in order of name.
+    /// Each call's declaration and the type of its arguments, in order of revision and name.
     pub fn declarations(&self) -> impl Iterator<Item = (&'static Declaration, Schema)> {
         self.entries.iter().map(|entry| (entry.declaration, (entry.schema)(&Format::EXACT)))
     }

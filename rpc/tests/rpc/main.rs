@@ -4,6 +4,7 @@ mod admission;
 mod envelopes;
 mod lanes;
 mod requests;
+mod revisions;
 mod routing;
 mod support;
 mod tables;

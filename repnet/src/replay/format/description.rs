@@ -18,7 +18,7 @@ pub(crate) struct Description {
     pub(crate) ticks_per_second: u32,
     /// Those of a protocol are in the order of their ids.
     pub(crate) components: Vec<ComponentShape>,
-    /// With their arguments. Those of a protocol are in the order of their names.
+    /// With their arguments. Those of a protocol are in the order of its table.
     pub(crate) calls: Vec<(Arc<str>, EntryPart)>,
 }
 

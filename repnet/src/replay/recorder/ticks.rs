@@ -120,7 +120,7 @@ impl Ticks {
         let (out, described) = (out.calls(calls.len()), &self.description.calls);
         for call in calls {
             let name = call.declaration().name;
-            let row = described.partition_point(|(other, _)| **other < *name);
+            let row = repnet_rpc::call_number(call.as_bytes()).expect("this end encoded it");
             let (of, mut input) = (&described[row].1, WireInput::new(call.arguments(), false));
             self.arguments.clear();
             let copied = copy_parts(std::slice::from_ref(of), &mut input, &mut self.arguments);
