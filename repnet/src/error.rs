@@ -1,6 +1,6 @@
 #[cfg(feature = "replay")]
 use crate::replay_error::ReplayError;
-use crate::{LoginId, SeatId};
+use crate::{LevelId, LoginId, SeatId};
 use repnet_netcore::value::SubObjectRef;
 use repnet_netcore::{ActorId, PlayerId};
 use repnet_relevancy::RelevancyError;
@@ -47,6 +47,21 @@ pub enum Error {
     /// The local player has left.
     #[error("{0} has no local player: it has left")]
     NoSuchSeat(SeatId),
+    /// That load of a level is over, or has not begun on this machine.
+    #[error("{0} is not loaded here: it was unloaded, or its `Event::LoadLevel` has yet to come")]
+    NoSuchLevel(LevelId),
+    /// A call's actor is in a level that its owner's client does not have.
+    #[error("{player} does not have {level}: wait for `Event::PlayerLoadedLevel`")]
+    #[non_exhaustive]
+    LacksLevel {
+        /// The owning player.
+        player: PlayerId,
+        /// The actor's level.
+        level: LevelId,
+    },
+    /// A placed actor cannot change its level.
+    #[error("{0} stays in the map or level where it was placed: spawn one that is to move")]
+    PlacedActor(ActorId),
     /// One component was asked for twice at once.
     #[error("the `{component}` of {actor} cannot be borrowed mutably twice: use `get_mut`")]
     #[non_exhaustive]
@@ -85,8 +100,8 @@ pub enum Error {
     /// The actor is a player's controller, without which its client cannot join or play.
     #[error("{0} is a player's controller, which cannot be kept from that player")]
     NeededByPlayer(ActorId),
-    /// The name is, or was, in use on this map.
-    #[error("an actor was already placed as {name:?} on this map: give each a name of its own")]
+    /// The name is, or was, in use on this map or in this level.
+    #[error("an actor was already placed as {name:?} there: give each a name of its own")]
     #[non_exhaustive]
     AlreadyPlaced {
         /// The name.
@@ -189,9 +204,9 @@ pub enum Error {
 }
 
 impl Error {
-    /// Whether a correct game can meet this error through timing alone: the actor, the player or
-    /// the login has gone or changed hands, or the link is down or behind. A game can skip what it
-    /// was doing and play on.
+    /// Whether a correct game can meet this error through timing alone: the actor, the player,
+    /// the level or the login has gone or changed hands, or the link is down or behind. A game can
+    /// skip what it was doing and play on.
     pub fn is_race(&self) -> bool {
         matches!(
             self,
@@ -200,6 +215,8 @@ impl Error {
                 | Self::NoSuchPlayer(_)
                 | Self::NoSuchLogin(_)
                 | Self::NoSuchSeat(_)
+                | Self::NoSuchLevel(_)
+                | Self::LacksLevel { .. }
                 | Self::Suspended(_)
                 | Self::NotJoined
                 | Self::Call(CallError::NotOwner | CallError::QueueFull { .. })

@@ -41,9 +41,9 @@ pub use authority::{Explanation, Sight, To, ViewFacts, Viewer};
 pub use client::{Client, ClientBuilder};
 pub use error::Error;
 pub use event::{
-    Call, Changed, ClockJumped, ComponentEvent, Event, Joined, LeaveReason, Left, LoadMap,
-    LoginRequest, PlayerJoined, PlayerLeft, ReferenceEvent, Removed, Resumed, Spawned, Suspended,
-    Warning,
+    Call, Changed, ClockJumped, ComponentEvent, Event, Joined, LeaveReason, Left, Level, LoadMap,
+    LoginRequest, PlayerJoined, PlayerLeft, PlayerLevel, ReferenceEvent, Removed, Resumed, Spawned,
+    Suspended, Warning,
 };
 pub use limits::Limits;
 pub use login::{Login, LoginId, SeatId};
@@ -63,7 +63,7 @@ pub use repnet_netcore::link::LinkStats;
 pub use repnet_netcore::value::__private::Value;
 pub use repnet_netcore::value::SubObjectRef;
 pub use repnet_netcore::{ActorId, Location, NetMode, PlayerId, Role, SubObjectId, Tick};
-pub use repnet_relevancy::{Group, Rule, Scope, ViewFactors};
+pub use repnet_relevancy::{Group, LevelId, Rule, Scope, ViewFactors};
 pub use repnet_reppropagate::component::Replicate;
 pub use repnet_reppropagate::{
     Change, ChangeKind, ItemId, ItemMut, MapEntry, MapIter, NetList, NetMap, NetSet, Removal,

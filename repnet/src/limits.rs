@@ -31,6 +31,8 @@ pub struct Limits {
     pub players: usize,
     /// Players on one connection, and local players (4).
     pub players_per_connection: usize,
+    /// Levels that one client wants or has (256). The authority can load any number.
+    pub levels: usize,
     /// One actor's state (1 MiB).
     pub actor_bytes: usize,
     /// The arguments of one call from the server (1 MiB).
@@ -76,6 +78,7 @@ impl Default for Limits {
             connections: 1024,
             players: usize::MAX,
             players_per_connection: 4,
+            levels: 256,
             actor_bytes: 1 << 20,
             server_call_bytes: 1 << 20,
             client_call_bytes: 64 << 10,

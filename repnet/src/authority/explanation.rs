@@ -61,6 +61,11 @@ impl Explanation {
         );
     }
 
+    /// Goes on with the sentence, for an actor in a level that the player lacks.
+    pub(super) fn add_level(&mut self, name: &str, lack: &str) {
+        self.sentence += &format!(": {name:?}, which {lack}");
+    }
+
     /// Goes on with the sentence, for a relevant actor that the connection does not hold.
     pub(crate) fn add_delay(&mut self, is_loading: bool) {
         self.sentence += match is_loading {

@@ -2,6 +2,7 @@
 
 mod explanation;
 mod journal;
+mod levels;
 mod post;
 mod scene;
 mod sight;
@@ -10,6 +11,7 @@ mod view_facts;
 mod viewer;
 
 pub use explanation::Explanation;
+pub(crate) use levels::LevelErrand;
 pub use post::To;
 pub(crate) use post::{LinkFigures, Mail, Posted, Recipients};
 pub(crate) use scene::{Audience, Scene};
@@ -23,24 +25,26 @@ use crate::context::{Context, Counterpart};
 use crate::login::PartyId;
 use crate::queue::{Origin, Queued};
 use crate::session::{
-    Arrival, Caller, Join, Map, MapNotice, Roster, RosterEffect, Seats, ToClient,
+    Arrival, Caller, Join, LevelEffect, LevelNotice, LevelStep, Map, MapNotice, Roster,
+    RosterEffect, Seats, ToClient,
 };
 use crate::store::{
-    ColumnId, Events, Home, Life, Linker, PlayerController, PlayerState, Settings, Store,
+    ColumnId, Events, Home, Life, Linker, PlayerController, PlayerState, Row, Settings, Store,
     Transition,
 };
 use crate::time::AuthorityTime;
 use crate::workers::Workers;
 use crate::{
-    ComponentEvent, Error, Event, LeaveReason, Login, PlayerJoined, Resumed, SeatId, Suspended,
-    Warning, session::Manifest,
+    ComponentEvent, Error, Event, LeaveReason, Level, Login, PlayerJoined, PlayerLevel, Resumed,
+    SeatId, Suspended, Warning, session::Manifest,
 };
 use foldhash::HashSet;
 use journal::Journal;
+use levels::{Gone, Levels};
 use post::Post;
 use repnet_netcore::memory::TRIM_TICKS;
 use repnet_netcore::{ActorId, ActorIndex, ConnectionSlot, DecodeError, NetMode, PlayerId, Role};
-use repnet_relevancy::{Scope, UpdatePart};
+use repnet_relevancy::{LevelId, Rule, Scope, UpdatePart};
 use repnet_reppropagate::{Removal, Source};
 use repnet_rpc::{CallError, CallSite, CallTable, Outgoing, Rejection, Route, Target};
 use repnet_timeline::Moment;
@@ -60,7 +64,8 @@ pub(crate) struct Authority {
     post: Post,
     time: AuthorityTime,
     /// The placed actors of this map that were destroyed or torn off, oldest first.
-    placed_gone: indexmap::IndexSet<ActorId, foldhash::fast::RandomState>,
+    placed_gone: Gone,
+    levels: Levels,
     /// Scratch: the recipients of one message.
     parties: Vec<PartyId>,
 }
@@ -86,6 +91,7 @@ impl Authority {
             post,
             time,
             placed_gone,
+            levels: Levels::default(),
             parties,
         }
     }
@@ -149,6 +155,7 @@ impl Authority {
             roster,
             journal,
             post,
+            levels: &self.levels,
             placed_gone,
         }
     }
@@ -216,6 +223,7 @@ impl Authority {
             RosterEffect::Depart(player) => cx.queue.push(Queued::Depart(player)),
             RosterEffect::ForgetPlayer(player) => self.scene.remove_player(player),
             RosterEffect::ForgetParty(party) => self.post.forget(party),
+            RosterEffect::Level(effect) => self.carry_out_for_level(cx, effect),
         }
     }
 
@@ -250,6 +258,7 @@ impl Authority {
         } else if let Some(event) = self.seats.occupy(join, self.roster.map().serial) {
             cx.queue.push_event(event);
         }
+        self.match_levels(cx, player, party);
     }
 
     fn spawn_player(&mut self, cx: &mut Context, player: PlayerId) -> Result<PlayerActors, Error> {
@@ -368,16 +377,22 @@ impl Authority {
         let store = &mut cx.store;
         let kept =
             keep.iter().map(|&actor| store.live(actor)).collect::<Result<HashSet<_>, _>>()?;
+        let relevancy = self.scene.relevancy_mut();
         let left = store.actors.live().filter(|&(actor, row)| {
-            row.home != Home::Machine && !store.is_players(actor) && !kept.contains(&actor)
+            let is_of_map = row.home != Home::Machine || relevancy.level(actor).is_some();
+            is_of_map && !store.is_players(actor) && !kept.contains(&actor)
         });
         let left = Vec::from_iter(left.map(|(actor, _)| actor));
         // A placed actor that carries over is an ordinary one from now on.
         for actor in kept {
             let home = &mut store.actors[actor].home;
             *home = if *home == Home::Placed { Home::Spawned } else { *home };
+            relevancy.set_level(actor, None).expect("every actor is in relevancy");
         }
         self.destroy(cx, &left);
+        for level in Vec::from_iter(self.roster.levels().all().cloned()) {
+            self.end_level(cx, level);
+        }
         self.placed_gone = Default::default();
         self.journal.travel();
         self.post.travel();
@@ -391,14 +406,137 @@ impl Authority {
     pub(crate) fn place<T: Send + 'static>(
         &mut self,
         cx: &mut Context,
-        name: &str,
+        (level, name): (Option<LevelId>, &str),
         kind: T,
     ) -> Result<ActorIndex, Error> {
-        let id = self.roster.map().serial.placed_id(name);
-        if cx.store.actors.find(id).is_some() || self.placed_gone.contains(&id) {
+        let id = self.roster.map().serial.placed_id_in(level, name);
+        let is_gone =
+            level.map_or(self.placed_gone.contains(&id), |of| self.levels.is_gone(of, id));
+        if cx.store.actors.find(id).is_some() || is_gone {
             return Err(Error::AlreadyPlaced { name: name.into() });
         }
-        self.add_actor(cx, (Some(id), Home::Placed), kind, Scope::Distance, Transition::Reveal)
+        let home = (Some(id), Home::Placed);
+        let actor = self.add_actor(cx, home, kind, Scope::Distance, Transition::Reveal)?;
+        self.scene.relevancy_mut().set_level(actor, level).expect("it was just inserted");
+        Ok(actor)
+    }
+
+    // Levels.
+
+    pub(crate) fn load_level(&mut self, cx: &mut Context, name: &str) -> Result<(), Error> {
+        if let Some(level) = self.edit_roster(cx, |roster| roster.levels_mut().load(name))? {
+            self.levels.load(level.id);
+            cx.queue.push(Queued::Level(LevelStep::Begin(level)));
+        }
+        Ok(())
+    }
+
+    /// A game that loaded a level which is over could not place its actors.
+    pub(crate) fn show_level(&mut self, level: Level) -> Option<Event> {
+        self.levels.show(level.id).then_some(Event::LoadLevel(level))
+    }
+
+    pub(crate) fn unload_level(&mut self, cx: &mut Context, name: &str) {
+        if let Some(level) = self.edit_roster(cx, |roster| roster.levels_mut().unload(name)) {
+            self.end_level(cx, level);
+        }
+    }
+
+    fn end_level(&mut self, cx: &mut Context, level: Level) {
+        let relevancy = self.scene.relevancy();
+        let is_live = |&actor: &ActorIndex| cx.store.actors[actor].life().is_live();
+        let mut doomed = Vec::from_iter(relevancy.actors_in(level.id).filter(is_live));
+        let mut players = Vec::from_iter(relevancy.players_with(level.id));
+        doomed.sort_unstable();
+        players.sort_unstable();
+        for player in players {
+            self.announce_level(cx, player, &level, Event::PlayerUnloadedLevel);
+        }
+        let first = self.journal.closing().len();
+        self.destroy(cx, &doomed);
+        if self.levels.unload(level.id, first..self.journal.closing().len()) {
+            cx.queue.push_event(Event::UnloadLevel(level));
+        }
+    }
+
+    fn carry_out_for_level(&mut self, cx: &mut Context, effect: LevelEffect) {
+        let (party, level, has) = match effect {
+            LevelEffect::Tell(party, LevelNotice::Released { name }) => {
+                return self.post.give_errand(party, LevelErrand::Released(name));
+            }
+            LevelEffect::Tell(party, notice) => {
+                return self.post.tell(party, ToClient::Level(notice));
+            }
+            LevelEffect::Gained(party, level) => {
+                let gone = 0..self.levels.gone(level.id).len();
+                self.post.give_errand(party, LevelErrand::Destroyed(level.id, gone));
+                (party, level, true)
+            }
+            LevelEffect::Lost(party, level) => (party, level, false),
+        };
+        for player in self.roster.members(party).to_vec() {
+            self.set_has_level(cx, player, level.id, has);
+        }
+    }
+
+    /// Gives a player just the levels of the machine that it has joined on.
+    fn match_levels(&mut self, cx: &mut Context, player: PlayerId, party: PartyId) {
+        let before = self.scene.relevancy().levels_of(player).iter().copied();
+        let now = self.roster.levels().held_by(party).map(Level::id);
+        for level in Vec::from_iter(before.chain(now)) {
+            self.set_has_level(cx, player, level, self.roster.levels().has(party, level));
+        }
+    }
+
+    fn set_has_level(&mut self, cx: &mut Context, player: PlayerId, level: LevelId, has: bool) {
+        let relevancy = self.scene.relevancy_mut();
+        if relevancy.levels_of(player).binary_search(&level).is_ok() == has {
+            return;
+        }
+        relevancy.set_has_level(player, level, has).expect("a party's players are in relevancy");
+        // The game has heard already of one that the authority has unloaded.
+        if let Some(level) = self.roster.levels().get(level) {
+            let event = if has { Event::PlayerLoadedLevel } else { Event::PlayerUnloadedLevel };
+            self.announce_level(cx, player, level, event);
+        }
+    }
+
+    fn announce_level(
+        &self,
+        cx: &mut Context,
+        player: PlayerId,
+        level: &Level,
+        event: fn(PlayerLevel) -> Event,
+    ) {
+        if self.roster.playing(player).is_ok() {
+            cx.queue.push_event(event(PlayerLevel { player, level: level.clone() }));
+        }
+    }
+
+    /// Has the clients with a level told what they cannot see from an actor's removal.
+    fn close_in_level(&mut self, level: LevelId, row: &Row, reason: Removal) {
+        if self.roster.levels().get(level).is_none() {
+            return;
+        }
+        let errand = match (row.home, reason) {
+            (Home::Placed, _) => {
+                LevelErrand::Destroyed(level, self.levels.note_gone(level, row.id))
+            }
+            (_, Removal::TornOff) => LevelErrand::TornOff(level, row.id),
+            _ => return,
+        };
+        let holders = self.roster.levels().holders(level);
+        holders.for_each(|party| self.post.give_errand(party, errand.clone()));
+    }
+
+    /// Takes the levels that were unloaded in this tick from the players that had them.
+    fn forget_levels(&mut self) {
+        let relevancy = self.scene.relevancy_mut();
+        for level in self.levels.end_tick() {
+            for player in Vec::from_iter(relevancy.players_with(level)) {
+                relevancy.set_has_level(player, level, false).expect("it has just named them");
+            }
+        }
     }
 
     // Actors' lives.
@@ -477,7 +615,9 @@ impl Authority {
 
     fn close(&mut self, store: &Store, actor: ActorIndex, reason: Removal) {
         self.journal.close(actor, reason);
-        if store.actors[actor].home == Home::Placed {
+        if let Some(level) = self.scene.relevancy().level(actor) {
+            self.close_in_level(level, &store.actors[actor], reason);
+        } else if store.actors[actor].home == Home::Placed {
             self.placed_gone.insert(store.actors[actor].id);
         }
     }
@@ -601,7 +741,13 @@ impl Authority {
         let (actor, party) = (store.live(actor)?, self.roster.party_of(player)?);
         let absence = if party.is_local() { Error::LocalPlayer } else { Error::Suspended };
         let slot = self.post.slot(party).ok_or(absence(player))?;
-        Ok(self.scene.explain(store, (player, slot), actor, test))
+        let mut explanation = self.scene.explain(store, (player, slot), actor, test);
+        let (levels, decider) = (self.roster.levels(), explanation.ruling.chain().last());
+        let level = decider.and_then(|&decider| levels.get(self.scene.relevancy().level(decider)?));
+        if let Some(level) = level.filter(|_| explanation.rule() == Rule::LacksLevel) {
+            explanation.add_level(level.name(), levels.describe_lack(party, level.name()));
+        }
+        Ok(explanation)
     }
 
     // Calls.
@@ -652,7 +798,12 @@ impl Authority {
         let receives =
             |&player| relevancy.judge(player, actor).is_ok_and(|ruling| ruling.is_relevant());
         let is_relevant = self.roster.members(self.roster.playing(owner)?).iter().any(receives);
-        if is_relevant { Ok(()) } else { Err(CallError::NotRelevant.into()) }
+        let is_lacking = |level: &_| relevancy.levels_of(owner).binary_search(level).is_err();
+        match relevancy.level(actor).filter(is_lacking) {
+            _ if is_relevant => Ok(()),
+            Some(level) => Err(Error::LacksLevel { player: owner, level }),
+            None => Err(CallError::NotRelevant.into()),
+        }
     }
 
     #[inline(always)]
@@ -873,6 +1024,7 @@ impl Authority {
                 cx.queue.free_after_events(&mut cx.store, actor);
             }
         });
+        self.forget_levels();
         cx.tick = cx.tick + 1;
     }
 }

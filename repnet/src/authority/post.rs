@@ -1,5 +1,6 @@
 //! What waits for the next send: calls, and what each client is to be told of its session.
 
+use super::levels::LevelErrand;
 use crate::Error;
 use crate::context::Context;
 use crate::login::PartyId;
@@ -55,6 +56,7 @@ pub(crate) struct LinkFigures {
 #[derive(Debug, Default)]
 pub(crate) struct Mail {
     pub(crate) notices: Vec<ToClient>,
+    pub(crate) level_errands: Vec<LevelErrand>,
     /// Its players, their groups or its map have changed, so every actor needs another look.
     pub(crate) needs_review: bool,
     /// The actors whose facts may have changed on this connection alone.
@@ -191,6 +193,12 @@ impl Post {
         // A map that is left in the tick in which it began need not be loaded.
         notices.pop_if(|last| matches!((&*last, &notice), (ToClient::Map(_), ToClient::Map(_))));
         notices.push(notice);
+    }
+
+    pub(super) fn give_errand(&mut self, party: PartyId, errand: LevelErrand) {
+        if let Some(mail) = self.mail(party) {
+            mail.level_errands.push(errand);
+        }
     }
 
     /// Players that are seated together are told together.

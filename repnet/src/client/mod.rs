@@ -226,6 +226,7 @@ impl Client {
         let requests = &self.world.as_replica().1.requests;
         Some(ConnectionStats {
             actors_held: held.count(),
+            levels: self.world.as_replica().0.session().levels().loaded().count(),
             requests_asked: requests.asked_of(Counterpart::Server),
             requests_owed: requests.owed_to(Counterpart::Server),
             ..calls

@@ -4,6 +4,7 @@ mod actor;
 mod call;
 mod clock;
 mod leave_reason;
+mod level;
 mod player;
 mod warning;
 
@@ -11,6 +12,7 @@ pub use actor::{Changed, ComponentEvent, ReferenceEvent, Removed, Spawned};
 pub use call::Call;
 pub use clock::ClockJumped;
 pub use leave_reason::LeaveReason;
+pub use level::{Level, PlayerLevel};
 pub use player::{
     Joined, Left, LoadMap, LoginRequest, PlayerJoined, PlayerLeft, Resumed, Suspended,
 };
@@ -70,6 +72,17 @@ pub enum Event {
     Message(Call),
     /// After a long stall, a client's clock has jumped and its prediction starts again.
     ClockJumped(ClockJumped),
+    /// Load this level, [place](crate::World::place_in) its actors, and call
+    /// [`finish_loading_level`](crate::World::finish_loading_level).
+    LoadLevel(Level),
+    /// This level's actors are gone, and the game can let go of the rest of it. One follows each
+    /// `LoadLevel`, finished or not.
+    UnloadLevel(Level),
+    /// A player's machine has a level.
+    #[doc(alias = "ServerUpdateLevelVisibility")]
+    PlayerLoadedLevel(PlayerLevel),
+    /// A player's machine no longer has a level, whichever end unloaded it.
+    PlayerUnloadedLevel(PlayerLevel),
     /// Something that the game's programmer should know. It is also logged through `tracing`.
     Warning(Warning),
     /// A [request](crate::World::request) that was made here has ended. Each does so once.

@@ -1,4 +1,4 @@
-use crate::session::Caller;
+use crate::session::{Caller, LevelStep};
 use crate::{Event, SeatId};
 use repnet_netcore::{ActorId, ActorIndex, PlayerId, Tick};
 use repnet_reppropagate::Removal;
@@ -18,6 +18,7 @@ pub(crate) enum Queued {
     Answer(Outcome, Tick),
     /// Clears away what is left of earlier maps, and asks the game to load this one.
     BeginMap(Option<String>),
+    Level(LevelStep),
     /// Tells an actor which of its new references resolve.
     Settle(ActorIndex),
     Free(ActorIndex),

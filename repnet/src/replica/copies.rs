@@ -15,6 +15,7 @@ use crate::session::Visit;
 use foldhash::{HashMap, HashSet};
 use repnet_netcore::memory::{shrink_if_sparse, shrink_map_if_sparse};
 use repnet_netcore::{ActorId, ActorIndex, ActorOrigin, DecodeError, Tick};
+use repnet_relevancy::LevelId;
 use repnet_reppropagate::{Facts, Removal};
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
@@ -58,6 +59,7 @@ struct Copy {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Placement {
     pub(super) visit: Visit,
+    pub(super) level: Option<LevelId>,
     /// The count of receives until then.
     pub(super) receives: u64,
 }
@@ -80,7 +82,7 @@ pub(super) struct Copies {
     /// The row of each removal that the game has yet to poll. An id that came again after its end
     /// has more than one row.
     removals: HashMap<ActorId, SmallVec<[ActorIndex; 2]>>,
-    /// The placed actors of this map that the server has destroyed.
+    /// The placed actors of this map, and of the levels here, that the server has destroyed.
     destroyed: HashSet<ActorId>,
 }
 
@@ -206,6 +208,12 @@ impl Copies {
         self.placed.get_mut(&id).expect("it has a row").placement = Some(placement);
     }
 
+    /// Undoes a placement, and returns its row.
+    pub(super) fn unplace(&mut self, id: ActorId) -> Option<ActorIndex> {
+        let placed = self.placed.get_mut(&id)?;
+        placed.placement.take().map(|_| placed.row)
+    }
+
     /// Undoes the placements of other visits. Returns every row that is then not placed, in order.
     pub(super) fn unplace_all_but(&mut self, visit: Visit) -> Vec<ActorIndex> {
         let unplace = |placed: &mut Placed| {
@@ -227,6 +235,13 @@ impl Copies {
         }
         self.destroyed.extend((id.origin() == ActorOrigin::Placed).then_some(id));
         Ok(())
+    }
+
+    pub(super) fn forget_destroyed(&mut self, ids: &[ActorId]) {
+        ids.iter().for_each(|id| _ = self.destroyed.remove(id));
+        if self.destroyed.len() < self.destroyed.capacity() / 8 {
+            self.destroyed.shrink_to_fit();
+        }
     }
 
     pub(super) fn reset_destroyed(&mut self, ids: &[ActorId]) {

@@ -4,6 +4,7 @@ mod applier;
 mod changes;
 mod copies;
 mod gate;
+mod levels;
 mod own_links;
 mod set_up;
 
@@ -13,13 +14,16 @@ pub(crate) use applier::Manner;
 
 use crate::context::{Context, Counterpart};
 use crate::queue::{Origin, Queued};
-use crate::session::{Manifest, MapNotice, Session, SessionEffect, ToClient};
+use crate::session::{
+    LevelNotice, LevelStep, Manifest, MapNotice, Session, SessionEffect, ToClient,
+};
 use crate::store::{Actors, ColumnId, Events, Home, Life, Linker, PlayerState, Store, Transition};
 use crate::time::ReplicaTime;
-use crate::{ClockJumped, Error, Event, LoadMap, SeatId};
+use crate::{ClockJumped, Error, Event, Level, LevelId, LoadMap, SeatId};
 use changes::Changes;
 use copies::{Channel, Copies, Placement, Received};
 use gate::Gate;
+use levels::{InLevel, Levels};
 use own_links::OwnLinks;
 use repnet_netcore::memory::{Peak, TRIM_TICKS};
 use repnet_netcore::{ActorId, ActorIndex, DecodeError, PlayerId, Role, Tick};
@@ -40,6 +44,7 @@ pub(crate) struct Replica {
     session: Session,
     copies: Copies,
     gate: Gate,
+    levels: Levels,
     changes: Changes,
     set_ups: SetUps,
     own_links: OwnLinks,
@@ -55,11 +60,13 @@ pub(crate) struct Replica {
 }
 
 impl Replica {
-    pub(crate) fn new(cx: &Context, session: Session) -> Self {
+    pub(crate) fn new(cx: &Context, mut session: Session) -> Self {
+        session.levels_mut().set_limit(cx.limits.levels);
         Self {
             gate: Gate::new(session.visibility()),
             session,
             copies: Copies::default(),
+            levels: Levels::default(),
             changes: Changes::new(cx.store.catalog.components.len()),
             set_ups: SetUps::default(),
             own_links: OwnLinks { max_chain: cx.limits.chain },
@@ -97,7 +104,8 @@ impl Replica {
     }
 
     pub(crate) fn table_entries(&self) -> usize {
-        self.gate.len() + self.copies.table_entries() + self.time.table_entries()
+        let levels = self.levels.table_entries() + self.session.levels().table_entries();
+        levels + self.gate.len() + self.copies.table_entries() + self.time.table_entries()
     }
 
     // Receiving.
@@ -224,6 +232,14 @@ impl Replica {
                 orphans.for_each(|orphan| self.applier(cx).close(orphan, Removal::OutOfRelevancy));
                 Ok(())
             }
+            ToClient::Level(LevelNotice::Destroyed { level, actors }) => {
+                let level = self.loaded_level(level)?;
+                actors.into_iter().try_for_each(|id| self.destroyed_in(cx, level, id))
+            }
+            ToClient::Level(LevelNotice::TornOff { level, actor }) => {
+                self.queue_level_step(cx, LevelStep::Adopt(self.loaded_level(level)?, actor));
+                Ok(())
+            }
             message => self.edit_session(cx, |session| session.hear(message, ours)),
         }
     }
@@ -257,6 +273,7 @@ impl Replica {
                     self.begin_map(cx, notice);
                 }
             }
+            SessionEffect::Level(step) => self.queue_level_step(cx, step),
             SessionEffect::Dismissed => self.gate.release_all(cx, &self.copies),
             SessionEffect::LinkLost => {
                 self.gate.lose_link();
@@ -273,6 +290,7 @@ impl Replica {
 
     fn begin_map(&mut self, cx: &mut Context, notice: MapNotice) {
         self.copies.reset_destroyed(&[]);
+        self.levels.reset_destroyed();
         notice.ending.iter().for_each(|&actor| self.copies.await_end(actor));
         self.gate.begin_map(&cx.store.actors, self.session.fences(), &notice.ending);
         // What has come of the map before goes first.
@@ -315,6 +333,7 @@ impl Replica {
     #[cfg(feature = "replay")]
     pub(crate) fn begin_seek(&mut self, cx: &mut Context, gone: &[ActorId]) {
         self.copies.reset_destroyed(gone);
+        self.levels.reset_destroyed();
         self.drop_torn_off(cx);
         cx.queue.cancel_tear_offs();
     }
@@ -392,6 +411,9 @@ impl Replica {
         if !self.session.is_playing() {
             removals.drain(..).for_each(|removal| self.gate.push(cx, &self.copies, removal));
         }
+        // The game hears of the map only after it has heard that these are over.
+        removals
+            .extend(self.levels.all().map(|level| Queued::Level(LevelStep::End(level.clone()))));
         if removals.is_empty() {
             self.drop_torn_off(cx);
             self.session.begin_loading();
@@ -404,8 +426,14 @@ impl Replica {
 
     /// Returns the removals of the placed actors of earlier maps that the server is not sending.
     fn end_earlier_maps(&mut self, actors: &mut Actors) -> Vec<Queued> {
+        let rows = self.copies.unplace_all_but(self.session.visit());
+        self.end_unplaced(actors, rows)
+    }
+
+    /// Returns the removals of those that are at rest. The server is still sending, or ending, the others.
+    fn end_unplaced(&mut self, actors: &mut Actors, rows: Vec<ActorIndex>) -> Vec<Queued> {
         let mut removals = Vec::new();
-        for row in self.copies.unplace_all_but(self.session.visit()) {
+        for row in rows {
             // One that carries over is an ordinary actor from now on.
             actors[row].home = Home::Spawned;
             let id = actors[row].id;
@@ -433,6 +461,92 @@ impl Replica {
             .find_live(id)
             .filter(|&row| cx.store.actors[row].life() == Life::Unreplicated);
         self.destroy_own(cx, own.as_slice());
+    }
+
+    // Levels.
+
+    pub(crate) fn levels(&self) -> &Levels {
+        &self.levels
+    }
+
+    fn loaded_level(&self, number: u32) -> Result<LevelId, DecodeError> {
+        let found = self.session.levels().loaded().find(|level| level.get() == number);
+        found.ok_or(DecodeError::Invalid("level: it is not loaded"))
+    }
+
+    /// Takes the server's word that an actor which is placed in a level no longer exists.
+    pub(crate) fn destroyed_in(
+        &mut self,
+        cx: &mut Context,
+        level: LevelId,
+        id: ActorId,
+    ) -> Result<(), DecodeError> {
+        let was_known = self.copies.is_destroyed(id);
+        self.applier(cx).destroyed(id)?;
+        if !was_known && self.copies.is_destroyed(id) {
+            self.levels.note_destroyed(level, id);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn queue_level_step(&mut self, cx: &mut Context, step: LevelStep) {
+        if let LevelStep::End(level) = &step {
+            self.copies.forget_destroyed(&self.levels.take_destroyed(level.id));
+        }
+        self.gate.push(cx, &self.copies, Queued::Level(step));
+    }
+
+    pub(crate) fn take_level_step(&mut self, cx: &mut Context, step: LevelStep) -> Option<Event> {
+        match step {
+            LevelStep::Begin(level) => {
+                let is_new = self.session.begin_level(&level) && self.levels.show(&level);
+                return is_new.then_some(Event::LoadLevel(level));
+            }
+            LevelStep::End(level) => self.end_level(cx, level),
+            LevelStep::Adopt(level, id) => {
+                let actor =
+                    cx.store.actors.find_live(id).filter(|_| self.levels.get(level).is_some());
+                actor
+                    .into_iter()
+                    .for_each(|actor| self.set_level(&mut cx.store, actor, Some(level)));
+            }
+        }
+        None
+    }
+
+    /// Ends what is left of a level's actors, and then tells the game.
+    fn end_level(&mut self, cx: &mut Context, level: Level) {
+        self.session.levels_mut().end(&level);
+        let Some(placed) = self.levels.hide(level.id) else { return };
+        let rows = Vec::from_iter(placed.into_iter().filter_map(|id| self.copies.unplace(id)));
+        let is_torn_off = |&row: &ActorIndex| cx.store.actors[row].life() == Life::Unreplicated;
+        let mut own = Vec::from_iter(rows.iter().copied().filter(is_torn_off));
+        own.extend(levels::own_actors(&cx.store, level.id));
+        let removals = self.end_unplaced(&mut cx.store.actors, rows);
+        cx.queue.push_front(Queued::Event(Event::UnloadLevel(level)));
+        self.destroy_own(cx, &own);
+        removals.into_iter().rev().for_each(|removal| cx.queue.push_front(removal));
+    }
+
+    pub(crate) fn finish_loading_level(&mut self, level: LevelId) {
+        self.levels
+            .get(level)
+            .into_iter()
+            .for_each(|level| self.session.levels_mut().finish(level));
+    }
+
+    /// Puts an actor of the game's own in a level, or takes it out.
+    pub(crate) fn set_level(&self, store: &mut Store, actor: ActorIndex, level: Option<LevelId>) {
+        let tags = store.columns.ensure().1;
+        match level {
+            Some(level) => _ = tags.insert(actor, InLevel(level)),
+            None => _ = tags.remove(actor),
+        }
+    }
+
+    pub(crate) fn level_of(&self, store: &Store, actor: ActorIndex) -> Option<LevelId> {
+        let placed = self.copies.placement(store.actors[actor].id).and_then(|placed| placed.level);
+        placed.or(store.columns.get::<InLevel>(actor).map(|tag| tag.0))
     }
 
     // What the game does.
@@ -463,11 +577,11 @@ impl Replica {
     pub(crate) fn place<T: Send + 'static>(
         &mut self,
         cx: &mut Context,
-        name: &str,
+        (level, name): (Option<LevelId>, &str),
         kind: T,
     ) -> Result<ActorIndex, Error> {
         let visit = self.session.placing_on();
-        let id = visit.map.placed_id(name);
+        let id = visit.map.placed_id_in(level, name);
         if self.copies.placement(id).is_some() {
             return Err(Error::AlreadyPlaced { name: name.into() });
         }
@@ -482,7 +596,8 @@ impl Replica {
             self.copies.add(id, row);
             row
         });
-        self.copies.place(id, Placement { visit, receives: self.receives });
+        self.copies.place(id, Placement { visit, level, receives: self.receives });
+        level.into_iter().for_each(|level| self.levels.note_placed(level, id));
         actors[actor].home = Home::Placed;
         if actors[actor].life() == Life::Arriving {
             actors.advance(actor, Transition::GoStale);

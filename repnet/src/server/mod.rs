@@ -3,6 +3,7 @@
 mod builder;
 mod connections;
 mod control;
+mod level_errands;
 mod packets;
 mod peer;
 mod presence;
@@ -232,7 +233,8 @@ impl Server {
     pub fn stats(&self) -> ServerStats {
         let (dropped_calls, events_waiting) =
             (self.world.dropped_calls().clone(), self.world.as_authority().1.queue.len());
-        ServerStats { dropped_calls, events_waiting, ..self.connections.stats() }
+        let levels = self.world.as_authority().0.roster().levels().all().len();
+        ServerStats { dropped_calls, events_waiting, levels, ..self.connections.stats() }
     }
 
     /// The counts and estimates of a player's link, while it has one.

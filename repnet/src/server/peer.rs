@@ -1,6 +1,7 @@
 //! What the server keeps for one connection, and that connection's part in each step of a tick.
 
 use super::control::{ControlLane, MESSAGES_PER_RECEIVE};
+use super::level_errands::LevelErrands;
 use super::packets::{Packets, Scratch, Sources};
 use super::presence::{Holders, Presence};
 use crate::authority::{Authority, LinkFigures, Mail, Posted, TickView};
@@ -38,6 +39,8 @@ pub(super) struct Peer {
     lanes: u8,
     control: ControlLane,
     presence: Presence,
+    /// While there are any.
+    level_errands: Option<Box<LevelErrands>>,
     packets: Packets,
     outbox: Outbox,
     inbox: Inbox,
@@ -62,6 +65,7 @@ impl Peer {
             lanes,
             control: ControlLane::new(now, limits),
             presence: Presence::new(slot, party),
+            level_errands: None,
             packets: Packets::new(shares),
             outbox: Outbox::new(&limits.for_calls()),
             inbox: Inbox::new(&limits.for_calls()),
@@ -104,6 +108,7 @@ impl Peer {
             actors_held: sender.held().len(),
             actors_waiting,
             longest_wait_ticks,
+            levels: authority.roster().levels().held_by(self.party).count(),
             requests_asked: cx.requests.asked_of(Counterpart::Client(self.party)),
             requests_owed: cx.requests.owed_to(Counterpart::Client(self.party)),
             ..ConnectionStats::of_calls(link, &self.outbox, self.lanes, drops)
@@ -413,7 +418,12 @@ impl Peer {
             self.presence.review();
         }
         self.presence.note_changed_facts(mail.facts_changed);
+        for errand in mail.level_errands {
+            self.level_errands.get_or_insert_default().add(errand);
+        }
         for notice in mail.notices {
+            // A client drops its levels with the map, and cannot yet have any of the new one.
+            self.level_errands.take_if(|_| matches!(notice, ToClient::Map(_)));
             // The client completes a join once it has the controller.
             if let ToClient::Joined { joins, .. } = &notice {
                 joins
@@ -448,6 +458,16 @@ impl Peer {
         }
     }
 
+    #[cold]
+    fn run_level_errands(&mut self, now: Duration, view: &TickView<'_>, link: &mut Link) {
+        let Some(mut errands) = self.level_errands.take() else { return };
+        match errands.run(view, (self.party, self.sender()), self.presence.is_caught_up(view), link)
+        {
+            Ok(()) => self.level_errands = Some(errands).filter(|errands| !errands.is_empty()),
+            Err(reason) => self.cut_off(now, link, reason),
+        }
+    }
+
     /// Writes this tick's packets, on any thread. Returns whether it has something to [report](Self::report).
     #[inline]
     pub(super) fn write(
@@ -475,6 +495,9 @@ impl Peer {
             self.presence.release_removals(link);
         }
         self.presence.report_destroyed(view, link);
+        if self.level_errands.is_some() {
+            self.run_level_errands(now, view, link);
+        }
 
         let (slot, fences) = (self.slot, self.control.open_fences(link));
         let (sender, outbox, drops) =

@@ -108,6 +108,11 @@ impl Presence {
         self.joined.is_none_or(|(map, _)| map != view.roster.map().serial)
     }
 
+    /// Whether its client has joined, and has been told what became of all that it had before.
+    pub(super) fn is_caught_up(&self, view: &TickView<'_>) -> bool {
+        !self.is_loading(view) && matches!(self.catch_up, CatchUp::Done)
+    }
+
     /// Of a relevant actor, whether it is on the connection by the end of this tick.
     pub(super) fn will_hold(&self, view: &TickView<'_>, actor: ActorIndex) -> bool {
         !self.is_loading(view) || view.roster.has_joined(self.party) || self.sender.holds(actor)
@@ -221,10 +226,7 @@ impl Presence {
                 self.sender.require(source, actor);
             }
         }
-        view.journal
-            .closing()
-            .iter()
-            .for_each(|&closing| self.close(view, source, holders, closing));
+        view.visit_closing(self.party, |closing| self.close(view, source, holders, closing));
     }
 
     fn open_all(&mut self, view: &TickView<'_>, source: &Source) {
@@ -285,7 +287,7 @@ impl Presence {
                 .iter()
                 .copied()
                 .take_while(|&actor| !sender.is_leaving(actor));
-            *told += name_destroyed(link, settled);
+            *told += name_in_batches(link, settled, ToClient::Destroyed);
         }
         match &mut self.catch_up {
             CatchUp::Done => {}
@@ -296,7 +298,7 @@ impl Presence {
                         .is_some_and(|row| view.actors[row].life() == Life::Replicated)
                 };
                 known.retain(|&actor| !is_sent(actor) && !sender.is_leaving(actor));
-                known.drain(..name_destroyed(link, known.iter().copied()));
+                known.drain(..name_in_batches(link, known.iter().copied(), ToClient::Destroyed));
                 if known.is_empty() {
                     self.catch_up = CatchUp::Awaits(sender.held().collect());
                 }
@@ -312,12 +314,16 @@ impl Presence {
 }
 
 /// Returns how many of them it has named.
-fn name_destroyed(link: &mut Link, mut actors: impl Iterator<Item = ActorId>) -> usize {
+pub(super) fn name_in_batches(
+    link: &mut Link,
+    mut actors: impl Iterator<Item = ActorId>,
+    message: impl Fn(Vec<ActorId>) -> ToClient,
+) -> usize {
     let mut named = 0;
     while link.queued_bytes() < DESTROYED_BACKLOG_BYTES {
         let some = Vec::from_iter(actors.by_ref().take(DESTROYED_PER_MESSAGE));
         let count = some.len();
-        if count == 0 || push_control(link, &ToClient::Destroyed(some)).is_err() {
+        if count == 0 || push_control(link, &message(some)).is_err() {
             break;
         }
         named += count;

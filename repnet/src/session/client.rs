@@ -17,13 +17,14 @@
 //! ```
 
 use super::backoff::Backoff;
+use super::levels::{LevelStep, LevelWishes};
 use super::manifest::Manifest;
 use super::map::{Map, MapSerial};
 use super::message::{Arrival, Join, MapNotice, ToClient, ToServer};
 use super::seats::{SeatStatus, Seats};
 use crate::limits::TEXT_BYTES;
 use crate::secret::Secret;
-use crate::{Error, Event, LeaveReason, Left, Limits, SeatId, Suspended};
+use crate::{Error, Event, LeaveReason, Left, Level, Limits, SeatId, Suspended};
 use repnet_netcore::{ActorId, DecodeError, Tick};
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -96,6 +97,7 @@ pub(crate) enum SessionEffect {
         notice: MapNotice,
         is_new: bool,
     },
+    Level(LevelStep),
     /// The server has dismissed the last seat, so no join will come for what waits for one.
     Dismissed,
     LinkLost,
@@ -130,6 +132,7 @@ pub(crate) struct Session {
     /// The map that the game was last asked to load, until it has done so. The server may have
     /// moved on meanwhile.
     loading: Option<Visit>,
+    levels: LevelWishes,
     pending: PendingJoins,
     /// How many of this link's [fences](ToClient::is_fence) have taken effect.
     fences: u32,
@@ -157,6 +160,7 @@ impl Session {
             progress: Progress::Untold,
             first_tick: Tick::default(),
             loading: None,
+            levels: LevelWishes::default(),
             pending: PendingJoins::default(),
             fences: 0,
             secret,
@@ -183,6 +187,14 @@ impl Session {
 
     pub(crate) fn map(&self) -> &Map {
         &self.map
+    }
+
+    pub(crate) fn levels(&self) -> &LevelWishes {
+        &self.levels
+    }
+
+    pub(crate) fn levels_mut(&mut self) -> &mut LevelWishes {
+        &mut self.levels
     }
 
     /// The map that the game's placed actors are of.
@@ -289,12 +301,28 @@ impl Session {
     /// The game has been asked to load the current map.
     pub(crate) fn begin_loading(&mut self) {
         self.loading = (self.progress == Progress::Loading).then_some(self.visit);
+        self.levels.see_map();
     }
 
     pub(crate) fn finish_loading(&mut self) {
         if self.placing_on() == self.visit && self.progress == Progress::Loading {
             (self.progress, self.loading) = (Progress::Loaded, None);
+            self.levels.see_map();
         }
+    }
+
+    pub(crate) fn wish_for_level(&mut self, name: &str, is_wanted: bool) -> Result<(), Error> {
+        match self.phase {
+            Phase::Ended if is_wanted => Err(Error::NotJoined),
+            // A replay has the levels that the server had.
+            Phase::Watching => Ok(()),
+            _ => self.levels.wish(name, is_wanted),
+        }
+    }
+
+    /// Returns whether the game is to load a level whose turn has come among the events.
+    pub(crate) fn begin_level(&mut self, level: &Level) -> bool {
+        self.phase == Phase::Watching || self.levels.begin(level)
     }
 
     /// Makes every seat leave.
@@ -312,6 +340,7 @@ impl Session {
         }
         (self.phase, self.secret, self.pending) = (Phase::Ended, None, PendingJoins::default());
         self.effects.push_back(SessionEffect::Ended);
+        self.effects.extend(self.levels.abandon().map(SessionEffect::Level));
     }
 
     fn unseat(&mut self, seat: SeatId, reason: LeaveReason) {
@@ -353,6 +382,9 @@ impl Session {
                 self.pending.fences = self.pending.fences.saturating_add(1);
             }
             ToClient::Left { seat, reason } => self.dismiss(seat, reason),
+            ToClient::Level(notice) => {
+                self.effects.extend(self.levels.hear(notice)?.map(SessionEffect::Level))
+            }
             // These are about actors.
             ToClient::Destroyed(_) | ToClient::CaughtUp => {}
         }
@@ -382,6 +414,12 @@ impl Session {
         }
         let needs_loading = if is_new { notice.map.name.is_some() } else { !self.is_loaded() };
         self.progress = if needs_loading { Progress::Loading } else { Progress::Loaded };
+        if is_new {
+            self.levels.travel();
+        }
+        if !needs_loading {
+            self.levels.see_map();
+        }
         self.map = notice.map.clone();
         self.visit =
             Visit { map: self.map.serial, number: self.visit.number.wrapping_add(is_new.into()) };
@@ -475,6 +513,10 @@ impl Session {
             self.link = LinkPhase::Greeted;
             say(ToServer::Hello { digest, resume: self.secret });
         }
+        if self.is_loaded() && self.fences > 0 {
+            let (map, has_joined) = (self.map.serial, self.progress == Progress::Joined);
+            self.levels.speak(has_joined, |report| say(ToServer::Level { map, report }));
+        }
         // A new link first has to hear which map the server is on now.
         if self.progress == Progress::Loaded && self.fences > 0 {
             self.progress = Progress::Reported;
@@ -537,6 +579,7 @@ impl Session {
         (self.link, self.fences) = (LinkPhase::Closed { retry_at: None }, 0);
         self.pending = PendingJoins::default();
         self.replies.clear();
+        self.levels.retract();
     }
 
     /// Ends the session if its grace has run out. Returns whether it is time to dial again.

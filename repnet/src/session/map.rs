@@ -1,6 +1,7 @@
 use crate::limits::TEXT_BYTES;
 use crate::{Error, Value};
 use repnet_netcore::{ActorId, Issuer};
+use repnet_relevancy::LevelId;
 
 /// Counts the maps that a server has had from 1, so that a second visit to one is another map.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Value)]
@@ -11,9 +12,12 @@ impl MapSerial {
         Self(self.0.wrapping_add(1))
     }
 
-    /// The id of the actor that is placed under `name` in this map.
-    pub(crate) fn placed_id(self, name: &str) -> ActorId {
-        ActorId::placed_in_map(Issuer::FIRST, self.0, name)
+    /// The id of the actor that is placed under `name` in this map, or in a level of it.
+    pub(crate) fn placed_id_in(self, level: Option<LevelId>, name: &str) -> ActorId {
+        match level {
+            Some(level) => ActorId::placed_in_level(Issuer::FIRST, level.get(), name),
+            None => ActorId::placed_in_map(Issuer::FIRST, self.0, name),
+        }
     }
 }
 

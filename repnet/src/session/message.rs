@@ -1,5 +1,6 @@
 //! What the two ends say about a session, in order, in the control lane.
 
+use super::levels::{LevelNotice, LevelReport};
 use super::manifest::Manifest;
 use super::map::{Map, MapSerial};
 use crate::secret::Secret;
@@ -28,6 +29,10 @@ pub(crate) enum ToServer {
     Logout {
         seat: SeatId,
     },
+    Level {
+        map: MapSerial,
+        report: LevelReport,
+    },
 }
 
 #[derive(Clone, Debug, Value)]
@@ -48,6 +53,8 @@ pub(crate) enum ToClient {
     Destroyed(Vec<ActorId>),
     /// Every actor that was relevant when the client resumed has arrived.
     CaughtUp,
+    /// About a level of the map that was named last.
+    Level(LevelNotice),
 }
 
 impl ToClient {

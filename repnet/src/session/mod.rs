@@ -1,4 +1,4 @@
-//! Who is in the game: logins, seats, maps and resuming.
+//! Who is in the game: logins, seats, maps, levels and resuming.
 //!
 //! There are two state machines, the authority's [`Roster`] and a client's [`Session`]. Each takes
 //! messages and the time, and leaves effects for its side to carry out. Neither knows of actors,
@@ -7,6 +7,7 @@
 mod backoff;
 mod client;
 mod credentials;
+mod levels;
 mod manifest;
 mod map;
 mod message;
@@ -19,6 +20,7 @@ mod tests;
 pub(crate) use backoff::Backoff;
 pub(crate) use client::{Session, SessionEffect, Visibility, Visit};
 pub(crate) use credentials::Credentials;
+pub(crate) use levels::{LevelEffect, LevelNotice, LevelStep};
 pub(crate) use manifest::Manifest;
 pub(crate) use map::{Map, MapSerial};
 pub(crate) use message::{Arrival, Join, MapNotice, ToClient, ToServer};

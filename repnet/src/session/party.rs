@@ -42,6 +42,15 @@ pub(super) enum Progress {
     Joined(MapSerial),
 }
 
+impl Progress {
+    pub(super) fn map(self) -> Option<MapSerial> {
+        match self {
+            Self::Untold => None,
+            Self::Loading(map) | Self::Loaded(map) | Self::Joined(map) => Some(map),
+        }
+    }
+}
+
 /// The players of one machine. It begins with a connection, and outlives that while they are
 /// suspended.
 #[derive(Debug)]

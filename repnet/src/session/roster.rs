@@ -1,6 +1,7 @@
 //! The authority's list of who is in the game, from a hello to a player and back to nothing.
 
 use super::credentials::Credentials;
+use super::levels::{LevelEffect, LevelRoster};
 use super::map::{Map, MapSerial};
 use super::message::{Arrival, ToServer};
 use super::party::{
@@ -61,6 +62,7 @@ pub(crate) enum RosterEffect {
     Depart(PlayerId),
     ForgetPlayer(PlayerId),
     ForgetParty(PartyId),
+    Level(LevelEffect),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,6 +78,7 @@ pub(crate) struct Roster {
     map: Map,
     /// Of the authority's own copy of the map.
     stage: Stage,
+    levels: LevelRoster,
     is_shut: bool,
     parties: Table<PartyId, Party>,
     players: Table<PlayerId, Player>,
@@ -97,6 +100,7 @@ impl Roster {
             credentials,
             map: Map::default(),
             stage: Stage::Loading,
+            levels: LevelRoster::default(),
             is_shut: false,
             parties: Table::from_iter([(PartyId::LOCAL, Party::new(Phase::Local))]),
             players: Table::default(),
@@ -111,7 +115,7 @@ impl Roster {
 
     #[inline]
     pub(crate) fn poll_effect(&mut self) -> Option<RosterEffect> {
-        self.effects.pop_front()
+        self.effects.pop_front().or_else(|| self.levels.poll_effect().map(RosterEffect::Level))
     }
 
     // Questions.
@@ -119,6 +123,10 @@ impl Roster {
     #[inline]
     pub(crate) fn map(&self) -> &Map {
         &self.map
+    }
+
+    pub(crate) fn levels(&self) -> &LevelRoster {
+        &self.levels
     }
 
     pub(crate) fn grace(&self) -> Duration {
@@ -238,7 +246,7 @@ impl Roster {
     }
 
     pub(crate) fn table_entries(&self) -> usize {
-        self.players.len() + self.parties.len() - 1
+        self.players.len() + self.parties.len() - 1 + self.levels.table_entries()
     }
 
     // What connections do.
@@ -290,6 +298,12 @@ impl Roster {
                 }
             }
             (Phase::Open, ToServer::Logout { seat }) => self.quit(id, seat),
+            (Phase::Open, ToServer::Level { map, report }) => {
+                // One about an earlier map has crossed the news of this one.
+                if map == self.map.serial && party.progress.map() == Some(map) {
+                    self.levels.hear(id, report, self.rules.limits.levels)?;
+                }
+            }
             _ => return Err(LeaveReason::violation("a control message out of turn")),
         }
         Ok(None)
@@ -478,6 +492,7 @@ impl Roster {
         self.stage = if name.is_some() { Stage::Loading } else { Stage::Loaded };
         self.map = Map { serial: self.map.serial.next(), name };
         info!(map = ?self.map, "a map begins");
+        self.levels.travel();
         self.advance_all();
     }
 
@@ -485,6 +500,22 @@ impl Roster {
         if std::mem::replace(&mut self.stage, Stage::Loaded) == Stage::Loading {
             self.advance_all();
         }
+    }
+
+    pub(crate) fn levels_mut(&mut self) -> &mut LevelRoster {
+        &mut self.levels
+    }
+
+    /// Asks a player's machine to load or unload a level, now or once it has joined this map.
+    pub(crate) fn ask(&mut self, player: PlayerId, name: &str, to_load: bool) -> Result<(), Error> {
+        let party = self.playing(player)?;
+        if !party.is_local() {
+            self.levels.ask(party, (name, to_load), self.rules.limits.levels)?;
+        }
+        if self.has_joined(party) {
+            self.levels.send_asks(party);
+        }
+        Ok(())
     }
 
     fn advance_all(&mut self) {
@@ -521,6 +552,7 @@ impl Roster {
             self.admit(id, login).unwrap_or_else(|reason| self.dismiss(id, seat, reason));
         }
         self.finish_travel(id, map);
+        self.levels.send_asks(id);
         self.hand_over_secret(id);
     }
 
@@ -566,6 +598,10 @@ impl Roster {
         let old_seat = std::mem::replace(&mut player.seat, pending.seat);
         player.login = pending.login;
         player.moves = player.moves.wrapping_add(pending.resumes.is_none().into());
+        match pending.resumes {
+            Some(_) => self.levels.resume(from, to),
+            None => self.levels.follow(from, to, self.rules.limits.levels),
+        }
         if self.parties[&from].is_present() {
             self.suspend(from, id);
             self.dismiss(from, old_seat, LeaveReason::Moved);
@@ -705,7 +741,10 @@ impl Roster {
         }
         let empty =
             self.parties.extract_if(.., |_, party| !party.is_present() && party.players.is_empty());
-        self.effects.extend(empty.map(|(id, _)| RosterEffect::ForgetParty(id)));
+        for (id, _) in empty {
+            self.levels.forget(id);
+            self.effects.push_back(RosterEffect::ForgetParty(id));
+        }
         self.needs_sweep = false;
     }
 }

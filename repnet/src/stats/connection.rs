@@ -27,6 +27,8 @@ pub struct ConnectionStats {
     pub actors_waiting: usize,
     /// For how many ticks the oldest of those updates has been put off.
     pub longest_wait_ticks: u64,
+    /// The levels that the client has.
+    pub levels: usize,
     /// The calls to or from the other end that this end dropped, by reason.
     pub dropped_calls: DropCounts,
 }

@@ -25,6 +25,8 @@ pub struct ServerStats {
     pub dropped_calls: DropCounts,
     /// The events that the game has yet to poll.
     pub events_waiting: usize,
+    /// The levels that it has loaded or is loading.
+    pub levels: usize,
 }
 
 impl ServerStats {

@@ -14,7 +14,7 @@ mod references;
 mod surrogate;
 mod tables;
 
-pub(crate) use actors::{Actors, Events, Home, Settings};
+pub(crate) use actors::{Actors, Events, Home, Row, Settings};
 #[cfg(feature = "replay")]
 pub(crate) use builtin::is_builtin;
 pub(crate) use builtin::{Links, PlayerController, PlayerState, Possession};

@@ -1,10 +1,10 @@
 use super::{ActorRef, Side, World};
 use crate::Error;
 use crate::authority::{Audience, Authority};
-use crate::store::{Links, Settings};
+use crate::store::{Home, Links, Settings};
 use repnet_netcore::value::SubObjectRef;
 use repnet_netcore::{ActorId, ActorIndex, Location, PlayerId, SubObjectId};
-use repnet_relevancy::{Group, Relevancy, RelevancyError, Scope};
+use repnet_relevancy::{Group, LevelId, Relevancy, RelevancyError, Scope};
 use repnet_reppropagate::{Condition, Replicate, SubObjects};
 use std::any::type_name;
 use std::fmt;
@@ -303,6 +303,30 @@ impl ActorMut<'_> {
     /// [`Error::NotAuthority`] if this client may not change the actor.
     pub fn set_groups(&mut self, groups: &[Group]) -> Result<&mut Self, Error> {
         self.tune(|relevancy, actor| relevancy.set_groups(actor, groups))
+    }
+
+    /// Puts it in a level, or back in the map. Only clients that have that level receive it, and it
+    /// is destroyed when this machine unloads the level. What it owns or carries stays where it is.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchLevel`], [`Error::PlacedActor`], [`Error::BelongsToPlayer`], or
+    /// [`Error::NotAuthority`] if this client may not change the actor.
+    pub fn set_level(&mut self, level: impl Into<Option<LevelId>>) -> Result<&mut Self, Error> {
+        let (id, index, level) = (self.id(), self.index, level.into());
+        self.changer("move a replicated actor to another level")?;
+        let World { cx, side, .. } = self.world;
+        level.map(|level| side.level(level)).transpose()?;
+        if cx.store.actors[index].home == Home::Placed {
+            return Err(Error::PlacedActor(id));
+        } else if cx.store.is_players(index) {
+            return Err(Error::BelongsToPlayer(id));
+        }
+        match side {
+            Side::Authority(_) => return self.tune(|it, actor| it.set_level(actor, level)),
+            Side::Client(replica) => replica.set_level(&mut cx.store, index, level),
+        }
+        Ok(self)
     }
 
     /// Sets its claim on a budget that cannot fit every change: 1 by default, and 3 for pawns and

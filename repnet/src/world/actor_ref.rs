@@ -113,6 +113,15 @@ impl<'a> ActorRef<'a> {
         }
     }
 
+    /// The level that it is in. A client can tell for the actors that it has placed, and for its own.
+    #[doc(alias = "GetLevel")]
+    pub fn level(self) -> Option<crate::LevelId> {
+        match &self.world.side {
+            Side::Authority(authority) => authority.scene().relevancy().level(self.index),
+            Side::Client(replica) => replica.level_of(&self.world.cx.store, self.index),
+        }
+    }
+
     /// On the authority, how near a viewer must be to receive it.
     pub fn cull_distance(self) -> Option<f64> {
         self.world.side.authority()?.scene().relevancy().cull_distance(self.index)

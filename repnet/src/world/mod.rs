@@ -21,14 +21,15 @@ use crate::limits::TEXT_BYTES;
 use crate::queue::{Origin, Queued};
 use crate::replica::Replica;
 use crate::seen::Seen;
+use crate::session::{LevelStep, MapSerial};
 use crate::store::{Home, Mut, PlayerState};
 use crate::time::{Correction, InputEncoder, ReplicaTime, Step};
-use crate::{Call, Error, Event, LeaveReason, LoadMap, LoginId, Removed, SeatId, Spawned};
+use crate::{Call, Error, Event, LeaveReason, Level, LoadMap, LoginId, Removed, SeatId, Spawned};
 use call_writer::CallWriter;
 use possessor::By;
 use repnet_netcore::value::{SubObjectRef, Value};
 use repnet_netcore::{ActorId, ActorIndex, Location, NetMode, PlayerId, Role, Tick};
-use repnet_relevancy::{Group, Scope};
+use repnet_relevancy::{Group, LevelId, Scope};
 use repnet_reppropagate::{Replicate, SubObjects};
 use repnet_rpc::{Admission, CallTable, DropCounts, Incoming, Outgoing, Owner, Route, Rpc, Target};
 use repnet_rpc::{CallError, DropReason, Request, RequestId, Responder};
@@ -548,26 +549,39 @@ impl World {
     /// room for another actor.
     #[doc(alias = "bNetStartup")]
     pub fn place<T: Replicate>(&mut self, name: &str, kind: T) -> Result<ActorMut<'_>, Error> {
+        self.place_at((None, name), kind)
+    }
+
+    fn place_at<T: Replicate>(
+        &mut self,
+        at: (Option<LevelId>, &str),
+        kind: T,
+    ) -> Result<ActorMut<'_>, Error> {
         self.cx.store.registered::<T>()?;
         let index = match &mut self.side {
-            Side::Authority(authority) => authority.place(&mut self.cx, name, kind)?,
-            Side::Client(replica) => replica.place(&mut self.cx, name, kind)?,
+            Side::Authority(authority) => authority.place(&mut self.cx, at, kind)?,
+            Side::Client(replica) => replica.place(&mut self.cx, at, kind)?,
         };
         Ok(ActorMut { world: self, index })
     }
 
     /// The id of the actor that is, or will be, placed under this name on the current map.
     pub fn placed_id(&self, name: &str) -> ActorId {
+        self.placing_on().placed_id_in(None, name)
+    }
+
+    fn placing_on(&self) -> MapSerial {
         match &self.side {
-            Side::Authority(authority) => authority.roster().map().serial.placed_id(name),
-            Side::Client(replica) => replica.session().placing_on().map.placed_id(name),
+            Side::Authority(authority) => authority.roster().map().serial,
+            Side::Client(replica) => replica.session().placing_on().map,
         }
     }
 
     /// Changes the map, and keeps every connection.
     ///
     /// Players' controllers and states, local actors and those in `keep` carry over. The rest are
-    /// destroyed, pawns included. Every machine gets [`Event::LoadMap`], and each player joins again.
+    /// destroyed, pawns included. Every level is unloaded, every machine gets [`Event::LoadMap`],
+    /// and each player joins again.
     ///
     /// # Errors
     ///
@@ -578,6 +592,127 @@ impl World {
         // They are of this map, and must not hold its last calls back until the next join.
         self.send_notices();
         self.side.authority_to("travel")?.travel(&mut self.cx, Some(map.into()), keep)
+    }
+}
+
+/// # Levels
+impl World {
+    /// Loads a level of the current map on this machine, unless that has been done. An
+    /// [`Event::LoadLevel`] follows.
+    ///
+    /// On a client this is a wish, which lasts until it unloads the level or the map changes. The
+    /// event comes once it has joined and the server has loaded the level, and again for each time
+    /// that the server loads it anew. A replay has the server's levels, whatever it wishes.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OverLimit`] for a name of more than 256 bytes or a client that wants more than
+    /// [`Limits::levels`](crate::Limits::levels), or [`Error::NotJoined`] on one that has left.
+    #[doc(alias = "LoadStreamLevel")]
+    pub fn load_level(&mut self, name: &str) -> Result<(), Error> {
+        match &mut self.side {
+            Side::Authority(authority) => authority.load_level(&mut self.cx, name),
+            Side::Client(replica) => {
+                replica.edit_session(&mut self.cx, |session| session.wish_for_level(name, true))
+            }
+        }
+    }
+
+    /// Unloads a level on this machine, if it has it or wants it. An [`Event::UnloadLevel`] follows.
+    ///
+    /// The authority destroys the level's actors at once. A client loses them when the server has
+    /// heard, and their last calls have run.
+    #[doc(alias = "UnloadStreamLevel")]
+    pub fn unload_level(&mut self, name: &str) {
+        match &mut self.side {
+            Side::Authority(authority) => authority.unload_level(&mut self.cx, name),
+            // It fails only for a name that no level can have.
+            Side::Client(replica) => {
+                _ = replica
+                    .edit_session(&mut self.cx, |session| session.wish_for_level(name, false))
+            }
+        }
+    }
+
+    /// Says that the level of an [`Event::LoadLevel`] is loaded here. Clients are offered it once the
+    /// authority has said so, and each gets its actors once it has too. For a load that is over, this
+    /// does nothing.
+    pub fn finish_loading_level(&mut self, level: LevelId) {
+        match &mut self.side {
+            Side::Authority(authority) => {
+                authority.edit_roster(&mut self.cx, |roster| roster.levels_mut().finish(level))
+            }
+            Side::Client(replica) => replica.finish_loading_level(level),
+        }
+    }
+
+    /// Like [`place`](Self::place), for an actor that is part of a level. Its name need only be
+    /// unique there.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchLevel`], or those of [`place`](Self::place).
+    pub fn place_in<T: Replicate>(
+        &mut self,
+        level: LevelId,
+        name: &str,
+        kind: T,
+    ) -> Result<ActorMut<'_>, Error> {
+        self.side.level(level)?;
+        self.place_at((Some(level), name), kind)
+    }
+
+    /// The id of the actor that is, or will be, placed under this name in this load of a level.
+    pub fn placed_id_in(&self, level: LevelId, name: &str) -> ActorId {
+        self.placing_on().placed_id_in(Some(level), name)
+    }
+
+    /// This machine's load of a level, finished or not. A client has it from its
+    /// [`Event::LoadLevel`] until its actors go.
+    pub fn level(&self, name: &str) -> Option<LevelId> {
+        let found = match &self.side {
+            Side::Authority(authority) => authority.roster().levels().find(name),
+            Side::Client(replica) => replica.levels().all().find(|level| level.name() == name),
+        };
+        found.map(Level::id)
+    }
+
+    /// Each [`level`](Self::level) of this machine, in the order that the server loaded them.
+    pub fn levels(&self) -> impl Iterator<Item = &Level> {
+        let own = self.side.authority().into_iter().flat_map(|it| it.roster().levels().all());
+        own.chain(self.side.replica().into_iter().flat_map(|replica| replica.levels().all()))
+    }
+
+    /// The names of the levels that this machine has loaded or been asked to, and has not unloaded.
+    /// A client may not have them yet.
+    pub fn wanted_levels(&self) -> impl Iterator<Item = &str> {
+        let own = self.side.authority().into_iter().flat_map(|it| it.roster().levels().all());
+        let wished = self.side.replica().into_iter().flat_map(|it| it.session().levels().wanted());
+        own.map(Level::name).chain(wished)
+    }
+
+    /// Has a player's client [load](Self::load_level) a level, as if its own game had. It hears of
+    /// this once, even if it is suspended or loading the map, and again if it is restarted. A player
+    /// on the authority has every level already.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchPlayer`], [`Error::OverLimit`] as for [`load_level`](Self::load_level), or
+    /// [`Error::NotAuthority`] on a client.
+    #[doc(alias = "ClientUpdateLevelStreamingStatus")]
+    pub fn ask_to_load_level(&mut self, player: PlayerId, name: &str) -> Result<(), Error> {
+        let authority = self.side.authority_to("ask a player to load a level")?;
+        authority.edit_roster(&mut self.cx, |roster| roster.ask(player, name, true))
+    }
+
+    /// Likewise has it [unload](Self::unload_level) one, for all the players on that machine.
+    ///
+    /// # Errors
+    ///
+    /// As for [`ask_to_load_level`](Self::ask_to_load_level).
+    pub fn ask_to_unload_level(&mut self, player: PlayerId, name: &str) -> Result<(), Error> {
+        let authority = self.side.authority_to("ask a player to unload a level")?;
+        authority.edit_roster(&mut self.cx, |roster| roster.ask(player, name, false))
     }
 }
 
@@ -1084,6 +1219,12 @@ impl World {
                 return Some(Event::LoadMap(LoadMap { name: name? }));
             }
             (Queued::BeginMap(name), Side::Client(replica)) => return replica.show_map(cx, name),
+            (Queued::Level(LevelStep::Begin(level)), Side::Authority(authority)) => {
+                return authority.show_level(level);
+            }
+            (Queued::Level(step), Side::Client(replica)) => {
+                return replica.take_level_step(cx, step);
+            }
             (Queued::Settle(holder), _) => cx.queue.tell_holders(cx.store.settle(holder)),
             (Queued::Free(index), Side::Authority(_)) => {
                 cx.queue.tell_holders(cx.store.free(index))

@@ -1,6 +1,6 @@
 use super::{Side, World};
 use crate::store::{PlayerState, Possession};
-use crate::{Login, SeatId};
+use crate::{Level, Login, SeatId};
 use repnet_netcore::{ActorId, PlayerId};
 use std::fmt;
 use std::time::Duration;
@@ -87,6 +87,19 @@ impl<'a> PlayerRef<'a> {
             .side
             .authority()
             .is_some_and(|authority| authority.roster().is_suspended(self.id))
+    }
+
+    /// On the authority, the levels that its machine has. A suspended player keeps those that it had.
+    pub fn levels(self) -> impl Iterator<Item = &'a Level> {
+        self.world.side.authority().into_iter().flat_map(move |authority| {
+            let ids = authority.scene().relevancy().levels_of(self.id);
+            ids.iter().filter_map(|&level| authority.roster().levels().get(level))
+        })
+    }
+
+    /// Whether one of its [`levels`](Self::levels) has this name.
+    pub fn has_level(self, name: &str) -> bool {
+        self.levels().any(|level| level.name() == name)
     }
 
     /// On the authority, the round-trip time to its client. `None` while it has no link.

@@ -1,9 +1,9 @@
-use crate::Error;
 use crate::authority::Authority;
 use crate::context::{Context, Counterpart};
 use crate::replica::Replica;
 use crate::session::Seats;
 use crate::store::{Linker, Store};
+use crate::{Error, Level, LevelId};
 use repnet_netcore::ActorIndex;
 use repnet_rpc::{CallError, CallTable, Outgoing};
 
@@ -52,6 +52,14 @@ impl Side {
             Self::Authority(authority) => authority.seats(),
             Self::Client(replica) => replica.session().seats(),
         }
+    }
+
+    pub(super) fn level(&self, id: LevelId) -> Result<&Level, Error> {
+        let found = match self {
+            Self::Authority(authority) => authority.roster().levels().get(id),
+            Self::Client(replica) => replica.levels().get(id),
+        };
+        found.ok_or(Error::NoSuchLevel(id))
     }
 
     pub(super) fn linker<'a>(&'a mut self, store: &'a mut Store) -> Linker<'a> {

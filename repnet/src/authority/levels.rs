@@ -1,0 +1,80 @@
+//! What the authority keeps about its levels' actors. Relevancy knows which are in which.
+
+use foldhash::HashMap;
+use repnet_netcore::ActorId;
+use repnet_netcore::memory::shrink_map_if_sparse;
+use repnet_relevancy::LevelId;
+use std::ops::Range;
+
+/// Placed actors that were destroyed or torn off, oldest first.
+pub(super) type Gone = indexmap::IndexSet<ActorId, foldhash::fast::RandomState>;
+
+/// Something that a connection must tell its client of a level, once the removals before it are in.
+#[derive(Clone, Debug)]
+pub(crate) enum LevelErrand {
+    /// These of the level's [gone](Levels::gone) actors.
+    Destroyed(LevelId, Range<usize>),
+    TornOff(LevelId, ActorId),
+    Released(String),
+}
+
+#[derive(Debug, Default)]
+struct Load {
+    gone: Gone,
+    /// Whether the game has polled its load event, and so is owed an unload event.
+    is_shown: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Levels {
+    loads: HashMap<LevelId, Load>,
+    /// Those that were unloaded in this tick, each with its run of the journal's closing actors.
+    /// Players keep them until the tick ends, to get those actors' last states and calls.
+    unloaded: Vec<(LevelId, Range<usize>)>,
+}
+
+impl Levels {
+    pub(super) fn load(&mut self, level: LevelId) {
+        self.loads.insert(level, Load::default());
+    }
+
+    /// Returns whether the game is still to load it.
+    pub(super) fn show(&mut self, level: LevelId) -> bool {
+        self.loads.get_mut(&level).map(|load| load.is_shown = true).is_some()
+    }
+
+    /// Returns whether the game has heard of it.
+    pub(super) fn unload(&mut self, level: LevelId, closing: Range<usize>) -> bool {
+        self.unloaded.push((level, closing));
+        self.loads.remove(&level).is_some_and(|load| load.is_shown)
+    }
+
+    #[inline]
+    pub(crate) fn unloaded(&self) -> &[(LevelId, Range<usize>)] {
+        &self.unloaded
+    }
+
+    /// Its placed actors that were destroyed or torn off, oldest first.
+    pub(crate) fn gone(&self, level: LevelId) -> &indexmap::set::Slice<ActorId> {
+        self.loads.get(&level).map_or(indexmap::set::Slice::new(), |load| load.gone.as_slice())
+    }
+
+    pub(super) fn is_gone(&self, level: LevelId, actor: ActorId) -> bool {
+        self.loads.get(&level).is_some_and(|load| load.gone.contains(&actor))
+    }
+
+    /// Returns its place among the level's gone actors.
+    pub(super) fn note_gone(&mut self, level: LevelId, actor: ActorId) -> Range<usize> {
+        let place = self.loads.entry(level).or_default().gone.insert_full(actor).0;
+        place..place + 1
+    }
+
+    /// Returns the levels that have been unloaded.
+    #[inline]
+    pub(super) fn end_tick(&mut self) -> impl Iterator<Item = LevelId> + use<> {
+        if !self.unloaded.is_empty() {
+            shrink_map_if_sparse(&mut self.loads);
+        }
+        std::mem::take(&mut self.unloaded).into_iter().map(|(level, _)| level)
+    }
+}
