@@ -18,4 +18,16 @@ struct Pose {
     x: f32,
 }
 
+#[derive(Replicate, Default)]
+struct Chest {
+    #[net(reset)]
+    gold: u8,
+}
+
+#[derive(Replicate, Default)]
+struct Seed {
+    #[net(when = InitialOrOwner, reset)]
+    value: u8,
+}
+
 fn main() {}
