@@ -43,7 +43,7 @@ pub use repnet_netcore::{
     ActorId, ActorIndex, DecodeError, PacketNumber, SubObjectId, Tick, Verdict,
 };
 pub use sender::{ChunkPart, Hold, Room, Sender, Staged, Vouch};
-pub use source::{Committed, Source, SourceConfig, Warning};
+pub use source::{Committed, MAX_TIED_ACTORS, Source, SourceConfig, Warning};
 pub use tracked::Tracked;
 pub use wire::Removal;
 

@@ -30,10 +30,16 @@ pub(crate) enum Op {
     Piece,
     /// A kind of item that came after this release.
     Extension,
+    /// The rest of the chunk is applied in full or not at all.
+    Tie,
+    /// A piece of a transfer whose body is a chunk.
+    BundlePiece,
+    /// The actor is as good as removed, and stays only for its calls.
+    Parting,
 }
 
 impl Op {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 12] = [
         Self::SameForm,
         Self::EarlierForm,
         Self::OwnForm,
@@ -43,6 +49,9 @@ impl Op {
         Self::Restart,
         Self::Piece,
         Self::Extension,
+        Self::Tie,
+        Self::BundlePiece,
+        Self::Parting,
     ];
 
     pub(crate) const fn code(self) -> u64 {

@@ -74,6 +74,13 @@ impl Forms {
         self.current = None;
     }
 
+    /// Becomes a copy of `other`, in the memory that it has.
+    pub(crate) fn copy_from(&mut self, other: &Self) {
+        self.kept.clone_from(&other.kept);
+        self.columns.clone_from(&other.columns);
+        self.current = other.current;
+    }
+
     #[inline]
     pub(crate) fn columns_of(&self, form: Form) -> &[Column] {
         &self.columns[form.start..form.end]

@@ -12,6 +12,11 @@ pub(crate) enum Item {
     Removal(Removal),
     /// Its bytes follow.
     Piece(Piece),
+    /// Its bytes follow.
+    BundlePiece(Piece),
+    Parting(Removal),
+    /// The start of tied changes. Its channel is 0.
+    Tie,
     /// A restart, or an extension that may be skipped and has been. Its channel is 0.
     Nothing,
 }
@@ -40,9 +45,10 @@ impl<'a> Items<'a> {
         let item = match Op::read(input)? {
             op @ (Op::SameForm | Op::EarlierForm | Op::OwnForm | Op::NewForm) => Item::Delta(op),
             Op::Whole => Item::Whole,
-            Op::Removal => {
-                Item::Removal(Removal::read(input)?.ok_or(DecodeError::Invalid("removal"))?)
-            }
+            Op::Removal => Item::Removal(read_reason(input)?),
+            Op::Parting => Item::Parting(read_reason(input)?),
+            Op::BundlePiece => Item::BundlePiece(Piece::read(input)?),
+            Op::Tie => return Ok(Some((0, Item::Tie))),
             Op::Piece => Item::Piece(Piece::read(input)?),
             Op::Restart => {
                 self.next_channel = 0;
@@ -53,6 +59,11 @@ impl<'a> Items<'a> {
         self.next_channel = channel.saturating_add(1);
         Ok(Some((channel, item)))
     }
+}
+
+#[inline]
+fn read_reason(input: &mut BitReader<'_>) -> Result<Removal, DecodeError> {
+    Removal::read(input)?.ok_or(DecodeError::Invalid("removal"))
 }
 
 /// No kind is defined yet. Those with odd numbers may be skipped by a reader that lacks them.

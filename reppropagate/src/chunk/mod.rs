@@ -3,7 +3,7 @@
 //!
 //! ```text
 //! chunk     = item… padding                                        Items
-//! item      = gap op (delta | whole | reason | piece | extension)  Items
+//! item      = gap op [delta | whole | reason | piece | extension]  Items
 //! delta     = form steps [entries]                                 Forms
 //! whole     = head words entries                                   WholeHead
 //! piece     = head bytes                                           Piece

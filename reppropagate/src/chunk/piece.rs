@@ -15,6 +15,11 @@ pub(crate) struct Piece {
 }
 
 impl Piece {
+    /// A piece that has every block.
+    pub(crate) fn all(age: u64, transfer_bytes: usize) -> Self {
+        Self { age, transfer_bytes, first_block: 0, blocks: transfer_bytes.div_ceil(BLOCK_BYTES) }
+    }
+
     /// The part of the transfer that it carries.
     pub(crate) fn bytes(&self) -> Range<usize> {
         let end = (self.first_block + self.blocks).saturating_mul(BLOCK_BYTES);

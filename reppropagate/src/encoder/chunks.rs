@@ -17,6 +17,14 @@ use std::ops::Range;
 pub(crate) enum Note {
     Removal { channel: u32 },
     Piece { channel: u32, stamp: Stamp, blocks: Range<u32> },
+    Exit(Exit),
+}
+
+/// A closing channel's part in a tied change: any last state, and then a removal or a parting.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Exit {
+    pub(crate) channel: u32,
+    pub(crate) is_removal: bool,
 }
 
 /// Where a chunk starts in each of the lists.
@@ -37,6 +45,7 @@ struct Position {
     /// The channel that a gap of zero stands for.
     next: u32,
     form: Option<FormId>,
+    has_tie: bool,
 }
 
 /// A point to which staging can be undone.
@@ -160,7 +169,24 @@ impl Chunks {
         self.starts.push(start);
         self.sealed_updates = start.updates;
         let cursor = Cursor { bits: start.byte * 8, partial: 0 };
-        self.position = Position { cursor, limit: end * 8, next: 0, form: None };
+        self.position = Position { cursor, limit: end * 8, next: 0, form: None, has_tie: false };
+    }
+
+    /// Sees to it that a chunk is open, whose items from here on are applied together.
+    pub(crate) fn begin_tie(&mut self) {
+        if self.free_bits() < (gamma_bits(0) + Op::Tie.bits()) as usize {
+            self.open();
+        }
+        if !std::mem::replace(&mut self.position.has_tie, true) {
+            self.put_gamma(0);
+            self.put_op(Op::Tie);
+        }
+    }
+
+    /// Records that the open chunk updates this channel.
+    #[inline]
+    pub(crate) fn record_channel(&mut self, channel: u32) {
+        self.record(channel / PAGE as u32, 1 << (channel % PAGE as u32));
     }
 
     /// Records that the open chunk updates these channels of a page.
@@ -187,7 +213,9 @@ impl Chunks {
         pairs: &Pairs,
         due: u64,
     ) -> u64 {
-        let Position { cursor, limit, next, form: Some(form) } = self.position else { return due };
+        let Position { cursor, limit, next, form: Some(form), .. } = self.position else {
+            return due;
+        };
         let (base, (source, cases, reruns)) = (page * PAGE as u32, from);
         let len = cases.forms.get(form).payload_bits;
         if due == 0 || len > INLINE_BITS || limit == 0 {

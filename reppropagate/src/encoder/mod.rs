@@ -8,13 +8,13 @@ mod reruns;
 mod run;
 
 pub(crate) use cases::{Body, Delta};
-pub(crate) use chunks::{Checkpoint, Note};
+pub(crate) use chunks::{Checkpoint, Exit, Note};
 #[cfg(test)]
 pub(crate) use reruns::REPEATS;
 
 use crate::Source;
 use crate::gaps::Gaps;
-use crate::pairs::{PAGE, Pair, Pairs};
+use crate::pairs::{Pair, Pairs};
 use crate::wire::{Op, Span};
 use cases::{Bits, Cases};
 use chunks::Chunks;
@@ -194,7 +194,7 @@ impl Encoder {
     pub(crate) fn update(&mut self, channel: u32, body: Body) -> bool {
         let fits = self.item(channel, body);
         if fits {
-            self.chunks.record(channel / PAGE as u32, 1 << (channel % PAGE as u32));
+            self.chunks.record_channel(channel);
         }
         fits
     }

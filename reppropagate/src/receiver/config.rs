@@ -18,7 +18,7 @@ pub struct ReceiverConfig {
     /// The most actors that the server may replicate here at once. 4,194,304 by default.
     pub max_actors: u32,
     /// The largest update that may arrive in pieces. 16 MiB by default, which is ample for actors
-    /// of 1 MiB.
+    /// of 1 MiB. A tied change of many actors is held only to `max_bytes`.
     pub max_update_bytes: usize,
     /// How many boxes and collections a value may have inside one another. 32 by default.
     pub max_nesting: u32,

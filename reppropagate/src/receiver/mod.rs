@@ -60,6 +60,8 @@ pub struct Receiver {
     latest: Tick,
     error: Option<DecodeError>,
     forms: Forms,
+    /// The forms of a look ahead through a chunk.
+    forms_ahead: Forms,
     edits: Edits,
     whole: Whole,
     /// It reads every delta by itself, as the twin that [`Run`] is tested against.
@@ -83,6 +85,7 @@ impl Receiver {
             latest: Tick::default(),
             error: None,
             forms: Forms::default(),
+            forms_ahead: Forms::default(),
             whole: Whole::default(),
             #[cfg(test)]
             is_plain: false,
@@ -163,9 +166,7 @@ impl Receiver {
         self.forms.clear();
         let (items, mut intake) = (&mut Items::new(chunk), Intake::Taken);
         while let Some((channel, item)) = items.read()? {
-            if channel >= self.config.max_actors {
-                return Err(DecodeError::Invalid("channel: it is over the receiver's actor limit"));
-            }
+            self.check_channel(channel)?;
             if let Item::Delta(op) = item {
                 let form = self.forms.read(op, &mut items.input)?;
                 if self.read_delta(channel, tick, form, &mut items.input, replica)?
@@ -174,6 +175,11 @@ impl Receiver {
                     intake = Intake::Refused;
                 }
                 self.read_run(tick, items, replica)?;
+            } else if let Item::Tie = item {
+                if !self.can_apply_all(tick, items.clone())? {
+                    intake = Intake::Refused;
+                    break;
+                }
             } else {
                 self.read_other(channel, tick, item, &mut items.input, replica)?;
             }
@@ -184,6 +190,39 @@ impl Receiver {
         self.edits.trim();
         self.pieces.trim();
         self.check_memory().map(|()| intake)
+    }
+
+    /// Whether every delta in the rest of a chunk has its baseline. Nothing else is ever refused.
+    #[inline(never)]
+    fn can_apply_all(&mut self, tick: Tick, mut items: Items<'_>) -> Result<bool, DecodeError> {
+        self.forms_ahead.copy_from(&self.forms);
+        while let Some((channel, item)) = items.read()? {
+            let input = &mut items.input;
+            match item {
+                Item::Delta(op) => {
+                    let form = self.forms_ahead.read(op, input)?;
+                    input.skip(form.payload_bits)?;
+                    if form.has_entries {
+                        self.edits.read(input, self.config.max_bytes)?;
+                    }
+                    let slot = self.slots.awaiting(channel, tick);
+                    if slot.is_some_and(|(it, _)| !it.states.takes_delta_from(form.baseline(tick)))
+                    {
+                        return Ok(false);
+                    }
+                }
+                Item::Whole => {
+                    let shape = self.parse_whole(tick, input)?;
+                    self.shapes.release(shape);
+                }
+                Item::Piece(piece) | Item::BundlePiece(piece) => {
+                    input.skip(piece.bytes().len().saturating_mul(8))?
+                }
+                Item::Tie => return Err(DecodeError::Invalid("tie: a chunk has one at most")),
+                Item::Removal(_) | Item::Parting(_) | Item::Nothing => {}
+            }
+        }
+        Ok(true)
     }
 
     /// Applies any one delta.
@@ -292,10 +331,31 @@ impl Receiver {
             Item::Removal(why) if !self.slots.is_past(channel, tick) => {
                 self.remove(channel, tick, why, replica)
             }
-            Item::Removal(_) | Item::Nothing => {}
-            Item::Delta(_) => unreachable!("the caller reads deltas"),
+            Item::BundlePiece(piece) => {
+                self.read_bundle_piece(channel, tick - piece.age, piece, input, replica)?
+            }
+            // Its last state may be of this very tick.
+            Item::Parting(why) if !self.slots.is_past(channel, tick + 1) => {
+                let slot = self.slots.get(channel).filter(|slot| slot.is_open());
+                slot.into_iter().for_each(|slot| replica.part(slot.index, why));
+            }
+            Item::Removal(_) | Item::Parting(_) | Item::Nothing => {}
+            Item::Delta(_) | Item::Tie => unreachable!("the caller reads these"),
         }
         self.check_memory()
+    }
+
+    /// Reads a whole update into `whole` and `edits`. The caller becomes a user of its shape.
+    fn parse_whole(
+        &mut self,
+        tick: Tick,
+        input: &mut BitReader<'_>,
+    ) -> Result<ShapeId, DecodeError> {
+        self.whole.head.read(&self.registry, tick, input)?;
+        let id = self.shapes.acquire(&self.registry, &self.whole.head.components);
+        self.whole.read_words(&self.shapes[id], input)?;
+        self.edits.read(input, self.config.max_bytes)?;
+        self.edits.fit(&self.shapes[id]).map(|()| id)
     }
 
     fn read_whole(
@@ -305,18 +365,13 @@ impl Receiver {
         input: &mut BitReader<'_>,
         replica: &mut impl Replica,
     ) -> Result<(), DecodeError> {
-        self.whole.head.read(&self.registry, tick, input)?;
-        let id = self.shapes.acquire(&self.registry, &self.whole.head.components);
-        let shape = &self.shapes[id];
-        self.whole.read_words(shape, input)?;
-        self.edits.read(input, self.config.max_bytes)?;
-        self.edits.fit(shape)?;
+        let id = self.parse_whole(tick, input)?;
         if !self.slots.is_past(channel, tick) {
             return self.apply_whole(channel, tick, id, replica);
         }
         if let Some(slot) = self.slots.get_mut(channel) {
             self.held_bytes -= slot.states.heap_bytes();
-            self.whole.add_late(slot, tick, id, shape);
+            self.whole.add_late(slot, tick, id, &self.shapes[id]);
             self.held_bytes += slot.states.heap_bytes();
         }
         self.shapes.release(id);
@@ -383,14 +438,7 @@ impl Receiver {
         if piece.transfer_bytes > self.config.max_update_bytes {
             return Err(DecodeError::Invalid("update: it is over the receiver's size limit"));
         }
-        self.pieces.bytes.clear();
-        input.read_bytes(piece.bytes().len(), &mut self.pieces.bytes)?;
-        if self.slots.is_past(channel, tick) || !self.pieces.add(channel, tick, piece)? {
-            return Ok(());
-        }
-
-        self.pieces.supersede(channel, tick);
-        let bytes = std::mem::take(&mut self.pieces.bytes);
+        let Some(bytes) = self.assemble(channel, tick, piece, input)? else { return Ok(()) };
         let body = &mut BitReader::new(&bytes);
         let removal = Removal::read(body)?;
         self.read_whole(channel, tick, body, replica)?;
@@ -399,6 +447,52 @@ impl Receiver {
         }
         self.pieces.bytes = bytes;
         Ok(())
+    }
+
+    /// Files a piece of the bundle of `tick`, and applies all its items if it is now complete.
+    fn read_bundle_piece(
+        &mut self,
+        carrier: u32,
+        tick: Tick,
+        piece: Piece,
+        input: &mut BitReader<'_>,
+        replica: &mut impl Replica,
+    ) -> Result<(), DecodeError> {
+        if piece.transfer_bytes > self.config.max_bytes {
+            return Err(OVER_MEMORY_LIMIT);
+        }
+        let Some(bytes) = self.assemble(carrier, tick, piece, input)? else { return Ok(()) };
+        if self.slots.get(carrier).is_some_and(Slot::is_open) {
+            return Err(DecodeError::Invalid("bundle on a channel in use"));
+        }
+        // With no actor there, this only keeps a late piece from starting it again.
+        self.remove(carrier, tick, Removal::Destroyed, replica);
+        let mut items = Items::new(&bytes);
+        while let Some((channel, item)) = items.read()? {
+            self.check_channel(channel)?;
+            if matches!(item, Item::Delta(_) | Item::Tie | Item::BundlePiece(_)) {
+                return Err(DecodeError::Invalid("kind of item in a bundle"));
+            }
+            self.read_other(channel, tick, item, &mut items.input, replica)?;
+        }
+        Ok(())
+    }
+
+    /// Files a piece. Returns its transfer if that is now complete.
+    fn assemble(
+        &mut self,
+        channel: u32,
+        tick: Tick,
+        piece: Piece,
+        input: &mut BitReader<'_>,
+    ) -> Result<Option<Vec<u8>>, DecodeError> {
+        self.pieces.bytes.clear();
+        input.read_bytes(piece.bytes().len(), &mut self.pieces.bytes)?;
+        if self.slots.is_past(channel, tick) || !self.pieces.add(channel, tick, piece)? {
+            return Ok(None);
+        }
+        self.pieces.supersede(channel, tick);
+        Ok(Some(std::mem::take(&mut self.pieces.bytes)))
     }
 
     /// Closes a channel, whose spawn may never have arrived.
@@ -417,6 +511,12 @@ impl Receiver {
             replica.remove(slot.index, detail.id, why);
         }
         self.held_bytes -= self.slots.vacate(channel);
+    }
+
+    #[inline]
+    fn check_channel(&self, channel: u32) -> Result<(), DecodeError> {
+        let over = DecodeError::Invalid("channel: it is over the receiver's actor limit");
+        if channel < self.config.max_actors { Ok(()) } else { Err(over) }
     }
 
     fn check_memory(&self) -> Result<(), DecodeError> {

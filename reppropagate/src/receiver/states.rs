@@ -102,6 +102,14 @@ impl States {
         self.is_state_up_to(self.oldest, limit)
     }
 
+    /// Whether [`seek`](Self::seek) and [`make_room`](Self::make_room) would both succeed.
+    pub(super) fn takes_delta_from(&self, baseline: Tick) -> bool {
+        let limit = header(baseline, true);
+        let place = self.last_up_to(limit);
+        let can_grow = self.ring.len() < MAX_STATES * self.stride as usize;
+        self.is_state_up_to(place, limit) && (can_grow || place != self.oldest || !self.is_full())
+    }
+
     /// The last place with a header of `limit` at most, or else the oldest.
     #[inline(always)]
     fn last_up_to(&self, limit: u64) -> Place {

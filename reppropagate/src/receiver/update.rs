@@ -36,6 +36,13 @@ pub trait Replica {
         Ok(false)
     }
 
+    /// Says that a tied change takes an actor away, whose [removal](Self::remove) has to wait for
+    /// a [hold](crate::Sender::leave_with_hold). Keep it from all but its calls until then. This may
+    /// be said more than once.
+    fn part(&mut self, index: ActorIndex, why: Removal) {
+        let _ = (index, why);
+    }
+
     /// Takes an actor away.
     fn remove(&mut self, index: ActorIndex, actor: ActorId, why: Removal);
 }

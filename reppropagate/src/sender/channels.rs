@@ -42,16 +42,24 @@ pub(super) struct Sets {
     pub(super) exposed: u64,
     /// A budget put it off, at [`Detail::due`].
     pub(super) put_off: u64,
+    /// It goes only with its [group](super::groups). A closing channel can then be pending too.
+    pub(super) tied: u64,
     /// No held actor is outside these rows.
     pub(super) lowest_actor: u32,
     pub(super) highest_actor: u32,
 }
 
 impl Sets {
-    /// The channels that want an update and can have one.
+    /// The channels that want an update and can have one of their own.
     #[inline]
     pub(super) fn due(&self) -> u64 {
-        self.pending & !(self.in_transfer | self.blocked)
+        self.pending & !(self.in_transfer | self.blocked | self.tied)
+    }
+
+    /// The channels that want an update, and wait only for the budget or for their tie.
+    #[inline]
+    pub(super) fn waiting(&self) -> u64 {
+        self.due() | self.pending & self.tied
     }
 
     pub(super) fn hold(&mut self, bit: u64, actor: u32) {
@@ -155,8 +163,11 @@ impl Channels {
             0,
             "a closed channel is freed once"
         );
-        self.sets[page].blocked &= !bit;
-        self.sets[page].exposed &= !bit;
+        let sets = &mut self.sets[page];
+        sets.vacate(bit);
+        [&mut sets.blocked, &mut sets.exposed, &mut sets.tied]
+            .into_iter()
+            .for_each(|set| *set &= !bit);
         self.free[page] |= bit;
         self.first_free = self.first_free.min(page);
         self.in_use -= 1;

@@ -7,10 +7,13 @@
 //! ```
 //!
 //! If the actor returns meanwhile it gets another channel, which is blocked until this one is free.
+//!
+//! A tie *binds* a closing. Its last state and removal then go only as an *exit* in the tied change.
+//! If a hold keeps the removal back, the exit has a *parting* in its place.
 
 use super::channels::{Channels, Map};
 use super::transfers::{Kind, Transfers};
-use crate::encoder::{Body, Note};
+use crate::encoder::{Body, Exit, Note};
 use crate::wire::{Op, Stamp};
 use crate::{Encoder, Removal, Source};
 use repnet_netcore::memory::Trim;
@@ -34,6 +37,25 @@ struct Closing {
     state: LastState,
     /// The channel of the actor's next incarnation, which is blocked until this one is gone.
     successor: Option<u32>,
+    bond: Bond,
+    /// No packet of an earlier tick has any of it.
+    stamp: Stamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Bond {
+    /// It goes by itself.
+    Loose,
+    Bound,
+    /// The client has its parting, and the removal goes by itself.
+    Parted,
+}
+
+/// The channels of an actor's incarnations that have left.
+#[derive(Clone, Copy, Debug)]
+struct Incarnations {
+    earliest: u32,
+    latest: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,11 +69,12 @@ enum LastState {
 #[derive(Debug, Default)]
 pub(super) struct Closings {
     by_channel: Map<u32, Closing>,
-    /// The channel of each closing actor's latest incarnation to have left.
-    latest: Map<ActorId, u32>,
+    by_actor: Map<ActorId, Incarnations>,
     /// The channels whose removal should be sent.
     due: VecDeque<u32>,
     holds: u64,
+    /// Some that are bound may still be in line.
+    has_newly_bound: bool,
 }
 
 /// How an actor leaves.
@@ -70,7 +93,7 @@ impl Closings {
     }
 
     pub(super) fn table_entries(&self) -> usize {
-        self.by_channel.len() + self.latest.len() + self.due.len()
+        self.by_channel.len() + self.by_actor.len() + self.due.len()
     }
 
     pub(super) fn has_due(&self) -> bool {
@@ -78,7 +101,7 @@ impl Closings {
     }
 
     fn latest_mut(&mut self, id: ActorId) -> Option<&mut Closing> {
-        self.by_channel.get_mut(self.latest.get(&id)?)
+        self.by_channel.get_mut(&self.by_actor.get(&id)?.latest)
     }
 
     /// Makes `channel` wait for the actor's removal, if one is under way.
@@ -92,7 +115,87 @@ impl Closings {
     }
 
     pub(super) fn contains(&self, id: ActorId) -> bool {
-        self.latest.contains_key(&id)
+        self.by_actor.contains_key(&id)
+    }
+
+    /// The channel of the actor's one closing that is not blocked.
+    #[inline]
+    pub(super) fn earliest(&self, id: ActorId) -> Option<u32> {
+        Some(self.by_actor.get(&id)?.earliest)
+    }
+
+    /// `None` unless the channel is closing.
+    #[inline]
+    pub(super) fn bond(&self, channel: u32) -> Option<Bond> {
+        Some(self.by_channel.get(&channel)?.bond)
+    }
+
+    /// Whether the channel's actor is no longer relevant, and only its removal is left to send.
+    pub(super) fn is_withdrawing(&self, channel: u32) -> bool {
+        self.by_channel.get(&channel).is_some_and(|closing| {
+            (closing.why, closing.state, closing.hold)
+                == (Removal::OutOfRelevancy, LastState::Done, None)
+        })
+    }
+
+    /// Leaves a closing to its tie. [`take_back_bound`](Self::take_back_bound) must follow.
+    pub(super) fn bind(&mut self, transfers: &mut Transfers, channel: u32) {
+        if let Some(closing) = self.by_channel.get_mut(&channel) {
+            (closing.bond, self.has_newly_bound) = (Bond::Bound, true);
+            transfers.stop(channel);
+        }
+    }
+
+    /// Takes those that were just bound out of their lines.
+    pub(super) fn take_back_bound(&mut self, transfers: &mut Transfers) {
+        if std::mem::take(&mut self.has_newly_bound) {
+            let is_bound =
+                |channel| self.by_channel.get(&channel).is_some_and(|it| it.bond == Bond::Bound);
+            transfers.dequeue(Kind::LastState, is_bound);
+            self.due.retain(|&channel| !is_bound(channel));
+        }
+    }
+
+    /// What a tied change of this tick does with a channel, if that is bound.
+    pub(super) fn exit(&self, channel: u32, now: Stamp) -> Option<Exit> {
+        let closing =
+            self.by_channel.get(&channel).filter(|closing| closing.bond == Bond::Bound)?;
+        // A client takes one update or removal for a channel in a tick.
+        let is_taken = closing.state == LastState::BeforeRemoval && closing.stamp >= now;
+        Some(Exit { channel, is_removal: closing.hold.is_none() && !is_taken })
+    }
+
+    /// The item that follows an exit's last state, unless that brings the removal itself.
+    pub(super) fn exit_item(&self, exit: Exit) -> Option<(Op, Removal)> {
+        let closing = self.by_channel.get(&exit.channel)?;
+        let op = if exit.is_removal { Op::Removal } else { Op::Parting };
+        (closing.state != LastState::WithRemoval).then_some((op, closing.why))
+    }
+
+    /// Takes the verdict on an exit that was staged at `stamp`.
+    pub(super) fn judge_exit(
+        &mut self,
+        channels: &mut Channels,
+        transfers: &mut Transfers,
+        (Exit { channel, is_removal }, stamp): (Exit, Stamp),
+        verdict: Verdict,
+    ) {
+        let closing = self.by_channel.get_mut(&channel);
+        let Some(closing) = closing.filter(|it| it.bond == Bond::Bound && it.stamp <= stamp) else {
+            return;
+        };
+        if verdict == Verdict::Lost {
+            let (sets, bit) = channels.sets_mut(channel);
+            return sets.pending |= bit;
+        }
+        (closing.bond, closing.state) = (Bond::Parted, LastState::Done);
+        transfers.remove(channel);
+        channels.vacate(channel);
+        if is_removal {
+            self.finish_closing(channels, transfers, channel);
+        } else {
+            self.advance(channels, transfers, channel);
+        }
     }
 
     /// Starts to close a channel whose actor has just left.
@@ -130,8 +233,12 @@ impl Closings {
         channels.vacate(channel);
         self.holds += 1;
         let hold = is_held.then_some(self.holds);
-        self.by_channel.insert(channel, Closing { why, hold, state, successor: None });
-        self.latest.insert(id, channel);
+        let closing = Closing { why, hold, state, successor: None, bond: Bond::Loose, stamp };
+        self.by_channel.insert(channel, closing);
+        let first = Incarnations { earliest: channel, latest: channel };
+        self.by_actor.entry(id).or_insert(first).latest = channel;
+        let (sets, bit) = channels.sets_mut(channel);
+        sets.pending |= bit & sets.tied;
         self.advance(channels, transfers, channel);
         hold.map(|serial| Hold { channel, serial })
     }
@@ -161,13 +268,18 @@ impl Closings {
         }
     }
 
+    /// Takes the verdict on a removal that was staged at `stamp`.
     pub(super) fn judge_removal(
         &mut self,
         channels: &mut Channels,
         transfers: &mut Transfers,
-        channel: u32,
+        (channel, stamp): (u32, Stamp),
         verdict: Verdict,
     ) {
+        // A tied change may have brought it first, and the channel may have another actor by now.
+        if self.by_channel.get(&channel).is_none_or(|closing| closing.stamp > stamp) {
+            return;
+        }
         match verdict {
             Verdict::Delivered => self.finish_closing(channels, transfers, channel),
             Verdict::Lost => self.advance(channels, transfers, channel),
@@ -190,6 +302,7 @@ impl Closings {
     /// Starts a closing's next step, unless it has to wait.
     fn advance(&mut self, channels: &Channels, transfers: &mut Transfers, channel: u32) {
         if let Some(closing) = self.by_channel.get(&channel)
+            && closing.bond != Bond::Bound
             && !channels.is_in(channel, |sets| sets.blocked)
         {
             if closing.state != LastState::Done {
@@ -203,8 +316,9 @@ impl Closings {
     fn finish_closing(&mut self, channels: &mut Channels, transfers: &mut Transfers, channel: u32) {
         let Some(closing) = self.by_channel.remove(&channel) else { return };
         let id = channels.details[channel as usize].id;
-        if self.latest.get(&id) == Some(&channel) {
-            self.latest.remove(&id);
+        match (self.by_actor.get_mut(&id), closing.successor) {
+            (Some(left), Some(successor)) if left.latest != channel => left.earliest = successor,
+            _ => _ = self.by_actor.remove(&id),
         }
         channels.free(channel);
         if let Some(successor) = closing.successor {
@@ -216,7 +330,7 @@ impl Closings {
 
     pub(super) fn trim(&mut self, trim: Trim) {
         trim.map(&mut self.by_channel);
-        trim.map(&mut self.latest);
+        trim.map(&mut self.by_actor);
         trim.deque(&mut self.due);
     }
 }

@@ -27,6 +27,8 @@ pub enum ChunkPart {
     Removals,
     /// Where a piece belongs in its transfer.
     PieceHeaders,
+    /// The marks of tied changes.
+    Ties,
     /// The zeros that fill the last byte of a chunk or a transfer.
     Padding,
     /// What could not be read back.
@@ -91,17 +93,13 @@ impl Dissection<'_> {
         let mut items = Items::new(chunk);
         while let Some((channel, item)) = items.read()? {
             let input = &mut items.input;
-            let part = match item {
-                Item::Removal(_) => ChunkPart::Removals,
-                Item::Piece(_) => ChunkPart::PieceHeaders,
-                Item::Delta(_) | Item::Whole | Item::Nothing => ChunkPart::ActorHeaders,
-            };
-            cutter.cut(part, input);
+            cutter.cut(header_of(item), input);
             match item {
                 Item::Delta(op) => self.delta(channel, op, input, cutter)?,
                 Item::Whole => cutter.whole(input)?,
-                Item::Piece(piece) => self.piece(channel, piece, input, cutter)?,
-                Item::Removal(_) | Item::Nothing => {}
+                Item::Piece(piece) => self.piece(channel, (piece, false), input, cutter)?,
+                Item::BundlePiece(piece) => self.piece(channel, (piece, true), input, cutter)?,
+                Item::Removal(_) | Item::Parting(_) | Item::Tie | Item::Nothing => {}
             }
         }
         Ok(())
@@ -136,13 +134,13 @@ impl Dissection<'_> {
     fn piece(
         &mut self,
         channel: u32,
-        piece: Piece,
+        (piece, is_bundle): (Piece, bool),
         input: &mut BitReader<'_>,
         cutter: &mut Cutter<'_>,
     ) -> Result<(), DecodeError> {
         let (stamp, body) = self.transfers.body(channel).ok_or(UNREADABLE)?;
         let known = self.spans.entry(channel);
-        let (_, spans) = known.or_insert_with(|| (stamp, spans_of(self.registry, body)));
+        let (_, spans) = known.or_insert_with(|| (stamp, spans_of(self.registry, body, is_bundle)));
         let (mut at, end) = (8 * piece.bytes().start, 8 * piece.bytes().end);
         for &(span_end, part) in &spans[spans.partition_point(|span| span.0 <= at)..] {
             input.skip(span_end.min(end) - at)?;
@@ -194,6 +192,24 @@ impl<'a> Cutter<'a> {
         self.whole(input)
     }
 
+    fn bundle(&mut self, chunk: &[u8]) -> Result<(), DecodeError> {
+        let mut items = Items::new(chunk);
+        while let Some((_, item)) = items.read()? {
+            let input = &mut items.input;
+            self.cut(header_of(item), input);
+            if let Item::Whole = item {
+                self.whole(input)?;
+            } else if let Item::Piece(piece) = item {
+                let end = input.remaining_bits().checked_sub(8 * piece.transfer_bytes);
+                self.transfer(input)?;
+                let padding_bits = input.remaining_bits().checked_sub(end.ok_or(UNREADABLE)?);
+                input.skip(padding_bits.ok_or(UNREADABLE)?)?;
+                self.cut(ChunkPart::Padding, input);
+            }
+        }
+        Ok(())
+    }
+
     fn whole(&mut self, input: &mut BitReader<'_>) -> Result<(), DecodeError> {
         let mut head = WholeHead::default();
         head.read(self.registry, Tick::default(), input)?;
@@ -227,6 +243,16 @@ impl<'a> Cutter<'a> {
     }
 }
 
+/// What an item's gap and kind are part of.
+fn header_of(item: Item) -> ChunkPart {
+    match item {
+        Item::Removal(_) | Item::Parting(_) => ChunkPart::Removals,
+        Item::Piece(_) | Item::BundlePiece(_) => ChunkPart::PieceHeaders,
+        Item::Tie => ChunkPart::Ties,
+        Item::Delta(_) | Item::Whole | Item::Nothing => ChunkPart::ActorHeaders,
+    }
+}
+
 /// The field that each of a shape's words belongs to.
 fn fields_of_words(registry: &Registry, shape: &Shape) -> impl Iterator<Item = ChunkPart> {
     shape.parts.iter().flat_map(|part| {
@@ -237,14 +263,17 @@ fn fields_of_words(registry: &Registry, shape: &Shape) -> impl Iterator<Item = C
     })
 }
 
-fn spans_of(registry: &Registry, transfer: &[u8]) -> Spans {
+fn spans_of(registry: &Registry, transfer: &[u8], is_bundle: bool) -> Spans {
     let (mut spans, mut end) = (Spans::new(), 0);
     let add = &mut |part, bits| {
         end += bits;
         spans.push((end, part));
     };
     let mut cutter = Cutter::new(registry, transfer, add);
-    let outcome = cutter.transfer(&mut BitReader::new(transfer));
+    let outcome = match is_bundle {
+        true => cutter.bundle(transfer),
+        false => cutter.transfer(&mut BitReader::new(transfer)),
+    };
     cutter.finish(outcome);
     spans
 }

@@ -3,12 +3,15 @@
 mod channels;
 mod closings;
 mod flights;
+mod groups;
 mod meter;
 mod notice;
 mod rank;
 mod room;
 mod share;
 mod stage;
+mod tied_change;
+mod ties;
 mod transfers;
 
 pub use closings::Hold;
@@ -16,6 +19,7 @@ pub use meter::ChunkPart;
 pub use room::{Room, Staged, Vouch};
 
 use crate::encoder::Note;
+use crate::source::Member;
 use crate::wire::Stamp;
 use crate::{Encoder, Facts, Removal, Source};
 use channels::{Channels, Detail, locate};
@@ -28,6 +32,7 @@ use repnet_netcore::{ActorId, ActorIndex, PacketNumber, Verdict};
 use share::Share;
 use stage::{Need, Staging};
 use std::fmt;
+use ties::{Parts, Ties};
 use transfers::{Kind, Transfers};
 
 const MIN_CHUNK_BYTES: usize = 64;
@@ -56,6 +61,8 @@ pub struct Sender {
     /// Something may be due even if the source released nothing.
     is_stirred: bool,
     was_backlogged: bool,
+    /// It has one for as long as any channel is tied.
+    ties: Option<Box<Ties>>,
     meter: Option<Box<Meter>>,
 }
 
@@ -103,6 +110,10 @@ impl Sender {
         sets.whole |= bit;
         sets.awake |= u64::from(source.released.moving().contains(index.get())) << at;
         sets.blocked |= u64::from(self.closings.queue_behind(view.id, channel)) << at;
+        if source.ties.lasting_of(view.id).is_some() {
+            sets.tied |= bit;
+            self.ties.get_or_insert_default();
+        }
         self.is_stirred = true;
     }
 
@@ -139,6 +150,21 @@ impl Sender {
         sets.urgent |= bit;
         sets.pending |= bit;
         self.is_stirred = true;
+    }
+
+    /// Has all held actors that have ever been in a tie go as one tied change. That is for a client
+    /// which kept its copies from an earlier connection, and may have missed any tie among them.
+    pub fn retie(&mut self, source: &Source) {
+        let (stamp, channels) = (self.next_stamp(source), &self.channels);
+        let member = |channel, row| Member { row, id: channels.details[channel as usize].id };
+        let held = channels.members(|sets| sets.held).map(|at| member(at, channels.pair(at).actor));
+        let held = held.filter(|member| source.has_been_tied(member.row));
+        // The source may have forgotten these.
+        let closing = self.closings.reasons().map(|(channel, _)| member(channel, u32::MAX));
+        if source.ties.latest > 0 {
+            self.ties.get_or_insert_default().open(stamp, held.chain(closing));
+            self.is_stirred = true;
+        }
     }
 
     /// Stops replicating an actor. Does nothing unless it is held.
@@ -217,14 +243,22 @@ impl Sender {
         }
         encoder.follow(source, self.channels.revision);
         encoder.chunks.close();
-        match self.staging(source, encoder).need(channel) {
-            Need::Update(body) if encoder.update(channel, body) => {
-                self.channels.sets[page].exposed |= bit;
-                self.meter_chunks(source, encoder, encoder.chunk_count() - 1);
-                Vouch::Extra(encoder.chunk_count() - 1)
-            }
-            _ => Vouch::Unavailable,
+        let (extra, is_tied) = (encoder.chunk_count(), self.channels.sets[page].tied & bit != 0);
+        let group = self.ties.as_ref().and_then(|ties| ties.groups.find(channel));
+        let mut staging = self.staging(source, encoder);
+        if is_tied {
+            group.and_then(|group| staging.with_group(group, |mut change| change.stage()));
+        } else if let Need::Update(body) = staging.need(channel) {
+            encoder.update(channel, body);
         }
+        if encoder.chunk_count() == extra {
+            return Vouch::Unavailable;
+        }
+        for &(page, channels) in encoder.chunks.get(extra).1 {
+            self.channels.sets[page as usize].exposed |= channels;
+        }
+        self.meter_chunks(source, encoder, extra);
+        Vouch::Extra(extra)
     }
 
     /// Reports the packet that a staged chunk went in. Call it before the encoder stages again.
@@ -252,7 +286,7 @@ impl Sender {
                 }
             }
             self.is_stirred |= verdict == Verdict::Lost || !notes.is_empty();
-            notes.for_each(|number| self.judge_note(self.flights.note(number), verdict));
+            notes.for_each(|number| self.judge_note(self.flights.note(number), stamp, verdict));
         }
         self.flights.forget_judged();
     }
@@ -279,21 +313,29 @@ impl Sender {
         self.flights.is_empty()
             && self.closings.len() == 0
             && self.transfers.is_empty()
+            && self.ties.as_ref().is_none_or(|ties| ties.is_settled())
             && self.channels.sets.iter().all(|sets| sets.pending == 0)
     }
 
     /// How many actors have an update that is due and has not been sent.
     pub fn waiting(&self) -> usize {
-        self.channels.sets.iter().map(|sets| sets.pending.count_ones() as usize).sum()
+        self.channels.sets.iter().map(|sets| (sets.pending & sets.held).count_ones() as usize).sum()
     }
 
-    /// The actors whose update the last staging put off for lack of allowance, each with the ticks
-    /// for which it has been put off, from 1.
+    /// The actors whose update the last staging put off, for lack of allowance or for their tie,
+    /// each with the ticks for which it has been put off, from 1.
     pub fn put_off(&self) -> impl Iterator<Item = (ActorIndex, u64)> {
-        self.channels.members(|sets| sets.put_off & sets.due()).map(|channel| {
+        self.channels.members(|sets| sets.put_off & sets.waiting() & sets.held).map(|channel| {
             let waited = self.staged.saturating_sub(self.channels.details[channel as usize].due);
             (ActorIndex::new(self.channels.pair(channel).actor), waited + 1)
         })
+    }
+
+    /// The actors whose tied change was put off, or is on its way in pieces.
+    pub fn waiting_for_ties(&self) -> impl Iterator<Item = ActorIndex> {
+        let waiting =
+            self.channels.members(|sets| sets.tied & sets.held & (sets.pending | sets.in_transfer));
+        waiting.map(|channel| ActorIndex::new(self.channels.pair(channel).actor))
     }
 
     /// How many actors have left, whose removal the client has yet to acknowledge.
@@ -322,6 +364,13 @@ impl Sender {
     /// The size of the states that are kept as bytes until the client acknowledges them.
     pub fn frozen_bytes(&self) -> usize {
         self.transfers.bytes()
+    }
+
+    /// The part of [`frozen_bytes`](Self::frozen_bytes) that is tied changes. No new one is frozen
+    /// while 4 MiB are under way.
+    pub fn tied_bytes(&self) -> usize {
+        let carriers = self.ties.iter().flat_map(|ties| ties.bundles.keys());
+        carriers.filter_map(|&at| self.transfers.body(at)).map(|(_, bytes)| bytes.len()).sum()
     }
 
     /// The actors that the client may hold, including those whose removal it has not confirmed.
@@ -364,7 +413,8 @@ impl Sender {
     /// zero once all have left and it is settled.
     pub fn table_entries(&self) -> usize {
         let lists = self.closings.table_entries() + self.transfers.table_entries();
-        self.channels.table_entries() + self.flights.table_entries() + lists
+        let ties = self.ties.as_ref().map_or(0, |ties| ties.table_entries());
+        self.channels.table_entries() + self.flights.table_entries() + lists + ties
     }
 
     #[inline]
@@ -406,8 +456,11 @@ impl Sender {
         }
         let missed =
             source.commits.wrapping_sub(std::mem::replace(&mut self.commits, source.commits));
+        if missed > 1 && self.staged > 0 && source.ties.latest > self.staged {
+            self.retie(source);
+        }
         let last_staged = std::mem::replace(&mut self.staged, source.now);
-        if !self.is_stirred && missed <= 1 && source.released.is_quiet() {
+        if !self.is_stirred && missed <= 1 && source.is_quiet() {
             return Staged::default();
         }
         notice::notice(&mut self.channels, source, missed);
@@ -418,36 +471,58 @@ impl Sender {
 
         encoder.follow(source, self.channels.revision);
         let tries_all = !self.was_backlogged || room.allowance_bytes.is_none();
-        let Self { channels, closings, transfers, share, .. } = self;
-        let mut staging = Staging { source, encoder, channels, closings, transfers };
+        if self.ties.is_some() || source.ties.fresh_member_count() > 0 {
+            self.follow_ties(source);
+        }
+        let Self { channels, closings, transfers, ties, share, .. } = self;
+        let ties = ties.as_deref_mut();
+        let mut staging = Staging { source, encoder, channels, closings, transfers, ties };
         let all_went = staging.run(room.allowance_bytes, share, tries_all, weight);
+        let has_groups = staging.ties.as_ref().is_some_and(|ties| ties.groups.len() > 0);
+        if has_groups {
+            staging.note_waits();
+        }
         self.meter_chunks(source, encoder, 0);
 
         self.was_backlogged = !all_went;
         let has_pieces =
             self.transfers.has_due(Kind::Live) || self.transfers.has_due(Kind::LastState);
         let is_backlogged = !all_went || has_pieces || self.closings.has_due();
-        self.is_stirred = is_backlogged;
+        self.is_stirred = is_backlogged || has_groups;
         Staged { bytes: encoder.chunks.cost_bytes(), is_backlogged }
     }
 
-    fn staging<'a>(&'a mut self, source: &'a Source, encoder: &'a mut Encoder) -> Staging<'a> {
-        let Self { channels, closings, transfers, .. } = self;
-        Staging { source, encoder, channels, closings, transfers }
+    #[inline(never)]
+    fn follow_ties(&mut self, source: &Source) {
+        let Self { channels, closings, transfers, ties, .. } = self;
+        let (ties, parts) =
+            (ties.get_or_insert_default(), &mut Parts { source, channels, closings, transfers });
+        ties.notice(parts);
+        ties.regroup(parts);
     }
 
-    fn judge_note(&mut self, note: Note, verdict: Verdict) {
-        let Self { channels, closings, transfers, .. } = self;
+    fn staging<'a>(&'a mut self, source: &'a Source, encoder: &'a mut Encoder) -> Staging<'a> {
+        let Self { channels, closings, transfers, ties, .. } = self;
+        Staging { source, encoder, channels, closings, transfers, ties: ties.as_deref_mut() }
+    }
+
+    fn judge_note(&mut self, note: Note, staged: Stamp, verdict: Verdict) {
+        let Self { channels, closings, transfers, ties, .. } = self;
         match note {
             Note::Removal { channel } => {
-                closings.judge_removal(channels, transfers, channel, verdict)
+                closings.judge_removal(channels, transfers, (channel, staged), verdict)
             }
+            Note::Exit(exit) => closings.judge_exit(channels, transfers, (exit, staged), verdict),
             Note::Piece { channel, stamp, blocks } => {
                 match transfers.judge(channel, stamp, blocks, verdict) {
                     None => {}
                     Some(Kind::LastState) => {
                         closings.last_state_delivered(channels, transfers, channel)
                     }
+                    Some(Kind::Live)
+                        if ties.as_mut().is_some_and(|ties| {
+                            ties.bundle_delivered(channels, closings, transfers, channel)
+                        }) => {}
                     Some(Kind::Live) => {
                         let (page, _, bit) = locate(channel);
                         channels.sets[page].in_transfer &= !bit;
@@ -471,6 +546,8 @@ impl Sender {
     #[cold]
     fn end_period(&mut self) {
         self.flights.end_period();
+        let is_untied = || self.channels.sets.iter().all(|sets| sets.tied == 0);
+        self.ties.take_if(|ties| ties.is_idle() && is_untied());
         if let Some(trim) = self.channels.end_period() {
             self.closings.trim(trim);
             self.transfers.trim(trim);

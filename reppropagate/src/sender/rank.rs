@@ -3,6 +3,8 @@
 /// Stands in for a weight that is zero, negative or NaN.
 const LEAST_WEIGHT: f32 = 1e-6;
 const CHANNEL_MASK: u64 = (1 << 31) - 1;
+/// A group of tied channels is ranked as the channel of its number plus this.
+pub(super) const FIRST_GROUP: u32 = 1 << 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Tier {

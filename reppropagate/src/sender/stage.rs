@@ -2,8 +2,11 @@
 
 use super::channels::{Channels, Sets, channel_at};
 use super::closings::Closings;
-use super::rank::{self, Tier};
+use super::groups::Turn;
+use super::rank::{self, FIRST_GROUP, Tier};
 use super::share::Share;
+use super::tied_change::TiedChange;
+use super::ties::Ties;
 use super::transfers::{Kind, Transfers};
 use crate::encoder::{Body, Checkpoint, Delta};
 use crate::wire::{Op, gamma_bits, ones};
@@ -35,6 +38,7 @@ pub(super) struct Staging<'a> {
     pub(super) channels: &'a mut Channels,
     pub(super) closings: &'a mut Closings,
     pub(super) transfers: &'a mut Transfers,
+    pub(super) ties: Option<&'a mut Ties>,
 }
 
 impl Staging<'_> {
@@ -146,6 +150,13 @@ impl Staging<'_> {
                 }
             }
         }
+        for group in 0..self.ties.as_ref().map_or(0, |ties| ties.groups.len()) {
+            self.stage_group(group);
+            if self.cost_bytes() > allowance {
+                self.encoder.chunks.undo(start);
+                return false;
+            }
+        }
         self.keep(start);
         true
     }
@@ -160,7 +171,8 @@ impl Staging<'_> {
     ) -> (bool, usize) {
         self.note_waits();
         if self.cost_bytes() >= allowance {
-            return (self.channels.sets.iter().all(|sets| sets.due() == 0), 0);
+            let has_groups = self.ties.as_ref().is_some_and(|ties| ties.groups.due().count() > 0);
+            return (!has_groups && self.channels.sets.iter().all(|sets| sets.due() == 0), 0);
         }
         let mut ranking = self.rank(weight);
         let mut chosen = std::mem::take(&mut self.encoder.chosen);
@@ -174,7 +186,12 @@ impl Staging<'_> {
             let required_bits = self.choose(&mut ranking, round, &mut chosen);
             chosen.sort_unstable_by_key(|&rank| rank::channel(rank));
             let start = self.encoder.chunks.checkpoint();
-            chosen.iter().for_each(|&rank| self.stage_one(rank::channel(rank)));
+            for channel in chosen.iter().map(|&rank| rank::channel(rank)) {
+                match channel.checked_sub(FIRST_GROUP) {
+                    Some(group) => self.stage_group(group as usize),
+                    None => self.stage_one(channel),
+                }
+            }
             if chosen.len() > 1 && self.cost_bytes() > allowance {
                 self.encoder.chunks.undo(start);
                 most_updates = chosen.len() * 7 / 8;
@@ -189,12 +206,12 @@ impl Staging<'_> {
         (all_went, spent_bits.div_ceil(8))
     }
 
-    fn note_waits(&mut self) {
+    pub(super) fn note_waits(&mut self) {
         for (page, sets) in self.channels.sets.iter_mut().enumerate() {
-            for at in ones(sets.due() & !sets.put_off) {
+            for at in ones(sets.waiting() & !sets.put_off) {
                 self.channels.details[channel_at(page, at) as usize].due = self.source.now;
             }
-            sets.put_off |= sets.due();
+            sets.put_off |= sets.waiting();
         }
     }
 
@@ -214,7 +231,34 @@ impl Staging<'_> {
                 ));
             }
         }
+        if let Some(ties) = &self.ties {
+            ranks.extend(ties.groups.due().map(|group| {
+                self.rank_group(ties.groups.channels(group), FIRST_GROUP + group as u32, weight)
+            }));
+        }
         ranks.into()
+    }
+
+    /// A group has the highest weight and the longest wait among its members.
+    fn rank_group(
+        &self,
+        group: &[u32],
+        place: u32,
+        weight: &mut dyn FnMut(ActorIndex) -> f32,
+    ) -> u64 {
+        let channels = &*self.channels;
+        let among = |set: fn(&Sets) -> u64| {
+            group.iter().copied().filter(move |&at| channels.is_in(at, set))
+        };
+        let weights =
+            among(|sets| sets.held).map(|at| weight(ActorIndex::new(channels.pair(at).actor)));
+        let heaviest = weights.reduce(f32::max);
+        let due = among(|sets| sets.put_off).map(|at| channels.details[at as usize].due).min();
+        // Exits alone have no weight, and are owed as any removal is.
+        let is_owed = heaviest.is_none() || among(|sets| sets.urgent & sets.pending).count() > 0;
+        let tier = if is_owed { Tier::Required } else { Tier::Live };
+        let waited = due.map_or(0, |due| self.source.now.saturating_sub(due));
+        rank::new(tier, heaviest.unwrap_or(0.0), waited, place)
     }
 
     /// The best rank, unless it is for leftovers that the pieces of live actors have a use for.
@@ -241,24 +285,34 @@ impl Staging<'_> {
                 self.demote_required(ranking);
                 continue;
             }
-            match self.need(channel) {
-                Need::Nothing => self.channels.dismiss(channel),
-                Need::Transfer => self.transfers.queue_live(self.channels, channel),
-                Need::Update(body) => {
-                    bits += self.encoder.estimate_bits(body);
-                    let count = chosen.len() + 1;
-                    let gap_bits = gamma_bits((self.channels.details.len() / count) as u32);
-                    let total_bits = bits + count * gap_bits as usize;
-                    if count > 1 && total_bits > round.room_bits {
-                        break;
-                    }
-                    required_bits = if is_required { total_bits } else { required_bits };
-                    chosen.push(best);
+            if let Some(own_bits) = self.estimate_bits(channel) {
+                bits += own_bits;
+                let count = chosen.len() + 1;
+                let gap_bits = gamma_bits((self.channels.details.len() / count) as u32);
+                let total_bits = bits + count * gap_bits as usize;
+                if count > 1 && total_bits > round.room_bits {
+                    break;
                 }
+                required_bits = if is_required { total_bits } else { required_bits };
+                chosen.push(best);
             }
             ranking.pop();
         }
         required_bits
+    }
+
+    /// About what a ranked channel or group would add. If it needs no update, it is seen to here.
+    #[inline]
+    fn estimate_bits(&mut self, channel: u32) -> Option<usize> {
+        if let Some(group) = channel.checked_sub(FIRST_GROUP) {
+            return self.with_group(group as usize, |mut change| change.estimate_bits());
+        }
+        match self.need(channel) {
+            Need::Nothing => self.channels.dismiss(channel),
+            Need::Transfer => self.transfers.queue_live(self.channels, channel),
+            Need::Update(body) => return Some(self.encoder.estimate_bits(body)),
+        }
+        None
     }
 
     /// Takes the required actors from the front. One that is changing would be due without its
@@ -267,7 +321,9 @@ impl Staging<'_> {
     fn demote_required(&self, ranking: &mut BinaryHeap<u64>) {
         let mut ranks = std::mem::take(ranking).into_vec();
         for rank in ranks.iter_mut().filter(|rank| rank::is_in(**rank, Tier::Required)) {
-            let is_changing = self.channels.is_in(rank::channel(*rank), |sets| sets.awake);
+            let channel = rank::channel(*rank);
+            let is_changing =
+                channel >= FIRST_GROUP || self.channels.is_in(channel, |sets| sets.awake);
             *rank = rank::with_tier(*rank, if is_changing { Tier::Live } else { Tier::Leftover });
         }
         *ranking = ranks.into();
@@ -281,6 +337,33 @@ impl Staging<'_> {
             Need::Nothing => self.channels.dismiss(channel),
             Need::Update(_) | Need::Transfer => self.transfers.queue_live(self.channels, channel),
         }
+    }
+
+    /// Stages a group if it is due. Unless it is frozen for that, it can be undone.
+    #[inline(never)]
+    fn stage_group(&mut self, group: usize) {
+        let is_due = self.ties.as_ref().is_some_and(|ties| ties.groups.turn(group) == Turn::Due);
+        if !is_due || self.with_group(group, |mut change| change.stage()) != Some(false) {
+            return;
+        }
+        let may_start = self.transfers.takes_bundles();
+        let bundle = self.with_group(group, |mut change| may_start.then(|| change.freeze()));
+        if let Some(ties) = &mut self.ties {
+            ties.bundles.extend(bundle.flatten());
+            ties.groups.set_turn(group, Turn::Waiting);
+        }
+    }
+
+    /// `None` if the group has to wait.
+    pub(super) fn with_group<R>(
+        &mut self,
+        group: usize,
+        work: impl FnOnce(TiedChange<'_, '_>) -> R,
+    ) -> Option<R> {
+        let ties = self.ties.take_if(|ties| ties.groups.turn(group) != Turn::Waiting)?;
+        let result = work(TiedChange { staging: self, group: ties.groups.channels(group) });
+        self.ties = Some(ties);
+        Some(result)
     }
 
     /// Counts the updates that were staged since a checkpoint as sent.

@@ -1,5 +1,5 @@
 //! A *transfer* is an update kept as bytes and sent in acknowledged pieces: one that is larger
-//! than a chunk, or the last state of an actor that has left.
+//! than a chunk, the last state of an actor that has left, or a [bundle](super::tied_change).
 
 use super::channels::{Channels, Map};
 use crate::chunk::Piece;
@@ -27,7 +27,7 @@ const PIECE_HEADER_BYTES: usize = 32;
 /// allowance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
-    /// A held actor's update. It is encoded only when its turn comes.
+    /// A held actor's update, or a bundle. It is encoded only when its turn comes.
     Live,
     LastState,
 }
@@ -39,10 +39,24 @@ struct Transfer {
     stamp: Stamp,
     unsent: SmallVec<[Range<u32>; 2]>,
     unacked_blocks: usize,
-    is_active: bool,
+    state: State,
+    is_bundle: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum State {
+    Frozen,
+    Active,
+    /// It has begun, and stages no piece for now.
+    Paused,
 }
 
 impl Transfer {
+    fn new(kind: Kind, stamp: Stamp, body: BitWriter) -> Self {
+        let (unsent, state) = (SmallVec::new(), State::Frozen);
+        Self { kind, body, stamp, unsent, unacked_blocks: 0, state, is_bundle: false }
+    }
+
     fn len(&self) -> usize {
         self.body.as_bytes().len()
     }
@@ -62,6 +76,10 @@ struct Line {
 impl Line {
     fn can_start(&self) -> bool {
         !self.queued.is_empty() && self.active_bytes < MAX_ACTIVE_BYTES
+    }
+
+    fn queue_for(&mut self, transfer: &Transfer) -> &mut VecDeque<u32> {
+        if transfer.len() <= SMALL_BYTES { &mut self.small } else { &mut self.large }
     }
 
     fn queues(&mut self) -> [&mut VecDeque<u32>; 3] {
@@ -137,21 +155,59 @@ impl Transfers {
         Removal::write(removal, &mut body);
         view.write_whole(channels.audience(channel), stamp, usize::MAX, &mut body)
             .expect("nothing is longer than usize::MAX");
-        let len = body.as_bytes().len();
-        let (unsent, unacked_blocks) = (SmallVec::new(), len.div_ceil(BLOCK_BYTES));
-        let transfer = Transfer { kind, body, stamp, unsent, unacked_blocks, is_active: false };
-        self.bytes += len;
-        let earlier = self.by_channel.insert(channel, transfer);
-        assert!(earlier.is_none(), "a channel has one transfer at a time");
+        self.insert(channel, Transfer::new(kind, stamp, body));
         true
+    }
+
+    /// Whether few enough bytes are under way for another bundle to start.
+    pub(super) fn takes_bundles(&self) -> bool {
+        self.lines[Kind::Live as usize].active_bytes < MAX_ACTIVE_BYTES
+    }
+
+    pub(super) fn start_bundle(&mut self, carrier: u32, stamp: Stamp, body: BitWriter) {
+        self.insert(
+            carrier,
+            Transfer { is_bundle: true, ..Transfer::new(Kind::Live, stamp, body) },
+        );
+        self.activate(carrier);
+    }
+
+    pub(super) fn set_paused(&mut self, channel: u32, is_paused: bool) {
+        let Some(transfer) = self.by_channel.get_mut(&channel) else { return };
+        let queue = self.lines[transfer.kind as usize].queue_for(transfer);
+        match (transfer.state, is_paused) {
+            (State::Active, true) => {
+                transfer.state = State::Paused;
+                queue.retain(|&other| other != channel);
+            }
+            (State::Paused, false) => {
+                transfer.state = State::Active;
+                queue.extend((!transfer.unsent.is_empty()).then_some(channel));
+            }
+            _ => {}
+        }
+    }
+
+    /// Makes a last state only frozen again. It stays in line until it is [dequeued](Self::dequeue).
+    pub(super) fn stop(&mut self, channel: u32) {
+        if let Some(transfer) = self.by_channel.get_mut(&channel)
+            && std::mem::replace(&mut transfer.state, State::Frozen) != State::Frozen
+        {
+            self.lines[transfer.kind as usize].active_bytes -= transfer.len();
+            transfer.unsent.clear();
+        }
+    }
+
+    pub(super) fn dequeue(&mut self, kind: Kind, is_out: impl Fn(u32) -> bool) {
+        for queue in self.lines[kind as usize].queues() {
+            queue.retain(|&channel| !is_out(channel));
+        }
     }
 
     /// Drops a held actor's transfer, wherever it has got to.
     pub(super) fn abandon(&mut self, channel: u32) {
         self.remove(channel);
-        for queue in self.lines[Kind::Live as usize].queues() {
-            queue.retain(|&other| other != channel);
-        }
+        self.dequeue(Kind::Live, |other| other == channel);
     }
 
     /// Stages pieces until the chunks cost `limit_bytes`.
@@ -193,8 +249,10 @@ impl Transfers {
         blocks: Range<u32>,
         verdict: Verdict,
     ) -> Option<Kind> {
-        let transfer =
-            self.by_channel.get_mut(&channel).filter(|transfer| transfer.stamp == stamp)?;
+        let transfer = self.by_channel.get_mut(&channel)?;
+        if transfer.stamp != stamp || transfer.state == State::Frozen {
+            return None;
+        }
         if verdict == Verdict::Lost {
             self.resend(channel, blocks);
             return None;
@@ -210,13 +268,23 @@ impl Transfers {
         self.lines.iter_mut().flat_map(Line::queues).for_each(|queue| trim.deque(queue));
     }
 
+    fn insert(&mut self, channel: u32, transfer: Transfer) {
+        self.bytes += transfer.len();
+        let earlier = self.by_channel.insert(channel, transfer);
+        assert!(earlier.is_none(), "a channel has one transfer at a time");
+    }
+
     fn start(&mut self, kind: Kind, source: &Source, channels: &mut Channels) {
         while self.lines[kind as usize].can_start()
             && let Some(channel) = self.lines[kind as usize].queued.pop_front()
         {
             if kind == Kind::Live {
-                channels.dismiss(channel);
-                if !self.freeze(source, channels, channel, (kind, source.now), None) {
+                // One that was tied while it stood in line goes with its group.
+                let is_tied = channels.is_in(channel, |sets| sets.tied);
+                if !is_tied {
+                    channels.dismiss(channel);
+                }
+                if is_tied || !self.freeze(source, channels, channel, (kind, source.now), None) {
                     let (sets, bit) = channels.sets_mut(channel);
                     sets.in_transfer &= !bit;
                 }
@@ -227,7 +295,8 @@ impl Transfers {
 
     fn activate(&mut self, channel: u32) {
         if let Some(transfer) = self.by_channel.get_mut(&channel) {
-            transfer.is_active = true;
+            transfer.state = State::Active;
+            transfer.unacked_blocks = transfer.len().div_ceil(BLOCK_BYTES);
             self.lines[transfer.kind as usize].active_bytes += transfer.len();
             let blocks = 0..transfer.unacked_blocks as u32;
             self.resend(channel, blocks);
@@ -236,20 +305,17 @@ impl Transfers {
 
     fn resend(&mut self, channel: u32, blocks: Range<u32>) {
         let Some(transfer) = self.by_channel.get_mut(&channel) else { return };
-        if transfer.unsent.is_empty() {
-            let line = &mut self.lines[transfer.kind as usize];
-            let queue =
-                if transfer.len() <= SMALL_BYTES { &mut line.small } else { &mut line.large };
-            queue.push_back(channel);
+        if transfer.unsent.is_empty() && transfer.state == State::Active {
+            self.lines[transfer.kind as usize].queue_for(transfer).push_back(channel);
         }
         transfer.unsent.push(blocks);
     }
 
-    fn remove(&mut self, channel: u32) {
+    /// Forgets a transfer that is in no line.
+    pub(super) fn remove(&mut self, channel: u32) {
+        self.stop(channel);
         let Some(transfer) = self.by_channel.remove(&channel) else { return };
         self.bytes -= transfer.len();
-        self.lines[transfer.kind as usize].active_bytes -=
-            if transfer.is_active { transfer.len() } else { 0 };
         if transfer.len() <= SMALL_BYTES && self.spare.len() < MAX_SPARE_BUFFERS {
             self.spare.push(transfer.body);
         }
@@ -267,7 +333,7 @@ impl Transfers {
         let Some(transfer) = self.by_channel.get_mut(&channel) else { return false };
         let Some(unsent) = transfer.unsent.last_mut() else { return false };
         let (sets, bit) = channels.sets_mut(channel);
-        sets.exposed |= bit;
+        sets.exposed |= if transfer.is_bundle { 0 } else { bit };
 
         let blocks_in = |bits: usize| (bits / 8).saturating_sub(PIECE_HEADER_BYTES) / BLOCK_BYTES;
         let (here, anew) = (encoder.chunks.free_bits(), encoder.chunks.chunk_bits());
@@ -286,7 +352,7 @@ impl Transfers {
             first_block: blocks.start as usize,
             blocks: count,
         };
-        let out = encoder.draft(Op::Piece);
+        let out = encoder.draft(if transfer.is_bundle { Op::BundlePiece } else { Op::Piece });
         piece.write(out);
         out.write_bytes(&bytes[piece.bytes()]);
         let fits = encoder.item(channel, Body::SCRATCH);

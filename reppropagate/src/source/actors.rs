@@ -49,6 +49,10 @@ impl Actors {
         self.rows.get(actor).is_some_and(|row| row.has(Row::LIVE))
     }
 
+    pub(super) fn has(&self, row: u32, id: ActorId) -> bool {
+        self.is_live(row as usize) && self.names[row as usize].id == id
+    }
+
     pub(super) fn spawn(&mut self, actor: usize, name: Name, now: Stamp) {
         debug_assert!(!self.is_live(actor));
         if actor >= self.rows.len() {

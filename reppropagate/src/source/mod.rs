@@ -11,6 +11,7 @@ mod oversize;
 mod release;
 mod row;
 mod table;
+mod ties;
 mod view;
 mod warning;
 mod words;
@@ -18,6 +19,8 @@ mod words;
 pub use committed::Committed;
 pub use config::SourceConfig;
 pub(crate) use release::{ActorSet, Released};
+pub use ties::MAX_TIED_ACTORS;
+pub(crate) use ties::{LastingId, Member};
 pub(crate) use view::{Audience, View};
 pub use warning::Warning;
 
@@ -39,6 +42,7 @@ use smallvec::SmallVec;
 use std::any::TypeId;
 use std::fmt;
 use std::sync::Arc;
+use ties::Ties;
 use warning::Warnings;
 
 /// A component with no more words than this is packed on the stack.
@@ -61,6 +65,7 @@ pub struct Source {
     history: History,
     journal: Journal,
     pub(crate) released: Released,
+    pub(crate) ties: Ties,
     warnings: Warnings,
     /// The words of a component too large to pack on the stack.
     packed: Vec<u32>,
@@ -102,6 +107,7 @@ impl Source {
             history: History::new(config.history_ticks),
             journal: Journal::default(),
             released: Released::default(),
+            ties: Ties::default(),
             warnings: Warnings::new(registry),
             packed: vec![],
             scratch: Scratch::default(),
@@ -119,6 +125,7 @@ impl Source {
         self.now = tick.get().max(self.now).saturating_add(1);
         self.history.begin(self.committed, self.now);
         self.released.begin();
+        self.ties.begin(self.now);
         if self.commits.is_multiple_of(TRIM_TICKS) {
             self.end_period();
         }
@@ -145,7 +152,8 @@ impl Source {
 
     /// Frees a row. Call it once the actor has [left](crate::Sender::leave) every sender.
     pub fn despawn(&mut self, index: ActorIndex) {
-        if self.is_live(index) {
+        if let Some(member) = self.member(index) {
+            self.ties.despawn(member);
             self.actors.despawn(index.row());
         }
     }
@@ -228,11 +236,46 @@ impl Source {
         self.released.enqueue(index.get(), row);
     }
 
+    /// Ties these actors for the open tick. A client gets the tick's changes to them all at once or
+    /// not at all, spawns and removals included, and no later change to one gets there first.
+    ///
+    /// That concerns the members that its [`Sender`](crate::Sender) holds. They go at the weight
+    /// and the rate of the most urgent. There can be [`MAX_TIED_ACTORS`] of them.
+    pub fn tie(&mut self, actors: &[ActorIndex]) {
+        if let Some(members) = self.enlist(actors) {
+            self.ties.tie(self.now, &members);
+        }
+    }
+
+    /// [Ties](Self::tie) these actors for this tick and every later one. If some are in such a
+    /// lasting tie already, they all become one, which may have more than [`MAX_TIED_ACTORS`].
+    pub fn keep_tied(&mut self, actors: &[ActorIndex]) {
+        if let Some(members) = self.enlist(actors) {
+            self.ties.keep_tied(self.now, &members);
+        }
+    }
+
+    /// Takes an actor out of its lasting tie after the open tick. The others stay tied.
+    pub fn untie(&mut self, index: ActorIndex) {
+        if self.is_writable(index) {
+            self.ties.untie(self.now, &[self.actors.names[index.row()].id]);
+        }
+    }
+
+    /// The other actors of this one's lasting tie, in no particular order.
+    pub fn tied_to(&self, index: ActorIndex) -> impl Iterator<Item = ActorIndex> {
+        let tie = self.member(index).and_then(|member| self.ties.lasting_of(member.id));
+        let members = tie.into_iter().flat_map(|tie| self.ties.members(tie));
+        let others = members.filter(move |member| member.row != index.get() && self.has(**member));
+        others.map(|member| ActorIndex::new(member.row))
+    }
+
     /// Closes the tick and releases its changes to the senders.
     pub fn commit(&mut self) {
         if !self.is_open() {
             return;
         }
+        self.ties.lend_paces(&self.actors);
         let mut review = self.released.take_review();
         let mut sizes = SizeCheck {
             limit_bytes: self.max_actor_bytes,
@@ -246,7 +289,7 @@ impl Source {
         };
         review.retain(|&actor| {
             sizes.check(actor);
-            !sizes.released.release(actor, sizes.actors, sizes.now)
+            !sizes.released.release(actor, sizes.actors, &mut self.ties, sizes.now)
         });
         self.released.commit(review);
         self.journal.clear();
@@ -262,7 +305,7 @@ impl Source {
     /// Whether no change was released in the last two ticks, so that staging has next to nothing
     /// to do but for enters, leaves and losses.
     pub fn is_quiet(&self) -> bool {
-        self.released.is_quiet()
+        self.released.is_quiet() && self.ties.fresh_member_count() == 0
     }
 
     /// The rows whose actors may have changed in the last committed tick, whatever their rates.
@@ -282,11 +325,19 @@ impl Source {
     /// A count of what it keeps for actors and their mixes of components, for finding leaks. It has
     /// no unit, and is zero a tick after the last actor has gone.
     pub fn table_entries(&self) -> usize {
-        self.actors.table_entries() + self.released.table_entries()
+        self.actors.table_entries() + self.released.table_entries() + self.ties.table_entries()
     }
 
     pub(crate) fn is_open(&self) -> bool {
         self.committed != self.now
+    }
+
+    pub(crate) fn has(&self, member: Member) -> bool {
+        self.actors.has(member.row, member.id)
+    }
+
+    pub(crate) fn has_been_tied(&self, actor: u32) -> bool {
+        self.actors.rows.get(actor as usize).is_some_and(|row| row.has(Row::TIED))
     }
 
     pub(crate) fn registry(&self) -> &Registry {
@@ -371,6 +422,23 @@ impl Source {
 
     fn is_live(&self, index: ActorIndex) -> bool {
         self.actors.is_live(index.row())
+    }
+
+    fn member(&self, index: ActorIndex) -> Option<Member> {
+        let id = || self.actors.names[index.row()].id;
+        self.is_live(index).then(|| Member { row: index.get(), id: id() })
+    }
+
+    /// The members of a new tie, if it makes sense and has something to bind.
+    fn enlist(&mut self, actors: &[ActorIndex]) -> Option<SmallVec<[Member; MAX_TIED_ACTORS]>> {
+        if let Some(&excess) = actors.get(MAX_TIED_ACTORS) {
+            self.warnings.ignored(excess, "a tie is past the limit of 256 actors");
+            return None;
+        } else if !actors.iter().all(|&index| self.is_writable(index)) || actors.len() < 2 {
+            return None;
+        }
+        actors.iter().for_each(|index| self.actors.rows[index.row()].set(Row::TIED, true));
+        actors.iter().map(|&index| self.member(index)).collect()
     }
 
     /// Whether the actor may be written to now. Warns if not.
@@ -562,6 +630,7 @@ impl Source {
         self.history.end_period();
         self.journal.end_period();
         self.released.end_period();
+        self.ties.end_period();
         self.scratch.end_period();
     }
 }

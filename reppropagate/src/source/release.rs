@@ -3,6 +3,7 @@
 
 use super::actors::Actors;
 use super::row::Row;
+use super::ties::{Pace, Ties};
 use crate::Condition;
 use crate::wire::{Stamp, ones};
 use bitvec::vec::BitVec;
@@ -35,7 +36,11 @@ pub(crate) struct Released {
 #[derive(Clone, Copy)]
 pub(crate) struct ActorSet<'a>(&'a [usize]);
 
-impl ActorSet<'_> {
+impl<'a> ActorSet<'a> {
+    pub(super) fn of(rows: &'a BitVec) -> Self {
+        Self(rows.as_raw_slice())
+    }
+
     #[inline]
     pub(crate) fn contains(self, actor: u32) -> bool {
         let word = self.0.get(actor as usize / WORD_BITS).copied().unwrap_or(0);
@@ -124,13 +129,22 @@ impl Released {
     }
 
     /// Releases the actor's changes. Returns false if they have to wait for its turn.
-    pub(super) fn release(&mut self, actor: u32, actors: &mut Actors, now: Stamp) -> bool {
-        let row = &mut actors.rows[actor as usize];
+    pub(super) fn release(
+        &mut self,
+        actor: u32,
+        actors: &mut Actors,
+        ties: &mut Ties,
+        now: Stamp,
+    ) -> bool {
+        let row = &actors.rows[actor as usize];
         if row.unreleased != Condition::Never && !row.has(Row::OVERSIZE) {
             if row.has(Row::RATED) && !row.has(Row::FORCED) {
-                let rate = actors.extras.get(row.extra).map_or(u32::MAX, |extra| extra.rate);
-                let phase = (now as u32).wrapping_mul(rate);
-                if phase.wrapping_add(actor.wrapping_mul(PHASE_STEP)) >= rate {
+                let pace = match row.has(Row::TIED) {
+                    true => ties.pace(actors, actor, now),
+                    false => Pace::of(actors, actor),
+                };
+                let phase = (now as u32).wrapping_mul(pace.rate);
+                if phase.wrapping_add(pace.row.wrapping_mul(PHASE_STEP)) >= pace.rate {
                     return false;
                 }
             }
@@ -140,6 +154,10 @@ impl Released {
                 self.conditional.insert(actor, row.unreleased);
                 self.is_conditional.set(actor as usize, true);
             }
+        }
+        let row = &mut actors.rows[actor as usize];
+        if row.has(Row::TIED) {
+            ties.return_pace(actor);
         }
         row.unreleased = Condition::Never;
         row.set(Row::QUEUED | Row::FORCED, false);

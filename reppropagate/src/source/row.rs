@@ -71,6 +71,8 @@ impl Row {
     pub(super) const RATED: u8 = 4;
     pub(super) const FORCED: u8 = 8;
     pub(super) const OVERSIZE: u8 = 16;
+    /// It has been in a tie.
+    pub(super) const TIED: u8 = 32;
 
     pub(super) const FREE: Self = Self {
         changed: 0,

@@ -66,3 +66,23 @@ fn a_baseline_that_could_not_be_decoded_is_refused_until_the_history_runs_out() 
     });
     assert_eq!(taken, Some(3 + SourceConfig::default().history_ticks));
 }
+
+#[test]
+fn a_tied_change_is_refused_whole_if_one_member_lacks_its_baseline() {
+    let mut rig = Rig::new(1);
+    let [sound, id] = [(); 2].map(|()| rig.spawn_for_all(Actor::at(0)));
+    rig.settle();
+    rig.peers[0].faults = Faults { timeout: 1000, ..Faults::DEAD };
+    [100, 200].into_iter().for_each(|x| send(&mut rig, id, x));
+    assert_eq!(read(&mut rig, 1), Intake::Taken);
+    acknowledge(&mut rig, 1);
+    send(&mut rig, id, 300);
+    assert_eq!([3, 2].map(|packet| read(&mut rig, packet)), [Intake::Taken; 2]);
+    acknowledge(&mut rig, 2);
+
+    rig.write(sound).body().x = 1;
+    rig.source.tie(&[row(sound), row(id)]);
+    send(&mut rig, id, 400);
+    assert_eq!(read(&mut rig, 4), Intake::Refused);
+    assert_eq!([sound, id].map(|id| rig.seen(id).x()), [0, 300]);
+}

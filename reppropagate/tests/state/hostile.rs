@@ -18,7 +18,12 @@ fn recording() -> Rig {
             6 => rig.show(0, ids[2], Facts::new().owner(true).switches(8)),
             7 => rig.write(ids[0]).gear = None,
             8 => rig.end(ids[3], Removal::Destroyed, false),
-            15 => rig.end(ids[2], Removal::TornOff, false),
+            9 => rig.source.keep_tied(&[row(ids[0]), row(ids[1])]),
+            12 => rig.write(ids[1]).gear().name = "y".repeat(200),
+            15 => {
+                rig.end(ids[2], Removal::TornOff, false);
+                rig.end(ids[0], Removal::Destroyed, true);
+            }
             _ => {}
         }
         rig.step();

@@ -14,5 +14,7 @@ mod misuse;
 mod rig;
 mod simulation;
 mod size;
+mod tied_simulation;
+mod ties;
 mod updates;
 mod wire;

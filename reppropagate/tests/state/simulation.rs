@@ -288,7 +288,7 @@ impl Simulation {
     }
 }
 
-fn seeds() -> std::ops::Range<u64> {
+pub(crate) fn seeds() -> std::ops::Range<u64> {
     let Ok(range) = std::env::var("REPNET_SEEDS") else { return 1..13 };
     let (first, end) = range.split_once("..").expect("REPNET_SEEDS is like 1..500");
     first.parse().unwrap()..end.parse().unwrap()

@@ -5,7 +5,7 @@ use repnet_reppropagate::{
     Change, ComponentId, ComponentUpdate, Facts, NetMap, Registry, Removal, Replica, Replicate,
     Source, Update,
 };
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Replicate, Clone, Debug, Default, PartialEq)]
 pub(crate) struct Body {
@@ -159,6 +159,15 @@ pub(crate) struct Client {
     pub events: Vec<Event>,
     pub applied: Vec<Applied>,
     pub changes: Vec<Change>,
+    /// The actors that a tie has taken away, and that stay for their calls.
+    pub parted: BTreeSet<ActorId>,
+}
+
+impl Client {
+    /// An actor that its game can find.
+    pub(crate) fn get(&self, id: ActorId) -> Option<&Actor> {
+        self.actors.get(&id).filter(|_| !self.parted.contains(&id))
+    }
 }
 
 fn apply<T: Replicate>(
@@ -209,7 +218,12 @@ impl Replica for Client {
         Ok(())
     }
 
+    fn part(&mut self, index: ActorIndex, _: Removal) {
+        self.parted.insert(self.rows[index.row()]);
+    }
+
     fn remove(&mut self, index: ActorIndex, actor: ActorId, why: Removal) {
+        self.parted.remove(&actor);
         assert_eq!(self.rows[index.row()], actor);
         self.actors.remove(&actor).expect("only held actors are removed");
         self.events.push(Event::Removed(actor, why));

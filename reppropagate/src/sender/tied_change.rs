@@ -1,0 +1,189 @@
+//! Sending a group as one: in a single chunk if it fits, or else frozen as a *bundle*, a transfer
+//! whose body is a chunk of its own.
+
+use super::channels::Channels;
+use super::closings::Bond;
+use super::stage::{Need, Staging};
+use crate::Removal;
+use crate::chunk::Piece;
+use crate::encoder::{Body, Exit, Note};
+use crate::wire::{Op, Stamp};
+use repnet_netcore::BitWriter;
+
+/// About what an exit takes besides its last state.
+const EXIT_BITS: usize = 32;
+
+/// What a frozen tied change holds.
+#[derive(Debug)]
+pub(super) struct Bundle {
+    pub(super) stamp: Stamp,
+    updates: Vec<u32>,
+    pub(super) exits: Vec<Exit>,
+}
+
+impl Bundle {
+    /// The channels that it updates, but for those that have another actor by now.
+    pub(super) fn updated<'a>(&'a self, channels: &'a Channels) -> impl Iterator<Item = u32> + 'a {
+        let is_in_use = |&channel: &u32| (channel as usize) < channels.details.len();
+        let all = self.updates.iter().copied().filter(is_in_use);
+        all.filter(|&channel| channels.pair(channel).acked < self.stamp)
+    }
+}
+
+/// One group's turn with an encoder.
+pub(super) struct TiedChange<'a, 'b> {
+    pub(super) staging: &'a mut Staging<'b>,
+    pub(super) group: &'a [u32],
+}
+
+impl TiedChange<'_, '_> {
+    /// About how many bits it would add to those estimated so far, a chunk's at most.
+    pub(super) fn estimate_bits(&mut self) -> usize {
+        let (mut bits, most_bits) = (0, self.staging.encoder.chunks.chunk_bits());
+        for &channel in self.group {
+            bits += match self.staging.closings.bond(channel) {
+                Some(_) => {
+                    let last_state = self.staging.transfers.body(channel);
+                    EXIT_BITS + last_state.map_or(0, |(_, bytes)| 8 * bytes.len())
+                }
+                None => match self.staging.need(channel) {
+                    Need::Nothing => 0,
+                    Need::Update(body) => self.staging.encoder.estimate_bits(body),
+                    Need::Transfer => most_bits,
+                },
+            };
+            if bits >= most_bits {
+                return most_bits;
+            }
+        }
+        bits
+    }
+
+    /// Stages it in one chunk, which can be undone. Returns false if it is larger than that.
+    pub(super) fn stage(&mut self) -> bool {
+        let start = self.staging.encoder.chunks.checkpoint();
+        let has_open_chunk = self.staging.encoder.chunks.free_bits() > 0;
+        if self.stage_here() {
+            return true;
+        }
+        self.staging.encoder.chunks.undo(start);
+        self.staging.encoder.chunks.close();
+        let fits = has_open_chunk && self.stage_here();
+        if !fits {
+            self.staging.encoder.chunks.undo(start);
+        }
+        fits
+    }
+
+    /// Exits come first, so that a game which is told of one change at a time never finds an item
+    /// in both places.
+    fn stage_here(&mut self) -> bool {
+        let (now, staging) = (self.staging.source.now, &mut *self.staging);
+        let mut chunk = None;
+        let mut put = |staging: &mut Staging<'_>, channel, body| {
+            let encoder = &mut *staging.encoder;
+            if chunk.is_none() {
+                encoder.chunks.begin_tie();
+                chunk = Some(encoder.chunk_count());
+            }
+            encoder.item(channel, body) && chunk == Some(encoder.chunk_count())
+        };
+        for &channel in self.group {
+            let Some(exit) = staging.closings.exit(channel, now) else { continue };
+            if let Some((stamp, bytes)) = staging.transfers.body(channel) {
+                if 8 * bytes.len() > staging.encoder.chunks.chunk_bits() {
+                    return false;
+                }
+                write_last_state(now - stamp, bytes, staging.encoder.draft(Op::Piece));
+                if !put(staging, channel, Body::SCRATCH) {
+                    return false;
+                }
+            }
+            if let Some((op, why)) = staging.closings.exit_item(exit) {
+                Removal::write(Some(why), staging.encoder.draft(op));
+                if !put(staging, channel, Body::SCRATCH) {
+                    return false;
+                }
+            }
+            staging.encoder.chunks.record_channel(channel);
+            staging.encoder.chunks.note(Note::Exit(exit));
+        }
+        for &channel in self.group {
+            if staging.closings.bond(channel).is_some() {
+                continue;
+            }
+            match staging.need(channel) {
+                Need::Nothing => staging.channels.dismiss(channel),
+                Need::Update(body) if put(staging, channel, body) => {
+                    staging.encoder.chunks.record_channel(channel)
+                }
+                Need::Update(_) | Need::Transfer => return false,
+            }
+        }
+        true
+    }
+
+    /// Starts it as a transfer. Returns the channel that carries that, and what it holds.
+    ///
+    /// Its updates are whole, since a baseline might not last until the final piece.
+    pub(super) fn freeze(&mut self) -> (u32, Bundle) {
+        let (stamp, staging) = (self.staging.source.now, &mut *self.staging);
+        let (mut body, mut bundle) =
+            (NestedChunk::default(), Bundle { stamp, updates: vec![], exits: vec![] });
+        for &channel in self.group {
+            let Some(exit) = staging.closings.exit(channel, stamp) else { continue };
+            if let Some((frozen, bytes)) = staging.transfers.body(channel) {
+                write_last_state(stamp - frozen, bytes, body.item(channel, Op::Piece));
+            }
+            if let Some((op, why)) = staging.closings.exit_item(exit) {
+                Removal::write(Some(why), body.item(channel, op));
+            }
+            bundle.exits.push(exit);
+        }
+        for &channel in self.group {
+            let bond = staging.closings.bond(channel);
+            let is_in = bond == Some(Bond::Bound)
+                || bond.is_none() && !matches!(staging.need(channel), Need::Nothing);
+            let view = staging.channels.view(staging.source, channel);
+            if let Some(view) = view.filter(|_| is_in && bond.is_none()) {
+                let (to, out) = (staging.channels.audience(channel), body.item(channel, Op::Whole));
+                view.write_whole(to, stamp, usize::MAX, out).expect("no limit was given");
+                bundle.updates.push(channel);
+            }
+            staging.channels.dismiss(channel);
+            if is_in {
+                let (sets, bit) = staging.channels.sets_mut(channel);
+                sets.in_transfer |= bit;
+                sets.exposed |= bit;
+            }
+        }
+        let carrier = staging.channels.allocate();
+        staging.transfers.start_bundle(carrier, stamp, body.out);
+        (carrier, bundle)
+    }
+}
+
+/// Writes a transfer as one piece.
+fn write_last_state(age: u64, bytes: &[u8], out: &mut BitWriter) {
+    Piece::all(age, bytes.len()).write(out);
+    out.write_bytes(bytes);
+}
+
+#[derive(Default)]
+struct NestedChunk {
+    out: BitWriter,
+    next_channel: u32,
+}
+
+impl NestedChunk {
+    fn item(&mut self, channel: u32, op: Op) -> &mut BitWriter {
+        if channel < self.next_channel {
+            self.out.write_gamma(0);
+            Op::Restart.write(&mut self.out);
+            self.next_channel = 0;
+        }
+        self.out.write_gamma(channel - std::mem::replace(&mut self.next_channel, channel + 1));
+        op.write(&mut self.out);
+        &mut self.out
+    }
+}

@@ -1,0 +1,239 @@
+//! The ties whose changes one client may not have yet.
+//!
+//! A tie is *open* from its tick until the client has acknowledged each member as of that tick. Open
+//! and lasting ties sort the channels into [groups](super::groups), and a group is sent as one: all
+//! that its members have not had acknowledged. So whichever sending arrives, it leaves the client
+//! with every member's state of one tick.
+
+use super::channels::{Channels, Map, channel_at, locate};
+use super::closings::{Bond, Closings};
+use super::groups::{Groups, Turn};
+use super::notice::{LOOKUP_COST, scan};
+use super::tied_change::Bundle;
+use super::transfers::Transfers;
+use crate::Source;
+use crate::source::Member;
+use crate::wire::{Stamp, ones};
+use repnet_netcore::Verdict;
+
+/// Open ties are merged once they have this many members more than twice those of the last merge.
+const SPARE_ENTRIES: usize = 512;
+
+/// One member of one open tie.
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    tie: u64,
+    member: Member,
+    /// The last tick in which the tie bound this member.
+    stamp: Stamp,
+}
+
+/// The rest of a sender.
+pub(super) struct Parts<'a> {
+    pub(super) source: &'a Source,
+    pub(super) channels: &'a mut Channels,
+    pub(super) closings: &'a mut Closings,
+    pub(super) transfers: &'a mut Transfers,
+}
+
+impl Parts<'_> {
+    /// The channel that decides what the client has of an actor: its earliest that is still
+    /// closing, or else the one that it is held on.
+    fn front(&self, Member { row, id }: Member) -> Option<u32> {
+        if let Some(closing) = self.closings.earliest(id) {
+            return (self.closings.bond(closing) != Some(Bond::Parted)).then_some(closing);
+        }
+        let held = self.channels.by_actor.get(&row).copied();
+        held.filter(|&channel| self.channels.details[channel as usize].id == id)
+    }
+
+    /// The client has all of a channel's changes up to this tick.
+    fn level(&self, channel: u32) -> Stamp {
+        let has_nothing_to_come = self.channels.is_in(channel, |sets| sets.held)
+            && (self.channels.view(self.source, channel).is_none_or(|view| view.is_void)
+                || self.channels.is_current(self.source, channel));
+        if has_nothing_to_come { Stamp::MAX } else { self.channels.pair(channel).acked }
+    }
+
+    /// Takes a group's channels out of the ordinary updates and removals.
+    fn bind(&mut self, group: &[u32]) -> Turn {
+        let is_waiting = group.iter().any(|&at| self.channels.is_in(at, |sets| sets.in_transfer));
+        let mut is_due = false;
+        for &channel in group {
+            let is_loose = self.closings.bond(channel) == Some(Bond::Loose);
+            let (sets, bit) = self.channels.sets_mut(channel);
+            sets.tied |= bit;
+            // What is under way cannot take it along, and it must not be left for later.
+            if is_loose && is_waiting && self.closings.is_withdrawing(channel) {
+                self.channels.dismiss(channel);
+            } else if is_loose {
+                sets.pending |= bit;
+                self.closings.bind(self.transfers, channel);
+            }
+            is_due |= self.channels.is_in(channel, |sets| sets.pending);
+        }
+        match (is_waiting, is_due) {
+            (true, _) => Turn::Waiting,
+            (false, true) => Turn::Due,
+            (false, false) => Turn::Idle,
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Ties {
+    /// Those of one tie are next to each other.
+    open: Vec<Entry>,
+    last_tie: u64,
+    merged_entries: usize,
+    was_busy: bool,
+    /// The places of the source's fresh ties that concern this connection.
+    found: Vec<u32>,
+    pub(super) groups: Groups,
+    /// By the channel that carries each.
+    pub(super) bundles: Map<u32, Bundle>,
+}
+
+impl Ties {
+    pub(super) fn is_settled(&self) -> bool {
+        self.open.is_empty() && self.bundles.is_empty()
+    }
+
+    /// Whether it has had nothing to do since the last call.
+    pub(super) fn is_idle(&mut self) -> bool {
+        !std::mem::take(&mut self.was_busy) && self.is_settled()
+    }
+
+    pub(super) fn table_entries(&self) -> usize {
+        self.open.len() + self.bundles.len()
+    }
+
+    /// Opens a tie of the changes up to `stamp`.
+    pub(super) fn open(&mut self, stamp: Stamp, members: impl Iterator<Item = Member>) {
+        self.last_tie += 1;
+        self.open.extend(members.map(|member| Entry { tie: self.last_tie, member, stamp }));
+    }
+
+    /// Opens those of the last tick's ties that have a member here, going by the source's list or
+    /// by our own, whichever is shorter.
+    pub(super) fn notice(&mut self, parts: &Parts<'_>) {
+        let (Parts { source, channels, closings, .. }, ties) = (parts, &parts.source.ties);
+        if ties.fresh_member_count() * LOOKUP_COST <= channels.by_actor.len() + closings.len() {
+            let is_here = |tie: &&[Member]| tie.iter().any(|&it| parts.front(it).is_some());
+            let here = ties.fresh().filter(is_here);
+            return here.for_each(|tie| self.open(source.now, tie.iter().copied()));
+        }
+        let pages = channels.sets.iter().zip(&channels.pairs).enumerate();
+        let held = pages.flat_map(|(page, (sets, pairs))| {
+            let tied = scan(pairs.actors(), sets.held, ties.fresh_rows());
+            ones(tied).map(move |at| channel_at(page, at))
+        });
+        let mut found = std::mem::take(&mut self.found);
+        for channel in held.chain(closings.reasons().map(|(channel, _)| channel)) {
+            found.extend(ties.fresh_places_of(channels.details[channel as usize].id));
+        }
+        found.sort_unstable();
+        found.dedup();
+        found.drain(..).for_each(|at| self.open(source.now, ties.fresh_at(at).iter().copied()));
+        self.found = found;
+    }
+
+    /// Finds this tick's groups. Call it before anything is staged.
+    pub(super) fn regroup(&mut self, parts: &mut Parts<'_>) {
+        self.was_busy = true;
+        self.close_delivered(parts);
+        self.let_go(parts);
+        self.join(parts);
+        self.groups.finish(|group| parts.bind(group));
+        parts.closings.take_back_bound(parts.transfers);
+        for (&carrier, bundle) in &self.bundles {
+            // A member that was withdrawn must be gone by the time that the rest are applied.
+            let is_paused = bundle.updated(parts.channels).any(|channel| {
+                parts.closings.bond(channel) == Some(Bond::Loose)
+                    && parts.closings.is_withdrawing(channel)
+            });
+            parts.transfers.set_paused(carrier, is_paused);
+        }
+        if self.open.len() > 2 * self.merged_entries + SPARE_ENTRIES {
+            self.merge(parts);
+        }
+    }
+
+    /// The client has the bundle that went on this channel, if one did.
+    pub(super) fn bundle_delivered(
+        &mut self,
+        channels: &mut Channels,
+        closings: &mut Closings,
+        transfers: &mut Transfers,
+        carrier: u32,
+    ) -> bool {
+        let Some(bundle) = self.bundles.remove(&carrier) else { return false };
+        for channel in Vec::from_iter(bundle.updated(channels)) {
+            let (page, _, bit) = locate(channel);
+            channels.sets[page].in_transfer &= !(bit & channels.sets[page].held);
+            channels.acknowledge(page, bit, bundle.stamp);
+        }
+        for &exit in &bundle.exits {
+            closings.judge_exit(channels, transfers, (exit, bundle.stamp), Verdict::Delivered);
+        }
+        channels.free(carrier);
+        true
+    }
+
+    fn close_delivered(&mut self, parts: &Parts<'_>) {
+        for tie in self.open.chunk_by_mut(|a, b| a.tie == b.tie) {
+            let fronts = tie.iter().filter_map(|entry| parts.front(entry.member));
+            let level = fronts.map(|channel| parts.level(channel)).min().unwrap_or(Stamp::MAX);
+            tie.iter_mut().filter(|entry| entry.stamp <= level).for_each(|entry| entry.stamp = 0);
+        }
+        self.open.retain(|entry| entry.stamp != 0);
+        self.merged_entries = self.merged_entries.min(self.open.len());
+    }
+
+    /// Unties the held channels of the last groups. Those that are still tied are bound again.
+    fn let_go(&mut self, Parts { source, channels, .. }: &mut Parts<'_>) {
+        for &channel in self.groups.all_channels() {
+            // Pages of free channels are given back.
+            let Some(detail) = channels.details.get(channel as usize) else { continue };
+            if source.ties.lasting_of(detail.id).is_none() {
+                let (sets, bit) = channels.sets_mut(channel);
+                sets.tied &= !(bit & sets.held);
+            }
+        }
+        self.groups.clear();
+    }
+
+    fn join(&mut self, parts: &Parts<'_>) {
+        for tie in self.open.chunk_by(|a, b| a.tie == b.tie) {
+            self.groups.join(tie.iter().filter_map(|entry| parts.front(entry.member)));
+        }
+        let stirred = parts.channels.members(|sets| sets.pending & sets.tied & !sets.blocked);
+        stirred.for_each(|channel| self.groups.join([channel].into_iter()));
+        let (ties, mut nth) = (&parts.source.ties, 0);
+        while let Some(channel) = self.groups.joined(nth) {
+            let lasting = ties.lasting_of(parts.channels.details[channel as usize].id);
+            if let Some(tie) = lasting.filter(|&tie| self.groups.is_first_sight(tie)) {
+                self.groups.join(ties.members(tie).iter().filter_map(|&it| parts.front(it)));
+            }
+            nth += 1;
+        }
+    }
+
+    /// Makes one tie of each group's, so that a client which acknowledges nothing costs no more
+    /// with each tie.
+    #[cold]
+    fn merge(&mut self, parts: &Parts<'_>) {
+        for tie in self.open.chunk_by_mut(|a, b| a.tie == b.tie) {
+            let group = tie.iter().find_map(|entry| self.groups.find(parts.front(entry.member)?));
+            let merged = self.last_tie + 1 + group.unwrap_or(self.groups.len()) as u64;
+            tie.iter_mut().for_each(|entry| entry.tie = merged);
+        }
+        self.last_tie += 1 + self.groups.len() as u64;
+        self.open.retain(|Entry { member, .. }| {
+            parts.source.has(*member) || parts.closings.contains(member.id)
+        });
+        self.open.sort_unstable_by_key(|entry| (entry.tie, entry.member.id, !entry.stamp));
+        self.open.dedup_by_key(|entry| (entry.tie, entry.member.id));
+        self.merged_entries = self.open.len();
+    }
+}

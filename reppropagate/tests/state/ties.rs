@@ -1,0 +1,80 @@
+//! What only a caller of this crate can do with ties. The simulation has the rest.
+
+use crate::rig::*;
+use repnet_netcore::{ActorId, ActorIndex};
+use repnet_reppropagate::{MAX_TIED_ACTORS, Vouch, Warning};
+
+fn pair() -> (Rig, [ActorId; 2]) {
+    let mut rig = Rig::new(1);
+    let ids = [(); 2].map(|()| rig.spawn_for_all(Actor::at(0)));
+    rig.settle();
+    (rig, ids)
+}
+
+#[test]
+fn a_sender_that_misses_the_tick_of_a_tie_still_keeps_it() {
+    let (mut rig, [a, b]) = pair();
+    let mut peer = rig.peers.remove(0);
+    [a, b].into_iter().for_each(|id| rig.write(id).body().x = 1);
+    rig.source.tie(&[row(a), row(b)]);
+    rig.steps(3);
+    peer.allowance_bytes = Some(1);
+    rig.peers.push(peer);
+    rig.step();
+    assert_eq!([a, b].map(|id| rig.seen(id).x()), [1, 1]);
+}
+
+#[test]
+fn vouching_for_a_member_brings_its_whole_tie() {
+    let (mut rig, [a, b]) = pair();
+    rig.peers[0].allowance_bytes = Some(0);
+    [a, b].into_iter().for_each(|id| rig.write(id).body().x = 1);
+    rig.source.tie(&[row(a), row(b)]);
+    rig.vouch(0, a);
+    rig.step();
+    assert_eq!(rig.vouched, [(0, a, Vouch::Extra(0))]);
+    assert_eq!([a, b].map(|id| rig.seen(id).x()), [1, 1]);
+}
+
+#[test]
+fn lasting_ties_that_overlap_become_one_and_end_with_their_last_pair() {
+    let mut rig = Rig::new(0);
+    let [a, b, c, d] = [(); 4].map(|()| row(rig.spawn(Actor::at(0))));
+    let tied_to = |rig: &Rig, actor| {
+        let mut others = Vec::from_iter(rig.source.tied_to(actor));
+        others.sort();
+        others
+    };
+    [[a, b], [c, d], [b, c]].iter().for_each(|tie| rig.source.keep_tied(tie));
+    assert_eq!(tied_to(&rig, a), [b, c, d]);
+    [b, c].into_iter().for_each(|actor| rig.source.untie(actor));
+    assert_eq!((tied_to(&rig, a), tied_to(&rig, b)), (vec![d], vec![]));
+    rig.source.untie(d);
+    assert_eq!(tied_to(&rig, a), []);
+}
+
+#[test]
+fn a_tie_that_is_too_large_or_names_a_free_row_is_ignored_with_a_warning() {
+    let mut rig = Rig::new(0);
+    let rows = Vec::from_iter((0..=MAX_TIED_ACTORS).map(|_| row(rig.spawn(Actor::at(0)))));
+    for tie in [&rows[..], &[rows[0], ActorIndex::new(9999)]] {
+        rig.source.keep_tied(tie);
+        assert!(matches!(rig.source.poll_warning(), Some(Warning::Ignored { .. })));
+        assert_eq!(rig.source.tied_to(rows[0]).count(), 0);
+    }
+}
+
+#[test]
+fn a_client_that_acknowledges_nothing_costs_no_more_with_each_tie() {
+    let (mut rig, [a, b]) = pair();
+    rig.peers[0].allowance_bytes = Some(0);
+    for x in 1..5000 {
+        [a, b].into_iter().for_each(|id| rig.write(id).body().x = x);
+        rig.source.tie(&[row(a), row(b)]);
+        rig.step();
+        assert!(rig.peers[0].sender.table_entries() < 600);
+    }
+    rig.peers[0].allowance_bytes = Some(1);
+    rig.step();
+    assert_eq!([a, b].map(|id| rig.seen(id).x()), [4999, 4999]);
+}
