@@ -61,6 +61,19 @@ impl Explanation {
         );
     }
 
+    /// Goes on with the sentence, for a held actor that is tied or waits for a tied change.
+    pub(crate) fn add_tie(&mut self, others: usize, is_waiting: bool) {
+        match others {
+            0 => {}
+            1 => self.sentence += "; it is kept tied to 1 other actor",
+            _ => self.sentence += &format!("; it is kept tied to {others} other actors"),
+        }
+        if is_waiting {
+            self.sentence +=
+                "; it waits for a tied change, which goes at the highest priority among its actors";
+        }
+    }
+
     /// Goes on with the sentence, for an actor in a level that the player lacks.
     pub(super) fn add_level(&mut self, name: &str, lack: &str) {
         self.sentence += &format!(": {name:?}, which {lack}");

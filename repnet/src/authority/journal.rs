@@ -1,5 +1,6 @@
 //! What has happened to actors in this tick, until the source and the connections have been told.
 
+use super::ties::TieSteps;
 use crate::context::Context;
 use crate::queue::Queued;
 use crate::store::{Capture, ComponentType, Events, Observed};
@@ -20,6 +21,7 @@ pub(crate) struct Journal {
     /// In updates per tick.
     rates: Vec<(ActorIndex, Option<f32>)>,
     forced: Vec<ActorIndex>,
+    ties: TieSteps,
     closing: Vec<(ActorIndex, Removal)>,
     /// How many of those belong to earlier maps.
     closed_before_travel: usize,
@@ -64,6 +66,10 @@ impl Journal {
         self.forced.push(actor);
     }
 
+    pub(crate) fn ties_mut(&mut self) -> &mut TieSteps {
+        &mut self.ties
+    }
+
     pub(super) fn close(&mut self, actor: ActorIndex, reason: Removal) {
         self.closing.push((actor, reason));
     }
@@ -104,6 +110,7 @@ impl Journal {
             .for_each(|list| trim.vec(list));
         trim.vec(&mut self.removed_components);
         trim.vec(&mut self.rates);
+        self.ties.trim(trim);
         trim.vec(&mut self.closing);
         trim.vec(&mut self.referring);
     }
@@ -117,6 +124,7 @@ impl Journal {
             self.removed_components.len(),
             self.rates.len(),
             self.forced.len(),
+            self.ties.len(),
             self.closing.len(),
             self.discarded.len(),
         ];
@@ -154,6 +162,7 @@ impl Journal {
             .drain(..)
             .filter(|&actor| replicates(actor))
             .for_each(|actor| source.force_update(actor));
+        self.ties.drain_into(source, actors);
         source.commit();
 
         self.peak.note(self.referring.len() * ENTRY_BYTES);

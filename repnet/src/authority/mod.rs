@@ -7,6 +7,7 @@ mod post;
 mod scene;
 mod sight;
 mod tick_view;
+mod ties;
 mod view_facts;
 mod viewer;
 
@@ -17,6 +18,7 @@ pub(crate) use post::{LinkFigures, Mail, Posted, Recipients};
 pub(crate) use scene::{Audience, Scene};
 pub use sight::Sight;
 pub(crate) use tick_view::TickView;
+pub(crate) use ties::TieStep;
 pub(crate) use view_facts::OwnViewFactor;
 pub use view_facts::ViewFacts;
 pub use viewer::Viewer;

@@ -91,6 +91,8 @@ pub enum Overhead {
     QueuedEarlier,
     /// Bits that the profiler could not place, which is a fault in repnet.
     Unknown,
+    /// The marks of tied changes.
+    Ties,
 }
 
 impl fmt::Display for Overhead {
@@ -109,6 +111,7 @@ impl fmt::Display for Overhead {
             Self::Spawns => "spawns",
             Self::Removals => "removals",
             Self::PieceHeaders => "piece headers",
+            Self::Ties => "ties",
             Self::Padding => "padding",
             Self::QueuedEarlier => "queued earlier",
             Self::Unknown => "unknown",

@@ -27,6 +27,7 @@ impl From<ChunkPart> for Key {
             ChunkPart::WholeHeaders => Overhead::Spawns,
             ChunkPart::Removals => Overhead::Removals,
             ChunkPart::PieceHeaders => Overhead::PieceHeaders,
+            ChunkPart::Ties => Overhead::Ties,
             ChunkPart::Padding => Overhead::Padding,
             _ => Overhead::Unknown,
         })

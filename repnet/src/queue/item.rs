@@ -12,6 +12,8 @@ pub(crate) enum Queued {
     /// Reveals the actor, if it is not in sight yet.
     Spawned(ActorIndex),
     Removed(ActorIndex, Removal),
+    /// Takes a client's copy out of sight with its tie, ahead of its calls and its removal.
+    Parting(ActorIndex),
     /// Checked as it is polled, since the events before it can change the world.
     Call(Incoming, Origin, Tick),
     /// The server's answer, which keeps its place among the calls of the tick that it was made in.

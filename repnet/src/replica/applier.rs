@@ -8,7 +8,7 @@ use crate::queue::Queued;
 use crate::store::{Columns, ComponentType, Events, Home, Store};
 use crate::time::ReplicaTime;
 use crate::{Changed, ComponentEvent, Event};
-use repnet_netcore::{ActorId, ActorIndex, DecodeError};
+use repnet_netcore::{ActorId, ActorIndex, ActorOrigin, DecodeError};
 use repnet_reppropagate::{Batch, Change, ComponentId, Removal, Update};
 
 /// What the game is told of a write.
@@ -262,6 +262,19 @@ impl repnet_reppropagate::Replica for Applier<'_> {
             actor
         }));
         component.apply_batch(&mut store.columns, batch).map(|()| true)
+    }
+
+    fn part(&mut self, actor: ActorIndex, reason: Removal) {
+        let Context { store, marks, .. } = self.cx;
+        let is_placed = store.actors[actor].id.origin() == ActorOrigin::Placed;
+        // These stay in the world after their removal too.
+        let stays = reason == Removal::TornOff || (reason == Removal::OutOfRelevancy && is_placed);
+        if !stays && self.copies.part(actor, reason) {
+            if marks.keeps_time {
+                self.time.before_removal(&store.actors, &mut store.columns, marks, actor);
+            }
+            self.push(Queued::Parting(actor));
+        }
     }
 
     fn remove(&mut self, actor: ActorIndex, _: ActorId, reason: Removal) {

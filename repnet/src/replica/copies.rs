@@ -79,6 +79,8 @@ pub(super) struct Copies {
     by_row: Vec<Copy>,
     placed: HashMap<ActorId, Placed>,
     orphans: BTreeMap<ActorId, ActorIndex>,
+    /// The open copies that a tied change has taken away, with the reason of the removal to come.
+    partings: BTreeMap<ActorIndex, Removal>,
     /// The row of each removal that the game has yet to poll. An id that came again after its end
     /// has more than one row.
     removals: HashMap<ActorId, SmallVec<[ActorIndex; 2]>>,
@@ -152,6 +154,7 @@ impl Copies {
     /// Notes a removal that is about to be queued, and returns its true reason.
     pub(super) fn close(&mut self, id: ActorId, row: ActorIndex, reason: Removal) -> Removal {
         debug_assert_ne!(self.channel(row), Channel::Ended, "{id} would end twice");
+        self.partings.remove(&row);
         let is_out = reason == Removal::OutOfRelevancy;
         let reason =
             if is_out && self.destroyed.contains(&id) { Removal::Destroyed } else { reason };
@@ -159,6 +162,15 @@ impl Copies {
         self.by_row[row.row()].channel = if may_return { Channel::Idle } else { Channel::Ended };
         self.removals.entry(id).or_default().push(row);
         reason
+    }
+
+    /// Returns whether that is news.
+    pub(super) fn part(&mut self, row: ActorIndex, reason: Removal) -> bool {
+        self.partings.insert(row, reason).is_none()
+    }
+
+    pub(super) fn take_partings(&mut self) -> BTreeMap<ActorIndex, Removal> {
+        std::mem::take(&mut self.partings)
     }
 
     /// Notes that a removal has been polled. Returns whether that row has another in the queue.
@@ -281,6 +293,6 @@ impl Copies {
 
     /// A placed id's own entry lasts as long as its rows, which the store counts.
     pub(super) fn table_entries(&self) -> usize {
-        self.orphans.len() + self.removals.len()
+        self.orphans.len() + self.removals.len() + self.partings.len()
     }
 }

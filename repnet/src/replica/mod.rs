@@ -301,6 +301,9 @@ impl Replica {
     /// Keeps what the lost link brought, until the next one says what became of it.
     fn orphan_all(&mut self, cx: &mut Context) {
         self.time.forget_predictions(&cx.store.actors, &mut cx.store.columns, &cx.marks);
+        for (actor, reason) in self.copies.take_partings() {
+            self.applier(cx).close(actor, reason);
+        }
         for actor in self.copies.with(Channel::Open) {
             self.copies.orphan(cx.store.actors[actor].id, actor);
         }
@@ -347,6 +350,14 @@ impl Replica {
         }
     }
 
+    pub(crate) fn show_parting(&mut self, cx: &mut Context, actor: ActorIndex) {
+        self.end_set_ups(&mut cx.store);
+        if cx.store.actors[actor].life() == Life::Replicated {
+            cx.store.actors.advance(actor, Transition::Part);
+            cx.queue.tell_holders(cx.store.review_references(cx.store.actors[actor].id));
+        }
+    }
+
     /// Carries out a removal. Returns the reason to give the game, unless it is no news there.
     pub(crate) fn show_removal(
         &mut self,
@@ -356,6 +367,9 @@ impl Replica {
     ) -> Option<Removal> {
         self.end_set_ups(&mut cx.store);
         let actors = &mut cx.store.actors;
+        if actors[actor].life() == Life::Parting {
+            actors.advance(actor, Transition::Reveal);
+        }
         let (id, life, is_placed) =
             (actors[actor].id, actors[actor].life(), actors[actor].home == Home::Placed);
         let comes_again = self.copies.count_off_removal(id, actor);
@@ -588,7 +602,8 @@ impl Replica {
         let (column, actors) = (cx.store.columns.ensure::<T>().0, &mut cx.store.actors);
         // The server's own copy may have come first, and the game must get that and not a twin.
         let is_usable = |&row: &ActorIndex| {
-            actors[row].life().is_live() || actors[row].life() == Life::Arriving
+            actors[row].life().is_live()
+                || matches!(actors[row].life(), Life::Arriving | Life::Parting)
         };
         let actor = self.copies.placed_row(id).filter(is_usable).unwrap_or_else(|| {
             let row = actors.add(Some(id), column, Home::Placed);

@@ -21,7 +21,7 @@ use crate::{
     TickTimes, World,
 };
 use connections::Connections;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use peer::Peer;
 use repnet_netcore::link::{Link, LinkStats};
 use repnet_netcore::secure::PublicKey;
@@ -254,12 +254,22 @@ impl Server {
         let view = authority.view(cx);
         self.connection_of(player).into_iter().flat_map(move |(peer, _)| {
             let waits: HashMap<_, _> = peer.sender().put_off().collect();
+            let tied: HashSet<_> = peer.sender().waiting_for_ties().collect();
             peer.sender().held().map(move |actor| HeldActor {
                 actor: view.actors[actor].id,
                 is_lingering: view.status(peer.slot(), actor) == Status::Lingering,
                 waited_ticks: waits.get(&actor).copied().unwrap_or(0),
+                waits_for_tie: tied.contains(&actor),
             })
         })
+    }
+
+    /// The actors that this one is [kept tied](World::keep_tied) to as of the last send, in no
+    /// particular order.
+    pub fn tied_to(&self, actor: ActorId) -> impl Iterator<Item = ActorId> {
+        let actors = &self.world.as_authority().1.store.actors;
+        let others = actors.find(actor).into_iter().flat_map(|row| self.source.tied_to(row));
+        others.map(|row| actors[row].id)
     }
 
     /// Like [`World::explain`](crate::World::explain), with what only the server knows. It takes the
@@ -281,6 +291,8 @@ impl Server {
             if peer.sender().holds(index) {
                 let wait = peer.sender().put_off().find(|&(waiting, _)| waiting == index);
                 explanation.add_priority(wait.map_or(0, |(_, ticks)| ticks));
+                let waits_for_tie = peer.sender().waiting_for_ties().any(|tied| tied == index);
+                explanation.add_tie(self.source.tied_to(index).count(), waits_for_tie);
             } else if explanation.is_relevant() {
                 explanation.add_delay(peer.presence().is_loading(&view));
             }

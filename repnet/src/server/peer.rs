@@ -108,6 +108,7 @@ impl Peer {
             actors_held: sender.held().len(),
             actors_waiting,
             longest_wait_ticks,
+            actors_waiting_for_ties: sender.waiting_for_ties().count(),
             levels: authority.roster().levels().held_by(self.party).count(),
             requests_asked: cx.requests.asked_of(Counterpart::Client(self.party)),
             requests_owed: cx.requests.owed_to(Counterpart::Client(self.party)),

@@ -144,7 +144,9 @@ impl Presence {
     pub(super) fn is_too_far_behind(&mut self, limits: &Limits) -> bool {
         self.most_held = self.most_held.max(self.sender.held().len());
         let allowed_bytes = limits.actor_bytes.max(1 << 20).saturating_mul(BACKLOG_ACTORS);
-        let backlog_bytes = self.sender.frozen_bytes() + self.sender.leaving() * LEAVING_BYTES;
+        // A tied change has no size limit, and the sender holds the next ones back by itself.
+        let frozen_bytes = self.sender.frozen_bytes() - self.sender.tied_bytes();
+        let backlog_bytes = frozen_bytes + self.sender.leaving() * LEAVING_BYTES;
         backlog_bytes.saturating_sub(self.most_held * 2 * LEAVING_BYTES) > allowed_bytes
     }
 
@@ -231,7 +233,8 @@ impl Presence {
 
     fn open_all(&mut self, view: &TickView<'_>, source: &Source) {
         let has_joined = view.roster.has_joined(self.party);
-        if has_joined && self.is_loading(view) {
+        let is_joining = has_joined && self.is_loading(view);
+        if is_joining {
             self.joined = Some((view.roster.map().serial, 0));
         }
         let mut actors: Vec<_> = match has_joined {
@@ -240,6 +243,9 @@ impl Presence {
         };
         actors.sort_unstable();
         actors.into_iter().for_each(|actor| self.open(view, source, actor));
+        if is_joining && matches!(self.catch_up, CatchUp::Knows(_)) {
+            self.sender.retie(source);
+        }
     }
 
     #[inline]

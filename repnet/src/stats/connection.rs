@@ -18,15 +18,18 @@ pub struct ConnectionStats {
     pub requests_owed: usize,
     /// Unreliable calls that wait for room in a packet.
     pub unreliable_queue_bytes: usize,
-    /// State that is kept until it is acknowledged: of actors that are larger than a packet, and of
-    /// those that are leaving. Zero on a client.
+    /// State that is kept until it is acknowledged: of actors that are larger than a packet, of tied
+    /// changes that are, and of actors that are leaving. Zero on a client.
     pub state_queue_bytes: usize,
     /// The server's actors that are on the connection, those that linger included.
     pub actors_held: usize,
-    /// Those of them whose update the last send put off for lack of budget. Zero on a client.
+    /// Those of them whose update the last send put off for lack of budget or for their tie. Zero on
+    /// a client.
     pub actors_waiting: usize,
     /// For how many ticks the oldest of those updates has been put off.
     pub longest_wait_ticks: u64,
+    /// The held actors whose tied change was put off, or is on its way in pieces. Zero on a client.
+    pub actors_waiting_for_ties: usize,
     /// The levels that the client has.
     pub levels: usize,
     /// The calls to or from the other end that this end dropped, by reason.
@@ -55,6 +58,8 @@ pub struct HeldActor {
     pub actor: ActorId,
     /// Whether it is held only because it has not been out of range for long.
     pub is_lingering: bool,
-    /// For how many ticks its update has been put off for lack of budget. Zero if none is.
+    /// For how many ticks its update has been put off. Zero if none is.
     pub waited_ticks: u64,
+    /// Whether its tied change was put off, or is on its way in pieces.
+    pub waits_for_tie: bool,
 }

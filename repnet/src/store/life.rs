@@ -13,7 +13,8 @@
 //! ```
 //!
 //! The authority closes at the end of the tick, once every connection has been told. A client has
-//! nobody to tell, and closes as the game polls the removal.
+//! nobody to tell, and closes as the game polls the removal. There `Part` takes a replicated actor
+//! to `Parting` for a while, and `Reveal` brings it back for its removal.
 
 /// The four in the middle are *live*: the game can find and change the actor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +30,8 @@ pub(crate) enum Life {
     TearingOff,
     /// Server-only, local or torn off.
     Unreplicated,
+    /// A client's copy that a tied change has taken away, and whose calls are still on their way.
+    Parting,
     /// Destroyed, and its last state and calls may still be on their way.
     Going,
     /// The same, of a copy that was stale, which it still reads as.
@@ -43,6 +46,7 @@ pub(crate) enum Transition {
     Reveal,
     RevealLocal,
     GoStale,
+    Part,
     TearOff,
     Destroy,
     Close,
@@ -55,7 +59,8 @@ impl Life {
         use {Life::*, Transition::*};
         Some(match (self, transition) {
             (Vacant, Spawn) => Arriving,
-            (Arriving | Stale, Reveal) => Replicated,
+            (Arriving | Stale | Parting, Reveal) => Replicated,
+            (Replicated, Part) => Parting,
             (Arriving, RevealLocal) | (TearingOff, Close) => Unreplicated,
             (Arriving | Replicated, GoStale) => Stale,
             (Replicated, TearOff) => TearingOff,
@@ -94,10 +99,20 @@ impl Life {
 mod tests {
     use super::{Life::*, Transition::*, *};
 
-    const LIVES: [Life; 9] =
-        [Vacant, Arriving, Replicated, Stale, TearingOff, Unreplicated, Going, StaleGoing, Ended];
-    const TRANSITIONS: [Transition; 8] =
-        [Spawn, Reveal, RevealLocal, GoStale, TearOff, Destroy, Close, Free];
+    const LIVES: [Life; 10] = [
+        Vacant,
+        Arriving,
+        Replicated,
+        Stale,
+        TearingOff,
+        Unreplicated,
+        Parting,
+        Going,
+        StaleGoing,
+        Ended,
+    ];
+    const TRANSITIONS: [Transition; 9] =
+        [Spawn, Reveal, RevealLocal, GoStale, Part, TearOff, Destroy, Close, Free];
 
     fn reachable(from: Life, allowed: impl Fn(Transition) -> bool) -> Vec<Life> {
         let mut found = vec![from];

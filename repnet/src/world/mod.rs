@@ -15,7 +15,7 @@ pub use player_ref::PlayerRef;
 pub use possessor::Possessor;
 pub(crate) use side::Side;
 
-use crate::authority::{Authority, Explanation, Sight, To, Viewer};
+use crate::authority::{Authority, Explanation, Sight, TieStep, To, Viewer};
 use crate::context::{Context, Counterpart};
 use crate::limits::TEXT_BYTES;
 use crate::queue::{Origin, Queued};
@@ -592,6 +592,53 @@ impl World {
         // They are of this map, and must not hold its last calls back until the next join.
         self.send_notices();
         self.side.authority_to("travel")?.travel(&mut self.cx, Some(map.into()), keep)
+    }
+}
+
+/// # Ties
+impl World {
+    /// Ties these actors for this tick. A client gets the tick's changes to them all at once or not
+    /// at all, spawns and removals included, so an item that moves between them is always in one place.
+    ///
+    /// Call it before or after the changes. It binds only the actors that a client holds or is being
+    /// sent, and reveals no other.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchActor`] for one that was destroyed before this tick, [`Error::OverLimit`] for
+    /// more than 256, or [`Error::NotAuthority`] on a client.
+    pub fn tie(&mut self, actors: impl IntoIterator<Item = ActorId>) -> Result<(), Error> {
+        self.take_tie_step(TieStep::ForThisTick, &mut actors.into_iter())
+    }
+
+    /// [Ties](Self::tie) these actors in this tick and every later one, until they are
+    /// [untied](Self::untie). Lasting ties that share an actor become one, so
+    /// `keep_tied([ship, turret])` adds a turret to all that the ship is tied to.
+    ///
+    /// # Errors
+    ///
+    /// As for [`tie`](Self::tie).
+    pub fn keep_tied(&mut self, actors: impl IntoIterator<Item = ActorId>) -> Result<(), Error> {
+        self.take_tie_step(TieStep::Keep, &mut actors.into_iter())
+    }
+
+    /// Takes these actors out of their lasting ties after this tick. The others stay tied. An actor
+    /// that is destroyed or torn off leaves its tie by itself, and one that is in none is passed over.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OverLimit`] for more than 256, or [`Error::NotAuthority`] on a client.
+    pub fn untie(&mut self, actors: impl IntoIterator<Item = ActorId>) -> Result<(), Error> {
+        self.take_tie_step(TieStep::Untie, &mut actors.into_iter())
+    }
+
+    fn take_tie_step(
+        &mut self,
+        step: TieStep,
+        actors: &mut dyn Iterator<Item = ActorId>,
+    ) -> Result<(), Error> {
+        let journal = self.side.authority_to("tie or untie actors")?.journal_mut();
+        journal.ties_mut().push(&self.cx.store.actors, step, actors)
     }
 }
 
@@ -1230,6 +1277,7 @@ impl World {
                 cx.queue.tell_holders(cx.store.free(index))
             }
             (Queued::Free(index), Side::Client(replica)) => replica.free(cx, index),
+            (Queued::Parting(index), Side::Client(replica)) => replica.show_parting(cx, index),
             (Queued::LeaveBehind(actor), Side::Client(replica)) => replica.leave_behind(cx, actor),
             (Queued::Depart(player), Side::Authority(authority)) => authority.depart(cx, player),
             (Queued::Unseat(seat), Side::Authority(authority)) => authority.forget_seat(seat),
