@@ -1,5 +1,6 @@
 //! Entries, and turning typed keys and values into them and back.
 
+use crate::receiver::EditedTable;
 use repnet_netcore::value::DEFAULT_MAX_NESTING;
 use repnet_netcore::value::Fit;
 use repnet_netcore::{BitReader, BitWriter, DecodeError};
@@ -73,13 +74,15 @@ pub struct EntryEdit<'a> {
     pub(crate) old: Option<&'a [u8]>,
     pub(crate) new: Option<&'a [u8]>,
     pub(crate) max_nesting: u32,
+    /// Only a receiver's edits have one.
+    pub(crate) table: Option<EditedTable<'a>>,
 }
 
 impl<'a> EntryEdit<'a> {
     /// With no `old` value the entry is added, and with no `new` one it is removed.
     #[inline]
     pub fn new(key: &'a [u8], old: Option<&'a [u8]>, new: Option<&'a [u8]>) -> Self {
-        Self { key, old, new, max_nesting: DEFAULT_MAX_NESTING }
+        Self { key, old, new, max_nesting: DEFAULT_MAX_NESTING, table: None }
     }
 
     /// Sets how deeply the key and the values may nest. 32 by default.

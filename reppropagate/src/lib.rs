@@ -1,7 +1,6 @@
 #![doc = include_str!("../README.md")]
 
-// The derive macros name the crate, and its own tests use them.
-#[cfg(test)]
+// The derive macros name this crate, here as anywhere else.
 extern crate self as repnet_reppropagate;
 
 mod change;
@@ -14,6 +13,7 @@ mod entry;
 mod facts;
 mod field;
 mod gaps;
+pub mod loan;
 mod pairs;
 mod property;
 mod receiver;
@@ -33,7 +33,9 @@ pub use collections::{ItemMut, MapEntry, MapIter, NetList, NetMap, NetSet, SetIt
 pub use condition::Condition;
 pub use encoder::Encoder;
 pub use facts::Facts;
-pub use receiver::{Batch, ComponentUpdate, Intake, Receiver, ReceiverConfig, Replica, Update};
+pub use receiver::{
+    Batch, ComponentUpdate, Intake, LastReceived, Receiver, ReceiverConfig, Replica, Update,
+};
 pub use registry::{ComponentId, Registry, RegistryBuilder, RegistryError};
 pub use replicate::Replicate;
 pub use repnet_derive::{Replicate, ReppropagateValue as Value};

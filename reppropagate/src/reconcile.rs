@@ -52,18 +52,15 @@ pub fn replace_entries<T: Replicate>(
     let held = Held::of(component, field);
     let is_kept = |key: &[u8]| all.binary_search_by(|edit| edit.key.cmp(key)).is_ok();
     let surplus = held.entries.iter().filter(|(key, _)| !is_kept(key));
-    let mut edits: Vec<_> = all
-        .iter()
-        .map(|edit| EntryEdit { old: held.entries.get(edit.key).map(Vec::as_slice), ..*edit })
-        // A field that is one value is written in any case, as a field of words would be.
-        .filter(|edit| edit.old != edit.new || edit.key.is_empty())
-        .chain(surplus.map(|(key, old)| EntryEdit {
-            key,
-            old: Some(old),
-            new: None,
-            max_nesting: ANY_NESTING,
-        }))
-        .collect();
+    let mut edits: Vec<_> =
+        all.iter()
+            .map(|edit| EntryEdit { old: held.entries.get(edit.key).map(Vec::as_slice), ..*edit })
+            // A field that is one value is written in any case, as a field of words would be.
+            .filter(|edit| edit.old != edit.new || edit.key.is_empty())
+            .chain(surplus.map(|(key, old)| {
+                EntryEdit::new(key, Some(old), None).with_max_nesting(ANY_NESTING)
+            }))
+            .collect();
     edits.sort_by_key(|edit| edit.key);
     if edits.is_empty() { Ok(()) } else { component.apply_entries(field, &edits, changes) }
 }

@@ -62,6 +62,8 @@ pub(crate) struct Component {
     name: Cow<'static, str>,
     type_name: &'static str,
     pub(crate) type_id: TypeId,
+    /// Of a loan, the type that it lends.
+    pub(crate) lent_type: Option<TypeId>,
     since: u32,
     pub(crate) fields: Vec<Field>,
     /// How its [`Replicate`] contradicts itself, as only one written by hand can.
@@ -101,6 +103,7 @@ impl RegistryBuilder {
             name: T::wire_name(),
             type_name: type_name::<T>(),
             type_id: TypeId::of::<T>(),
+            lent_type: T::lent_type(),
             since: T::SINCE_REVISION,
             flaw: flaw::<T>(&fields),
             fields,

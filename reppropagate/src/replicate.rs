@@ -46,6 +46,12 @@ pub trait Replicate: Default + Send + 'static {
     /// The name that both ends know the type by.
     fn wire_name() -> Cow<'static, str>;
 
+    /// Of a [`Loan`](crate::loan::Loan), the type that it lends.
+    #[doc(hidden)]
+    fn lent_type() -> Option<std::any::TypeId> {
+        None
+    }
+
     /// Its replicated fields, which are the same at every call.
     fn fields() -> Vec<Field>;
 

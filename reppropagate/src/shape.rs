@@ -1,7 +1,7 @@
 //! A *shape* is a set of components, laid out flat. Actors with the same components share one.
 
 use crate::gaps::Gaps;
-use crate::{ComponentId, Condition, Registry};
+use crate::{ComponentId, Condition, Facts, Registry};
 use repnet_netcore::memory::shrink_map_if_sparse;
 use repnet_netcore::value::Word;
 use smallvec::SmallVec;
@@ -27,6 +27,22 @@ pub(crate) struct Part {
     pub(crate) tables: Range<usize>,
     /// The condition of all its words, where they agree.
     pub(crate) uniform: Option<Condition>,
+    /// The shape has its [`Loan`](crate::loan::Loan), so its owner is not sent it.
+    pub(crate) is_lent: bool,
+}
+
+impl Part {
+    /// Whether a connection with these facts writes it.
+    #[inline]
+    pub(crate) fn is_borrowed(&self, facts: Facts) -> bool {
+        self.is_lent && facts.is_owner()
+    }
+}
+
+/// It asks for the fact of not owning, so that facts which have held for a while can be given too.
+#[inline]
+fn is_sent(condition: Condition, is_lent: bool, facts: Facts) -> bool {
+    facts.admits(condition) && (!is_lent || facts.admits(Condition::SkipOwner))
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +51,14 @@ pub(crate) struct WordSpec {
     /// The bits that the word has.
     pub(crate) mask: u32,
     pub(crate) condition: Condition,
+    is_lent: bool,
+}
+
+impl WordSpec {
+    #[inline]
+    pub(crate) fn is_sent(&self, facts: Facts) -> bool {
+        is_sent(self.condition, self.is_lent, facts)
+    }
 }
 
 /// A field that is made of entries.
@@ -45,6 +69,14 @@ pub(crate) struct TableSpec {
     pub(crate) resets: bool,
     /// An index into the shape's parts.
     pub(crate) part: usize,
+    is_lent: bool,
+}
+
+impl TableSpec {
+    #[inline]
+    pub(crate) fn is_sent(&self, facts: Facts) -> bool {
+        is_sent(self.condition, self.is_lent, facts)
+    }
 }
 
 #[derive(Debug)]
@@ -71,8 +103,10 @@ impl Shape {
         let (mut parts, mut words, mut tables) = (vec![], Vec::<WordSpec>::new(), vec![]);
         let mut conditions = Condition::Never;
         let (mut word_gaps, mut table_gaps) = (Gaps::default(), Gaps::default());
+        let lent = Vec::from_iter(ids.iter().filter_map(|&id| registry.get(id)?.lent_type));
         for (part, &id) in ids.iter().enumerate() {
             let component = registry.get(id).expect("callers check ids against the registry");
+            let is_lent = lent.contains(&component.type_id);
             let (first_word, first_table) = (words.len(), tables.len());
             for (field, spec) in component.fields.iter().enumerate() {
                 let condition = spec.condition;
@@ -86,9 +120,10 @@ impl Shape {
                     word,
                     mask: crate::wire::mask(word.bits()),
                     condition,
+                    is_lent,
                 }));
                 if spec.words.is_empty() {
-                    tables.push(TableSpec { field, condition, resets: spec.resets, part });
+                    tables.push(TableSpec { field, condition, resets: spec.resets, part, is_lent });
                 }
             }
             let own = &words[first_word..];
@@ -99,6 +134,7 @@ impl Shape {
                 words: first_word..words.len(),
                 tables: first_table..tables.len(),
                 uniform: first.filter(|&first| own.iter().all(|spec| spec.condition == first)),
+                is_lent,
             });
         }
         let mut older = Vec::from_iter(registry.revisions_of(ids));

@@ -53,7 +53,7 @@ impl WholeHead {
     ) -> Result<(), DecodeError> {
         let sent = self.facts.initial(self.spawn.is_some());
         for spec in &shape.words {
-            take(if sent.admits(spec.condition) { spec.word.read(input)? } else { 0 }, input);
+            take(if spec.is_sent(sent) { spec.word.read(input)? } else { 0 }, input);
         }
         Ok(())
     }

@@ -1,7 +1,10 @@
 //! What the items of every collection have in common.
 
+use crate::property::{Property, Spec};
+use crate::receiver::CopyOf;
 use crate::{ChangeKind, EntryEdit};
-use repnet_netcore::value::__private::Layout;
+use repnet_netcore::DecodeError;
+use repnet_netcore::value::__private::{Layout, Own};
 use repnet_netcore::value::Value;
 
 /// The layout of a collection of `T`, which takes the attributes that suit a `T`.
@@ -15,4 +18,22 @@ pub(super) fn kind_of(edit: &EntryEdit<'_>) -> ChangeKind {
         (None, Some(_)) => ChangeKind::Added,
         (Some(_), Some(_)) => ChangeKind::Changed,
     }
+}
+
+/// Puts a collection back to what received `edits` start from, unless it is a copy of that already.
+/// It reports nothing, so that changes describe only what the server did. Returns what the
+/// collection is a copy of once the edits are applied.
+pub(super) fn undo_own_edits<P: Property<Own> + Default>(
+    collection: &mut P,
+    copy_of: CopyOf,
+    spec: &Spec,
+    edits: &[EntryEdit<'_>],
+) -> Result<CopyOf, DecodeError> {
+    let Some(table) = edits.first().and_then(|edit| edit.table) else { return Ok(CopyOf::NONE) };
+    let identity = table.identity();
+    if identity != copy_of {
+        *collection = P::default();
+        collection.apply_entries::<()>(spec, &table.before(edits), &mut drop)?;
+    }
+    Ok(identity)
 }

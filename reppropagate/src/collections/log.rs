@@ -1,4 +1,5 @@
 use crate::Mark;
+use crate::receiver::CopyOf;
 use repnet_netcore::memory::TRIM_TICKS;
 use std::mem;
 
@@ -25,6 +26,7 @@ pub(super) struct Log<W, R> {
     roomy_reports: u8,
     pub(super) written: Vec<W>,
     pub(super) removed: Vec<R>,
+    pub(super) copy_of: CopyOf,
 }
 
 impl<W, R> Log<W, R> {
@@ -36,12 +38,14 @@ impl<W, R> Log<W, R> {
             roomy_reports: 0,
             written: Vec::new(),
             removed: Vec::new(),
+            copy_of: CopyOf::NONE,
         }
     }
 
     /// Flags an item of a collection of `len`, and lists it unless it was flagged already.
     #[inline]
     pub(super) fn write(&mut self, is_dirty: &mut bool, len: usize, item: impl FnOnce() -> W) {
+        self.copy_of = CopyOf::NONE;
         if !mem::replace(is_dirty, true) && self.has_room(len) {
             self.written.push(item());
         }
@@ -49,6 +53,7 @@ impl<W, R> Log<W, R> {
 
     #[inline]
     pub(super) fn remove(&mut self, len: usize, item: impl FnOnce() -> R) {
+        self.copy_of = CopyOf::NONE;
         if self.has_room(len) {
             self.removed.push(item());
         }
@@ -63,6 +68,7 @@ impl<W, R> Log<W, R> {
     }
 
     pub(super) fn widen(&mut self, extent: Extent) {
+        self.copy_of = CopyOf::NONE;
         self.extent = self.extent.max(extent);
         if extent == Extent::Everything {
             self.written.clear();

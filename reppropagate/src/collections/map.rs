@@ -1,7 +1,7 @@
 //! A map, which travels as one entry for each key.
 
 use super::ItemMut;
-use super::items::{kind_of, layout_of};
+use super::items::{kind_of, layout_of, undo_own_edits};
 use super::log::{Extent, Log};
 use crate::entry::{decode, with_writer};
 use crate::property::{Property, Spec};
@@ -375,6 +375,7 @@ where
         edits: &[EntryEdit<'_>],
         changes: &mut dyn FnMut(Change),
     ) -> Result<(), DecodeError> {
+        let copy_of = undo_own_edits(self, self.log.copy_of, spec, edits)?;
         for edit in edits {
             let key = decode(edit, edit.key, |input| K::read(&Format::EXACT, input))?;
             let value = || {
@@ -390,6 +391,7 @@ where
                 Change::new::<C>(spec.name, kind_of(edit)).with_key(key).with_values(old, value()?),
             );
         }
+        self.log.copy_of = copy_of;
         Ok(())
     }
 

@@ -76,7 +76,7 @@ impl Column {
     ) {
         out.clear();
         out.extend(shape.words.iter().zip(old.iter().zip(new)).map(|(spec, (&old, &new))| {
-            let mask = if facts.admits(spec.condition) { spec.mask } else { 0 };
+            let mask = if spec.is_sent(facts) { spec.mask } else { 0 };
             let mut column = Self { mask, width: 0, bias: 0, excess: 0, unit: 0 };
             column.set_width(column.width_for(old, new));
             column

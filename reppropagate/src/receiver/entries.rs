@@ -7,6 +7,7 @@ use crate::{EntryEdit, Facts};
 use repnet_netcore::{BitReader, DecodeError};
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
+use std::ops::Bound::{Included, Unbounded};
 use std::ops::Range;
 
 type Bytes = SmallVec<[u8; 16]>;
@@ -14,7 +15,7 @@ type Bytes = SmallVec<[u8; 16]>;
 const ENTRY_OVERHEAD_BYTES: usize = 4 * size_of::<Bytes>();
 
 #[derive(Debug, Default)]
-pub(super) struct ReceivedTable {
+pub(crate) struct ReceivedTable {
     entries: BTreeMap<Bytes, Bytes>,
     heap_bytes: usize,
 }
@@ -22,6 +23,16 @@ pub(super) struct ReceivedTable {
 impl ReceivedTable {
     pub(super) fn heap_bytes(&self) -> usize {
         self.heap_bytes
+    }
+
+    /// The keys and values of the entries whose keys start so, in order.
+    pub(super) fn starting_with<'a>(
+        &'a self,
+        prefix: &[u8],
+    ) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
+        let from = self.entries.range::<[u8], _>((Included(prefix), Unbounded));
+        from.map(|(key, value)| (&**key, &**value))
+            .take_while(move |(key, _)| key.starts_with(prefix))
     }
 
     fn set(&mut self, key: &[u8], value: Option<&[u8]>) -> Option<Bytes> {
@@ -147,7 +158,7 @@ impl Edits {
     ) {
         let Self { by_table, listed, real, bytes, .. } = self;
         real.clear();
-        by_table.retain(|listing| granted.admits(specs[listing.table].condition));
+        by_table.retain(|listing| specs[listing.table].is_sent(granted));
         for listing in by_table {
             let (table, first) = (&mut tables[listing.table], real.len());
             let listed = &listed[listing.edits.clone()];
@@ -182,6 +193,7 @@ impl Edits {
                 old: old.as_ref().map(bytes),
                 new: new.as_ref().map(bytes),
                 max_nesting: self.max_nesting,
+                table: None,
             });
         edits.collect()
     }

@@ -3,6 +3,7 @@
 mod batch;
 mod config;
 mod entries;
+mod last;
 mod pieces;
 mod run;
 mod slots;
@@ -12,11 +13,13 @@ mod whole;
 
 pub use batch::Batch;
 pub use config::ReceiverConfig;
+pub use last::LastReceived;
+pub(crate) use last::{CopyOf, EditedTable};
 pub use update::{ComponentUpdate, Replica, Update};
 
 use crate::chunk::{Form, Forms, INVALID_FORM, Item, Items, Piece};
 use crate::shape::{ShapeId, Shapes};
-use crate::{Facts, Registry, Removal};
+use crate::{ComponentId, Facts, Registry, Removal};
 use config::OVER_MEMORY_LIMIT;
 use entries::Edits;
 use pieces::Pieces;
@@ -138,6 +141,23 @@ impl Receiver {
     /// [`Update::facts`] of a held actor's latest update.
     pub fn facts(&self, actor: ActorId) -> Option<Facts> {
         self.slot(actor).map(|slot| slot.facts)
+    }
+
+    /// A held actor's component as it was last received, to undo this end's own writes with.
+    pub fn last_received(&self, actor: ActorId, id: ComponentId) -> Option<LastReceived<'_>> {
+        let (slot, detail) = self.slots.with_detail(*self.channels.get(&actor)?)?;
+        let shape = &self.shapes[slot.states.shape];
+        let at = shape.parts.iter().position(|part| part.id == id)?;
+        Some(LastReceived {
+            fields: self.registry.fields(id),
+            shape,
+            part: &shape.parts[at],
+            words: slot.states.newest(),
+            tables: detail.received_tables(),
+            facts: slot.facts,
+            seen: detail.seen(at),
+            max_nesting: self.config.max_nesting,
+        })
     }
 
     /// A count of what it keeps for actors and their mixes of components, for finding leaks. It has
@@ -266,7 +286,8 @@ impl Receiver {
 
         let (old, new) = (slot.states.words(old), slot.states.words(new));
         let (registry, edits) = (&self.registry, &self.edits);
-        let update = Update { slot, shape, registry, old, new, edits, whole: None };
+        let tables = if form.has_entries { detail.received_tables() } else { &[] };
+        let update = Update { slot, shape, registry, old, new, edits, tables, whole: None };
         replica.update(slot.index, &update).map(|()| Intake::Taken)
     }
 
@@ -422,7 +443,8 @@ impl Receiver {
         (slot.facts, slot.rested_until, slot.tick) = (whole.head.facts, slot.tick, whole.head.tick);
 
         let (registry, edits, old, new) = (&self.registry, &self.edits, &whole.old, &whole.new);
-        let update = Update { slot, shape, registry, old, new, edits, whole: Some(whole) };
+        let tables = detail.received_tables();
+        let update = Update { slot, shape, registry, old, new, edits, tables, whole: Some(whole) };
         replica.update(slot.index, &update)
     }
 

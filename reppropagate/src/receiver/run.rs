@@ -90,7 +90,8 @@ impl Run<'_> {
         for item in items {
             let Some(slot) = self.slots.get(item.channel) else { continue };
             let (old, new) = (slot.states.words(item.states.0), slot.states.words(item.states.1));
-            let update = Update { slot, shape, registry, old, new, edits, whole: None };
+            let update =
+                Update { slot, shape, registry, old, new, edits, tables: &[], whole: None };
             replica.update(slot.index, &update)?;
         }
         Ok(())

@@ -81,6 +81,10 @@ impl Detail {
         self.rare.as_ref().map_or(self.seen, |rare| rare.seen[part])
     }
 
+    pub(super) fn received_tables(&self) -> &[ReceivedTable] {
+        self.rare.as_ref().map_or(&[], |rare| &rare.tables)
+    }
+
     pub(super) fn tables(&mut self) -> &mut [ReceivedTable] {
         self.rare.as_mut().map_or(&mut [], |rare| &mut rare.tables)
     }
@@ -138,6 +142,11 @@ impl Slots {
     pub(super) fn get(&self, channel: u32) -> Option<&Slot> {
         let Page::InUse(page) = self.pages.get(channel as usize / PAGE)? else { return None };
         Some(&page.slots[channel as usize % PAGE])
+    }
+
+    pub(super) fn with_detail(&self, channel: u32) -> Option<(&Slot, &Detail)> {
+        let Page::InUse(page) = self.pages.get(channel as usize / PAGE)? else { return None };
+        Some((&page.slots[channel as usize % PAGE], &page.details[channel as usize % PAGE]))
     }
 
     #[inline]

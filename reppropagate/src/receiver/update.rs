@@ -1,9 +1,10 @@
 //! Handing received state to the game.
 
 use super::batch::Batch;
-use super::entries::{Edits, TableEdits};
+use super::entries::{Edits, ReceivedTable, TableEdits};
+use super::last::EditedTable;
 use super::slots::Slot;
-use super::whole::Whole;
+use super::whole::{BORROWED, Whole};
 use crate::reconcile::replace_entries;
 use crate::shape::{Part, Shape};
 use crate::{Change, ComponentId, Facts, Field, Registry, Removal, Replicate};
@@ -55,6 +56,8 @@ pub struct Update<'a> {
     pub(super) old: &'a [u32],
     pub(super) new: &'a [u32],
     pub(super) edits: &'a Edits,
+    /// The actor's, with the edits merged in. It may be empty if there are no edits.
+    pub(super) tables: &'a [ReceivedTable],
     pub(super) whole: Option<&'a Whole>,
 }
 
@@ -119,7 +122,8 @@ impl fmt::Debug for Update<'_> {
     }
 }
 
-const OTHER_TYPE: DecodeError = DecodeError::Invalid("component: the update is for another type");
+pub(super) const OTHER_TYPE: DecodeError =
+    DecodeError::Invalid("component: the update is for another type");
 
 /// What an [`Update`] does to one component.
 #[derive(Clone, Copy)]
@@ -171,11 +175,13 @@ impl ComponentUpdate<'_> {
         }
         if T::HAS_ENTRIES {
             for listing in self.table_edits() {
-                let (spec, edits) =
+                let (spec, mut edits) =
                     (update.shape.tables[listing.table], update.edits.merged(listing));
                 if self.is_first(spec.field) {
                     replace_entries(component, spec.field, &edits, changes)?;
                 } else if !edits.is_empty() {
+                    let table = self.edited_table(listing.table);
+                    edits.iter_mut().for_each(|edit| edit.table = Some(table));
                     component.apply_entries(spec.field, &edits, changes)?;
                 }
             }
@@ -217,14 +223,26 @@ impl ComponentUpdate<'_> {
         self.resets().try_for_each(|field| component.reset_field(field, changes))
     }
 
+    fn edited_table(&self, table: usize) -> EditedTable<'_> {
+        EditedTable {
+            tables: &self.update.tables[self.part.tables.clone()],
+            table: table - self.part.tables.start,
+            holder: (self.update.slot.index, self.part.id.row()),
+            prefix: &[],
+        }
+    }
+
+    /// None while it is borrowed, since its updates then bring no field and reset none.
     fn fields(&self) -> &[Field] {
-        self.update.registry.fields(self.part.id)
+        let is_borrowed = self.part.is_borrowed(self.update.facts());
+        if is_borrowed { &[] } else { self.update.registry.fields(self.part.id) }
     }
 
     /// Whether this update brings a field of which the game's copy has no received value.
     fn is_first(&self, field: usize) -> bool {
         self.update.whole.zip(self.fields().get(field)).is_some_and(|(whole, field)| {
-            let had = |seen| if field.resets { whole.previous_facts } else { seen };
+            let had =
+                |seen| if field.resets && seen != BORROWED { whole.previous_facts } else { seen };
             self.update.facts().initial(whole.is_initial).admits(field.condition)
                 && !whole.seen[self.at].is_some_and(|seen| had(seen).admits(field.condition))
         })
@@ -237,7 +255,10 @@ impl ComponentUpdate<'_> {
     /// The fields that go back to their defaults with this update.
     fn resets(&self) -> impl Iterator<Item = usize> {
         let is_reset = |field: &Field| {
-            let was_sent = |whole: &Whole| whole.previous_facts.admits(field.condition);
+            let was_sent = |whole: &Whole| {
+                whole.previous_facts.admits(field.condition)
+                    || whole.seen[self.at] == Some(BORROWED)
+            };
             field.resets
                 && !self.update.facts().admits(field.condition)
                 && (self.is_added() || self.update.whole.is_some_and(was_sent))

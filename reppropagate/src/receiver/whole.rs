@@ -7,6 +7,9 @@ use crate::shape::{Shape, ShapeId};
 use crate::{ComponentId, Facts};
 use repnet_netcore::{BitReader, DecodeError, Tick};
 
+/// What counts as seen of a borrowed component: nothing, so that all of it is written when it comes again.
+pub(super) const BORROWED: Facts = Facts(0);
+
 /// The update being read.
 #[derive(Debug, Default)]
 pub(super) struct Whole {
@@ -61,7 +64,8 @@ impl Whole {
             let (part, words) = (&to.parts[at], &slot.states.newest()[was.words.clone()]);
             self.old[part.words.clone()].copy_from_slice(words);
             self.seen[at] = Some(detail.seen(was_at));
-            if let Some(rare) = &mut detail.rare {
+            if let Some(rare) = detail.rare.as_mut().filter(|_| !part.is_borrowed(self.head.facts))
+            {
                 tables[part.tables.clone()].swap_with_slice(&mut rare.tables[was.tables.clone()]);
             }
         }
@@ -70,16 +74,20 @@ impl Whole {
         let granted = self.granted();
         // The game's copy loses these entries, so all that comes later is news.
         for (table, spec) in tables.iter_mut().zip(&to.tables) {
-            if spec.resets && !granted.admits(spec.condition) {
+            if spec.resets && !spec.is_sent(granted) {
                 *table = ReceivedTable::default();
             }
         }
         for ((new, &old), spec) in self.new.iter_mut().zip(&self.old).zip(&to.words) {
-            if !granted.admits(spec.condition) {
+            if !spec.is_sent(granted) {
                 *new = old;
             }
         }
-        let seen = self.seen.iter().map(|seen| Facts(granted.0 | seen.map_or(0, |seen| seen.0)));
+        let seen =
+            self.seen.iter().zip(&to.parts).map(|(seen, part)| match part.is_borrowed(granted) {
+                true => BORROWED,
+                false => Facts(granted.0 | seen.map_or(0, |seen| seen.0)),
+            });
         detail.seen = seen.clone().next().unwrap_or(granted);
         let is_plain = tables.is_empty() && seen.clone().all(|seen| seen == detail.seen);
         detail.rare = (!is_plain).then(|| Box::new(Rare { tables, seen: seen.collect() }));
@@ -92,7 +100,7 @@ impl Whole {
             return;
         };
         for ((word, &new), spec) in words.iter_mut().zip(&self.new).zip(&shape.words) {
-            if self.head.facts.admits(spec.condition) {
+            if spec.is_sent(self.head.facts) {
                 *word = new;
             }
         }

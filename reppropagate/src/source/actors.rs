@@ -96,8 +96,13 @@ impl Actors {
         let tables = shape.part(id).expect("the actor has the component").tables.clone();
         let mut components = shape.components();
         components.retain(|other| *other != id);
+        let lent_type = self.registry.get(id).and_then(|component| component.lent_type);
+        let lent = shape.parts.iter().find(|part| Some(part.type_id) == lent_type);
+        let lent_tables = lent.map_or(0..0, |part| part.tables.clone());
         self.reshape(actor, &components);
         if let Some(extra) = self.extras.get_mut(self.rows[actor].extra) {
+            // The borrower has acknowledged ticks whose changes to these it was not sent.
+            extra.tables[lent_tables].iter_mut().for_each(|table| table.forget_past(now));
             let is_new = extra.added.contains(&(id, now));
             extra.added.retain(|&(other, _)| other != id);
             let tables = extra.tables.drain(tables).collect();

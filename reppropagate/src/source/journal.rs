@@ -61,7 +61,7 @@ impl Journal {
     ) -> SmallVec<[EntryEdit<'a>; 8]> {
         let lines = self.lines[first..].iter().filter(|line| line.field == field);
         let edit =
-            |(key, old)| EntryEdit { key, old, new: table.get(key), max_nesting: ANY_NESTING };
+            |(key, old)| EntryEdit::new(key, old, table.get(key)).with_max_nesting(ANY_NESTING);
         let mut edits: SmallVec<[_; 8]> = lines.map(|line| edit(self.read(line))).collect();
         edits.sort_by_key(|edit| edit.key);
         edits.dedup_by_key(|edit| edit.key);

@@ -70,7 +70,7 @@ impl View<'_> {
 
         let granted = to.facts.initial(to.is_initial);
         for (spec, &word) in self.shape.words.iter().zip(self.words) {
-            if granted.admits(spec.condition) {
+            if spec.is_sent(granted) {
                 spec.word.write(word, out);
             }
         }
@@ -82,12 +82,11 @@ impl View<'_> {
         let granted = to.facts.initial(to.is_initial);
         let tables = self.tables.iter().zip(&self.shape.tables).enumerate();
         tables.filter_map(move |(at, (table, spec))| {
-            let is_known = !to.is_initial
-                && to.stable.admits(spec.condition)
-                && table.reaches_back_to(to.acked);
+            let is_known =
+                !to.is_initial && spec.is_sent(to.stable) && table.reaches_back_to(to.acked);
             let is_due = !is_known || table.has_changed_after(to.acked);
             let since = is_known.then_some(to.acked);
-            (granted.admits(spec.condition) && is_due).then_some((at, table, since))
+            (spec.is_sent(granted) && is_due).then_some((at, table, since))
         })
     }
 

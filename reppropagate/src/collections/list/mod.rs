@@ -4,7 +4,7 @@ mod merge;
 mod position;
 
 use super::ItemMut;
-use super::items::layout_of;
+use super::items::{layout_of, undo_own_edits};
 use super::log::{Extent, Log};
 use crate::ItemId;
 use crate::entry::{EntryWriter, number, with_writer};
@@ -332,8 +332,11 @@ impl<T: Value + Send + 'static> Property<Own> for NetList<T> {
         edits: &[EntryEdit<'_>],
         changes: &mut dyn FnMut(Change),
     ) -> Result<(), DecodeError> {
+        let copy_of = undo_own_edits(self, self.log.copy_of, spec, edits)?;
         self.log.widen(Extent::Everything);
-        self.merge().apply::<C>(spec, edits, changes)
+        self.merge().apply::<C>(spec, edits, changes)?;
+        self.log.copy_of = copy_of;
+        Ok(())
     }
 
     fn references(&self, visit: &mut dyn FnMut(Reference)) {

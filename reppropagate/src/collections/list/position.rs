@@ -15,9 +15,11 @@ pub(super) struct Position(i128);
 
 impl Position {
     pub(super) fn write(self, out: &mut BitWriter) {
-        let whole = (self.0 >> 64) as i64;
+        // A borrower may have left an item at the very edge, for the next to be put past it.
+        let position = self.0.clamp(-LIMIT, LIMIT - 1);
+        let whole = (position >> 64) as i64;
         out.write_varint((whole << 1 ^ whole >> 63) as u64);
-        out.write_varint((self.0 as u64).reverse_bits());
+        out.write_varint((position as u64).reverse_bits());
     }
 
     pub(super) fn read(input: &mut BitReader<'_>) -> Result<Self, DecodeError> {

@@ -4,6 +4,7 @@ mod prefixed;
 use super::items::kind_of;
 use super::{ItemMut, NetMap};
 use crate::entry::{decode, with_writer};
+use crate::receiver::{CopyOf, EditedTable};
 use crate::reconcile::replace_entries;
 use crate::{Change, EntryEdit, EntrySink, Field, Replicate};
 use flat::FlatFields;
@@ -12,7 +13,7 @@ use repnet_netcore::value::schema::Collection;
 use repnet_netcore::value::{Fit, Reference};
 use repnet_netcore::{DecodeError, SubObjectId};
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 /// The table that says which sub-objects there are. Those of `T`'s fields follow it.
@@ -31,26 +32,36 @@ pub struct SubObjects<T> {
     /// What the tables hold of each sub-object, which outlives it until its removal is reported.
     reported: BTreeMap<SubObjectId, Vec<ReportedKeys>>,
     flat: Option<FlatFields>,
+    /// As to which sub-objects there are. Each collection in one answers for itself.
+    copy_of: CopyOf,
 }
 
 impl<T> SubObjects<T> {
     /// None yet.
     pub const fn new() -> Self {
-        Self { objects: NetMap::new(), reported: BTreeMap::new(), flat: None }
+        Self {
+            objects: NetMap::new(),
+            reported: BTreeMap::new(),
+            flat: None,
+            copy_of: CopyOf::NONE,
+        }
     }
 
     /// Adds a sub-object, and returns the one that had this id.
     pub fn insert(&mut self, id: SubObjectId, object: T) -> Option<T> {
+        self.copy_of = CopyOf::NONE;
         self.objects.insert(id, object)
     }
 
     /// Takes out a sub-object.
     pub fn remove(&mut self, id: SubObjectId) -> Option<T> {
+        self.copy_of = CopyOf::NONE;
         self.objects.remove(&id)
     }
 
     /// Drops the sub-objects that `keep` refuses.
     pub fn retain(&mut self, mut keep: impl FnMut(SubObjectId, &T) -> bool) {
+        self.copy_of = CopyOf::NONE;
         self.objects.retain(|&id, object| keep(id, object));
     }
 
@@ -130,20 +141,52 @@ impl<T: Replicate> SubObjects<T> {
         edits: &[EntryEdit<'_>],
         changes: &mut dyn FnMut(Change),
     ) -> Result<(), DecodeError> {
-        let flat = self.flat.get_or_insert_with(FlatFields::new::<T>);
+        let table = edits.first().and_then(|edit| edit.table);
+        let copy_of = table.map_or(CopyOf::NONE, |table| table.identity());
+        if let Some(table) = table.filter(|_| copy_of != self.copy_of) {
+            self.undo_own_edits(table, edits)?;
+        }
+        self.copy_of = copy_of;
         for edit in edits {
             let (id, _) = strip(edit)?;
             let old = self.objects.remove(&id);
             if edit.new.is_some() {
-                let mut object = T::default();
-                // The server's items come as additions, so those of the default must go.
-                for &field in &flat.tables {
-                    replace_entries(&mut object, field, &[], &mut drop)?;
-                }
-                self.objects.insert(id, object);
+                self.add_blank(id)?;
             }
             changes(Change::new::<T>("", kind_of(edit)).in_sub_object(id).with_values(old, None));
         }
+        Ok(())
+    }
+
+    fn add_blank(&mut self, id: SubObjectId) -> Result<(), DecodeError> {
+        let mut object = T::default();
+        // The server's items come as additions, so those of the default must go.
+        for &field in &self.flat.get_or_insert_with(FlatFields::new::<T>).tables {
+            replace_entries(&mut object, field, &[], &mut drop)?;
+        }
+        self.objects.insert(id, object);
+        Ok(())
+    }
+
+    /// Leaves just the sub-objects that had been received before these edits to their existence.
+    fn undo_own_edits<'a>(
+        &mut self,
+        table: EditedTable<'a>,
+        edits: &[EntryEdit<'a>],
+    ) -> Result<(), DecodeError> {
+        let mut received = BTreeSet::new();
+        for entry in table.before(edits) {
+            let (id, _) = strip(&entry)?;
+            received.insert(id);
+            if self.objects.contains_key(&id) {
+                continue;
+            }
+            self.add_blank(id)?;
+            for field in 0..self.flat.as_ref().map_or(0, |flat| flat.fields.len()) {
+                self.receive_field(field, &table.beside(field + 1, entry.key), &mut drop)?;
+            }
+        }
+        self.objects.retain(|id, _| received.contains(id));
         Ok(())
     }
 
@@ -164,10 +207,12 @@ impl<T: Replicate> SubObjects<T> {
             let (own, later) =
                 rest.split_at(rest.iter().take_while(|edit| edit.key.starts_with(prefix)).count());
             rest = later;
-            if !self.objects.contains_key(&id) && own.iter().all(|edit| edit.new.is_none()) {
+            // One that this end removed by itself comes back. From a receiver it comes back whole,
+            // when the server next adds or removes one.
+            let stays_away = first.table.is_some() || own.iter().all(|edit| edit.new.is_none());
+            if stays_away && !self.objects.contains_key(&id) {
                 continue;
             }
-            // One that this end removed by itself comes back.
             let object = self.objects.entry(id).or_default();
             let changes = &mut |change: Change| changes(change.in_sub_object(id));
             if !range.is_empty() {
@@ -181,8 +226,11 @@ impl<T: Replicate> SubObjects<T> {
             } else if own.len() == 1 {
                 object.apply_entries(field, &[stripped], changes)?;
             } else {
-                let own =
-                    own.iter().map(|edit| EntryEdit { key: &edit.key[prefix.len()..], ..*edit });
+                let own = own.iter().map(|edit| EntryEdit {
+                    key: &edit.key[prefix.len()..],
+                    table: stripped.table,
+                    ..*edit
+                });
                 object.apply_entries(field, &Vec::from_iter(own), changes)?;
             }
         }

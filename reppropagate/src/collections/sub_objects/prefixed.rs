@@ -26,7 +26,10 @@ pub(super) fn strip<'a>(edit: &EntryEdit<'a>) -> Result<(SubObjectId, EntryEdit<
     let mut key = BitReader::new(edit.key);
     let id =
         u32::try_from(key.read_varint()?).map_err(|_| DecodeError::Invalid("sub-object id"))?;
-    Ok((SubObjectId::new(id), EntryEdit { key: key.rest(), ..*edit }))
+    let (prefix, key) = edit.key.split_at(edit.key.len() - key.rest().len());
+    let mut own = EntryEdit { key, ..*edit };
+    own.table.iter_mut().for_each(|table| table.prefix = prefix);
+    Ok((SubObjectId::new(id), own))
 }
 
 /// The sink that one sub-object sees.

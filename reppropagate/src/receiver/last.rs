@@ -1,0 +1,120 @@
+//! What a receiver holds of one component, for a game that has written to its own copy.
+
+use super::entries::ReceivedTable;
+use super::update::OTHER_TYPE;
+use crate::reconcile::replace_entries;
+use crate::shape::{Part, Shape};
+use crate::{EntryEdit, Facts, Field, Replicate};
+use foldhash::fast::FixedState;
+use repnet_netcore::{ActorIndex, DecodeError};
+use std::any::TypeId;
+use std::fmt;
+use std::hash::BuildHasher;
+
+/// One component as it was last received, from
+/// [`Receiver::last_received`](crate::Receiver::last_received).
+pub struct LastReceived<'a> {
+    pub(super) fields: &'a [Field],
+    pub(super) shape: &'a Shape,
+    pub(super) part: &'a Part,
+    /// Those of the whole actor.
+    pub(super) words: &'a [u32],
+    pub(super) tables: &'a [ReceivedTable],
+    pub(super) facts: Facts,
+    /// Admits each field that has ever come.
+    pub(super) seen: Facts,
+    pub(super) max_nesting: u32,
+}
+
+impl LastReceived<'_> {
+    /// Undoes this end's own writes to its copy. A field that was never received keeps its value,
+    /// and so does a component that is [borrowed](crate::loan).
+    ///
+    /// # Errors
+    /// If `T` is not the component's type.
+    #[doc(alias = "revert")]
+    pub fn write_to<T: Replicate>(&self, component: &mut T) -> Result<(), DecodeError> {
+        if self.part.type_id != TypeId::of::<T>() {
+            return Err(OTHER_TYPE);
+        }
+        if self.part.is_borrowed(self.facts) {
+            return Ok(());
+        }
+        let is_reset = |field: &Field| field.resets && !self.facts.admits(field.condition);
+        for field in (0..self.fields.len()).filter(|&field| is_reset(&self.fields[field])) {
+            component.reset_field(field, &mut drop)?;
+        }
+        let has_come = |field: usize| {
+            self.seen.admits(self.fields[field].condition) && !is_reset(&self.fields[field])
+        };
+        component.apply_words(None, &self.words[self.part.words.clone()], &has_come, &mut drop)?;
+        for table in self.part.tables.clone() {
+            let field = self.shape.tables[table].field;
+            if has_come(field) {
+                let all = self.tables[table].starting_with(&[]).map(|(key, value)| {
+                    EntryEdit::new(key, None, Some(value)).with_max_nesting(self.max_nesting)
+                });
+                replace_entries(component, field, &Vec::from_iter(all), &mut drop)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for LastReceived<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LastReceived").field("id", &self.part.id).finish_non_exhaustive()
+    }
+}
+
+/// The received table that an edit has been merged into.
+///
+/// Edits say only what the server changed, so a collection that this end has edited too must first
+/// go back to what they start from. It finds that here.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct EditedTable<'a> {
+    /// Those of the component.
+    pub(super) tables: &'a [ReceivedTable],
+    pub(super) table: usize,
+    /// The actor's row and the component's number.
+    pub(super) holder: (ActorIndex, usize),
+    /// What the keys of one sub-object start with, and its edits have lost.
+    pub(crate) prefix: &'a [u8],
+}
+
+/// Which received table a collection is a copy of. Any edit of its own makes it a copy of none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct CopyOf(u64);
+
+impl CopyOf {
+    pub(crate) const NONE: Self = Self(0);
+}
+
+impl<'a> EditedTable<'a> {
+    /// It tells tables apart, so a collection that was moved from another field counts as edited.
+    pub(crate) fn identity(&self) -> CopyOf {
+        CopyOf(FixedState::default().hash_one((self.holder, self.table, self.prefix)) | 1)
+    }
+
+    /// The entries as they were before `edits`, in order and as additions.
+    pub(crate) fn before(&self, edits: &[EntryEdit<'a>]) -> Vec<EntryEdit<'a>> {
+        let now = self.tables[self.table].starting_with(self.prefix);
+        let untouched = now
+            .map(|(key, value)| (&key[self.prefix.len()..], value))
+            .filter(|(key, _)| edits.binary_search_by(|edit| edit.key.cmp(key)).is_err());
+        let undone = edits.iter().filter_map(|edit| Some((edit.key, edit.old?)));
+        let mut all = Vec::from_iter(untouched.chain(undone).map(addition));
+        all.sort_by_key(|entry| entry.key);
+        all
+    }
+
+    /// What another table of the component holds under `prefix`, as additions with whole keys.
+    pub(crate) fn beside(&self, table: usize, prefix: &[u8]) -> Vec<EntryEdit<'a>> {
+        self.tables[table].starting_with(prefix).map(addition).collect()
+    }
+}
+
+/// For an entry that was within the limit on nesting when it came.
+fn addition<'a>((key, value): (&'a [u8], &'a [u8])) -> EntryEdit<'a> {
+    EntryEdit::new(key, None, Some(value)).with_max_nesting(crate::entry::ANY_NESTING)
+}
