@@ -197,6 +197,22 @@ pub enum Error {
         /// Which types, and why.
         cause: String,
     },
+    /// The protocol does not play with one that was [saved](crate::Protocol::to_text).
+    #[error("the protocol does not play with the saved one: {differences}")]
+    #[non_exhaustive]
+    ProtocolMismatch {
+        /// Both revisions, and what differs.
+        differences: String,
+    },
+    /// The text is not what [`Protocol::to_text`](crate::Protocol::to_text) gives.
+    #[error("the saved protocol is damaged at line {line}: {cause}")]
+    #[non_exhaustive]
+    BadSavedProtocol {
+        /// From 1.
+        line: usize,
+        /// What is wrong there.
+        cause: &'static str,
+    },
     /// A transport could not be opened or has failed as a whole, or the system has no randomness or
     /// thread to give.
     #[error(transparent)]

@@ -52,7 +52,7 @@ pub use secret::{ParseSecretError, ResumeSecret};
 pub use seen::Seen;
 pub use server::{Server, ServerBuilder};
 pub use stats::{ConnectionStats, HeldActor, ServerStats, StepTimes, TickStep, TickTimes};
-pub use store::{Mut, Surrogate};
+pub use store::{Mut, Surrogate, UnknownKind};
 #[cfg(not(target_arch = "wasm32"))]
 pub use ticker::Ticker;
 pub use time::{Correction, Step};

@@ -46,6 +46,7 @@ pub struct Login {
     pub(crate) data: Arc<[u8]>,
     pub(crate) ip: Option<IpAddr>,
     pub(crate) user: Option<(u64, Arc<[u8]>)>,
+    pub(crate) revision: Option<u32>,
 }
 
 impl Login {
@@ -62,6 +63,12 @@ impl Login {
     /// Where it came from, if its transport has IP addresses.
     pub fn ip(&self) -> Option<IpAddr> {
         self.ip
+    }
+
+    /// The [revision](crate::ProtocolBuilder::revision) that its machine speaks with this one: the
+    /// lower of the two. `None` if the protocol has none.
+    pub fn revision(&self) -> Option<u32> {
+        self.revision
     }
 
     /// The user that its connect token vouches for.

@@ -1,6 +1,6 @@
 use crate::context::Context;
 use crate::queue::EventQueue;
-use crate::session::Manifest;
+use crate::session::{self, Manifest, Manifests, Revisions};
 use crate::store::{
     Catalog, ComponentType, Foreign, Links, Mapping, Own, PlayerController, PlayerState,
     Possession, Store, Surrogate,
@@ -20,6 +20,7 @@ use std::sync::Arc;
 #[derive(Clone)]
 pub struct Protocol(pub(crate) Arc<Types>);
 
+#[derive(Clone)]
 pub(crate) struct Types {
     #[cfg_attr(not(feature = "replay"), expect(dead_code))]
     pub(crate) game: String,
@@ -28,8 +29,7 @@ pub(crate) struct Types {
     pub(crate) catalog: Arc<Catalog>,
     pub(crate) calls: Arc<CallTable<World>>,
     pub(crate) marks: Arc<Marks>,
-    pub(crate) manifest: Arc<Manifest>,
-    pub(crate) digest: u64,
+    pub(crate) manifests: Arc<Manifests>,
 }
 
 impl Protocol {
@@ -38,6 +38,8 @@ impl Protocol {
         let builder = ProtocolBuilder {
             game: game.into(),
             version: String::new(),
+            revision: None,
+            oldest_revision: None,
             registry: RegistryBuilder::default(),
             components: Vec::new(),
             calls: CallTable::builder(),
@@ -45,6 +47,45 @@ impl Protocol {
         };
         let builder = builder.internal::<Links>().internal::<Possession>();
         builder.internal::<PlayerController>().internal::<PlayerState>()
+    }
+
+    /// Its [revision](ProtocolBuilder::revision), if it has one.
+    pub fn revision(&self) -> Option<u32> {
+        self.0.manifests.own()
+    }
+
+    /// The [oldest revision](ProtocolBuilder::oldest_revision) that it plays with, if it has one.
+    pub fn oldest_revision(&self) -> Option<u32> {
+        self.0.manifests.revisions().map(|revisions| revisions.oldest)
+    }
+
+    /// The same types, held back to an earlier revision. Other machines cannot tell it from a build
+    /// of that time, so a test can play both ends of a patch with one set of types.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidProtocol`] unless it plays with that revision.
+    pub fn at_revision(&self, revision: u32) -> Result<Self, Error> {
+        let manifests = self.0.manifests.up_to(revision).ok_or_else(|| {
+            Error::protocol(format!("it does not play with revision {revision}: name one from its `oldest_revision` to its `revision`"))
+        })?;
+        Ok(Self(Arc::new(Types { manifests: manifests.into(), ..Types::clone(&self.0) })))
+    }
+
+    /// All that a login compares, at each revision that it plays with. Keep it with each release,
+    /// to [check](Self::check_against) later builds against.
+    pub fn to_text(&self) -> String {
+        session::to_text(&self.0.manifests)
+    }
+
+    /// Checks that it plays with the protocol whose [text](Self::to_text) this is, exactly as a login
+    /// would. Line endings, a byte order mark and blank lines do not matter.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::ProtocolMismatch`] with what differs, or [`Error::BadSavedProtocol`].
+    pub fn check_against(&self, saved: &str) -> Result<(), Error> {
+        session::check_against(&self.0.manifests, saved)
     }
 
     /// The empty tables of a world. Only the authority `makes_ids`.
@@ -68,6 +109,8 @@ type Describe = fn(&Registry) -> Option<ComponentType>;
 pub struct ProtocolBuilder {
     game: String,
     version: String,
+    revision: Option<u32>,
+    oldest_revision: Option<u32>,
     registry: RegistryBuilder,
     components: Vec<(TypeId, Describe)>,
     calls: CallTableBuilder<World>,
@@ -79,6 +122,19 @@ impl ProtocolBuilder {
     pub fn version(mut self, version: impl ToString) -> Self {
         self.version = version.to_string();
         self
+    }
+
+    /// Sets its revision, from 1, so that it plays with builds of other revisions. Raise it with each
+    /// patch, and mark what the patch adds with `#[net(since = …)]` or `#[rpc(since = …)]`.
+    ///
+    /// A protocol with a revision does not play with one that has none.
+    pub fn revision(self, revision: u32) -> Self {
+        Self { revision: Some(revision), ..self }
+    }
+
+    /// Sets the oldest [revision](Self::revision) that it still plays with: 1 by default.
+    pub fn oldest_revision(self, revision: u32) -> Self {
+        Self { oldest_revision: Some(revision), ..self }
     }
 
     /// Adds a type of component.
@@ -121,8 +177,9 @@ impl ProtocolBuilder {
     /// # Errors
     ///
     /// [`Error::InvalidProtocol`] if two types share a wire name, if it has two inputs or too many
-    /// lanes, if a field marked `predict` cannot be predicted, or if a [`Surrogate`] holds a
-    /// collection or leaves a type with two ways to replicate.
+    /// lanes, if a field marked `predict` cannot be predicted, if a [`Surrogate`] holds a
+    /// collection or leaves a type with two ways to replicate, or if a `since` does not fit its
+    /// [revisions](Self::revision).
     pub fn build(mut self) -> Result<Protocol, Error> {
         if self.marks.interpolates {
             self = self.internal::<Motion>();
@@ -134,16 +191,22 @@ impl ProtocolBuilder {
         components.sort_by_key(|component| component.id.row());
         check_surrogates(&components, &registry).map_err(Error::protocol)?;
         let marks = self.marks.build(&registry).map_err(Error::protocol)?;
-        let manifest =
-            Manifest::new(&self.game, &self.version, &registry, &calls, &marks.described);
+        let revisions =
+            Revisions::new(self.revision, self.oldest_revision).map_err(Error::protocol)?;
+        let added = dated_parts(&registry, &calls, revisions).map_err(Error::protocol)?;
+        let oldest = revisions.map_or(0, |revisions| revisions.oldest);
+        marks.check_oldest(&registry, oldest).map_err(Error::protocol)?;
+        let manifests = Manifests::new(revisions, added, |revision| {
+            let marked = marks.describe(&registry, revision);
+            Manifest::new((&self.game, &self.version), revision, &registry, &calls, marked)
+        });
         Ok(Protocol(Arc::new(Types {
             game: self.game,
             version: self.version,
             catalog: Arc::new(Catalog { registry, components }),
             calls: calls.into(),
             marks: marks.into(),
-            digest: manifest.digest(),
-            manifest: manifest.into(),
+            manifests: manifests.map_err(Error::protocol)?.into(),
         })))
     }
 
@@ -161,6 +224,29 @@ impl ProtocolBuilder {
         }
         self
     }
+}
+
+/// The `since` of each component, field and call, none of which may be in the future.
+fn dated_parts(
+    registry: &Registry,
+    calls: &CallTable<World>,
+    revisions: Option<Revisions>,
+) -> Result<Vec<u32>, String> {
+    let components = registry.ids().flat_map(|id| {
+        let name = registry.name(id);
+        let fields = registry.fields(id).iter();
+        let fields = fields.map(move |field| (format!("{name}.{}", field.name()), field.since()));
+        [(name.into(), registry.since(id))].into_iter().chain(fields)
+    });
+    let calls = calls.declarations().map(|(call, _)| (call.name.into(), call.since));
+    let own = revisions.map_or(0, |revisions| revisions.own);
+    let check = |(name, since): (String, u32)| match since <= own {
+        true => Ok(since),
+        false => Err(format!(
+            "`{name}` exists since revision {since}: give the protocol a `revision` of that or more"
+        )),
+    };
+    components.chain(calls).map(check).collect()
 }
 
 fn check_surrogates(components: &[ComponentType], registry: &Registry) -> Result<(), String> {
@@ -185,7 +271,7 @@ fn check_surrogates(components: &[ComponentType], registry: &Registry) -> Result
 
 impl fmt::Debug for Protocol {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Protocol").field(&self.0.manifest).finish()
+        f.debug_tuple("Protocol").field(&self.0.manifests.newest()).finish()
     }
 }
 

@@ -79,6 +79,15 @@ impl Explanation {
         self.sentence += &format!(": {name:?}, which {lack}");
     }
 
+    /// Goes on with the sentence, for an actor with parts that the connection's revision `lacks`.
+    pub(crate) fn add_revision(&mut self, revision: u32, lacks: &[String]) {
+        if !lacks.is_empty() {
+            let lacks = lacks.join("`, `");
+            self.sentence +=
+                &format!("; the client speaks revision {revision}, which lacks `{lacks}`");
+        }
+    }
+
     /// Goes on with the sentence, for a relevant actor that the connection does not hold.
     pub(crate) fn add_delay(&mut self, is_loading: bool) {
         self.sentence += match is_loading {

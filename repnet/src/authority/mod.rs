@@ -38,7 +38,7 @@ use crate::time::AuthorityTime;
 use crate::workers::Workers;
 use crate::{
     ComponentEvent, Error, Event, LeaveReason, Level, Login, PlayerJoined, PlayerLevel, Resumed,
-    SeatId, Suspended, Warning, session::Manifest,
+    SeatId, Suspended, Warning,
 };
 use foldhash::HashSet;
 use journal::Journal;
@@ -51,14 +51,12 @@ use repnet_reppropagate::{Removal, Source};
 use repnet_rpc::{CallError, CallSite, CallTable, Outgoing, Rejection, Route, Target};
 use repnet_timeline::Moment;
 use scene::PlayerActors;
-use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) struct Authority {
     mode: NetMode,
     /// Whether the game gets the events that clients get for its spawns, writes and removals.
     own_events: bool,
-    manifest: Arc<Manifest>,
     roster: Roster,
     seats: Seats,
     scene: Scene,
@@ -76,7 +74,6 @@ impl Authority {
     pub(crate) fn new(
         mode: NetMode,
         own_events: bool,
-        manifest: Arc<Manifest>,
         roster: Roster,
         scene: Scene,
         time: AuthorityTime,
@@ -85,7 +82,6 @@ impl Authority {
         Self {
             mode,
             own_events,
-            manifest,
             roster,
             seats,
             scene,
@@ -186,8 +182,8 @@ impl Authority {
     fn carry_out(&mut self, cx: &mut Context, effect: RosterEffect) {
         match effect {
             RosterEffect::Ask(request) => cx.queue.push_event(Event::LoginRequest(request)),
-            RosterEffect::SendManifest(party) => {
-                self.post.tell(party, ToClient::Manifest(Manifest::clone(&self.manifest)));
+            RosterEffect::SendManifest(party, manifest, revisions) => {
+                self.post.tell(party, ToClient::Manifest(manifest, revisions));
             }
             RosterEffect::Mismatch(differences) => {
                 cx.queue.warn(Warning::ProtocolMismatch { differences })
@@ -200,6 +196,7 @@ impl Authority {
                     grace_ms: self.roster.grace().as_millis().try_into().unwrap_or(u64::MAX),
                     first_tick: cx.tick,
                     ending: Vec::new(),
+                    revision: self.roster.revision(party),
                 };
                 self.post.tell(party, ToClient::Map(notice));
             }

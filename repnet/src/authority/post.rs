@@ -234,6 +234,9 @@ impl Post {
         call: Outgoing,
     ) -> Result<(), Error> {
         let party = roster.playing(player)?;
+        if call.declaration().since != 0 {
+            call.declaration().check_revision(roster.revision(party).unwrap_or_default())?;
+        }
         let Some(Mailbox { address: Address::Connected(_), figures, .. }) =
             self.mailboxes.get_mut(&party)
         else {

@@ -2,13 +2,13 @@
 
 use crate::context::{Context, Counterpart};
 use crate::replica::Replica;
-use crate::session::ToServer;
+use crate::session::{ToClient, ToServer};
 use crate::wire::{Packer, Payload, Section, Sections, Shares, close, push_control, take_control};
 use crate::{ConnectionStats, LeaveReason, Limits, Protocol};
 use repnet_netcore::link::{Disposition, Link};
 use repnet_netcore::secure::{self, Connection};
 use repnet_netcore::{DecodeError, Tick};
-use repnet_reppropagate::{Intake, Receiver, ReceiverConfig};
+use repnet_reppropagate::{Intake, Receiver, ReceiverConfig, Registry};
 use repnet_rpc::{Admission, DropCounts, DropReason, Inbox, Incoming, Outbox, Receipt};
 use std::time::Duration;
 
@@ -18,6 +18,8 @@ const MAX_LOGOUTS: usize = 4096;
 pub(super) struct Exchange {
     protocol: Protocol,
     receiver: Receiver,
+    /// What the server has said that the two speak.
+    revision: Option<u32>,
     outbox: Outbox,
     inbox: Inbox,
     shares: Shares,
@@ -37,16 +39,21 @@ fn faulty(error: DecodeError) -> LeaveReason {
     LeaveReason::violation(error)
 }
 
+fn receiver(registry: &Registry, limits: &Limits) -> Receiver {
+    let mut state = ReceiverConfig::default();
+    state.max_nesting = limits.nesting;
+    state.max_update_bytes = state.max_update_bytes.max(limits.actor_bytes.saturating_mul(16));
+    Receiver::new(registry, state)
+}
+
 impl Exchange {
     pub(super) fn new(protocol: &Protocol, limits: &Limits) -> Self {
-        let mut state = ReceiverConfig::default();
-        state.max_nesting = limits.nesting;
-        state.max_update_bytes = state.max_update_bytes.max(limits.actor_bytes.saturating_mul(16));
         let mut calls = limits.for_calls();
         calls.calls_per_second = None;
         Self {
             protocol: protocol.clone(),
-            receiver: Receiver::new(&protocol.0.catalog.registry, state),
+            receiver: receiver(&protocol.0.catalog.registry, limits),
+            revision: None,
             outbox: Outbox::new(&calls),
             inbox: Inbox::new(&calls),
             shares: Shares::with_default_weights(),
@@ -156,12 +163,29 @@ impl Exchange {
                 break;
             }
             let Some(message) = take_control(link).map_err(faulty)? else { break };
-            replica.hear(cx, message, &self.protocol.0.manifest).map_err(faulty)?;
+            if let ToClient::Map(notice) = &message {
+                self.take_revision(notice.revision, &cx.limits).map_err(faulty)?;
+            }
+            replica.hear(cx, message, &self.protocol.0.manifests).map_err(faulty)?;
         }
         if self.logouts.len() > MAX_LOGOUTS {
             return Err(faulty(DecodeError::Invalid("count of joins")));
         }
         self.read_calls(now, replica, cx, link)
+    }
+
+    /// Each map comes with the revision. The first comes before any state, and the others repeat it.
+    fn take_revision(&mut self, named: Option<u32>, limits: &Limits) -> Result<(), DecodeError> {
+        let types = &self.protocol.0;
+        let is_first = self.revision.is_none() && self.receiver.table_entries() == 0;
+        if !types.manifests.speaks(named) || (named != self.revision && !is_first) {
+            return Err(DecodeError::Invalid("revision"));
+        }
+        if let Some(revision) = named.filter(|_| is_first) {
+            self.receiver = receiver(&types.catalog.registry.at_revision(revision), limits);
+            self.revision = named;
+        }
+        Ok(())
     }
 
     fn read_calls(
@@ -230,11 +254,11 @@ impl Exchange {
         if !link.is_open() {
             return;
         }
-        let (lanes, digest) = (self.lanes(), self.protocol.0.digest);
+        let (lanes, ours) = (self.lanes(), &self.protocol.0.manifests);
         // The link keeps room for these few small messages.
         let say = |link: &mut Link, message: ToServer| _ = push_control(link, &message);
         replica.edit_session(cx, |session| {
-            session.speak(digest, |message| match message {
+            session.speak(ours, |message| match message {
                 ToServer::Logout { .. } => {
                     self.logouts.push((message, Receipt::for_all(link, lanes)))
                 }
@@ -288,7 +312,9 @@ impl Exchange {
 
 #[inline(always)]
 fn queue_call(replica: &mut Replica, cx: &mut Context, call: Incoming) -> Read<()> {
-    Admission::from_server().screen(&call).map_err(LeaveReason::violation)?;
+    let admission =
+        Admission::from_server().revision(replica.session().revision().unwrap_or(u32::MAX));
+    admission.screen(&call).map_err(LeaveReason::violation)?;
     let tick = call.tick();
     match cx.requests.receive(Counterpart::Server, call).map_err(faulty)? {
         Some(call) => replica.receive_call(cx, call),

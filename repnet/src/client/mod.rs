@@ -229,6 +229,7 @@ impl Client {
             levels: self.world.as_replica().0.session().levels().loaded().count(),
             requests_asked: requests.asked_of(Counterpart::Server),
             requests_owed: requests.owed_to(Counterpart::Server),
+            revision: self.world.revision(),
             ..calls
         })
     }

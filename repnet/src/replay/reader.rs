@@ -191,6 +191,11 @@ impl<R> Replay<R> {
         &self.description.version
     }
 
+    /// The [revision](crate::ProtocolBuilder::revision) of the protocol that it was recorded with.
+    pub fn revision(&self) -> Option<u32> {
+        self.description.revision
+    }
+
     /// The server's rate.
     pub fn ticks_per_second(&self) -> u32 {
         self.description.ticks_per_second

@@ -7,7 +7,7 @@ use crate::context::Context;
 use crate::queue::Queued;
 use crate::store::{Columns, ComponentType, Events, Home, Store};
 use crate::time::ReplicaTime;
-use crate::{Changed, ComponentEvent, Event};
+use crate::{Changed, ComponentEvent, Event, UnknownKind};
 use repnet_netcore::{ActorId, ActorIndex, ActorOrigin, DecodeError};
 use repnet_reppropagate::{Batch, Change, ComponentId, Removal, Update};
 
@@ -42,13 +42,20 @@ impl Applier<'_> {
             self.copies.open(orphan);
             return (orphan, Manner::Refresh);
         }
-        let actors = &mut self.cx.store.actors;
+        let Store { actors, columns, .. } = &mut self.cx.store;
         let may_return =
             |&row: &_| matches!(self.copies.channel(row), Channel::Idle | Channel::Awaited);
         let placed = self.copies.placed_row(id).filter(may_return);
         let row = placed.unwrap_or_else(|| {
             let home = self.copies.placement(id).map_or(Home::Spawned, |_| Home::Placed);
-            let row = actors.add(Some(id), kind.into(), home);
+            let row = if kind == ComponentId::UNKNOWN {
+                let (column, markers) = columns.ensure();
+                let row = actors.add(Some(id), column, home);
+                markers.insert(row, UnknownKind);
+                row
+            } else {
+                actors.add(Some(id), kind.into(), home)
+            };
             actors[row].events = Events::All;
             self.copies.add(id, row);
             row

@@ -15,7 +15,7 @@ pub(crate) use applier::Manner;
 use crate::context::{Context, Counterpart};
 use crate::queue::{Origin, Queued};
 use crate::session::{
-    LevelNotice, LevelStep, Manifest, MapNotice, Session, SessionEffect, ToClient,
+    LevelNotice, LevelStep, Manifests, MapNotice, Session, SessionEffect, ToClient,
 };
 use crate::store::{Actors, ColumnId, Events, Home, Life, Linker, PlayerState, Store, Transition};
 use crate::time::ReplicaTime;
@@ -220,7 +220,7 @@ impl Replica {
         &mut self,
         cx: &mut Context,
         message: ToClient,
-        ours: &Manifest,
+        ours: &Manifests,
     ) -> Result<(), DecodeError> {
         match message {
             _ if self.session.has_ended() => Ok(()),
@@ -619,7 +619,7 @@ impl Replica {
             cx.queue.tell_holders(cx.store.review_references(id));
         }
         if let Some(granted) = self.copies.granted(id) {
-            self.set_ups.save(&mut cx.store, actor, granted);
+            self.set_ups.save(&mut cx.store, actor, granted, self.session.revision());
         }
         cx.store.columns.ensure().1.insert(actor, kind);
         self.component_given(&mut cx.store, actor, column);
@@ -646,7 +646,7 @@ impl Replica {
             return Err(Error::NotAuthority { action });
         }
         if let Some(granted) = self.copies.granted(id) {
-            self.set_ups.save(store, actor, granted);
+            self.set_ups.save(store, actor, granted, self.session.revision());
         }
         Ok(())
     }
@@ -740,6 +740,7 @@ impl Replica {
         if !self.session.is_playing() || self.session.seats().playing().next().is_none() {
             return Err(Error::NotJoined);
         }
+        call.declaration().check_revision(self.session.revision().unwrap_or_default())?;
         self.reserve(cx, &call)?;
         self.post_unchecked(call);
         Ok(())

@@ -15,13 +15,19 @@ pub(super) struct SetUps {
 }
 
 impl SetUps {
-    pub(super) fn save(&mut self, store: &mut Store, actor: ActorIndex, granted: Facts) {
+    pub(super) fn save(
+        &mut self,
+        store: &mut Store,
+        actor: ActorIndex,
+        granted: Facts,
+        revision: Option<u32>,
+    ) {
         let Store { catalog, actors, columns, .. } = store;
         let was_sent = |field: &Field| {
             let condition = field.condition();
-            granted.admits(condition)
-                || field.resets()
-                || condition | Condition::InitialOnly == condition
+            let is_initial = condition | Condition::InitialOnly == condition;
+            revision.is_none_or(|spoken| field.since() <= spoken)
+                && (granted.admits(condition) || field.resets() || is_initial)
         };
         self.saved.entry(actor).or_insert_with(|| {
             let patches = catalog.components.iter().map(|component| {

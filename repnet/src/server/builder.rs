@@ -273,7 +273,7 @@ impl ServerBuilder {
         let own_events = self.own_events.unwrap_or(mode != NetMode::DedicatedServer);
         let (types, limits) = (&self.protocol.0, self.limits.clone());
         let rules = RosterRules {
-            digest: types.digest,
+            manifests: types.manifests.clone(),
             checks_logins: self.checks_logins,
             grace: self.grace,
             limits,
@@ -285,8 +285,7 @@ impl ServerBuilder {
         cx.tick = Tick::new(if self.near_wrap { u64::from(u32::MAX) - 50 } else { 1 });
         cx.ticks_per_second = self.ticks_per_second;
         let time = AuthorityTime::new(cx.rate());
-        let mut authority =
-            Authority::new(mode, own_events, types.manifest.clone(), roster, scene, time);
+        let mut authority = Authority::new(mode, own_events, roster, scene, time);
         authority.travel(&mut cx, self.map, &[])?;
         let mut world = World::new(cx, Side::Authority(authority.into()), types.calls.clone());
         for login_data in self.local_logins {

@@ -296,6 +296,9 @@ impl Server {
             } else if explanation.is_relevant() {
                 explanation.add_delay(peer.presence().is_loading(&view));
             }
+            if let Some(revision) = peer.sender().revision().filter(|_| explanation.is_relevant()) {
+                explanation.add_revision(revision, &cx.store.newer_parts(index, revision));
+            }
         }
         Ok(explanation)
     }

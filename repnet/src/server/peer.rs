@@ -9,7 +9,7 @@ use crate::context::{Context, Counterpart};
 use crate::limits::CONTROL_BYTES;
 use crate::login::PartyId;
 use crate::queue::{Origin, Queued};
-use crate::session::ToClient;
+use crate::session::{MapNotice, ToClient};
 use crate::wire::{Section, Sections, Shares, close};
 use crate::{ConnectionStats, LeaveReason, Limits};
 use repnet_netcore::link::Link;
@@ -112,6 +112,7 @@ impl Peer {
             levels: authority.roster().levels().held_by(self.party).count(),
             requests_asked: cx.requests.asked_of(Counterpart::Client(self.party)),
             requests_owed: cx.requests.owed_to(Counterpart::Client(self.party)),
+            revision: sender.revision(),
             ..ConnectionStats::of_calls(link, &self.outbox, self.lanes, drops)
         })
     }
@@ -227,6 +228,7 @@ impl Peer {
         call: Incoming,
     ) -> Result<(), LeaveReason> {
         let admission = Admission::from_client(&[]).max_argument_bytes(cx.limits.client_call_bytes);
+        let admission = admission.revision(self.sender().revision().unwrap_or(u32::MAX));
         admission.screen(&call).map_err(LeaveReason::violation)?;
         let callers = authority.roster().callers(self.party);
         let received = cx.requests.receive(Counterpart::Client(self.party), call);
@@ -365,6 +367,8 @@ impl Peer {
             (delivery, view.limits.queued_bytes);
         if !link.is_open() {
             self.drops.add(DropReason::NotJoined);
+        } else if self.lacks(call) {
+            self.drops.add(DropReason::NotInRevision);
         } else if call.declaration().reliable {
             let awaited = (call.awaits().len() != 0).then(|| self.require_awaited(view, call));
             self.presence.require(actor);
@@ -387,6 +391,12 @@ impl Peer {
                 self.drops.add(DropReason::QueueFull);
             }
         }
+    }
+
+    #[inline(always)]
+    fn lacks(&self, call: &Outgoing) -> bool {
+        let since = call.declaration().since;
+        since != 0 && self.sender().revision().is_some_and(|spoken| spoken < since)
     }
 
     /// Whether the client can be given the actor's state of this tick, or its last.
@@ -425,6 +435,9 @@ impl Peer {
         for notice in mail.notices {
             // A client drops its levels with the map, and cannot yet have any of the new one.
             self.level_errands.take_if(|_| matches!(notice, ToClient::Map(_)));
+            if let ToClient::Map(MapNotice { revision: Some(revision), .. }) = notice {
+                self.presence.sender_mut().set_revision(revision);
+            }
             // The client completes a join once it has the controller.
             if let ToClient::Joined { joins, .. } = &notice {
                 joins

@@ -18,9 +18,9 @@
 
 use super::backoff::Backoff;
 use super::levels::{LevelStep, LevelWishes};
-use super::manifest::Manifest;
 use super::map::{Map, MapSerial};
 use super::message::{Arrival, Join, MapNotice, ToClient, ToServer};
+use super::revisions::Manifests;
 use super::seats::{SeatStatus, Seats};
 use crate::limits::TEXT_BYTES;
 use crate::secret::Secret;
@@ -139,6 +139,7 @@ pub(crate) struct Session {
     secret: Option<Secret>,
     /// How long the server keeps suspended players.
     grace: Duration,
+    revision: Option<u32>,
     /// `None` if it resumes only when asked.
     backoff: Option<Backoff>,
     replies: Vec<ToServer>,
@@ -165,6 +166,7 @@ impl Session {
             fences: 0,
             secret,
             grace: Duration::ZERO,
+            revision: None,
             backoff,
             replies: Vec::new(),
             effects: VecDeque::new(),
@@ -172,8 +174,8 @@ impl Session {
     }
 
     #[cfg(feature = "replay")]
-    pub(crate) fn for_replay() -> Self {
-        Self { phase: Phase::Watching, ..Self::new(None, None) }
+    pub(crate) fn for_replay(revision: Option<u32>) -> Self {
+        Self { phase: Phase::Watching, revision, ..Self::new(None, None) }
     }
 
     pub(crate) fn poll_effect(&mut self) -> Option<SessionEffect> {
@@ -208,6 +210,12 @@ impl Session {
 
     pub(crate) fn is_loaded(&self) -> bool {
         !matches!(self.progress, Progress::Untold | Progress::Loading)
+    }
+
+    /// What it speaks with the server, once that has named a map.
+    #[inline]
+    pub(crate) fn revision(&self) -> Option<u32> {
+        self.revision
     }
 
     pub(crate) fn secret(&self) -> Option<Secret> {
@@ -351,11 +359,12 @@ impl Session {
     // What the server says. After each message, and whenever a controller may have arrived,
     // `advance` until it returns false.
 
-    pub(crate) fn hear(&mut self, message: ToClient, ours: &Manifest) -> Result<(), DecodeError> {
+    pub(crate) fn hear(&mut self, message: ToClient, ours: &Manifests) -> Result<(), DecodeError> {
         match message {
             _ if self.has_ended() => {}
-            ToClient::Manifest(theirs) => {
-                let mut differences = ours.differences(&theirs);
+            ToClient::Manifest(theirs, revisions) => {
+                let places = ["on the client", "on the server"];
+                let mut differences = ours.objections((revisions, &theirs), places);
                 differences.truncate(differences.floor_char_boundary(TEXT_BYTES));
                 self.replies.push(ToServer::Mismatch { differences: differences.clone() });
                 self.end(&LeaveReason::ProtocolMismatch(differences));
@@ -408,6 +417,7 @@ impl Session {
         let is_new = self.progress == Progress::Untold || notice.map != self.map;
         debug!(map = ?notice.map, is_new, "the server has named its map");
         self.grace = Duration::from_millis(notice.grace_ms);
+        self.revision = notice.revision;
         // What came for a map that had no join goes on waiting, for the join on this one.
         if matches!(self.progress, Progress::Untold | Progress::Joined) {
             self.first_tick = notice.first_tick;
@@ -503,7 +513,7 @@ impl Session {
 
     /// Gives what the server has yet to be told, on a link that is open.
     #[inline]
-    pub(crate) fn speak(&mut self, digest: u64, mut say: impl FnMut(ToServer)) {
+    pub(crate) fn speak(&mut self, ours: &Manifests, mut say: impl FnMut(ToServer)) {
         self.replies.drain(..).for_each(&mut say);
         if self.has_ended() {
             return;
@@ -511,7 +521,8 @@ impl Session {
         if self.link == LinkPhase::Dialing {
             debug!(resumes = self.secret.is_some(), "greeting the server");
             self.link = LinkPhase::Greeted;
-            say(ToServer::Hello { digest, resume: self.secret });
+            let (digest, offer) = ours.offer();
+            say(ToServer::Hello { digest, resume: self.secret, offer });
         }
         if self.is_loaded() && self.fences > 0 {
             let (map, has_joined) = (self.map.serial, self.progress == Progress::Joined);

@@ -11,37 +11,65 @@ const NAMED_DIFFERENCES: usize = 8;
 
 /// A protocol in words: the name of each part, and a description that differs whenever its
 /// encoding does.
-#[derive(Clone, Debug, PartialEq, Value)]
+#[derive(Clone, Debug, Default, PartialEq, Value)]
 pub(crate) struct Manifest(BTreeMap<String, String>);
 
 impl Manifest {
+    /// Leaves out what came after `revision`.
     pub(crate) fn new<W>(
-        game: &str,
-        version: &str,
+        (game, version): (&str, &str),
+        revision: u32,
         registry: &Registry,
         calls: &CallTable<W>,
-        other_parts: &[(String, String)],
+        other_parts: impl IntoIterator<Item = (String, String)>,
     ) -> Self {
-        let mut parts = BTreeMap::from_iter(other_parts.iter().cloned());
+        let mut parts = BTreeMap::from_iter(other_parts);
         parts.insert(GAME.into(), format!("\"{game}\""));
         parts.insert(VERSION.into(), format!("\"{version}\""));
-        for id in registry.ids() {
-            let (component, fields) = (registry.name(id), registry.fields(id));
-            let names: Vec<_> = fields.iter().map(|field| field.name()).collect();
-            parts.insert(format!("component `{component}`"), format!("{{{}}}", names.join(", ")));
+        for id in registry.ids().filter(|&id| registry.since(id) <= revision) {
+            let component = registry.name(id);
+            let fields = registry.fields(id).iter().filter(|field| field.since() <= revision);
+            let names = Vec::from_iter(fields.clone().map(|field| field.name())).join(", ");
+            let described = dated(format!("{{{names}}}"), registry.since(id));
+            parts.insert(format!("component `{component}`"), described);
             for field in fields {
                 let described = format!("{} sent {}", field.schema(), field.condition());
                 parts.insert(format!("field `{component}.{}`", field.name()), described);
             }
         }
-        for (declaration, schema) in calls.declarations() {
+        for (declaration, schema) in calls.declarations().filter(|(call, _)| call.since <= revision)
+        {
             let mut described = describe(declaration, schema);
             if let Some(reply) = calls.reply_schema(declaration.name) {
                 described += &format!(" with the reply {reply}");
             }
-            parts.insert(format!("call `{}`", declaration.name), described);
+            parts.insert(
+                format!("call `{}`", declaration.name),
+                dated(described, declaration.since),
+            );
         }
         Self(parts)
+    }
+
+    /// Each name and its description.
+    pub(super) fn parts(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.0.iter()
+    }
+
+    /// Returns whether the name is new.
+    pub(super) fn add(&mut self, name: &str, described: &str) -> bool {
+        self.0.insert(name.into(), described.into()).is_none()
+    }
+
+    /// The parts that an earlier revision lacks or describes otherwise. None is ever taken away.
+    pub(super) fn changes_since(&self, before: &Self) -> Self {
+        let mut changes = self.clone();
+        changes.0.retain(|name, described| before.0.get(name) != Some(described));
+        changes
+    }
+
+    pub(super) fn apply(&mut self, changes: &Self) {
+        self.0.extend(changes.0.clone());
     }
 
     pub(crate) fn digest(&self) -> u64 {
@@ -49,17 +77,17 @@ impl Manifest {
         stable_hash(texts.flat_map(|text| text.bytes().chain([0xff])))
     }
 
-    /// What differs between this, a client's manifest, and the server's.
-    pub(crate) fn differences(&self, server: &Manifest) -> String {
-        let only_on_server = server.0.keys().filter(|name| !self.0.contains_key(*name));
-        let mut differences: Vec<_> = (self.0.keys().chain(only_on_server))
-            .filter_map(|name| match (self.0.get(name), server.0.get(name)) {
+    /// What differs between this manifest, which is `here`, and one that is `there`.
+    pub(super) fn differences(&self, other: &Self, [here, there]: [&str; 2]) -> String {
+        let only_there = other.0.keys().filter(|name| !self.0.contains_key(*name));
+        let mut differences: Vec<_> = (self.0.keys().chain(only_there))
+            .filter_map(|name| match (self.0.get(name), other.0.get(name)) {
                 (Some(ours), Some(theirs)) if ours == theirs => None,
                 (Some(ours), Some(theirs)) => {
-                    Some(format!("{name} is {ours} on the client and {theirs} on the server"))
+                    Some(format!("{name} is {ours} {here} and {theirs} {there}"))
                 }
-                (Some(_), None) => Some(format!("{name} is only on the client")),
-                (None, _) => Some(format!("{name} is only on the server")),
+                (Some(_), None) => Some(format!("{name} is only {here}")),
+                (None, _) => Some(format!("{name} is only {there}")),
             })
             .collect();
         differences.sort_by_key(|difference| !difference.starts_with(GAME));
@@ -69,6 +97,11 @@ impl Manifest {
         }
         differences.join("; ")
     }
+}
+
+/// Components and calls are numbered by revision first, so the ends must agree on that too.
+fn dated(described: String, since: u32) -> String {
+    if since == 0 { described } else { format!("{described}, since {since}") }
 }
 
 fn describe(declaration: &Declaration, arguments: impl std::fmt::Display) -> String {

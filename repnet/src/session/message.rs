@@ -3,6 +3,7 @@
 use super::levels::{LevelNotice, LevelReport};
 use super::manifest::Manifest;
 use super::map::{Map, MapSerial};
+use super::revisions::{Offer, Revisions};
 use crate::secret::Secret;
 use crate::{LeaveReason, SeatId, Value};
 use repnet_netcore::{ActorId, PlayerId, Tick};
@@ -13,6 +14,7 @@ pub(crate) enum ToServer {
     Hello {
         digest: u64,
         resume: Option<Secret>,
+        offer: Option<Offer>,
     },
     /// The answer to a manifest.
     Mismatch {
@@ -37,8 +39,8 @@ pub(crate) enum ToServer {
 
 #[derive(Clone, Debug, Value)]
 pub(crate) enum ToClient {
-    /// The answer to a hello with another digest.
-    Manifest(Manifest),
+    /// The answer to a hello from a protocol that it does not play with.
+    Manifest(Manifest, Option<Revisions>),
     Map(MapNotice),
     /// Those who are seated together on the map that was named last.
     Joined {
@@ -74,6 +76,8 @@ pub(crate) struct MapNotice {
     pub(crate) first_tick: Tick,
     /// The placed and torn-off actors of earlier maps whose end is still on its way.
     pub(crate) ending: Vec<ActorId>,
+    /// What the two ends speak, if the protocol has revisions.
+    pub(crate) revision: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Value)]

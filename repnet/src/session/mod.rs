@@ -12,7 +12,9 @@ mod manifest;
 mod map;
 mod message;
 mod party;
+mod revisions;
 mod roster;
+mod saved;
 mod seats;
 #[cfg(test)]
 mod tests;
@@ -25,5 +27,7 @@ pub(crate) use manifest::Manifest;
 pub(crate) use map::{Map, MapSerial};
 pub(crate) use message::{Arrival, Join, MapNotice, ToClient, ToServer};
 pub(crate) use party::Caller;
+pub(crate) use revisions::{Manifests, Revisions};
 pub(crate) use roster::{Roster, RosterEffect, RosterRules};
+pub(crate) use saved::{check_against, to_text};
 pub(crate) use seats::Seats;

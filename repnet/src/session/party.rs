@@ -60,6 +60,8 @@ pub(super) struct Party {
     pub(super) players: Vec<PlayerId>,
     pub(super) logins: Vec<PendingLogin>,
     pub(super) claim: Claim,
+    /// What its machine speaks, from its hello on, if the protocol has revisions.
+    pub(super) revision: Option<u32>,
 }
 
 /// A party's hold on its resume secret.
@@ -75,7 +77,14 @@ pub(super) enum Claim {
 impl Party {
     pub(super) fn new(phase: Phase) -> Self {
         let (players, logins) = Default::default();
-        Self { phase, progress: Progress::Untold, players, logins, claim: Claim::None }
+        Self {
+            phase,
+            progress: Progress::Untold,
+            players,
+            logins,
+            claim: Claim::None,
+            revision: None,
+        }
     }
 
     /// Whether what its machine says can still be heard.

@@ -2,11 +2,13 @@
 
 use super::credentials::Credentials;
 use super::levels::{LevelEffect, LevelRoster};
+use super::manifest::Manifest;
 use super::map::{Map, MapSerial};
 use super::message::{Arrival, ToServer};
 use super::party::{
     Caller, Claim, Party, PendingLogin, Phase, Player, Progress, Standing, Verdict,
 };
+use super::revisions::{Manifests, Revisions};
 use crate::limits::TEXT_BYTES;
 use crate::login::PartyId;
 use crate::secret::Secret;
@@ -15,6 +17,7 @@ use repnet_netcore::PlayerId;
 use smallvec::SmallVec;
 use std::collections::VecDeque;
 use std::net::IpAddr;
+use std::sync::Arc;
 use std::time::Duration;
 use tracing::{debug, info};
 
@@ -23,7 +26,7 @@ type Table<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
 
 #[derive(Clone, Debug)]
 pub(crate) struct RosterRules {
-    pub(crate) digest: u64,
+    pub(crate) manifests: Arc<Manifests>,
     pub(crate) checks_logins: bool,
     pub(crate) grace: Duration,
     pub(crate) limits: Limits,
@@ -33,7 +36,7 @@ pub(crate) struct RosterRules {
 #[derive(Debug)]
 pub(crate) enum RosterEffect {
     Ask(LoginRequest),
-    SendManifest(PartyId),
+    SendManifest(PartyId, Manifest, Option<Revisions>),
     /// A client has said how its protocol differs.
     Mismatch(String),
     NameMap(PartyId),
@@ -95,6 +98,7 @@ pub(crate) struct Roster {
 impl Roster {
     /// It has no map until the first [`travel`](Self::travel).
     pub(crate) fn new(rules: RosterRules, credentials: Credentials) -> Self {
+        let local = Party { revision: rules.manifests.own(), ..Party::new(Phase::Local) };
         Self {
             rules,
             credentials,
@@ -102,7 +106,7 @@ impl Roster {
             stage: Stage::Loading,
             levels: LevelRoster::default(),
             is_shut: false,
-            parties: Table::from_iter([(PartyId::LOCAL, Party::new(Phase::Local))]),
+            parties: Table::from_iter([(PartyId::LOCAL, local)]),
             players: Table::default(),
             needs_sweep: false,
             next_expiry: None,
@@ -178,6 +182,11 @@ impl Roster {
 
     pub(crate) fn login(&self, id: PlayerId) -> Option<&Login> {
         Some(&self.player(id).ok()?.login)
+    }
+
+    /// What a party's machine speaks, if the protocol has revisions.
+    pub(crate) fn revision(&self, party: PartyId) -> Option<u32> {
+        self.parties.get(&party)?.revision
     }
 
     pub(crate) fn is_suspended(&self, id: PlayerId) -> bool {
@@ -267,17 +276,19 @@ impl Roster {
         let party = &mut self.parties[&id];
         match (party.phase, message) {
             (Phase::Expelled, _) => {}
-            (Phase::Greeting, ToServer::Hello { digest, .. }) if digest != self.rules.digest => {
-                debug!(party = id.0, "a client has another protocol");
-                party.phase = Phase::Mismatched;
-                self.effects.push_back(RosterEffect::SendManifest(id));
-            }
-            (Phase::Greeting, ToServer::Hello { resume: None, .. }) => {
+            (Phase::Greeting, ToServer::Hello { digest, resume, offer }) => {
+                match self.rules.manifests.agree(digest, offer.as_ref()) {
+                    Ok(revision) => party.revision = revision,
+                    Err(theirs) => {
+                        self.send_manifest(id, theirs);
+                        return Ok(None);
+                    }
+                }
+                if let Some(secret) = resume {
+                    return self.begin_resume(id, secret, ip).map(Some);
+                }
                 party.claim = Claim::Pending(self.credentials.new_secret()?);
                 party.phase = Phase::Greeted;
-            }
-            (Phase::Greeting, ToServer::Hello { resume: Some(secret), .. }) => {
-                return self.begin_resume(id, secret, ip).map(Some);
             }
             (Phase::Mismatched, ToServer::Mismatch { mut differences }) => {
                 differences.truncate(differences.floor_char_boundary(TEXT_BYTES));
@@ -288,7 +299,7 @@ impl Roster {
             (Phase::Mismatched, ToServer::Login { .. } | ToServer::Logout { .. }) => {}
             (Phase::Greeted | Phase::Open, ToServer::Login { seat, data, token }) => {
                 party.phase = Phase::Open;
-                let login = Login { data: data.into(), ip, user: None };
+                let login = Login { data: data.into(), ip, ..Login::default() };
                 self.hear_login(id, seat, login, token.as_deref())?;
             }
             (Phase::Open, ToServer::Loaded { map }) => {
@@ -307,6 +318,18 @@ impl Roster {
             _ => return Err(LeaveReason::violation("a control message out of turn")),
         }
         Ok(None)
+    }
+
+    /// Lets a client with another protocol, and with these revisions, find what differs.
+    fn send_manifest(&mut self, id: PartyId, theirs: Option<Revisions>) {
+        debug!(party = id.0, ?theirs, "a client has another protocol");
+        self.parties[&id].phase = Phase::Mismatched;
+        let ours = &self.rules.manifests;
+        self.effects.push_back(RosterEffect::SendManifest(
+            id,
+            ours.nearest(theirs),
+            ours.revisions(),
+        ));
     }
 
     fn hear_login(
@@ -428,6 +451,7 @@ impl Roster {
     }
 
     fn add_login(&mut self, party: PartyId, seat: SeatId, login: Login, resumes: Option<PlayerId>) {
+        let login = Login { revision: self.revision(party), ..login };
         self.last_login += 1;
         let id = LoginId { serial: self.last_login, party };
         debug!(login = id.serial, party = party.0, seat = seat.0, ?resumes, "a login has come");

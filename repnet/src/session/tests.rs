@@ -6,9 +6,8 @@ use crate::login::PartyId;
 use crate::{Event, LeaveReason, Limits, SeatId};
 use repnet_netcore::secure::Entropy;
 use repnet_netcore::{ActorId, PlayerId, Tick};
-use repnet_reppropagate::RegistryBuilder;
-use repnet_rpc::CallTable;
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 use std::time::Duration;
 
 const GRACE: Duration = Duration::from_secs(60);
@@ -32,7 +31,7 @@ enum Told {
 }
 
 struct Pair {
-    manifest: Manifest,
+    manifests: Arc<Manifests>,
     roster: Roster,
     session: Session,
     party: PartyId,
@@ -48,16 +47,19 @@ struct Pair {
 impl Pair {
     fn new() -> Self {
         let limits = Limits::default();
-        let rules =
-            RosterRules { digest: 0, checks_logins: false, grace: GRACE, limits: limits.clone() };
+        let manifests = Arc::new(Manifests::new(None, [], |_| Manifest::default()).unwrap());
+        let rules = RosterRules {
+            manifests: manifests.clone(),
+            checks_logins: false,
+            grace: GRACE,
+            limits: limits.clone(),
+        };
         let mut roster = Roster::new(rules, Credentials::new(Entropy::seeded(0), None));
         roster.travel(Some("first".into()));
         roster.finish_loading();
         let mut session = Session::new(None, None);
-        let (registry, calls) =
-            (RegistryBuilder::default().build(), CallTable::<()>::builder().build());
         Self {
-            manifest: Manifest::new("", "", &registry.unwrap(), &calls.unwrap(), &[]),
+            manifests,
             party: roster.connect(),
             added: vec![session.add_seat(&[], None, &limits).unwrap()],
             roster,
@@ -110,7 +112,7 @@ impl Pair {
             _ if self.session.has_ended() => self.end_link(&LeaveReason::Quit),
             1 => {
                 self.session.end_if_deserted();
-                self.session.speak(0, |message| self.to_server.push_back(message));
+                self.session.speak(&self.manifests, |message| self.to_server.push_back(message));
             }
             2 => {
                 while let Some(message) = self.to_server.pop_front() {
@@ -122,7 +124,7 @@ impl Pair {
             }
             3 => {
                 while let Some(message) = self.to_client.pop_front() {
-                    self.session.hear(message.clone(), &self.manifest).unwrap();
+                    self.session.hear(message.clone(), &self.manifests).unwrap();
                     // No controller is here yet.
                     while self.session.advance(|_| false) {}
                     self.carry_out();
@@ -171,6 +173,7 @@ impl Pair {
                     grace_ms,
                     first_tick,
                     ending,
+                    revision: None,
                 }));
             }
             RosterEffect::Join { party, seat, player, how, .. } => {

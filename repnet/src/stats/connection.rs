@@ -32,6 +32,8 @@ pub struct ConnectionStats {
     pub actors_waiting_for_ties: usize,
     /// The levels that the client has.
     pub levels: usize,
+    /// The [revision](crate::ProtocolBuilder::revision) that the two ends speak, if any.
+    pub revision: Option<u32>,
     /// The calls to or from the other end that this end dropped, by reason.
     pub dropped_calls: DropCounts,
 }

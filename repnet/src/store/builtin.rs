@@ -38,6 +38,15 @@ pub(crate) struct PlayerState {
     pub(crate) player: PlayerId,
 }
 
+/// The [kind](crate::ActorRef::kind) of an actor whose own is of a later
+/// [revision](crate::ProtocolBuilder::revision) than this client speaks. Its name is
+/// `repnet::UnknownKind`.
+///
+/// The actor has this as a local component, beside those of its own that the client knows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct UnknownKind;
+
 /// Whether a wire name is that of one of the library's own components.
 #[cfg(feature = "replay")]
 pub(crate) fn is_builtin(name: &str) -> bool {

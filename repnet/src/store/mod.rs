@@ -15,6 +15,7 @@ mod surrogate;
 mod tables;
 
 pub(crate) use actors::{Actors, Events, Home, Row, Settings};
+pub use builtin::UnknownKind;
 #[cfg(feature = "replay")]
 pub(crate) use builtin::is_builtin;
 pub(crate) use builtin::{Links, PlayerController, PlayerState, Possession};

@@ -63,8 +63,26 @@ impl Store {
         let kind = self.actors[actor].kind;
         match self.catalog.components.get(kind.row()) {
             Some(replicated) => self.catalog.registry.name(replicated.id),
+            None if self.columns.id_of::<super::UnknownKind>() == Some(kind) => {
+                "repnet::UnknownKind"
+            }
             None => self.columns[kind].type_name(),
         }
+    }
+
+    /// The names of an actor's components and fields that came after a revision.
+    pub(crate) fn newer_parts(&self, actor: ActorIndex, revision: u32) -> Vec<String> {
+        let (registry, mut names) = (&self.catalog.registry, Vec::new());
+        for id in registry.ids().filter(|&id| self.columns[id.into()].contains(actor)) {
+            let name = registry.name(id);
+            if registry.since(id) > revision {
+                names.push(name.into());
+            } else {
+                let newer = registry.fields(id).iter().filter(|field| field.since() > revision);
+                names.extend(newer.map(|field| format!("{name}.{}", field.name())));
+            }
+        }
+        names
     }
 
     pub(crate) fn links(&self, actor: ActorIndex) -> Links {

@@ -49,8 +49,8 @@ pub(crate) struct Marks {
     predicted: Vec<PredictedType>,
     /// The types that have a location, in the order of their ids.
     located: Vec<(ComponentId, Locate)>,
-    /// Its lines of the manifest.
-    pub(crate) described: Vec<(String, String)>,
+    /// Its lines of the manifest that no revision changes.
+    described: Vec<(String, String)>,
 }
 
 struct InputType {
@@ -74,6 +74,7 @@ struct InterpolatedField {
 struct PredictedType {
     type_id: TypeId,
     component: ComponentId,
+    fields: &'static [usize],
     /// For each of the type's words: all ones if it is predicted, or else 0.
     masks: Vec<u32>,
     pack: Pack,
@@ -161,6 +162,41 @@ impl Marks {
         self.input.as_ref().is_some_and(|input| input.type_id == TypeId::of::<I>())
     }
 
+    /// Its lines of the manifest at a revision.
+    pub(crate) fn describe(&self, registry: &Registry, revision: u32) -> Vec<(String, String)> {
+        let by_type = self.interpolated.chunk_by(|a, b| a.component == b.component);
+        let interpolated = by_type.filter_map(|all| {
+            let (component, fields) = (all[0].component, all.iter().map(|marked| marked.field));
+            let spoken = fields.filter(|&field| since(registry, component, field) <= revision);
+            describe("interpolated", registry, component, spoken)
+        });
+        self.described.iter().cloned().chain(interpolated).collect()
+    }
+
+    /// Checks that what both ends must agree on is in the `oldest` revision that they may speak.
+    pub(crate) fn check_oldest(&self, registry: &Registry, oldest: u32) -> Result<(), String> {
+        let dated = |id, field: usize| (since(registry, id, field), id, field);
+        let predicted = self
+            .predicted
+            .iter()
+            .flat_map(|marked| marked.fields.iter().map(|&field| dated(marked.component, field)));
+        // Calls and inputs have another form once anything is interpolated.
+        let interpolated = self.interpolated.iter().map(|it| dated(it.component, it.field));
+        let newest = [
+            (predicted.max_by_key(|dated| dated.0), "is marked `predict`"),
+            (interpolated.min_by_key(|dated| dated.0), "is the first field marked `interpolate`"),
+        ];
+        for (found, mark) in newest {
+            if let Some((since, id, field)) = found.filter(|dated| dated.0 > oldest) {
+                let (name, field) = (registry.name(id), registry.fields(id)[field].name());
+                return Err(format!(
+                    "`{name}.{field}` {mark}, so both ends must have it: raise `oldest_revision` to {since}"
+                ));
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn input_format(&self) -> InputFormat {
         let refuse = |_: &[u8]| Err(DecodeError::Invalid("input: the protocol has none"));
         let check = self.input.as_ref().map_or(refuse as _, |input| input.check);
@@ -179,13 +215,12 @@ impl Marks {
             }));
         }
         let (name, fields) = (registry.name(component), registry.fields(component));
-        let mut describe = |mark: &str, marked: &mut dyn Iterator<Item = usize>| {
-            let names = Vec::from_iter(marked.map(|field| fields[field].name())).join(", ");
-            let line = (format!("{mark} in `{name}`"), format!("{{{names}}}"));
-            self.described.extend((!names.is_empty()).then_some(line));
-        };
-        describe("interpolated", &mut T::INTERPOLATED.iter().map(|&(field, _)| field));
-        describe("predicted", &mut T::PREDICTED.iter().copied());
+        self.described.extend(describe(
+            "predicted",
+            registry,
+            component,
+            T::PREDICTED.iter().copied(),
+        ));
 
         self.interpolated.extend(T::INTERPOLATED.iter().enumerate().map(
             |(nth, &(field, curve))| InterpolatedField {
@@ -222,6 +257,7 @@ impl Marks {
         self.predicted.extend((!T::PREDICTED.is_empty()).then(|| PredictedType {
             type_id: TypeId::of::<T>(),
             component,
+            fields: T::PREDICTED,
             masks: masks.collect(),
             pack: |column, actor, words, clamped| {
                 let value = column.typed::<M::Stored>().and_then(|column| column.get(actor));
@@ -356,6 +392,22 @@ impl Marks {
             Some((marked, state.split_off(..marked.masks.len())?))
         })
     }
+}
+
+fn since(registry: &Registry, component: ComponentId, field: usize) -> u32 {
+    registry.since(component).max(registry.fields(component)[field].since())
+}
+
+/// The manifest's line for those of a component's fields that have a mark, if any do.
+fn describe(
+    mark: &str,
+    registry: &Registry,
+    component: ComponentId,
+    marked: impl Iterator<Item = usize>,
+) -> Option<(String, String)> {
+    let (name, fields) = (registry.name(component), registry.fields(component));
+    let names = Vec::from_iter(marked.map(|field| fields[field].name())).join(", ");
+    (!names.is_empty()).then(|| (format!("{mark} in `{name}`"), format!("{{{names}}}")))
 }
 
 pub(super) fn write_predicted<T: Replicate>(value: &mut T, words: &[u32]) {

@@ -29,7 +29,8 @@ impl<'a> ActorRef<'a> {
         self.world.cx.store.columns.get(self.index)
     }
 
-    /// The name of its kind, which is the component that it was spawned with.
+    /// The name of its kind, which is the component that it was spawned with, or else
+    /// [`UnknownKind`](crate::UnknownKind).
     pub fn kind(self) -> &'a str {
         self.world.cx.store.kind(self.index)
     }
@@ -200,8 +201,8 @@ impl<'a> ActorRef<'a> {
     }
 
     /// Whether the server is keeping changes of this field from this client, which then holds the
-    /// last value that it had, or the default if the field is marked `reset`. Never so on the
-    /// authority.
+    /// last value that it had, or the default if the field is marked `reset`. It is so too for a
+    /// field that the server's [revision](crate::World::revision) lacks, and never on the authority.
     ///
     /// # Errors
     ///
@@ -251,7 +252,11 @@ impl<'a> ActorRef<'a> {
         }
         Ok(match &self.world.side {
             Side::Client(replica) if self.is_replicated() => {
-                replica.received(self.index).is_none_or(|got| !got.facts.admits(found.condition()))
+                let since = found.since().max(registry.since(component));
+                self.world.revision().is_some_and(|spoken| spoken < since)
+                    || replica
+                        .received(self.index)
+                        .is_none_or(|got| !got.facts.admits(found.condition()))
             }
             _ => false,
         })

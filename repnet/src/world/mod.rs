@@ -146,6 +146,15 @@ impl World {
     pub fn ticks_per_second(&self) -> u32 {
         self.cx.ticks_per_second
     }
+
+    /// On the authority, its protocol's [revision](crate::ProtocolBuilder::revision). On a client, the
+    /// lower of its own and the server's, which it learns before it loads a map or joins.
+    pub fn revision(&self) -> Option<u32> {
+        match &self.side {
+            Side::Authority(authority) => authority.roster().revision(crate::login::PartyId::LOCAL),
+            Side::Client(replica) => replica.session().revision(),
+        }
+    }
 }
 
 /// # Actors and components

@@ -81,6 +81,15 @@ impl<'a> PlayerRef<'a> {
         self.world.side.authority()?.roster().login(self.id)
     }
 
+    /// The [revision](crate::ProtocolBuilder::revision) that its machine speaks with the authority.
+    /// `None` if the protocol has none, and on a client for the players of other machines.
+    pub fn revision(self) -> Option<u32> {
+        match self.login() {
+            Some(login) => login.revision(),
+            None => self.world.revision().filter(|_| self.is_local()),
+        }
+    }
+
     /// On the authority, whether it has lost its link and may resume.
     pub fn is_suspended(self) -> bool {
         self.world

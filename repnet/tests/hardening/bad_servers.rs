@@ -30,6 +30,7 @@ enum Says {
         grace: u64,
         first: Tick,
         ending: Vec<ActorId>,
+        revision: Option<u32>,
     },
     _Joined,
     _Left,
@@ -73,7 +74,7 @@ fn placing_after_the_most_destroyed_actors_that_a_server_may_name() {
     let mut pair = Pair(listener, client, Duration::ZERO);
     (0..10).for_each(|_| pair.tick());
     let (name, first, ending) = (Some("inn".into()), Tick::new(1), Vec::new());
-    pair.say(Says::Map { serial: 1, name, rate: 30, grace: 0, first, ending });
+    pair.say(Says::Map { serial: 1, name, rate: 30, grace: 0, first, ending, revision: None });
     assert!(matches!(events(pair.1.world_mut())[..], [Event::LoadMap(_)]));
 
     let door = pair.1.world().placed_id("door").to_bits();

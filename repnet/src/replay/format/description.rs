@@ -10,11 +10,14 @@ use std::sync::Arc;
 /// Each form's tag is its place here.
 const FORMS: [Form; 5] = [Form::Numbers, Form::Whole, Form::List, Form::Map, Form::Set];
 const MAX_BYTES: usize = 4 << 20;
+/// Comes before the revision, behind the calls.
+const REVISION_TAG: u8 = b'p';
 
 #[derive(Debug)]
 pub(crate) struct Description {
     pub(crate) game: String,
     pub(crate) version: String,
+    pub(crate) revision: Option<u32>,
     pub(crate) ticks_per_second: u32,
     /// Those of a protocol are in the order of their ids.
     pub(crate) components: Vec<ComponentShape>,
@@ -37,6 +40,7 @@ impl Description {
         Self {
             game: types.game.clone(),
             version: types.version.clone(),
+            revision: protocol.revision(),
             ticks_per_second,
             components: components.collect(),
             calls: calls.collect(),
@@ -65,10 +69,14 @@ impl Description {
             out.put_bytes(name.as_bytes());
             write_type(arguments.schema().expect("a call's arguments are a value"), &mut out);
         }
+        if let Some(revision) = self.revision {
+            out.push(REVISION_TAG);
+            out.put_varint(revision.into());
+        }
         out
     }
 
-    /// Ignores what follows the calls, which is room for a later release to say more.
+    /// Ignores what follows the calls and the revision, which is room for a later release to say more.
     pub(in crate::replay) fn read(bytes: &[u8]) -> Result<Self, Flaw> {
         if bytes.len() > MAX_BYTES {
             return Err(Flaw::TooLarge { limit_bytes: MAX_BYTES });
@@ -84,7 +92,17 @@ impl Description {
         distinct(components.iter().map(|component| &*component.name))?;
         let calls =
             input.list(|input| Ok((read_name(input)?, EntryPart::Value(read_type(input, 0)?))))?;
-        Ok(Self { game, version, ticks_per_second, components, calls })
+        let revision = input.byte().ok().filter(|&tag| tag == REVISION_TAG).map(|_| {
+            u32::try_from(input.varint()?).map_err(|_| Flaw::Damage("its revision makes no sense"))
+        });
+        Ok(Self {
+            game,
+            version,
+            revision: revision.transpose()?,
+            ticks_per_second,
+            components,
+            calls,
+        })
     }
 }
 

@@ -17,6 +17,8 @@ pub(super) struct Binding {
     pub(super) components: Vec<Option<BoundComponent>>,
     /// With their rows in the protocol.
     pub(super) calls: Vec<Option<(usize, Translation)>>,
+    /// Whether the file is of a later revision than the game.
+    is_newer: bool,
 }
 
 pub(super) struct BoundComponent {
@@ -79,6 +81,8 @@ impl Binding {
         notes: &mut Vec<String>,
     ) -> Self {
         let (ours, registry) = (Description::of(protocol, 1), &protocol.0.catalog.registry);
+        let is_newer = ours.revision.is_some() && recorded.revision > ours.revision;
+        let lacked = if is_newer { "is not in the game yet" } else { "is no longer in the game" };
         let mut components = Vec::new();
         for old in &recorded.components {
             let is_it = |(_, new): &(_, &ComponentShape)| {
@@ -86,9 +90,11 @@ impl Binding {
             };
             let found = registry.ids().zip(&ours.components).find(is_it);
             if found.is_none() {
-                notes.push(format!("component {:?} is no longer in the game", old.name));
+                notes.push(format!("component {:?} {lacked}", old.name));
             }
-            components.push(found.map(|(id, new)| bind(id, old, new, registry.fields(id), notes)));
+            components.push(
+                found.map(|(id, new)| bind(id, old, new, registry.fields(id), (lacked, notes))),
+            );
         }
         for new in &ours.components {
             if recorded.components.iter().all(|old| old.name != new.name) {
@@ -98,7 +104,7 @@ impl Binding {
 
         let calls = recorded.calls.iter().map(|(name, old)| {
             let Some(row) = ours.calls.iter().position(|(other, _)| other == name) else {
-                notes.push(format!("call {name:?} is no longer in the game"));
+                notes.push(format!("call {name:?} {lacked}"));
                 return None;
             };
             let new = &ours.calls[row].1;
@@ -110,7 +116,13 @@ impl Binding {
                 Translation::new(std::slice::from_ref(old), std::slice::from_ref(new), false),
             ))
         });
-        Self { components, calls: calls.collect() }
+        Self { components, calls: calls.collect(), is_newer }
+    }
+
+    /// What an actor of the file's kind is shown as, if at all.
+    pub(super) fn kind(&self, recorded: u16) -> Option<ComponentId> {
+        let bound = self.components[usize::from(recorded)].as_ref().map(|bound| bound.id);
+        bound.or(self.is_newer.then_some(ComponentId::UNKNOWN))
     }
 }
 
@@ -123,7 +135,7 @@ fn bind(
     old: &ComponentShape,
     new: &ComponentShape,
     fields: &[Field],
-    notes: &mut Vec<String>,
+    (lacked, notes): (&str, &mut Vec<String>),
 ) -> BoundComponent {
     let mut note =
         |field: &FieldShape, what| notes.push(format!("{} {what}", field_name(old, field)));
@@ -131,7 +143,7 @@ fn bind(
     let is_collection = |field: &FieldShape| !matches!(field.form, Form::Numbers | Form::Whole);
     let bound = old.fields.iter().map(|from| {
         let Some(index) = new.fields.iter().position(|to| to.name == from.name) else {
-            note(from, "is no longer in the game");
+            note(from, lacked);
             return None;
         };
         let (to, field) = (&new.fields[index], &fields[index]);

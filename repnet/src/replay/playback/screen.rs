@@ -44,7 +44,8 @@ impl Screen {
         // A tick is shown whole, however many events that takes. See `is_backed_up`.
         let mut cx = protocol.context(Limits { events: usize::MAX, ..Limits::default() }, false);
         cx.ticks_per_second = recorded.ticks_per_second;
-        let side = Side::Client(Replica::new(&cx, Session::for_replay()).into());
+        let session = Session::for_replay(recorded.revision.min(protocol.revision()));
+        let side = Side::Client(Replica::new(&cx, session).into());
         Self {
             protocol: protocol.clone(),
             world: World::new(cx, side, protocol.0.calls.clone()),
@@ -66,8 +67,14 @@ impl Screen {
         let (replica, cx) = self.world.as_replica_mut();
         let map = session::Map { serial: MapSerial(map.serial), name: map.name.clone() };
         let (ticks_per_second, first_tick) = (cx.ticks_per_second, cx.tick);
-        let notice =
-            MapNotice { map, ticks_per_second, grace_ms: 0, first_tick, ending: Vec::new() };
+        let notice = MapNotice {
+            map,
+            ticks_per_second,
+            grace_ms: 0,
+            first_tick,
+            ending: Vec::new(),
+            revision: replica.session().revision(),
+        };
         replica.edit_session(cx, |session| session.name_map(notice));
     }
 
@@ -143,14 +150,14 @@ impl Screen {
         let mut manner =
             if edit.is_new || scene.is_seek { Manner::Refresh } else { Manner::Update };
         if edit.is_new
-            && let Some(kind) = &self.binding.components[usize::from(actor.kind)]
+            && let Some(kind) = self.binding.kind(actor.kind)
         {
             let present = actor.parts.iter().filter_map(|part| {
                 self.binding.components[usize::from(part.component)].as_ref().map(|bound| bound.id)
             });
             let mut applier = applier(&mut self.world);
             let index;
-            (index, manner) = applier.open(actor.id, kind.id);
+            (index, manner) = applier.open(actor.id, kind);
             if manner == Manner::Refresh {
                 applier.keep_only(index, |id| present.clone().any(|present| present == id));
             }
