@@ -89,7 +89,11 @@ fn bursts_that_end_on_either_side_of_a_trim() {
             if tick == 270 {
                 (0..50).for_each(|_| _ = net.server().spawn_everywhere(Door(1)).unwrap());
             }
-            net.play(|world| Ok::<_, Error>(events(world)).map(drop)).unwrap();
+            let poll = |world: &mut World| {
+                events(world);
+                Ok::<_, Error>(())
+            };
+            net.play(poll).unwrap();
         }
         let mut playback = playback(&protocol(), &mut net);
         while playback.step().unwrap() {
