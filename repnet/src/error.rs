@@ -4,6 +4,7 @@ use crate::{LevelId, LoginId, SeatId};
 use repnet_netcore::value::SubObjectRef;
 use repnet_netcore::{ActorId, PlayerId};
 use repnet_relevancy::RelevancyError;
+use repnet_reppropagate::loan::Unfit;
 use repnet_rpc::CallError;
 use std::io;
 
@@ -217,6 +218,22 @@ pub enum Error {
     /// thread to give.
     #[error(transparent)]
     Io(#[from] io::Error),
+    /// The type is not in the protocol as one that can be lent.
+    #[error("`{component}` cannot be lent: add it with the protocol's `lendable`")]
+    #[non_exhaustive]
+    NotLendable {
+        /// The type.
+        component: &'static str,
+    },
+    /// The component's present value cannot go to a borrower.
+    #[error("this `{component}` cannot be lent: {cause}")]
+    #[non_exhaustive]
+    UnfitToLend {
+        /// The component's wire name.
+        component: String,
+        /// Why.
+        cause: Unfit,
+    },
 }
 
 impl Error {

@@ -37,13 +37,13 @@ pub mod reflect;
 pub mod replay;
 pub mod testing;
 
-pub use authority::{Explanation, Sight, To, ViewFacts, Viewer};
+pub use authority::{Explanation, Sight, To, ViewFacts, Viewer, WriteVerdict};
 pub use client::{Client, ClientBuilder};
 pub use error::Error;
 pub use event::{
     Call, Changed, ClockJumped, ComponentEvent, Event, Joined, LeaveReason, Left, Level, LoadMap,
-    LoginRequest, PlayerJoined, PlayerLeft, PlayerLevel, ReferenceEvent, Removed, Resumed, Spawned,
-    Suspended, Warning,
+    LoanEvent, LoginRequest, PlayerJoined, PlayerLeft, PlayerLevel, ReferenceEvent, Removed,
+    Resumed, Spawned, Suspended, Warning,
 };
 pub use limits::Limits;
 pub use login::{Login, LoginId, SeatId};
@@ -51,12 +51,14 @@ pub use protocol::{Protocol, ProtocolBuilder};
 pub use secret::{ParseSecretError, ResumeSecret};
 pub use seen::Seen;
 pub use server::{Server, ServerBuilder};
-pub use stats::{ConnectionStats, HeldActor, ServerStats, StepTimes, TickStep, TickTimes};
+pub use stats::{
+    ConnectionStats, HeldActor, ServerStats, StepTimes, TickStep, TickTimes, WriteCounts,
+};
 pub use store::{Mut, Surrogate, UnknownKind};
 #[cfg(not(target_arch = "wasm32"))]
 pub use ticker::Ticker;
 pub use time::{Correction, Step};
-pub use world::{ActorMut, ActorRef, PlayerRef, Possessor, World};
+pub use world::{ActorMut, ActorRef, ClientWrite, PlayerRef, Possessor, World};
 
 pub use repnet_derive::{RepnetReplicate as Replicate, RepnetRpc as Rpc, RepnetValue as Value};
 pub use repnet_netcore::link::LinkStats;
@@ -65,6 +67,7 @@ pub use repnet_netcore::value::SubObjectRef;
 pub use repnet_netcore::{ActorId, Location, NetMode, PlayerId, Role, SubObjectId, Tick};
 pub use repnet_relevancy::{Group, LevelId, Rule, Scope, ViewFactors};
 pub use repnet_reppropagate::component::Replicate;
+pub use repnet_reppropagate::loan::{LoanChange, Unfit};
 pub use repnet_reppropagate::{
     Change, ChangeKind, ItemId, ItemMut, MapEntry, MapIter, NetList, NetMap, NetSet, Removal,
     SetIter,

@@ -2,12 +2,13 @@ use crate::context::Context;
 use crate::queue::EventQueue;
 use crate::session::{self, Manifest, Manifests, Revisions};
 use crate::store::{
-    Catalog, ComponentType, Foreign, Links, Mapping, Own, PlayerController, PlayerState,
+    Catalog, ComponentType, Foreign, Lendable, Links, Mapping, Own, PlayerController, PlayerState,
     Possession, Store, Surrogate,
 };
 use crate::time::{Marks, MarksBuilder, Motion};
 use crate::{Error, Limits, Value, World};
 use repnet_netcore::Tick;
+use repnet_reppropagate::loan::{self, Loan};
 use repnet_reppropagate::{Registry, RegistryBuilder, Replicate, SubObjects};
 use repnet_rpc::{CallTable, CallTableBuilder, Requests, Rpc, Validate};
 use std::any::TypeId;
@@ -42,6 +43,7 @@ impl Protocol {
             oldest_revision: None,
             registry: RegistryBuilder::default(),
             components: Vec::new(),
+            lendables: Vec::new(),
             calls: CallTable::builder(),
             marks: MarksBuilder::default(),
         };
@@ -113,6 +115,7 @@ pub struct ProtocolBuilder {
     oldest_revision: Option<u32>,
     registry: RegistryBuilder,
     components: Vec<(TypeId, Describe)>,
+    lendables: Vec<fn(&Registry) -> Option<Lendable>>,
     calls: CallTableBuilder<World>,
     marks: MarksBuilder,
 }
@@ -147,6 +150,17 @@ impl ProtocolBuilder {
         self.add::<Foreign<S>, false>()
     }
 
+    /// Adds a type of component that the authority can [lend](crate::ActorMut::lend) to an actor's
+    /// owner.
+    pub fn lendable<T: Replicate>(self) -> Self {
+        self.add_lendable::<Own<T>>()
+    }
+
+    /// Like [`lendable`](Self::lendable), for a [`foreign`](Self::foreign) type.
+    pub fn lendable_foreign<S: Surrogate>(self) -> Self {
+        self.add_lendable::<Foreign<S>>()
+    }
+
     /// Adds a type of sub-object.
     pub fn sub_object<T: Replicate>(self) -> Self {
         self.internal::<SubObjects<T>>()
@@ -178,7 +192,8 @@ impl ProtocolBuilder {
     ///
     /// [`Error::InvalidProtocol`] if two types share a wire name, if it has two inputs or too many
     /// lanes, if a field marked `predict` cannot be predicted, if a [`Surrogate`] holds a
-    /// collection or leaves a type with two ways to replicate, or if a `since` does not fit its
+    /// collection or leaves a type with two ways to replicate, if a lendable type is predicted or
+    /// always over 1 KiB, or if a `since` does not fit its
     /// [revisions](Self::revision).
     pub fn build(mut self) -> Result<Protocol, Error> {
         if self.marks.interpolates {
@@ -190,6 +205,10 @@ impl ProtocolBuilder {
             self.components.iter().filter_map(|(_, describe)| describe(&registry)).collect();
         components.sort_by_key(|component| component.id.row());
         check_surrogates(&components, &registry).map_err(Error::protocol)?;
+        let mut lendables =
+            Vec::from_iter(self.lendables.iter().filter_map(|describe| describe(&registry)));
+        lendables.sort_by_key(Lendable::component);
+        check_lendables(&lendables, &registry).map_err(Error::protocol)?;
         let marks = self.marks.build(&registry).map_err(Error::protocol)?;
         let revisions =
             Revisions::new(self.revision, self.oldest_revision).map_err(Error::protocol)?;
@@ -203,7 +222,7 @@ impl ProtocolBuilder {
         Ok(Protocol(Arc::new(Types {
             game: self.game,
             version: self.version,
-            catalog: Arc::new(Catalog { registry, components }),
+            catalog: Arc::new(Catalog { registry, components, lendables }),
             calls: calls.into(),
             marks: marks.into(),
             manifests: manifests.map_err(Error::protocol)?.into(),
@@ -213,6 +232,14 @@ impl ProtocolBuilder {
     /// Adds a component whose coming and going is no event of the game's.
     fn internal<T: Replicate>(self) -> Self {
         self.add::<Own<T>, true>()
+    }
+
+    fn add_lendable<M: Mapping>(mut self) -> Self {
+        if self.components.iter().all(|&(known, _)| known != TypeId::of::<Own<Loan<M::Wire>>>()) {
+            self.lendables.push(Lendable::of::<M>);
+            self.marks.add_lendable::<M::Wire>();
+        }
+        self.add::<M, false>().internal::<Loan<M::Wire>>()
     }
 
     fn add<M: Mapping, const IS_INTERNAL: bool>(mut self) -> Self {
@@ -247,6 +274,18 @@ fn dated_parts(
         )),
     };
     components.chain(calls).map(check).collect()
+}
+
+fn check_lendables(lendables: &[Lendable], registry: &Registry) -> Result<(), String> {
+    match lendables.iter().find(|lendable| lendable.fields.fixed_bytes() > loan::MAX_BYTES) {
+        None => Ok(()),
+        Some(Lendable { fields, .. }) => Err(format!(
+            "`{}` is lendable and takes {} B, over the limit of {} B: split it, or quantize it",
+            registry.name(fields.component()),
+            fields.fixed_bytes(),
+            loan::MAX_BYTES
+        )),
+    }
 }
 
 fn check_surrogates(components: &[ComponentType], registry: &Registry) -> Result<(), String> {

@@ -48,6 +48,12 @@ impl Explanation {
         self.view_factor
     }
 
+    /// Goes on with the sentence, for a component that the connection writes.
+    pub(super) fn add_loan(&mut self, component: &str) {
+        self.sentence +=
+            &format!("; its `{component}` is lent to that client, and is not sent back");
+    }
+
     /// Goes on with the sentence, for an actor that the connection holds.
     pub(crate) fn add_priority(&mut self, waited_ticks: u64) {
         let Self { priority, view_factor, .. } = *self;

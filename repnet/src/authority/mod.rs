@@ -2,7 +2,9 @@
 
 mod explanation;
 mod journal;
+mod lending;
 mod levels;
+mod loans;
 mod post;
 mod scene;
 mod sight;
@@ -12,6 +14,8 @@ mod view_facts;
 mod viewer;
 
 pub use explanation::Explanation;
+pub use lending::WriteVerdict;
+pub(crate) use lending::{Arrival as WriteArrival, Lending};
 pub(crate) use levels::LevelErrand;
 pub use post::To;
 pub(crate) use post::{LinkFigures, Mail, Posted, Recipients};
@@ -31,8 +35,8 @@ use crate::session::{
     RosterEffect, Seats, ToClient,
 };
 use crate::store::{
-    ColumnId, Events, Home, Life, Linker, PlayerController, PlayerState, Row, Settings, Store,
-    Transition,
+    ColumnId, Events, Home, Life, Linker, LoanKey, PlayerController, PlayerState, Row, Settings,
+    Store, Transition,
 };
 use crate::time::AuthorityTime;
 use crate::workers::Workers;
@@ -43,11 +47,12 @@ use crate::{
 use foldhash::HashSet;
 use journal::Journal;
 use levels::{Gone, Levels};
+use loans::Loans;
 use post::Post;
 use repnet_netcore::memory::TRIM_TICKS;
 use repnet_netcore::{ActorId, ActorIndex, ConnectionSlot, DecodeError, NetMode, PlayerId, Role};
 use repnet_relevancy::{LevelId, Rule, Scope, UpdatePart};
-use repnet_reppropagate::{Removal, Source};
+use repnet_reppropagate::{Intake, Removal, Source};
 use repnet_rpc::{CallError, CallSite, CallTable, Outgoing, Rejection, Route, Target};
 use repnet_timeline::Moment;
 use scene::PlayerActors;
@@ -66,6 +71,7 @@ pub(crate) struct Authority {
     /// The placed actors of this map that were destroyed or torn off, oldest first.
     placed_gone: Gone,
     levels: Levels,
+    loans: Loans,
     /// Scratch: the recipients of one message.
     parties: Vec<PartyId>,
 }
@@ -90,6 +96,7 @@ impl Authority {
             time,
             placed_gone,
             levels: Levels::default(),
+            loans: Loans::default(),
             parties,
         }
     }
@@ -160,7 +167,7 @@ impl Authority {
 
     pub(crate) fn table_entries(&self) -> usize {
         let people = self.roster.table_entries() + self.post.table_entries();
-        people + self.scene.table_entries() + self.time.table_entries()
+        people + self.scene.table_entries() + self.time.table_entries() + self.loans.table_entries()
     }
 
     // Sessions.
@@ -330,6 +337,7 @@ impl Authority {
         known_actors: Vec<ActorId>,
     ) {
         self.post.lose(party, known_actors);
+        self.loans.lose_link(party);
         cx.close_requests(Counterpart::Client(party));
         for &player in self.roster.members(party) {
             let parted = self.scene.relevancy_mut().set_connection(player, None);
@@ -638,6 +646,11 @@ impl Authority {
         actor: ActorIndex,
         column: ColumnId,
     ) {
+        let mut lendables = cx.store.catalog.lendables.iter();
+        if let Some(lendable) = lendables.position(|lendable| column == lendable.component().into())
+        {
+            self.lending(cx).take_back(LoanKey { actor, lendable });
+        }
         let component = &cx.store.catalog.components[column.row()];
         if component.has_location {
             let located = match cx.store.location(actor) {
@@ -670,6 +683,28 @@ impl Authority {
             cx.queue
                 .notify(event(ComponentEvent { actor: row.id, component: component.rust_type }));
         }
+    }
+
+    // Loans.
+
+    #[inline]
+    pub(crate) fn loans(&self) -> &Loans {
+        &self.loans
+    }
+
+    pub(crate) fn lending<'a>(&'a mut self, cx: &'a mut Context) -> Lending<'a> {
+        let Self { loans, scene, roster, post, journal, time, .. } = self;
+        Lending { cx, loans, scene, roster, post, journal, time }
+    }
+
+    /// Takes a section of writes from a client. An error is a violation.
+    pub(crate) fn receive_writes(
+        &mut self,
+        cx: &Context,
+        from: PartyId,
+        section: &[u8],
+    ) -> Result<Intake, DecodeError> {
+        self.loans.receive(from, cx.tick, section)
     }
 
     // Relevancy.
@@ -745,6 +780,13 @@ impl Authority {
         let level = decider.and_then(|&decider| levels.get(self.scene.relevancy().level(decider)?));
         if let Some(level) = level.filter(|_| explanation.rule() == Rule::LacksLevel) {
             explanation.add_level(level.name(), levels.describe_lack(party, level.name()));
+        }
+        for key in
+            store.catalog.loan_keys(actor).filter(|&key| self.loans.writer(key) == Some(party))
+        {
+            explanation.add_loan(
+                store.catalog.registry.name(store.catalog.lendables[key.lendable].component()),
+            );
         }
         Ok(explanation)
     }
@@ -930,6 +972,19 @@ impl Authority {
         }
     }
 
+    /// Whether a player's machine writes an actor's `T`, and so draws it as it is.
+    pub(crate) fn is_written_by<T: 'static>(
+        &self,
+        store: &Store,
+        actor: ActorIndex,
+        player: PlayerId,
+    ) -> bool {
+        let lendable =
+            (!self.loans.is_empty()).then(|| store.catalog.lendable::<T>().ok()).flatten();
+        let writer = lendable.and_then(|lendable| self.loans.writer(LoanKey { actor, lendable }));
+        writer.is_some() && writer == self.roster.party_of(player).ok()
+    }
+
     /// The moment at which a player saw an actor that it drew at `render_time`. `None` if the actor
     /// is autonomous on that player's machine.
     pub(crate) fn seen_moment(
@@ -1004,6 +1059,7 @@ impl Authority {
             self.journal.trim(rows);
             self.scene.trim(rows);
             self.post.trim();
+            self.loans.trim();
         }
         self.edit_roster(cx, Roster::sweep);
         self.journal.drain_ended(|actor, removal| {

@@ -209,6 +209,12 @@ impl Scene {
         &self.facts_changed
     }
 
+    /// Has at least the actors whose owning player or connection may have changed in this tick so far.
+    pub(super) fn rewired(&mut self) -> &[ActorIndex] {
+        self.facts_changed.extend(self.relevancy.drain_rewired());
+        &self.facts_changed
+    }
+
     /// Completes [`facts_changed`](Self::facts_changed) for this tick, with those that `concern` anyone.
     pub(super) fn gather_changed_facts(&mut self, concern: impl Fn(ActorIndex) -> bool) {
         self.facts_changed.extend(self.relevancy.drain_rewired());

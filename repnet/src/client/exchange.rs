@@ -3,12 +3,16 @@
 use crate::context::{Context, Counterpart};
 use crate::replica::Replica;
 use crate::session::{ToClient, ToServer};
-use crate::wire::{Packer, Payload, Section, Sections, Shares, close, push_control, take_control};
+use crate::store::LoanKey;
+use crate::wire::{
+    Packer, Payload, PerClass, Section, Sections, Shares, close, push_control, take_control,
+};
 use crate::{ConnectionStats, LeaveReason, Limits, Protocol};
 use repnet_netcore::link::{Disposition, Link};
 use repnet_netcore::secure::{self, Connection};
 use repnet_netcore::{DecodeError, Tick};
-use repnet_reppropagate::{Intake, Receiver, ReceiverConfig, Registry};
+use repnet_reppropagate::Intake;
+use repnet_reppropagate::loan::Borrower;
 use repnet_rpc::{Admission, DropCounts, DropReason, Inbox, Incoming, Outbox, Receipt};
 use std::time::Duration;
 
@@ -17,7 +21,6 @@ const MAX_LOGOUTS: usize = 4096;
 
 pub(super) struct Exchange {
     protocol: Protocol,
-    receiver: Receiver,
     /// What the server has said that the two speak.
     revision: Option<u32>,
     outbox: Outbox,
@@ -39,20 +42,12 @@ fn faulty(error: DecodeError) -> LeaveReason {
     LeaveReason::violation(error)
 }
 
-fn receiver(registry: &Registry, limits: &Limits) -> Receiver {
-    let mut state = ReceiverConfig::default();
-    state.max_nesting = limits.nesting;
-    state.max_update_bytes = state.max_update_bytes.max(limits.actor_bytes.saturating_mul(16));
-    Receiver::new(registry, state)
-}
-
 impl Exchange {
     pub(super) fn new(protocol: &Protocol, limits: &Limits) -> Self {
         let mut calls = limits.for_calls();
         calls.calls_per_second = None;
         Self {
             protocol: protocol.clone(),
-            receiver: receiver(&protocol.0.catalog.registry, limits),
             revision: None,
             outbox: Outbox::new(&calls),
             inbox: Inbox::new(&calls),
@@ -76,10 +71,6 @@ impl Exchange {
     pub(super) fn unconfirmed_calls(&self, replica: &Replica, link: Option<&Link>) -> u64 {
         let unsent = replica.posted().iter().filter(|call| call.declaration().reliable).count();
         link.map_or(0, |link| Outbox::unconfirmed(link, self.lanes())) + unsent as u64
-    }
-
-    pub(super) fn table_entries(&self) -> usize {
-        self.receiver.table_entries()
     }
 
     // Receiving.
@@ -109,10 +100,7 @@ impl Exchange {
                 Section::Inputs(_) => return Err(faulty(DecodeError::Invalid("kind of section"))),
                 Section::State(_) if is_refused => {}
                 Section::State(chunk) => {
-                    let intake = self
-                        .receiver
-                        .read(tick, chunk, &mut replica.applier(cx))
-                        .map_err(faulty)?;
+                    let intake = replica.read_state(cx, tick, chunk).map_err(faulty)?;
                     (is_refused, has_taken) = (intake == Intake::Refused, true);
                 }
                 Section::Call(_) if is_refused => replica.drops_mut().add(DropReason::QueueFull),
@@ -120,7 +108,7 @@ impl Exchange {
             }
         }
         if is_refused && has_taken {
-            self.receiver.unacknowledged(tick);
+            replica.receiver_mut().unacknowledged(tick);
         }
         Ok(if is_refused { Disposition::Refuse } else { Disposition::Accept })
     }
@@ -137,7 +125,7 @@ impl Exchange {
             .calls
             .decode_with_max_nesting(envelope, cx.limits.nesting)
             .map_err(faulty)?;
-        if call.actor().is_some_and(|actor| self.receiver.state_tick(actor).is_none()) {
+        if call.actor().is_some_and(|actor| replica.receiver().state_tick(actor).is_none()) {
             replica.drops_mut().add(DropReason::NoSuchActor);
             return Ok(());
         }
@@ -153,18 +141,20 @@ impl Exchange {
         cx: &mut Context,
         link: &mut Link,
     ) -> Read<()> {
-        while link.poll_verdict().is_some() {}
+        while let Some((packet, verdict)) = link.poll_verdict() {
+            replica.borrowings_mut().borrower_mut().verdict(packet, verdict);
+        }
         replica.report_queued_bytes(link.queued_bytes());
         self.read_calls(now, replica, cx, link)?;
         loop {
-            replica.pass_fences(cx, |controller| self.receiver.state_tick(controller).is_some());
+            replica.pass_fences(cx);
             // What a lost link still holds is out of date, and the next link says it again.
             if cx.queue.is_full() || replica.session().is_link_closed() {
                 break;
             }
             let Some(message) = take_control(link).map_err(faulty)? else { break };
             if let ToClient::Map(notice) = &message {
-                self.take_revision(notice.revision, &cx.limits).map_err(faulty)?;
+                self.take_revision(notice.revision, replica, cx).map_err(faulty)?;
             }
             replica.hear(cx, message, &self.protocol.0.manifests).map_err(faulty)?;
         }
@@ -175,14 +165,19 @@ impl Exchange {
     }
 
     /// Each map comes with the revision. The first comes before any state, and the others repeat it.
-    fn take_revision(&mut self, named: Option<u32>, limits: &Limits) -> Result<(), DecodeError> {
+    fn take_revision(
+        &mut self,
+        named: Option<u32>,
+        replica: &mut Replica,
+        cx: &Context,
+    ) -> Result<(), DecodeError> {
         let types = &self.protocol.0;
-        let is_first = self.revision.is_none() && self.receiver.table_entries() == 0;
+        let is_first = self.revision.is_none() && replica.receiver().table_entries() == 0;
         if !types.manifests.speaks(named) || (named != self.revision && !is_first) {
             return Err(DecodeError::Invalid("revision"));
         }
-        if let Some(revision) = named.filter(|_| is_first) {
-            self.receiver = receiver(&types.catalog.registry.at_revision(revision), limits);
+        if named.is_some() && is_first {
+            replica.begin_link(cx, named);
             self.revision = named;
         }
         Ok(())
@@ -195,12 +190,12 @@ impl Exchange {
         cx: &mut Context,
         link: &mut Link,
     ) -> Read<()> {
-        let (table, has_state) =
-            (&self.protocol.0.calls, |actor, tick| self.receiver.covers(actor, tick));
+        let table = &self.protocol.0.calls;
         while replica.takes_calls(cx)
+            && let (receiver, drops) = replica.receiver_and_drops()
             && let Some(call) = self
                 .inbox
-                .next_reliable(now, link, table, replica.drops_mut(), has_state)
+                .next_reliable(now, link, table, drops, |actor, tick| receiver.covers(actor, tick))
                 .map_err(faulty)?
         {
             queue_call(replica, cx, call)?;
@@ -281,7 +276,7 @@ impl Exchange {
     pub(super) fn write_packets(
         &mut self,
         now: Duration,
-        replica: &mut Replica,
+        (replica, cx): (&mut Replica, &mut Context),
         to: &mut Connection,
         datagrams: &mut secure::Outbox,
     ) {
@@ -295,7 +290,23 @@ impl Exchange {
         });
 
         let budget = packer.link().allowance_bytes(now).map(|bytes| bytes.max(0) as usize);
-        packer.allow(self.shares.allow(budget, Shares::demand(packer.queued(outbox))));
+        let (demand, borrowings) =
+            (Shares::demand(packer.queued(outbox)), replica.borrowings_mut());
+        borrowings.capture(cx, now, room_bytes);
+        let (parts, state_bytes) = if borrowings.is_due(now) && packer.link().is_open() {
+            // Writes go first, on the part that they would get if they had no end. Calls get the rest.
+            let parts = self.shares.allow(budget, PerClass { state: usize::MAX, ..demand });
+            let bytes =
+                push_writes(borrowings.borrower_mut(), &mut packer, room_bytes, parts.state);
+            if bytes > 0 {
+                borrowings.pause(now, cx.ticks_per_second);
+            }
+            let rest = self.shares.allow(budget.map(|all| all.saturating_sub(bytes)), demand);
+            (rest.with_calls_at_least(parts), bytes)
+        } else {
+            (self.shares.allow(budget, demand), 0)
+        };
+        packer.allow(parts);
         while let Some(call) = packer.next_unreliable(outbox) {
             let section = Section::Call(call.as_bytes());
             if packer.fits_alone(section.bytes()) {
@@ -305,9 +316,30 @@ impl Exchange {
                 packer.push_overflow(outbox, &call, replica.drops_mut());
             }
         }
-        self.shares.settle(packer.finish(), packer.queued(outbox));
+        let (sent, state) = (packer.finish(), replica.borrowings().borrower().waiting());
+        self.shares.settle(
+            PerClass { state: state_bytes, ..sent },
+            PerClass { state, ..packer.queued(outbox) },
+        );
         replica.report_queued_bytes(packer.link().queued_bytes());
     }
+}
+
+/// Returns what they cost the budget.
+fn push_writes(
+    borrower: &mut Borrower<LoanKey>,
+    packer: &mut Packer<'_>,
+    room_bytes: usize,
+    allowance_bytes: usize,
+) -> usize {
+    let mut bytes = 0;
+    while let Some(section) =
+        borrower.next_section(room_bytes, allowance_bytes.saturating_sub(bytes))
+    {
+        bytes += packer.push_where_it_fits(Section::State(section));
+        borrower.sent(packer.number());
+    }
+    bytes
 }
 
 #[inline(always)]

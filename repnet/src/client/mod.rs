@@ -133,7 +133,7 @@ impl Client {
         match self.dialer.parts() {
             Some((connection, datagrams)) => {
                 self.exchange.speak(now, replica, cx, connection.link_mut());
-                self.exchange.write_packets(now, replica, connection, datagrams);
+                self.exchange.write_packets(now, (replica, cx), connection, datagrams);
             }
             None => self.exchange.idle(replica, cx),
         }
@@ -162,6 +162,7 @@ impl Client {
             }
             self.dialer.redial().map_err(io::Error::other)?;
             self.exchange = Exchange::new(&self.protocol, &cx.limits);
+            replica.begin_link(cx, None);
             replica.edit_session(cx, |session| session.redial());
         }
         Ok(())
@@ -226,6 +227,7 @@ impl Client {
         let requests = &self.world.as_replica().1.requests;
         Some(ConnectionStats {
             actors_held: held.count(),
+            loans: self.world.as_replica().0.borrowings().len(),
             levels: self.world.as_replica().0.session().levels().loaded().count(),
             requests_asked: requests.asked_of(Counterpart::Server),
             requests_owed: requests.owed_to(Counterpart::Server),
@@ -241,6 +243,7 @@ impl Client {
             return;
         }
         self.profiler = is_on.then(|| Profiler::new(self.dialer.handshake_bytes_sent()));
+        self.world.as_replica_mut().0.borrowings_mut().borrower_mut().set_metering(is_on);
         if let Some(connection) = self.dialer.connection_mut() {
             connection.set_meter(is_on.then_some(FROM_CLIENT));
         }
@@ -259,14 +262,14 @@ impl Client {
             .connection()
             .into_iter()
             .for_each(|connection| tally.add_connection(connection));
+        tally.add_parts(self.world.as_replica().0.borrowings().borrower().metered());
         Some(tally.into_profile(&self.protocol, profiler.ticks))
     }
 }
 
 impl TableEntries for Client {
     fn table_entries(&self) -> usize {
-        let is_closed = self.world.as_replica().0.session().is_link_closed();
-        self.world.table_entries() + if is_closed { 0 } else { self.exchange.table_entries() }
+        self.world.table_entries()
     }
 }
 

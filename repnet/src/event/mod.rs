@@ -5,6 +5,7 @@ mod call;
 mod clock;
 mod leave_reason;
 mod level;
+mod loan;
 mod player;
 mod warning;
 
@@ -13,6 +14,7 @@ pub use call::Call;
 pub use clock::ClockJumped;
 pub use leave_reason::LeaveReason;
 pub use level::{Level, PlayerLevel};
+pub use loan::LoanEvent;
 pub use player::{
     Joined, Left, LoadMap, LoginRequest, PlayerJoined, PlayerLeft, Resumed, Suspended,
 };
@@ -87,6 +89,9 @@ pub enum Event {
     Warning(Warning),
     /// A [request](crate::World::request) that was made here has ended. Each does so once.
     Outcome(repnet_rpc::Outcome),
+    /// This machine has begun or ceased to write a [lent](crate::ActorMut::lend) component, or the
+    /// server has overruled it. Either way its copy has been given the server's value.
+    Loan(LoanEvent),
 }
 
 impl Event {
@@ -95,6 +100,7 @@ impl Event {
         match self {
             Self::Changed(changed) => Some(changed.actor()),
             Self::ComponentAdded(event) | Self::ComponentRemoved(event) => Some(event.actor()),
+            Self::Loan(loan) => Some(loan.actor()),
             Self::Reference(reference) => Some(reference.holder()),
             _ => None,
         }

@@ -1,4 +1,5 @@
 use repnet_netcore::ActorId;
+use repnet_reppropagate::loan::Unfit;
 
 /// A likely mistake in the game, which the library has worked around.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -73,6 +74,28 @@ pub enum Warning {
     ProtocolMismatch {
         /// What differs, in the client's words.
         differences: String,
+    },
+    /// Comes on a borrower, once until its value can go again. The server keeps the last that could.
+    #[error("the borrowed `{component}` of {actor} was not sent: {cause}")]
+    #[non_exhaustive]
+    WriteNotSent {
+        /// The actor.
+        actor: ActorId,
+        /// The component's wire name.
+        component: String,
+        /// Why.
+        cause: Unfit,
+    },
+    /// Comes on the authority, whose value of a lent component cannot go to the borrower.
+    #[error("the lent `{component}` of {actor} was taken back: {cause}")]
+    #[non_exhaustive]
+    LoanEnded {
+        /// The actor.
+        actor: ActorId,
+        /// The component's wire name.
+        component: String,
+        /// Why.
+        cause: Unfit,
     },
     /// A recording has failed, as on a full disk. What it wrote until then can be played.
     #[error("the recording has stopped: {cause}")]

@@ -75,7 +75,8 @@ pub enum Overhead {
     Inputs,
     /// Proving a new address, and closing.
     Connection,
-    /// Which actor an update is for, and what kind of update it is.
+    /// Which actor an update is for, and what kind of update it is. From a client, which loan a
+    /// write is for, with its number and time.
     ActorHeaders,
     /// Which numbers a delta changes, how wide they are, and against which tick.
     DeltaForms,

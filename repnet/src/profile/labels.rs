@@ -8,7 +8,7 @@ use repnet_rpc::call_number;
 
 pub(super) const HEADERS: usize = 0;
 pub(super) const SESSION: usize = 1;
-/// Chunks, whose bits their sender counts.
+/// Chunks and writes, whose bits their sender counts.
 pub(super) const STATE: usize = 2;
 pub(super) const UNKNOWN: usize = 3;
 pub(super) const INPUTS: usize = 4;

@@ -69,7 +69,11 @@ impl Tally {
     }
 
     pub(crate) fn add_state(&mut self, sender: &Sender) {
-        sender.metered().for_each(|(part, bits)| self.add(part.into(), bits));
+        self.add_parts(sender.metered());
+    }
+
+    pub(crate) fn add_parts(&mut self, metered: impl Iterator<Item = (ChunkPart, u64)>) {
+        metered.for_each(|(part, bits)| self.add(part.into(), bits));
     }
 
     pub(crate) fn into_profile(self, protocol: &Protocol, ticks: u64) -> Profile {

@@ -1,13 +1,14 @@
 //! Turns received state into the world and its events, for packets and for replays.
 
+use super::borrowings::Borrowings;
 use super::changes::Changes;
 use super::copies::{Channel, Copies, Received};
 use super::gate::Gate;
 use crate::context::Context;
 use crate::queue::Queued;
-use crate::store::{Columns, ComponentType, Events, Home, Store};
-use crate::time::ReplicaTime;
-use crate::{Changed, ComponentEvent, Event, UnknownKind};
+use crate::store::{Columns, ComponentType, Events, Home, LoanKey, Store};
+use crate::time::{Frame, ReplicaTime};
+use crate::{Changed, ComponentEvent, Event, LoanChange, UnknownKind};
 use repnet_netcore::{ActorId, ActorIndex, ActorOrigin, DecodeError};
 use repnet_reppropagate::{Batch, Change, ComponentId, Removal, Update};
 
@@ -30,6 +31,7 @@ pub(crate) struct Applier<'a> {
     pub(super) gate: &'a mut Gate,
     pub(super) changes: &'a mut Changes,
     pub(super) time: &'a mut ReplicaTime,
+    pub(super) borrowings: &'a mut Borrowings,
     /// Of the last spawn, until its first update.
     pub(super) first_manner: Manner,
 }
@@ -136,8 +138,74 @@ impl Applier<'_> {
         }
     }
 
+    /// Whether an update of an actor may start or end an epoch here.
+    #[inline]
+    fn concerns_loans(&self, actor: ActorIndex, is_owner: bool) -> bool {
+        self.cx.store.catalog.loan_keys(actor).any(|key| is_owner || self.borrowings.holds(key))
+    }
+
+    /// Starts and ends epochs, as the state that was just applied has them.
+    fn follow_loans(
+        &mut self,
+        actor: ActorIndex,
+        is_owner: bool,
+        manner: Manner,
+    ) -> Result<(), DecodeError> {
+        for key in self.cx.store.catalog.loan_keys(actor) {
+            match self.borrowings.news(&self.cx.store, key, is_owner) {
+                None => {}
+                Some(LoanChange::Ended) => self.end_loan(key),
+                Some(change) => {
+                    let (catalog, since) =
+                        (self.cx.store.catalog.clone(), self.borrowings.captured_at());
+                    let lendable = &catalog.lendables[key.lendable];
+                    let fields = lendable.fields_at(&catalog.registry, self.borrowings.revision());
+                    let fields = fields.ok_or(DecodeError::Invalid("loan of a later revision"))?;
+                    let mut borrower = std::mem::take(self.borrowings.borrower_mut());
+                    let written = self.write(
+                        (actor, lendable.component()),
+                        manner,
+                        true,
+                        |_, columns, changes| {
+                            lendable.code.borrow(
+                                columns,
+                                (&mut borrower, key),
+                                &fields,
+                                since,
+                                changes,
+                            )
+                        },
+                    );
+                    *self.borrowings.borrower_mut() = borrower;
+                    written?;
+                    let event = self.borrowings.follow(self.cx, key, change);
+                    self.gate.push_event(&mut self.cx.queue, event);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn end_loan(&mut self, key: LoanKey) {
+        let event = self.borrowings.follow(self.cx, key, LoanChange::Ended);
+        self.gate.push_event(&mut self.cx.queue, event);
+        // The changes that put the server's value back were from the game's own.
+        self.recount(key.actor, self.cx.store.catalog.lendables[key.lendable].component(), true);
+    }
+
+    /// `None` for an actor that has not been on screen.
+    fn frame(&self, manner: Manner) -> Option<Frame> {
+        (manner == Manner::Update).then(|| self.time.frame(self.cx.tick))
+    }
+
     /// Queues a copy's removal. It takes effect as it is polled.
     pub(crate) fn close(&mut self, actor: ActorIndex, reason: Removal) {
+        for key in self.cx.store.catalog.loan_keys(actor) {
+            if self.borrowings.holds(key) {
+                self.end_loan(key);
+                self.borrowings.after_update(self.cx, actor, None);
+            }
+        }
         let Context { store, marks, .. } = self.cx;
         if marks.keeps_time {
             self.time.before_removal(&store.actors, &mut store.columns, marks, actor);
@@ -231,6 +299,10 @@ impl repnet_reppropagate::Replica for Applier<'_> {
         }
         self.copies.receive(actor, Received { tick, rested_until, facts });
         let manner = if update.is_initial() { self.first_manner } else { Manner::Update };
+        let concerns_loans = self.concerns_loans(actor, facts.is_owner());
+        if concerns_loans {
+            self.borrowings.before_update(self.cx, actor, self.frame(manner));
+        }
         if manner == Manner::Refresh {
             self.keep_only(actor, |id| update.components().any(|present| present.id() == id));
         }
@@ -243,9 +315,15 @@ impl repnet_reppropagate::Replica for Applier<'_> {
                 |component, columns, changes| component.apply(columns, actor, &part, changes),
             )?;
         }
+        if concerns_loans {
+            self.follow_loans(actor, facts.is_owner(), manner)?;
+        }
         if self.cx.marks.keeps_time {
             let (rate, Context { store, marks, limits, .. }) = (self.cx.rate(), &mut *self.cx);
             self.time.after_update(store, marks, actor, update, rate, limits);
+        }
+        if concerns_loans {
+            self.borrowings.after_update(self.cx, actor, self.frame(manner));
         }
         Ok(())
     }
@@ -257,6 +335,7 @@ impl repnet_reppropagate::Replica for Applier<'_> {
         let component = &store.catalog.components[batch.component().row()];
         if marks.keeps_time
             || component.is_foreign
+            || component.is_internal && !store.catalog.lendables.is_empty()
             || component.notifies
             || component.has_references
         {

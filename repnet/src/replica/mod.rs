@@ -1,6 +1,7 @@
 //! What a client, or a replay, keeps besides the actors.
 
 mod applier;
+mod borrowings;
 mod changes;
 mod copies;
 mod gate;
@@ -18,8 +19,9 @@ use crate::session::{
     LevelNotice, LevelStep, Manifests, MapNotice, Session, SessionEffect, ToClient,
 };
 use crate::store::{Actors, ColumnId, Events, Home, Life, Linker, PlayerState, Store, Transition};
-use crate::time::ReplicaTime;
+use crate::time::{ReplicaTime, Writing};
 use crate::{ClockJumped, Error, Event, Level, LevelId, LoadMap, SeatId};
+use borrowings::Borrowings;
 use changes::Changes;
 use copies::{Channel, Copies, Placement, Received};
 use gate::Gate;
@@ -27,7 +29,7 @@ use levels::{InLevel, Levels};
 use own_links::OwnLinks;
 use repnet_netcore::memory::{Peak, TRIM_TICKS};
 use repnet_netcore::{ActorId, ActorIndex, DecodeError, PlayerId, Role, Tick};
-use repnet_reppropagate::Removal;
+use repnet_reppropagate::{Intake, Receiver, ReceiverConfig, Removal};
 use repnet_rpc::{
     CallError, CallSite, CallTable, DropCounts, DropReason, Incoming, Outgoing, Route,
 };
@@ -42,6 +44,9 @@ const HELD_STATE_FACTOR: usize = 64;
 
 pub(crate) struct Replica {
     session: Session,
+    /// What the last link has brought, apart from the game's copies.
+    receiver: Receiver,
+    borrowings: Borrowings,
     copies: Copies,
     gate: Gate,
     levels: Levels,
@@ -65,6 +70,8 @@ impl Replica {
         Self {
             gate: Gate::new(session.visibility()),
             session,
+            receiver: new_receiver(cx, None),
+            borrowings: Borrowings::new(cx.limits.nesting),
             copies: Copies::default(),
             levels: Levels::default(),
             changes: Changes::new(cx.store.catalog.components.len()),
@@ -94,6 +101,28 @@ impl Replica {
         &mut self.time
     }
 
+    pub(crate) fn receiver(&self) -> &Receiver {
+        &self.receiver
+    }
+
+    pub(crate) fn receiver_mut(&mut self) -> &mut Receiver {
+        &mut self.receiver
+    }
+
+    #[inline]
+    pub(crate) fn receiver_and_drops(&mut self) -> (&Receiver, &mut DropCounts) {
+        (&self.receiver, &mut self.drops)
+    }
+
+    pub(crate) fn borrowings(&self) -> &Borrowings {
+        &self.borrowings
+    }
+
+    #[inline]
+    pub(crate) fn borrowings_mut(&mut self) -> &mut Borrowings {
+        &mut self.borrowings
+    }
+
     pub(crate) fn drops(&self) -> &DropCounts {
         &self.drops
     }
@@ -104,11 +133,21 @@ impl Replica {
     }
 
     pub(crate) fn table_entries(&self) -> usize {
+        let received =
+            if self.session.is_link_closed() { 0 } else { self.receiver.table_entries() };
+        let state = received + self.borrowings.len();
         let levels = self.levels.table_entries() + self.session.levels().table_entries();
-        levels + self.gate.len() + self.copies.table_entries() + self.time.table_entries()
+        levels + self.gate.len() + self.copies.table_entries() + self.time.table_entries() + state
     }
 
     // Receiving.
+
+    /// Forgets the baselines of the last link, in both directions. It is called again once the server
+    /// has said which `revision` the two speak.
+    pub(crate) fn begin_link(&mut self, cx: &Context, revision: Option<u32>) {
+        self.receiver = new_receiver(cx, revision);
+        self.borrowings.begin_link(revision);
+    }
 
     #[inline]
     pub(crate) fn begin_receive(&mut self, cx: &mut Context) {
@@ -151,8 +190,38 @@ impl Replica {
 
     #[inline]
     pub(crate) fn applier<'a>(&'a mut self, cx: &'a mut Context) -> applier::Applier<'a> {
-        let Self { copies, gate, changes, time, .. } = self;
-        applier::Applier { cx, copies, gate, changes, time, first_manner: Manner::Spawn }
+        self.receiver_and_applier(cx).1
+    }
+
+    #[inline]
+    fn receiver_and_applier<'a>(
+        &'a mut self,
+        cx: &'a mut Context,
+    ) -> (&'a mut Receiver, applier::Applier<'a>) {
+        let Self { receiver, copies, gate, changes, time, borrowings, .. } = self;
+        (
+            receiver,
+            applier::Applier {
+                cx,
+                copies,
+                gate,
+                changes,
+                time,
+                borrowings,
+                first_manner: Manner::Spawn,
+            },
+        )
+    }
+
+    #[inline]
+    pub(crate) fn read_state(
+        &mut self,
+        cx: &mut Context,
+        tick: Tick,
+        chunk: &[u8],
+    ) -> Result<Intake, DecodeError> {
+        let (receiver, mut applier) = self.receiver_and_applier(cx);
+        receiver.read(tick, chunk, &mut applier)
     }
 
     /// Whether to take another reliable call, which tells the server that it will run.
@@ -201,6 +270,13 @@ impl Replica {
     ) -> R {
         let fences = self.session.fences();
         let result = edit(&mut self.session);
+        self.carry_out_all(cx, fences);
+        result
+    }
+
+    /// The session had passed so many `fences` before it was changed.
+    #[inline]
+    fn carry_out_all(&mut self, cx: &mut Context, fences: u32) {
         let mut has_moved = fences != self.session.fences();
         while let Some(effect) = self.session.poll_effect() {
             self.carry_out(cx, effect);
@@ -209,7 +285,6 @@ impl Replica {
         if has_moved {
             self.follow_session(cx);
         }
-        result
     }
 
     fn follow_session(&mut self, cx: &mut Context) {
@@ -244,10 +319,17 @@ impl Replica {
         }
     }
 
-    /// Passes every fence that can be passed. A join waits until its controller `is_here`.
+    /// Passes every fence that can be passed. A join waits until its controller is here.
     #[inline]
-    pub(crate) fn pass_fences(&mut self, cx: &mut Context, is_here: impl Fn(ActorId) -> bool) {
-        while self.edit_session(cx, |session| session.advance(&is_here)) {
+    pub(crate) fn pass_fences(&mut self, cx: &mut Context) {
+        loop {
+            let fences = self.session.fences();
+            let is_here = |controller| self.receiver.state_tick(controller).is_some();
+            let has_advanced = self.session.advance(&is_here);
+            self.carry_out_all(cx, fences);
+            if !has_advanced {
+                break;
+            }
             for seated in self.session.seats().occupants().filter(|_| self.session.is_playing()) {
                 self.gate.release_spawn(cx, &self.copies, seated.controller);
             }
@@ -651,6 +733,23 @@ impl Replica {
         Ok(())
     }
 
+    /// Returns whether it has received state to put a component back to.
+    pub(crate) fn revert(
+        &mut self,
+        store: &mut Store,
+        actor: ActorIndex,
+        column: ColumnId,
+    ) -> bool {
+        let component = &store.catalog.components[column.row()];
+        let received = self.receiver.last_received(store.actors[actor].id, component.id);
+        // An actor that is going can share its id with the one that the receiver holds.
+        let is_followed = matches!(self.copies.channel(actor), Channel::Open | Channel::Orphaned)
+            && !Writing::has(&store.columns, actor, component.id);
+        received.is_some_and(|received| {
+            is_followed && component.revert(&mut store.columns, actor, &received)
+        })
+    }
+
     /// The game has inserted a replicated component.
     pub(crate) fn component_given(&self, store: &mut Store, actor: ActorIndex, column: ColumnId) {
         self.set_ups.restore_component(store, actor, column);
@@ -774,6 +873,17 @@ impl Replica {
             self.queued_bytes = bytes;
         }
     }
+}
+
+fn new_receiver(cx: &Context, revision: Option<u32>) -> Receiver {
+    let mut config = ReceiverConfig::default();
+    config.max_nesting = cx.limits.nesting;
+    config.max_update_bytes = config.max_update_bytes.max(cx.limits.actor_bytes.saturating_mul(16));
+    let registry = &cx.store.catalog.registry;
+    Receiver::new(
+        &revision.map_or_else(|| registry.clone(), |spoken| registry.at_revision(spoken)),
+        config,
+    )
 }
 
 #[inline]

@@ -97,7 +97,7 @@ impl Connections {
             let read = peer.read_payload(now, (authority, cx), table, payload);
             let read =
                 read.inspect_err(|reason| tracing::debug!(%slot, %reason, "a payload is refused"));
-            read.map_or(Disposition::Violation, |()| Disposition::Accept)
+            read.unwrap_or(Disposition::Violation)
         })
     }
 

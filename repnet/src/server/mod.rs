@@ -88,6 +88,9 @@ impl Server {
         self.connections.read_calls(now, authority, cx, calls);
         self.connections.read_control_lanes(now, authority, cx);
         authority.edit_roster(cx, |roster| roster.pass_time(now));
+        if !authority.loans().is_empty() {
+            authority.lending(cx).accept_unchecked();
+        }
         self.world.tend_requests(now);
         self.stopwatch.lap(TickStep::Receive);
         Ok(received?)
@@ -129,12 +132,20 @@ impl Server {
         let Self { connections, source, workers, stopwatch, .. } = self;
         let (authority, cx) = self.world.as_authority_mut();
         stopwatch.lap(TickStep::Game);
+        let has_loans = !authority.loans().is_empty();
+        if has_loans {
+            authority.lending(cx).end_tick();
+            stopwatch.lap(TickStep::Capture);
+        }
         if cx.marks.keeps_time {
             authority.record_trails(cx, now);
             stopwatch.lap(TickStep::Capture);
         }
         source.begin(cx.tick);
         authority.decide_relevancy(cx, test, workers);
+        if has_loans {
+            authority.lending(cx).note_withdrawals();
+        }
         stopwatch.lap(TickStep::Relevancy);
 
         let undelivered = connections.dispatch_calls(now, &authority.view(cx));
@@ -234,7 +245,8 @@ impl Server {
         let (dropped_calls, events_waiting) =
             (self.world.dropped_calls().clone(), self.world.as_authority().1.queue.len());
         let levels = self.world.as_authority().0.roster().levels().all().len();
-        ServerStats { dropped_calls, events_waiting, levels, ..self.connections.stats() }
+        let writes = self.world.as_authority().0.loans().counts();
+        ServerStats { dropped_calls, events_waiting, writes, levels, ..self.connections.stats() }
     }
 
     /// The counts and estimates of a player's link, while it has one.

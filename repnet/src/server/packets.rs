@@ -112,14 +112,7 @@ impl Packets {
         demand.state = 0;
         let rest =
             self.shares.allow(budget.map(|bytes| bytes.saturating_sub(staged.bytes())), demand);
-        // State can pass its part by one item. The next tick pays for that, or a call that is
-        // smaller than the excess would never go.
-        let reliable = parts.reliable.max(rest.reliable);
-        packer.allow(PerClass {
-            reliable,
-            unreliable: parts.unreliable.max(rest.unreliable),
-            ..rest
-        });
+        packer.allow(rest.with_calls_at_least(parts));
 
         let (probe, extras) = (&mut self.probe, SmallVec::new());
         let mut filler = Filler { packer, encoder, from, probe, chunk: None, extras };

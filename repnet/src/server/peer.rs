@@ -12,11 +12,11 @@ use crate::queue::{Origin, Queued};
 use crate::session::{MapNotice, ToClient};
 use crate::wire::{Section, Sections, Shares, close};
 use crate::{ConnectionStats, LeaveReason, Limits};
-use repnet_netcore::link::Link;
+use repnet_netcore::link::{Disposition, Link};
 use repnet_netcore::secure::Connection;
 use repnet_netcore::{ActorId, ActorIndex, ConnectionSlot};
 use repnet_relevancy::Status;
-use repnet_reppropagate::{Sender, Source};
+use repnet_reppropagate::{Intake, Sender, Source};
 use repnet_rpc::{Admission, CallTable, DropCounts, DropReason, Inbox, Incoming};
 use repnet_rpc::{Outbox, Outgoing, is_answer};
 use smallvec::SmallVec;
@@ -103,7 +103,10 @@ impl Peer {
         let (sender, drops) = (self.sender(), authority.post().drops_of(self.party)?);
         let (actors_waiting, longest_wait_ticks) =
             sender.put_off().fold((0, 0), |(count, most), (_, ticks)| (count + 1, ticks.max(most)));
+        let (loans, writes) = authority.loans().figures_of(self.party);
         Some(ConnectionStats {
+            loans,
+            writes,
             state_queue_bytes: sender.frozen_bytes(),
             actors_held: sender.held().len(),
             actors_waiting,
@@ -176,11 +179,16 @@ impl Peer {
         (authority, cx): (&mut Authority, &mut Context),
         table: &CallTable<W>,
         payload: &[u8],
-    ) -> Result<(), LeaveReason> {
-        let mut sections = Sections::from_client(payload);
+    ) -> Result<Disposition, LeaveReason> {
+        let (mut sections, mut disposition) = (Sections::from_client(payload), Disposition::Accept);
         while let Some(section) = sections.next().map_err(LeaveReason::violation)? {
             match section {
-                Section::State(_) => return Err(LeaveReason::violation("state from a client")),
+                Section::State(writes) => {
+                    let intake = authority.receive_writes(cx, self.party, writes);
+                    if intake.map_err(LeaveReason::violation)? == Intake::Refused {
+                        disposition = Disposition::Refuse;
+                    }
+                }
                 Section::Inputs(inputs) => authority
                     .receive_inputs(cx, self.party, inputs)
                     .map_err(LeaveReason::violation)?,
@@ -194,7 +202,7 @@ impl Peer {
                 }
             }
         }
-        Ok(())
+        Ok(disposition)
     }
 
     /// Passes on the reliable calls that can run.

@@ -1,3 +1,4 @@
+use super::WriteCounts;
 use repnet_netcore::ActorId;
 use repnet_netcore::link::{Link, LinkStats};
 use repnet_rpc::{DropCounts, Outbox};
@@ -36,6 +37,10 @@ pub struct ConnectionStats {
     pub revision: Option<u32>,
     /// The calls to or from the other end that this end dropped, by reason.
     pub dropped_calls: DropCounts,
+    /// The components that the client is lent.
+    pub loans: usize,
+    /// What became of its writes to those. Zero on a client.
+    pub writes: WriteCounts,
 }
 
 impl ConnectionStats {

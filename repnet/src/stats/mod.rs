@@ -3,8 +3,10 @@
 mod connection;
 mod server;
 mod steps;
+mod writes;
 
 pub use connection::{ConnectionStats, HeldActor};
 pub use server::ServerStats;
 pub(crate) use steps::Stopwatch;
 pub use steps::{StepTimes, TickStep, TickTimes};
+pub use writes::WriteCounts;

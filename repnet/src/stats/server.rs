@@ -1,3 +1,4 @@
+use super::WriteCounts;
 use repnet_netcore::link::LinkStats;
 use repnet_rpc::DropCounts;
 
@@ -23,6 +24,8 @@ pub struct ServerStats {
     pub datagrams_ignored: u64,
     /// The calls that it dropped, by reason.
     pub dropped_calls: DropCounts,
+    /// What became of clients' writes to lent components.
+    pub writes: WriteCounts,
     /// The events that the game has yet to poll.
     pub events_waiting: usize,
     /// The levels that it has loaded or is loading.

@@ -115,6 +115,12 @@ impl<T> Column<T> {
         self.get_mut(actor).map(|borrow| borrow.value)
     }
 
+    /// On a client, the actor's component if it was written since the last call.
+    pub(super) fn take_written(&mut self, actor: ActorIndex) -> Option<&mut T> {
+        let place = self.place(actor)?;
+        std::mem::take(&mut self.written[place]).then(|| &mut self.values[place])
+    }
+
     /// `None` unless both are here and differ.
     pub(crate) fn get_pair_mut(&mut self, a: ActorIndex, b: ActorIndex) -> Option<[Mut<'_, T>; 2]> {
         let places = [self.place(a)?, self.place(b)?];

@@ -7,8 +7,8 @@ use super::surrogate::Mapping;
 use repnet_netcore::value::Reference;
 use repnet_netcore::{ActorIndex, DecodeError, Location, SubObjectId};
 use repnet_relevancy::Relevancy;
-use repnet_reppropagate::Batch;
 use repnet_reppropagate::component::EntrySink;
+use repnet_reppropagate::{Batch, LastReceived};
 use repnet_reppropagate::{Change, ComponentId, ComponentUpdate, Registry, Replicate, Source};
 use std::any::{Any, TypeId};
 use std::marker::PhantomData;
@@ -102,6 +102,16 @@ impl ComponentType {
         self.code.patch(&mut columns[self.id.into()], actor, patch, changes)
     }
 
+    /// Undoes the game's writes. Only its own codec can fail to read again what it has read once.
+    pub(crate) fn revert(
+        &self,
+        columns: &mut Columns,
+        actor: ActorIndex,
+        received: &LastReceived<'_>,
+    ) -> bool {
+        self.code.revert(&mut columns[self.id.into()], actor, received)
+    }
+
     /// Returns the words of an actor's component, and gives all its entries to `entries`.
     pub(crate) fn quantize(
         &self,
@@ -183,6 +193,12 @@ trait Code: Send + Sync {
     ) -> Vec<u32>;
     fn apply_batch(&self, column: &mut dyn AnyColumn, batch: &Batch<'_>)
     -> Result<(), DecodeError>;
+    fn revert(
+        &self,
+        column: &mut dyn AnyColumn,
+        actor: ActorIndex,
+        received: &LastReceived<'_>,
+    ) -> bool;
     /// Fills `out` if it is an `Option` of the replicated type.
     fn surrogate(&self, column: &dyn AnyColumn, actor: ActorIndex, out: &mut dyn Any);
     fn location(&self, column: &dyn AnyColumn, actor: ActorIndex) -> Option<Location>;
@@ -317,6 +333,16 @@ impl<M: Mapping> Code for CodeFor<M> {
             column.typed_mut::<M::Wire>().expect("a foreign type takes no batch"),
             Column::get_or_default,
         )
+    }
+
+    fn revert(
+        &self,
+        column: &mut dyn AnyColumn,
+        actor: ActorIndex,
+        received: &LastReceived<'_>,
+    ) -> bool {
+        let stored = column.typed_mut::<M::Stored>().expect(OWN_COLUMN).get_or_default(actor);
+        M::write(stored, |value| received.write_to(value)).is_ok()
     }
 
     fn surrogate(&self, column: &dyn AnyColumn, actor: ActorIndex, out: &mut dyn Any) {

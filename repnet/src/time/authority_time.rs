@@ -1,6 +1,7 @@
 //! The authority's time: its pace, its players' inputs, and the trails that it rewinds.
 
 use super::marks::{Marks, Motion, Trail};
+use super::writing::Frame;
 use crate::store::{Actors, Columns};
 use repnet_netcore::{ActorId, ActorIndex, DecodeError, PlayerId, Tick};
 use repnet_reppropagate::{ComponentId, Replicate};
@@ -55,6 +56,10 @@ impl AuthorityTime {
 
     pub(crate) fn render_time(&self) -> Option<Moment> {
         self.pace.render_time(self.frame.now())
+    }
+
+    pub(crate) fn frame(&self) -> Frame {
+        Frame { now: self.frame.now(), render_time: self.render_time() }
     }
 
     pub(crate) fn server_time(&self) -> Option<Moment> {
@@ -223,7 +228,10 @@ impl RecordedActors<Handle, usize, Pose> for Recorded<'_> {
     }
 
     fn trail(&mut self, (actor, id): Handle) -> Option<&mut Trail> {
-        (self.actors.live_id(actor) == Some(id)).then(|| self.columns.edit(actor))
+        (self.actors.live_id(actor) == Some(id)).then(|| {
+            self.marks.stamp_trail(self.columns, actor);
+            self.columns.edit(actor)
+        })
     }
 
     fn set_motion(&mut self, (actor, _): Handle, motion: repnet_timeline::Motion) {

@@ -4,9 +4,10 @@ use crate::store::{AnyColumn, Columns, Mapping};
 use repnet_derive::RepnetReplicate;
 use repnet_netcore::value::{Curve, Format, Value};
 use repnet_netcore::{ActorIndex, BitReader, DecodeError, Location, Tick};
+use repnet_reppropagate::loan::Loan;
 use repnet_reppropagate::{ComponentId, Facts, Registry, Replicate};
 use repnet_rpc::{Incoming, Target};
-use repnet_timeline::{CallStamp, InputFormat, Moment, Pose};
+use repnet_timeline::{CallStamp, InputFormat, Moment, Pose, WriteStamp};
 use std::any::{TypeId, type_name};
 
 /// A local component of each actor that has interpolated fields, by their keys.
@@ -49,6 +50,8 @@ pub(crate) struct Marks {
     predicted: Vec<PredictedType>,
     /// The types that have a location, in the order of their ids.
     located: Vec<(ComponentId, Locate)>,
+    /// The lendable types that have interpolated fields, with the stamp in an actor's loan of each.
+    stamped: Vec<(ComponentId, ReadStamp)>,
     /// Its lines of the manifest that no revision changes.
     described: Vec<(String, String)>,
 }
@@ -84,6 +87,7 @@ struct PredictedType {
 /// Tells of each predicted field that it clamps. False if the actor has no such component.
 type Pack = fn(&dyn AnyColumn, ActorIndex, &mut [u32], &mut dyn FnMut(usize)) -> bool;
 type Locate = fn(&dyn AnyColumn, ActorIndex) -> Option<Location>;
+type ReadStamp = fn(&Columns, ActorIndex) -> Option<u32>;
 type AddType = fn(&mut Marks, &Registry) -> Result<(), String>;
 
 #[derive(Default)]
@@ -102,6 +106,22 @@ impl MarksBuilder {
         if is_marked || T::HAS_LOCATION {
             self.types.push(Marks::add::<T, M>);
         }
+    }
+
+    pub(crate) fn add_lendable<T: Replicate>(&mut self) {
+        self.types.push(|marks, registry| {
+            let component = registry.id_of::<T>().expect("a lendable type is in the registry");
+            if let Some(&field) = T::PREDICTED.first() {
+                let (name, field) =
+                    (registry.name(component), registry.fields(component)[field].name());
+                return Err(format!(
+                    "`{name}` is lendable, so `{field}` cannot be marked `predict`"
+                ));
+            }
+            let read: ReadStamp = |columns, actor| columns.get::<Loan<T>>(actor)?.stamp();
+            marks.stamped.extend((!T::INTERPOLATED.is_empty()).then_some((component, read)));
+            Ok(())
+        });
     }
 
     pub(crate) fn add_input<I: Value + 'static>(&mut self) {
@@ -320,11 +340,35 @@ impl Marks {
         self.pose(value, |_, key| trail?.at(key, moment));
     }
 
-    /// The interpolated field of `value` that has this key, if it is predicted too.
-    pub(super) fn predicted_pose<T: Replicate>(&self, value: &T, key: usize) -> Option<Pose> {
+    /// The interpolated field of `value` that has this key.
+    pub(super) fn pose_of<T: Replicate>(&self, value: &T, key: usize) -> Pose {
         let marked = &self.interpolated[key];
         debug_assert_eq!(marked.type_id, TypeId::of::<T>());
-        marked.is_predicted.then(|| Pose::new(marked.curve, value.axes(marked.field)))
+        Pose::new(marked.curve, value.axes(marked.field))
+    }
+
+    pub(super) fn component_of(&self, key: usize) -> ComponentId {
+        self.interpolated[key].component
+    }
+
+    /// The keys of a type's interpolated fields.
+    pub(crate) fn keys_of(&self, component: ComponentId) -> impl Iterator<Item = usize> {
+        (0..self.interpolated.len()).filter(move |&key| self.component_of(key) == component)
+    }
+
+    /// Tells an actor's trail when the values that a client has written are to be drawn.
+    #[inline]
+    pub(super) fn stamp_trail(&self, columns: &mut Columns, actor: ActorIndex) {
+        for &(component, read) in &self.stamped {
+            let stamp = read(columns, actor).map(WriteStamp::from_bits);
+            let trail = columns.edit::<Trail>(actor);
+            self.keys_of(component).for_each(|key| trail.set_stamp(key, stamp));
+        }
+    }
+
+    /// The interpolated field of `value` that has this key, if it is predicted too.
+    pub(super) fn predicted_pose<T: Replicate>(&self, value: &T, key: usize) -> Option<Pose> {
+        self.interpolated[key].is_predicted.then(|| self.pose_of(value, key))
     }
 
     pub(super) fn location(&self, columns: &Columns, actor: ActorIndex) -> Option<Location> {

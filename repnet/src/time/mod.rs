@@ -6,6 +6,7 @@ mod encoder;
 mod marks;
 mod replica_time;
 mod step;
+mod writing;
 
 pub(crate) use authority_time::AuthorityTime;
 pub use correction::Correction;
@@ -13,3 +14,4 @@ pub(crate) use encoder::InputEncoder;
 pub(crate) use marks::{Marks, MarksBuilder, Motion};
 pub(crate) use replica_time::ReplicaTime;
 pub use step::Step;
+pub(crate) use writing::{Frame, Shown, Writing, forget_trail};

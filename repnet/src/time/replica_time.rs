@@ -2,6 +2,7 @@
 
 use super::correction::Correction;
 use super::marks::{Marks, Motion, Trail};
+use super::writing::Frame;
 use crate::Limits;
 use crate::store::{Actors, Columns, Life, Store};
 use repnet_netcore::{ActorId, ActorIndex, Location, PlayerId, Tick};
@@ -126,6 +127,10 @@ impl ReplicaTime {
         }
     }
 
+    pub(crate) fn frame(&self, heard: Tick) -> Frame {
+        Frame { now: self.frame.now(), render_time: self.render_time(heard) }
+    }
+
     pub(crate) fn server_time(&self, heard: Tick) -> Option<Moment> {
         match &self.source {
             TimeSource::Link(clock) => clock.server_time(self.frame.now()),
@@ -212,7 +217,7 @@ impl ReplicaTime {
             self.read_poses(columns, marks, actor);
             let news = TrailUpdate::new(update.tick(), motion).rested_until(update.rested_until());
             let news = news.extrapolating(limits.extrapolation);
-            trail_of(columns, actor, update.is_initial()).receive(news, &self.poses, rate);
+            trail_of(columns, marks, actor, update.is_initial()).receive(news, &self.poses, rate);
         }
         let id = actors[actor].id;
         if update.facts().is_autonomous() && marks.has_predicted(columns, actor) {
@@ -239,7 +244,7 @@ impl ReplicaTime {
         self.read_poses(columns, marks, actor);
         if !self.poses.is_empty() {
             let motion = motion_of(columns, actor).unwrap_or_default();
-            trail_of(columns, actor, is_initial).replay(tick, motion, &self.poses, rate);
+            trail_of(columns, marks, actor, is_initial).replay(tick, motion, &self.poses, rate);
         }
     }
 
@@ -378,12 +383,17 @@ fn motion_of(columns: &Columns, actor: ActorIndex) -> Option<repnet_timeline::Mo
 }
 
 /// An actor that has come into view anew must not slide from where it was last seen.
-fn trail_of(columns: &mut Columns, actor: ActorIndex, is_initial: bool) -> &mut Trail {
-    let trail = columns.edit::<Trail>(actor);
+fn trail_of<'a>(
+    columns: &'a mut Columns,
+    marks: &Marks,
+    actor: ActorIndex,
+    is_initial: bool,
+) -> &'a mut Trail {
     if is_initial {
-        trail.clear();
+        columns.edit::<Trail>(actor).clear();
     }
-    trail
+    marks.stamp_trail(columns, actor);
+    columns.edit(actor)
 }
 
 /// The store, as the prediction sees it. That asks only about the actors in `rows`.

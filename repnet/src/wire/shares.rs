@@ -18,6 +18,16 @@ impl<T> PerClass<T> {
     }
 }
 
+impl PerClass<usize> {
+    /// State can pass its part by one item. The next tick pays for that, or a call that is smaller
+    /// than the excess would never go.
+    #[inline]
+    pub(crate) fn with_calls_at_least(self, parts: Self) -> Self {
+        let reliable = self.reliable.max(parts.reliable);
+        Self { reliable, unreliable: self.unreliable.max(parts.unreliable), ..self }
+    }
+}
+
 /// Weighted fair queueing over a connection's budget.
 ///
 /// A class can overshoot its part by one item, however large. It then leads the others, and gets

@@ -1,7 +1,7 @@
 use super::{ActorRef, Side, World};
 use crate::Error;
 use crate::authority::{Audience, Authority};
-use crate::store::{Home, Links, Settings};
+use crate::store::{Home, Links, LoanKey, Settings};
 use repnet_netcore::value::SubObjectRef;
 use repnet_netcore::{ActorId, ActorIndex, Location, PlayerId, SubObjectId};
 use repnet_relevancy::{Group, LevelId, Relevancy, RelevancyError, Scope};
@@ -10,6 +10,7 @@ use std::any::type_name;
 use std::fmt;
 
 const RELINK: &str = "change a replicated actor's owner, instigator or attachment";
+const LEND: &str = "lend a component, or take one back";
 const SET_UP: &str = "change how a replicated actor is sent";
 
 /// The last id that an actor gave to a sub-object of any type.
@@ -138,6 +139,51 @@ impl ActorMut<'_> {
         action: &'static str,
     ) -> Result<Option<&mut Authority>, Error> {
         self.world.side.changer(&mut self.world.cx.store, self.index, action)
+    }
+}
+
+/// # Loans
+impl ActorMut<'_> {
+    /// Lends its `T` to its owning player, whose machine then assigns to it as the authority would.
+    /// The loan follows the actor from owner to owner, and waits while it has none. Lending it again
+    /// changes nothing.
+    ///
+    /// Every write is accepted, unless the game [checks](World::check_writes) them. The authority can
+    /// still write to the component, which overrules the borrower.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotLendable`], [`Error::NoSuchComponent`], [`Error::UnfitToLend`] if it is over 1 KiB,
+    /// or [`Error::NotAuthority`] if this client may not change the actor.
+    #[doc(alias = "client authority")]
+    pub fn lend<T: 'static>(&mut self) -> Result<&mut Self, Error> {
+        let (id, key, World { cx, side, .. }) =
+            (self.id(), self.loan_key::<T>()?, &mut *self.world);
+        if let Some(authority) = side.changer(&mut cx.store, self.index, LEND)? {
+            let component = cx.store.catalog.lendables[key.lendable].component();
+            if !cx.store.columns[component.into()].contains(self.index) {
+                return Err(super::missing::<T>(id));
+            }
+            authority.lending(cx).lend(key)?;
+        }
+        Ok(self)
+    }
+
+    /// Ends the loan of its `T`, if there is one. The borrower gets the authority's value.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotLendable`], or [`Error::NotAuthority`] if this client may not change the actor.
+    pub fn take_back<T: 'static>(&mut self) -> Result<&mut Self, Error> {
+        let (key, World { cx, side, .. }) = (self.loan_key::<T>()?, &mut *self.world);
+        if let Some(authority) = side.changer(&mut cx.store, self.index, LEND)? {
+            authority.lending(cx).take_back(key);
+        }
+        Ok(self)
+    }
+
+    fn loan_key<T: 'static>(&self) -> Result<LoanKey, Error> {
+        Ok(LoanKey { actor: self.index, lendable: self.world.cx.store.catalog.lendable::<T>()? })
     }
 }
 
@@ -487,7 +533,7 @@ impl ActorMut<'_> {
 
     /// Says that its interpolated fields jump in this tick, so that no screen slides it there.
     ///
-    /// On a client it counts only for a predicted actor, in a step.
+    /// On a client it counts only for a predicted actor, in a step, and for what it has borrowed.
     pub fn mark_teleport(&mut self) -> &mut Self {
         let (id, World { cx, side, .. }) = (self.id(), &mut *self.world);
         match side {
@@ -499,7 +545,11 @@ impl ActorMut<'_> {
                     self.index,
                 );
             }
-            Side::Client(replica) => replica.time_mut().mark_teleport(id),
+            Side::Client(replica) => {
+                replica.time_mut().mark_teleport(id);
+                let borrower = replica.borrowings_mut().borrower_mut();
+                cx.store.catalog.loan_keys(self.index).for_each(|key| borrower.mark_teleport(key));
+            }
         }
         self
     }

@@ -1,6 +1,7 @@
 use super::{Side, World};
 use crate::Error;
-use crate::store::{Life, Links, PlayerController, PlayerState, Possession};
+use crate::store::{Lendable, Life, Links, PlayerController, PlayerState, Possession};
+use crate::time::Writing;
 use repnet_netcore::value::SubObjectRef;
 use repnet_netcore::{ActorId, ActorIndex, Location, NetMode, PlayerId, Role, Tick};
 use repnet_reppropagate::component::{Field, field_of};
@@ -262,10 +263,29 @@ impl<'a> ActorRef<'a> {
         })
     }
 
+    /// Whether its `T` is [lent](crate::ActorMut::lend). Every machine can tell.
+    pub fn is_lent<T: 'static>(self) -> bool {
+        let is_followed = self.life() == Life::Replicated;
+        self.lendable::<T>().is_some_and(|lendable| {
+            is_followed && self.world.cx.store.columns[lendable.loan.into()].contains(self.index)
+        })
+    }
+
+    /// Whether its `T` is lent to a player on this machine, so that this is where to write it.
+    pub fn is_borrowed<T: 'static>(self) -> bool {
+        let columns = &self.world.cx.store.columns;
+        self.lendable::<T>()
+            .is_some_and(|lendable| Writing::has(columns, self.index, lendable.component()))
+    }
+
     /// Its sub-objects of type `T`, oldest first.
     pub fn sub_objects<T: Replicate>(self) -> impl Iterator<Item = (SubObjectRef, &'a T)> {
         let all = self.get::<SubObjects<T>>().into_iter().flat_map(|all| all.iter());
         all.map(move |(id, value)| (SubObjectRef::new(self.id(), id), value))
+    }
+
+    fn lendable<T: 'static>(self) -> Option<&'a Lendable> {
+        self.world.cx.store.catalog.lendables.iter().find(|lendable| lendable.is::<T>())
     }
 
     fn links(self) -> Links {

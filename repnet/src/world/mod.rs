@@ -3,6 +3,7 @@
 mod actor_mut;
 mod actor_ref;
 mod call_writer;
+mod client_write;
 mod player_ref;
 mod possessor;
 #[cfg(feature = "replay")]
@@ -11,11 +12,12 @@ mod side;
 
 pub use actor_mut::ActorMut;
 pub use actor_ref::ActorRef;
+pub use client_write::ClientWrite;
 pub use player_ref::PlayerRef;
 pub use possessor::Possessor;
 pub(crate) use side::Side;
 
-use crate::authority::{Authority, Explanation, Sight, TieStep, To, Viewer};
+use crate::authority::{Authority, Explanation, Sight, TieStep, To, Viewer, WriteVerdict};
 use crate::context::{Context, Counterpart};
 use crate::limits::TEXT_BYTES;
 use crate::queue::{Origin, Queued};
@@ -23,7 +25,7 @@ use crate::replica::Replica;
 use crate::seen::Seen;
 use crate::session::{LevelStep, MapSerial};
 use crate::store::{Home, Mut, PlayerState};
-use crate::time::{Correction, InputEncoder, ReplicaTime, Step};
+use crate::time::{Correction, InputEncoder, ReplicaTime, Step, Writing};
 use crate::{Call, Error, Event, LeaveReason, Level, LoadMap, LoginId, Removed, SeatId, Spawned};
 use call_writer::CallWriter;
 use possessor::By;
@@ -207,7 +209,8 @@ impl World {
     }
 
     /// An actor's component, to write. On the authority, assigning to it is all that replication
-    /// needs. On a client, a write stays until the server's value for that field next changes.
+    /// needs, as it is for a [borrower](ActorMut::lend). Any other write on a client stays there, until
+    /// the server next changes that field or the game [reverts](Self::revert) it.
     ///
     /// # Errors
     ///
@@ -217,6 +220,62 @@ impl World {
         let index = self.cx.store.readable(actor)?;
         let column = self.cx.store.columns.of_mut();
         column.and_then(|column| column.get_mut(index)).ok_or_else(|| missing::<T>(actor))
+    }
+
+    /// Undoes a client's own writes to a component, which goes back to what was last received. It
+    /// raises no event. A field that never came keeps its value.
+    ///
+    /// Returns false, and changes nothing, where there is no such state: on the authority, in a replay,
+    /// for an actor that is stale or this machine's own, for a borrowed component, and from an attempt
+    /// to resume until the actor has come again.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchActor`], [`Error::NoSuchComponent`] or [`Error::NotRegistered`].
+    pub fn revert<T: 'static>(&mut self, actor: ActorId) -> Result<bool, Error> {
+        self.get::<T>(actor)?;
+        let store = &mut self.cx.store;
+        let (index, column) = (store.readable(actor)?, store.registered::<T>()?);
+        Ok(match &mut self.side {
+            Side::Authority(_) => false,
+            Side::Client(replica) => replica.revert(store, index, column),
+        })
+    }
+
+    /// Like [`revert`](Self::revert), for all of an actor's sub-objects of one type.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchActor`].
+    pub fn revert_sub_objects<T: Replicate>(&mut self, actor: ActorId) -> Result<bool, Error> {
+        let has_any = self.actor(actor)?.get::<SubObjects<T>>().is_some();
+        Ok(has_any && self.revert::<SubObjects<T>>(actor)?)
+    }
+
+    /// Judges the writes that clients have made to [lent](ActorMut::lend) components of type `T`: the
+    /// newest to each. Call it in every tick, before the game reads them. The check can borrow the
+    /// game's data. For a foreign type, `T` is its surrogate.
+    ///
+    /// From the first call on, no write to a `T` takes effect without it. A local player writes to the
+    /// authority's own copy, and is not checked. On a client this does nothing.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotLendable`].
+    pub fn check_writes<T: Replicate + Clone>(
+        &mut self,
+        mut check: impl FnMut(&ClientWrite<'_, T>) -> WriteVerdict<T>,
+    ) -> Result<(), Error> {
+        let lendable = self.cx.store.catalog.lendable::<T>()?;
+        while let Side::Authority(authority) = &mut self.side
+            && let Some((arrival, old, new)) =
+                authority.lending(&mut self.cx).next_to_check(lendable)
+        {
+            let verdict = check(&ClientWrite { world: self, arrival, old: &old, new: &new });
+            let (authority, cx) = self.as_authority_mut();
+            authority.lending(cx).conclude(arrival, verdict);
+        }
+        Ok(())
     }
 
     /// Two components at once: of two actors, or of two types on one.
@@ -1414,7 +1473,8 @@ impl World {
     ///
     /// For a simulated actor that is at the [render time](Self::render_time), or earlier if its
     /// updates are rarer than ticks. A predicted field is between its last two steps, with
-    /// corrections smoothed. An actor with no past to draw from is given as it is.
+    /// corrections smoothed. A component that this machine has [borrowed](ActorMut::lend) is given as it
+    /// is, and so is an actor with no past to draw from.
     ///
     /// # Errors
     ///
@@ -1422,12 +1482,20 @@ impl World {
     pub fn interpolated<T: Replicate + Clone>(&self, actor: ActorId) -> Result<T, Error> {
         let ((index, mut value), Context { store, marks, .. }) = (self.copy(actor)?, &self.cx);
         match &self.side {
+            _ if self.at(index).is_borrowed::<T>() => {}
             Side::Authority(authority) => {
                 authority.time().interpolate(&mut value, &store.columns, marks, index)
             }
             Side::Client(replica) => {
                 replica.time().interpolate(&mut value, store, marks, index, self.cx.tick)
             }
+        }
+        if store.catalog.lendables.iter().any(|lendable| lendable.is::<T>()) {
+            let frame = match &self.side {
+                Side::Authority(authority) => authority.time().frame(),
+                Side::Client(replica) => replica.time().frame(self.cx.tick),
+            };
+            Writing::smooth(&mut value, &store.columns, marks, index, frame.now);
         }
         Ok(value)
     }
@@ -1456,8 +1524,8 @@ impl World {
     /// from [`Call::seen`](crate::Call::seen) or [`Step::seen`](crate::Step::seen).
     ///
     /// Whatever a client claims, it reaches no further back than
-    /// [`Limits::rewind`](crate::Limits::rewind). The player's own autonomous actors are given as
-    /// they are. It answers alike on that player's client, so a step can use it.
+    /// [`Limits::rewind`](crate::Limits::rewind). The player's own autonomous actors, and what it has
+    /// borrowed, are given as they are. It answers alike on that player's client, so a step can use it.
     ///
     /// # Errors
     ///
@@ -1467,6 +1535,8 @@ impl World {
         let ((index, mut value), Context { store, marks, .. }) = (self.copy(actor)?, &self.cx);
         let Some((player, moment)) = seen.player.zip(seen.moment) else { return Ok(value) };
         match &self.side {
+            Side::Authority(authority) if authority.is_written_by::<T>(store, index, player) => {}
+            Side::Client(_) if self.at(index).is_borrowed::<T>() => {}
             Side::Authority(authority) => {
                 if let Some(moment) = authority.seen_moment(&self.cx, index, player, moment) {
                     marks.pose_at(&mut value, &store.columns, index, moment);

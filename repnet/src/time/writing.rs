@@ -1,0 +1,145 @@
+//! How a machine draws the lent components that it writes: as they are, with no step as it begins or
+//! ceases to.
+
+use super::marks::{Marks, Motion, Trail};
+use crate::store::Columns;
+use repnet_netcore::ActorIndex;
+use repnet_reppropagate::{ComponentId, Replicate};
+use repnet_timeline::{Handover, Moment, Pose};
+use smallvec::SmallVec;
+use std::time::Duration;
+
+/// The times of the frame being drawn.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Frame {
+    pub(crate) now: Duration,
+    pub(crate) render_time: Option<Moment>,
+}
+
+/// A local component of each actor that this machine borrows something of, or has.
+#[derive(Debug, Default)]
+pub(crate) struct Writing {
+    components: SmallVec<[ComponentId; 2]>,
+    /// By the keys of interpolated fields. A teleport makes them void.
+    handovers: Vec<(usize, Handover)>,
+    teleports: u8,
+}
+
+impl Writing {
+    pub(crate) fn has(columns: &Columns, actor: ActorIndex, component: ComponentId) -> bool {
+        columns.get::<Self>(actor).is_some_and(|writing| writing.components.contains(&component))
+    }
+
+    pub(crate) fn set(
+        columns: &mut Columns,
+        actor: ActorIndex,
+        component: ComponentId,
+        is_on: bool,
+    ) {
+        let components = &mut columns.edit::<Self>(actor).components;
+        components.retain(|other| *other != component);
+        components.extend(is_on.then_some(component));
+    }
+
+    /// Moves a copy that is otherwise ready to be drawn by what is left of its handovers.
+    pub(crate) fn smooth<T: Replicate>(
+        value: &mut T,
+        columns: &Columns,
+        marks: &Marks,
+        actor: ActorIndex,
+        now: Duration,
+    ) {
+        marks.pose(value, |value, key| {
+            Some(handover(columns, actor, key, now)?.drawn(&marks.pose_of(value, key), now))
+        });
+    }
+}
+
+fn handover(columns: &Columns, actor: ActorIndex, key: usize, now: Duration) -> Option<&Handover> {
+    let writing = columns.get::<Writing>(actor)?;
+    let (_, handover) = writing.handovers.iter().find(|(known, _)| *known == key)?;
+    (!handover.is_over(now) && writing.teleports == teleports(columns, actor)).then_some(handover)
+}
+
+fn teleports(columns: &Columns, actor: ActorIndex) -> u8 {
+    columns
+        .get::<Motion>(actor)
+        .map_or(0, |&motion| repnet_timeline::Motion::from(motion).teleports())
+}
+
+/// An actor's interpolated fields by key, as they are drawn before any handover.
+fn followed(
+    columns: &Columns,
+    marks: &Marks,
+    actor: ActorIndex,
+    frame: Frame,
+) -> impl Iterator<Item = (usize, Pose)> {
+    let trail = columns.get::<Trail>(actor).zip(frame.render_time);
+    marks.poses(columns, actor).map(move |(key, own)| {
+        let trail = trail.filter(|_| !Writing::has(columns, actor, marks.component_of(key)));
+        (key, trail.and_then(|(trail, moment)| trail.drawn(key, moment)).unwrap_or(own))
+    })
+}
+
+/// What was on screen of one actor, just before one of its components changed hands.
+#[derive(Debug, Default)]
+pub(crate) struct Shown {
+    poses: Vec<(usize, Pose)>,
+    teleports: u8,
+}
+
+impl Shown {
+    pub(crate) fn note(
+        &mut self,
+        columns: &Columns,
+        marks: &Marks,
+        actor: ActorIndex,
+        frame: Frame,
+    ) {
+        self.teleports = teleports(columns, actor);
+        self.poses.clear();
+        self.poses.extend(followed(columns, marks, actor, frame).map(|(key, pose)| {
+            let handover = handover(columns, actor, key, frame.now);
+            (key, handover.map_or(pose, |handover| handover.drawn(&pose, frame.now)))
+        }));
+    }
+
+    /// For an actor that was not on screen.
+    pub(crate) fn clear(&mut self) {
+        self.poses.clear();
+    }
+
+    /// Has a component drawn on from where it was shown. If this machine `was_writing`, that is ahead.
+    pub(crate) fn hand_over(
+        &self,
+        columns: &mut Columns,
+        marks: &Marks,
+        (actor, component): (ActorIndex, ComponentId),
+        frame: Frame,
+        was_writing: bool,
+    ) {
+        let begin = if was_writing { Handover::giving_up } else { Handover::taking };
+        let own = followed(columns, marks, actor, frame)
+            .filter(|&(key, _)| marks.component_of(key) == component);
+        let handovers = Vec::from_iter(own.filter_map(|(key, start)| {
+            let &(_, shown) = self.poses.iter().find(|(known, _)| *known == key)?;
+            Some((key, begin(shown, start, frame.now)))
+        }));
+        let writing = columns.edit::<Writing>(actor);
+        let are_valid = std::mem::replace(&mut writing.teleports, self.teleports) == self.teleports;
+        writing.handovers.retain(|&(key, _)| are_valid && marks.component_of(key) != component);
+        writing.handovers.extend(handovers);
+    }
+}
+
+/// Has a client's trail forget a component. While it wrote that, the trail was given its own values.
+pub(crate) fn forget_trail(
+    columns: &mut Columns,
+    marks: &Marks,
+    actor: ActorIndex,
+    component: ComponentId,
+) {
+    if let Some(mut trail) = columns.of_mut::<Trail>().and_then(|column| column.get_mut(actor)) {
+        marks.keys_of(component).for_each(|key| trail.forget(key));
+    }
+}
