@@ -1,5 +1,6 @@
 //! What the authority keeps about its levels' actors. Relevancy knows which are in which.
 
+use crate::Level;
 use foldhash::HashMap;
 use repnet_netcore::ActorId;
 use repnet_netcore::memory::shrink_map_if_sparse;
@@ -18,6 +19,18 @@ pub(crate) enum LevelErrand {
     Released(String),
 }
 
+/// What a replay records of levels.
+#[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "replay"), expect(dead_code))]
+pub(crate) enum LevelChange {
+    Loaded(Level),
+    Unloaded(LevelId),
+    /// A placed actor was destroyed or torn off.
+    Gone(LevelId, ActorId),
+    /// Another actor was torn off there.
+    TornOff(LevelId, ActorId),
+}
+
 #[derive(Debug, Default)]
 struct Load {
     gone: Gone,
@@ -31,11 +44,14 @@ pub(crate) struct Levels {
     /// Those that were unloaded in this tick, each with its run of the journal's closing actors.
     /// Players keep them until the tick ends, to get those actors' last states and calls.
     unloaded: Vec<(LevelId, Range<usize>)>,
+    /// This tick's.
+    changes: Vec<LevelChange>,
 }
 
 impl Levels {
-    pub(super) fn load(&mut self, level: LevelId) {
-        self.loads.insert(level, Load::default());
+    pub(super) fn load(&mut self, level: &Level) {
+        self.loads.insert(level.id, Load::default());
+        self.changes.push(LevelChange::Loaded(level.clone()));
     }
 
     /// Returns whether the game is still to load it.
@@ -46,6 +62,7 @@ impl Levels {
     /// Returns whether the game has heard of it.
     pub(super) fn unload(&mut self, level: LevelId, closing: Range<usize>) -> bool {
         self.unloaded.push((level, closing));
+        self.changes.push(LevelChange::Unloaded(level));
         self.loads.remove(&level).is_some_and(|load| load.is_shown)
     }
 
@@ -63,16 +80,27 @@ impl Levels {
         self.loads.get(&level).is_some_and(|load| load.gone.contains(&actor))
     }
 
-    /// Returns its place among the level's gone actors.
-    pub(super) fn note_gone(&mut self, level: LevelId, actor: ActorId) -> Range<usize> {
+    pub(super) fn note_gone(&mut self, level: LevelId, actor: ActorId) -> LevelErrand {
+        self.changes.push(LevelChange::Gone(level, actor));
         let place = self.loads.entry(level).or_default().gone.insert_full(actor).0;
-        place..place + 1
+        LevelErrand::Destroyed(level, place..place + 1)
+    }
+
+    pub(super) fn note_torn_off(&mut self, level: LevelId, actor: ActorId) -> LevelErrand {
+        self.changes.push(LevelChange::TornOff(level, actor));
+        LevelErrand::TornOff(level, actor)
+    }
+
+    #[cfg(feature = "replay")]
+    pub(crate) fn changes(&self) -> &[LevelChange] {
+        &self.changes
     }
 
     /// Returns the levels that have been unloaded.
     #[inline]
     pub(super) fn end_tick(&mut self) -> impl Iterator<Item = LevelId> + use<> {
-        if !self.unloaded.is_empty() {
+        if !self.changes.is_empty() {
+            self.changes = Vec::new();
             shrink_map_if_sparse(&mut self.loads);
         }
         std::mem::take(&mut self.unloaded).into_iter().map(|(level, _)| level)

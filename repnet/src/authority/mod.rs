@@ -16,6 +16,8 @@ mod viewer;
 pub use explanation::Explanation;
 pub use lending::WriteVerdict;
 pub(crate) use lending::{Arrival as WriteArrival, Lending};
+#[cfg(feature = "replay")]
+pub(crate) use levels::LevelChange;
 pub(crate) use levels::LevelErrand;
 pub use post::To;
 pub(crate) use post::{LinkFigures, Mail, Posted, Recipients};
@@ -432,7 +434,7 @@ impl Authority {
 
     pub(crate) fn load_level(&mut self, cx: &mut Context, name: &str) -> Result<(), Error> {
         if let Some(level) = self.edit_roster(cx, |roster| roster.levels_mut().load(name))? {
-            self.levels.load(level.id);
+            self.levels.load(&level);
             cx.queue.push(Queued::Level(LevelStep::Begin(level)));
         }
         Ok(())
@@ -526,10 +528,8 @@ impl Authority {
             return;
         }
         let errand = match (row.home, reason) {
-            (Home::Placed, _) => {
-                LevelErrand::Destroyed(level, self.levels.note_gone(level, row.id))
-            }
-            (_, Removal::TornOff) => LevelErrand::TornOff(level, row.id),
+            (Home::Placed, _) => self.levels.note_gone(level, row.id),
+            (_, Removal::TornOff) => self.levels.note_torn_off(level, row.id),
             _ => return,
         };
         let holders = self.roster.levels().holders(level);

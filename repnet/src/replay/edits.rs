@@ -1,6 +1,7 @@
 //! What a tick or a seek did to a [`State`]. The new values are in that state.
 
 use super::state::{Actor, Bytes, Content, Entries, Part, State};
+use crate::authority::LevelChange;
 use repnet_netcore::ActorId;
 use repnet_reppropagate::Removal;
 use std::collections::BTreeMap;
@@ -19,6 +20,7 @@ pub(super) struct Edits {
     pub(super) removed: BTreeMap<u32, (Actor, Removal)>,
     /// How many of the state's gone actors are no news.
     pub(super) gone_before: usize,
+    pub(super) levels: Vec<LevelChange>,
 }
 
 #[derive(Debug)]
@@ -68,13 +70,14 @@ impl Edits {
         self.entries.clear();
         self.calls.clear();
         self.removed.clear();
+        self.levels.clear();
     }
 
     /// About the memory that its lists take.
     #[inline]
     pub(super) fn heap_bytes(&self) -> usize {
         let changes = self.actors.len() + self.parts.len() + self.fields.len();
-        64 * (changes + self.entries.len() + self.calls.len())
+        64 * (changes + self.entries.len() + self.calls.len() + self.levels.len())
     }
 
     /// Lists every actor of `new`, with how it differs from `old`. Removals are left to the caller.

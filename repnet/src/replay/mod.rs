@@ -34,6 +34,7 @@ mod component;
 mod edits;
 mod flaw;
 mod format;
+mod levels;
 mod playback;
 mod reader;
 mod recorder;

@@ -1,7 +1,11 @@
 use super::flaw::Flaw;
-use super::format::{Chunk, ChunkReader, Cursor, Description, Loaded, changes_map};
+use super::format::{
+    AT_KEYFRAME, Chunk, ChunkKind, ChunkReader, Cursor, Description, LevelReader, Loaded,
+    changes_map,
+};
 use super::state::State;
 use super::{RecordedActor, RecordedComponent, ReplayError};
+use crate::Level;
 use repnet_netcore::{ActorId, Tick};
 use std::fmt;
 use std::io::{Read, Seek};
@@ -33,6 +37,30 @@ struct Position {
     contents: Vec<u8>,
     read_bytes: usize,
     next_offset: u64,
+    /// What becomes of levels in that chunk's ticks.
+    levels: LevelReader,
+    /// Whether the state is a keyframe's, which has yet to get its levels.
+    lacks_levels: bool,
+}
+
+impl Position {
+    /// Applies what becomes of levels in the tick that is being read from `chunk`.
+    fn step_levels(
+        &mut self,
+        loaded: &mut Loaded,
+        chunk: &Chunk,
+        limit_bytes: usize,
+    ) -> Result<(), Flaw> {
+        if std::mem::take(&mut self.lacks_levels) {
+            loaded.apply_levels(&mut self.levels, AT_KEYFRAME, limit_bytes)?;
+            loaded.edits.levels.clear();
+        }
+        let when = self.tick - chunk.ticks().start + 1;
+        while when == 1 && self.levels.next(AT_KEYFRAME)?.is_some() {}
+        loaded.apply_levels(&mut self.levels, when, limit_bytes)?;
+        let is_whole = self.levels.is_empty() || self.tick + 1 < chunk.ticks().end;
+        is_whole.then_some(()).ok_or(Flaw::Damage("a level changes in no tick of its chunk"))
+    }
 }
 
 impl<R: Read + Seek> Replay<R> {
@@ -84,11 +112,16 @@ impl<R: Read + Seek> Replay<R> {
         let mut input = Cursor(&position.contents[position.read_bytes..]);
         let is_last = position.tick + 1 == chunk.ticks().end;
         let applied = self.loaded.apply(&mut input, &self.description, self.file.limit_bytes);
-        if let Err(flaw) = applied.and_then(|()| if is_last { expect_end(input) } else { Ok(()) }) {
-            (self.is_lost, self.loaded) = (true, Loaded::default());
-            return Err(flaw.at(chunk.offset));
-        }
+        let applied = applied.and_then(|()| if is_last { expect_end(input) } else { Ok(()) });
         position.read_bytes = position.contents.len() - input.0.len();
+        let applied = applied.map_err(|flaw| flaw.at(chunk.offset)).and_then(|()| {
+            let stepped = position.step_levels(&mut self.loaded, &chunk, self.file.limit_bytes);
+            stepped.map_err(|flaw| flaw.at(position.levels.offset))
+        });
+        if let Err(error) = applied {
+            (self.is_lost, self.loaded) = (true, Loaded::default());
+            return Err(error);
+        }
         position.tick += 1;
         position.chunk = Some(chunk).filter(|_| !is_last);
         Ok(true)
@@ -120,7 +153,12 @@ impl<R: Read + Seek> Replay<R> {
             let loaded = keyframe.map_or(Ok(Loaded::default()), |of| self.load_keyframe(&of))?;
             let old = std::mem::replace(&mut self.loaded, loaded);
             let next_offset = keyframe.map_or(self.start_offset, |keyframe| keyframe.end());
-            self.position = Position { tick: from, next_offset, ..Position::default() };
+            self.position = Position {
+                tick: from,
+                next_offset,
+                lacks_levels: keyframe.is_some(),
+                ..Position::default()
+            };
             self.is_lost = false;
             if let Some(left) = left {
                 *left = Some(old.state);
@@ -160,9 +198,19 @@ impl<R: Read + Seek> Replay<R> {
         let Position { tick, chunk, next_offset, .. } = self.position;
         if chunk.is_none() && tick < self.file.ticks.end {
             let chunk = self.file.ticks_from(next_offset, tick)?;
+            let levels = match self.file.before(ChunkKind::LEVELS, next_offset, &chunk)? {
+                Some(levels) => LevelReader::new(levels.offset, self.file.load(&levels)?),
+                None => LevelReader::default(),
+            };
             let (contents, next_offset) = (self.file.load(&chunk)?, chunk.end());
-            self.position =
-                Position { tick, chunk: Some(chunk), contents, read_bytes: 0, next_offset };
+            self.position = Position {
+                chunk: Some(chunk),
+                contents,
+                read_bytes: 0,
+                next_offset,
+                levels,
+                ..self.position
+            };
         }
         Ok(self.position.chunk)
     }
@@ -229,6 +277,11 @@ impl<R> Replay<R> {
     /// The map at this tick, if the server named one.
     pub fn map(&self) -> Option<&str> {
         self.loaded.state.map.name.as_deref()
+    }
+
+    /// The levels that the server had at this tick.
+    pub fn levels(&self) -> impl Iterator<Item = &Level> {
+        self.loaded.state.levels.iter().map(|(level, _)| level)
     }
 
     /// How many actors there are at this tick.

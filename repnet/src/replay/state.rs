@@ -1,5 +1,6 @@
 //! The world at one tick, in a replay's own terms. A recorder and a reader each keep one.
 
+use super::levels::Levels;
 use super::slots::Slots;
 use repnet_netcore::ActorId;
 use repnet_reppropagate::Facts;
@@ -14,6 +15,7 @@ pub(super) struct State {
     pub(super) map: Map,
     /// The placed actors of this map that are gone, oldest first.
     pub(super) gone: Vec<ActorId>,
+    pub(super) levels: Levels,
     pub(super) actors: Slots<Actor>,
 }
 

@@ -15,6 +15,7 @@ pub(super) struct InLevel(pub(super) LevelId);
 struct Shown {
     level: Level,
     placed: Vec<ActorId>,
+    is_finished: bool,
 }
 
 #[derive(Debug, Default)]
@@ -36,9 +37,20 @@ impl Levels {
     /// Returns false if that load is shown already.
     pub(super) fn show(&mut self, level: &Level) -> bool {
         let is_new = !self.shown.contains_key(&level.id);
-        let shown = || Shown { level: level.clone(), placed: Vec::new() };
+        let shown = || Shown { level: level.clone(), placed: Vec::new(), is_finished: false };
         self.shown.entry(level.id).or_insert_with(shown);
         is_new
+    }
+
+    pub(super) fn finish(&mut self, level: LevelId) -> Option<&Level> {
+        let shown = self.shown.get_mut(&level)?;
+        shown.is_finished = true;
+        Some(&shown.level)
+    }
+
+    #[cfg(feature = "replay")]
+    pub(crate) fn is_finished(&self, level: LevelId) -> bool {
+        self.shown.get(&level).is_some_and(|shown| shown.is_finished)
     }
 
     pub(super) fn note_placed(&mut self, level: LevelId, actor: ActorId) {

@@ -625,10 +625,9 @@ impl Replica {
     }
 
     pub(crate) fn finish_loading_level(&mut self, level: LevelId) {
-        self.levels
-            .get(level)
-            .into_iter()
-            .for_each(|level| self.session.levels_mut().finish(level));
+        if let Some(level) = self.levels.finish(level) {
+            self.session.levels_mut().finish(level);
+        }
     }
 
     /// Puts an actor of the game's own in a level, or takes it out.

@@ -59,6 +59,7 @@ impl ChunkKind {
     pub(crate) const TICKS: Self = Self(b'T');
     pub(crate) const KEYFRAME: Self = Self(b'K');
     pub(crate) const END: Self = Self(b'E');
+    pub(crate) const LEVELS: Self = Self(b'l');
 
     /// Whether a reader that does not know it may pass over it.
     pub(super) fn is_optional(self) -> bool {

@@ -151,6 +151,24 @@ impl<R: Read + Seek> ChunkReader<R> {
         Err(Flaw::Damage("the file has changed since it was opened").at(offset))
     }
 
+    /// The first chunk of this kind from `offset` on, if it comes before `ticks`.
+    pub(crate) fn before(
+        &mut self,
+        kind: ChunkKind,
+        mut offset: u64,
+        ticks: &Chunk,
+    ) -> Result<Option<Chunk>, ReplayError> {
+        while offset < ticks.offset
+            && let Some(chunk) = self.chunk_at(offset)?
+        {
+            if chunk.header.kind == kind {
+                return Ok(Some(chunk));
+            }
+            offset = chunk.end();
+        }
+        Ok(None)
+    }
+
     /// The chunk at `offset`, unless it is one of ticks.
     pub(crate) fn other_than_ticks(&mut self, offset: u64) -> Result<Option<Chunk>, ReplayError> {
         Ok(self.chunk_at(offset)?.filter(|chunk| chunk.header.kind != ChunkKind::TICKS))

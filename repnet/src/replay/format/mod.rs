@@ -7,6 +7,7 @@ mod bytes;
 mod chunk;
 mod description;
 mod file;
+mod levels;
 mod read_tick;
 mod types;
 mod write_tick;
@@ -15,6 +16,7 @@ pub(super) use bytes::{Cursor, Numbers, Put};
 pub(super) use chunk::{ChunkKind, ChunkWriter, Sink};
 pub(super) use description::Description;
 pub(super) use file::{Chunk, ChunkReader};
+pub(super) use levels::{AT_KEYFRAME, LevelReader, write_level_change};
 pub(super) use read_tick::{Loaded, changes_map};
 pub(super) use write_tick::{PartWriter, TickWriter};
 

@@ -1,6 +1,8 @@
 //! Applying a tick, or a keyframe, to a [`State`].
 
-use super::{Cursor, Description, HAS_CONDITIONS, IS_NEW, MAX_SLOTS, PHYSICS, section};
+use super::{
+    Cursor, Description, HAS_CONDITIONS, IS_NEW, LevelReader, MAX_SLOTS, PHYSICS, section,
+};
 use crate::reflect::{FieldShape, Form};
 use crate::replay::edits::{ActorEdit, Edits, FieldEdit, Op, PartEdit, RecordedCall};
 use crate::replay::flaw::Flaw::{self, Damage};
@@ -84,10 +86,27 @@ impl Loaded {
         Ok(())
     }
 
+    /// Applies the changes of levels that happen `when`.
+    pub(in crate::replay) fn apply_levels(
+        &mut self,
+        input: &mut LevelReader,
+        when: u64,
+        limit_bytes: usize,
+    ) -> Result<(), Flaw> {
+        while let Some(change) = input.next(when)? {
+            self.state.levels.apply(&change)?;
+            self.edits.levels.push(change);
+            self.room(limit_bytes)?;
+        }
+        Ok(())
+    }
+
     /// How much memory is left for components and edits.
     #[inline]
     fn room(&self, limit_bytes: usize) -> Result<usize, Flaw> {
-        let tables = self.state.actors.heap_bytes() + size_of_val(&*self.state.gone);
+        let tables = self.state.actors.heap_bytes()
+            + size_of_val(&*self.state.gone)
+            + self.state.levels.heap_bytes();
         let room = limit_bytes.checked_sub(tables);
         let room = room.filter(|&room| self.part_bytes + self.edits.heap_bytes() <= room);
         room.ok_or(Flaw::TooLarge { limit_bytes })

@@ -1,5 +1,6 @@
 mod binding;
 mod convert;
+mod levels;
 mod patch;
 mod screen;
 
@@ -25,7 +26,8 @@ const ROUNDING_TICKS: f64 = 1e-3;
 ///
 /// In each frame, [`advance`](Self::advance) and then poll the world's events as usual. Like a
 /// client, it waits after [`Event::LoadMap`](crate::Event::LoadMap) until the game has
-/// [loaded](World::finish_loading) the map.
+/// [loaded](World::finish_loading) the map. It has each level that the server had, and waits
+/// after [`Event::LoadLevel`](crate::Event::LoadLevel) likewise.
 #[doc(alias = "DemoNetDriver", alias = "PlayReplay")]
 pub struct Playback<R> {
     replay: Replay<R>,
@@ -98,7 +100,8 @@ impl<R: Read + Seek> Playback<R> {
     }
 
     /// Plays one tick, even while paused. Returns false if the world has not moved: the replay
-    /// [is finished](Self::is_finished), or the game has a map to load or events to poll.
+    /// [is finished](Self::is_finished), or the game has a map or a level to load, or events to
+    /// poll.
     ///
     /// # Errors
     ///
@@ -112,7 +115,7 @@ impl<R: Read + Seek> Playback<R> {
     fn play_tick(&mut self) -> Result<bool, ReplayError> {
         if self.is_waiting() {
             return self.catch_up();
-        } else if self.screen.is_backed_up() {
+        } else if self.screen.is_backed_up() || self.screen.is_loading_level() {
             return Ok(false);
         }
         // A seek may come while the map loads, and has to know what the world holds.

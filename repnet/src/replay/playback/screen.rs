@@ -1,6 +1,7 @@
 //! Making a world match a replay's state.
 
 use super::binding::{Binding, field_name};
+use super::levels::ShownLevels;
 use super::patch::Patcher;
 use crate::limits::MAX_NESTING;
 use crate::replay::ReplayError;
@@ -26,6 +27,7 @@ pub(super) struct Screen {
     binding: Binding,
     /// The row of each actor that the world has.
     rows: Slots<ActorIndex>,
+    levels: ShownLevels,
     patcher: Patcher,
 }
 
@@ -53,6 +55,7 @@ impl Screen {
             notes,
             noted: HashSet::default(),
             rows: Slots::default(),
+            levels: ShownLevels::default(),
             patcher: Patcher::default(),
         }
     }
@@ -64,6 +67,7 @@ impl Screen {
     }
 
     pub(super) fn begin_map(&mut self, map: &Map) {
+        self.levels = ShownLevels::default();
         let (replica, cx) = self.world.as_replica_mut();
         let map = session::Map { serial: MapSerial(map.serial), name: map.name.clone() };
         let (ticks_per_second, first_tick) = (cx.ticks_per_second, cx.tick);
@@ -80,6 +84,10 @@ impl Screen {
 
     pub(super) fn is_loaded(&self) -> bool {
         self.world.as_replica().0.session().is_loaded()
+    }
+
+    pub(super) fn is_loading_level(&mut self) -> bool {
+        self.levels.is_loading(&self.world)
     }
 
     /// Whether the next tick has to wait for the game to poll. It is warned when that begins.
@@ -108,17 +116,20 @@ impl Screen {
     pub(super) fn clear_for_seek(&mut self, old: &State, new: &State) {
         let (replica, cx) = self.world.as_replica_mut();
         replica.begin_seek(cx, &new.gone);
+        ShownLevels::begin_seek(&mut self.world, &new.levels);
         let id_in = |state: &State, slot| state.actors.get(slot).map(|actor| actor.id);
         let is_kept = |slot| id_in(old, slot).is_some_and(|id| Some(id) == id_in(new, slot));
         let slots = self.rows.iter().map(|(slot, _)| slot);
         for slot in Vec::from_iter(slots.filter(|&slot| !is_kept(slot))) {
             self.remove(slot, Removal::OutOfRelevancy);
         }
+        self.levels.end_seek(&mut self.world, &new.levels);
     }
 
     /// State first, then calls, then removals, as on a client.
     pub(super) fn show(&mut self, scene: Scene<'_>) -> Result<(), ReplayError> {
         let Scene { state, edits, .. } = scene;
+        self.levels.begin_tick(&mut self.world, &state.levels, &edits.levels);
         for edit in &edits.actors {
             let last_state = || edits.removed.get(&edit.slot).map(|(actor, _)| actor);
             if let Some(actor) = state.actors.get(edit.slot).or_else(last_state) {
@@ -131,6 +142,7 @@ impl Screen {
             // It fails only for more of them than any map has.
             let _ = applier(&mut self.world).destroyed(actor);
         }
+        self.levels.end_tick(&mut self.world, &state.levels, &edits.levels);
         Ok(())
     }
 

@@ -62,6 +62,8 @@ pub(super) struct Recorder {
     /// The first tick and the count of the ticks in `contents`.
     pending: (u64, u32),
     contents: Vec<u8>,
+    /// What became of levels in those ticks.
+    levels: Vec<u8>,
     /// How many more bytes of ticks come before the next keyframe.
     keyframe_in_bytes: usize,
     /// One that comes before the pending ticks, and how much of it has been compressed.
@@ -87,6 +89,7 @@ impl Recorder {
             first_tick,
             pending: (first_tick, 0),
             contents: Vec::with_capacity(CHUNK_BYTES),
+            levels: Vec::new(),
             keyframe_in_bytes: MIN_KEYFRAME_GAP_BYTES,
             keyframe: Vec::new(),
             keyframe_fed_bytes: 0,
@@ -117,7 +120,9 @@ impl Recorder {
             self.contents.truncate(start);
             return self.write_ticks().and(Err(error));
         }
+        let is_first = self.pending == (self.first_tick, 0);
         self.pending.1 += 1;
+        self.ticks.write_levels(view, is_first, self.pending.1.into(), &mut self.levels);
         let bytes = self.contents.len() - start + TICK_BYTES;
         self.keyframe_in_bytes = self.keyframe_in_bytes.saturating_sub(bytes);
         let slice_bytes = self.keyframe.len().div_ceil(KEYFRAME_SLICES).max(CHUNK_BYTES);
@@ -125,7 +130,9 @@ impl Recorder {
         if self.keyframe_in_bytes == 0 {
             self.write_ticks()?;
             TickWriter::new(&mut self.keyframe).keyframe(&self.ticks.state);
-            let gap = self.keyframe.len().saturating_mul(TICKS_PER_KEYFRAME_BYTE);
+            self.ticks.write_levels_of_keyframe(&mut self.levels);
+            let gap =
+                (self.keyframe.len() + self.levels.len()).saturating_mul(TICKS_PER_KEYFRAME_BYTE);
             self.keyframe_in_bytes = gap.max(MIN_KEYFRAME_GAP_BYTES);
         } else if self.pending.1 >= ticks_per_second {
             self.write_ticks()?;
@@ -144,6 +151,9 @@ impl Recorder {
             let rest = &self.keyframe[std::mem::take(&mut self.keyframe_fed_bytes)..];
             self.file.write(ChunkKind::KEYFRAME, (first, 0), rest)?;
             self.keyframe.clear();
+        }
+        if count > 0 && !self.levels.is_empty() {
+            self.file.write(ChunkKind::LEVELS, (first, 0), &std::mem::take(&mut self.levels))?;
         }
         if count > 0 {
             self.pending = (first + u64::from(count), 0);

@@ -2,10 +2,11 @@
 
 use super::actors::Differ;
 use crate::Protocol;
-use crate::authority::TickView;
+use crate::authority::{LevelChange, TickView};
 use crate::reflect::{WireInput, copy_parts};
 use crate::replay::ReplayError;
-use crate::replay::format::{Description, Put, TickWriter};
+use crate::replay::format::{AT_KEYFRAME, Description, Put, TickWriter, write_level_change};
+use crate::replay::levels::remake;
 use crate::replay::state::{Actor, Conditions, Map, State};
 use repnet_netcore::{ActorId, ActorIndex};
 use repnet_reppropagate::{Removal, Source};
@@ -73,6 +74,32 @@ impl Ticks {
         self.state.gone.extend(&view.placed_gone[known..]);
         out.gone(&self.state.gone[known..]);
         Ok(())
+    }
+
+    /// Follows [`write`](Self::write). `when` counts the ticks of its chunk from 1.
+    pub(super) fn write_levels(
+        &mut self,
+        view: &TickView<'_>,
+        is_first: bool,
+        when: u64,
+        out: &mut Vec<u8>,
+    ) {
+        let mut write = |change: &LevelChange| {
+            self.state.levels.apply(change).expect("the authority's changes follow one another");
+            write_level_change(out, when, change);
+        };
+        if !is_first {
+            return view.levels.changes().iter().for_each(write);
+        }
+        for level in view.roster.levels().all() {
+            remake(level, view.levels.gone(level.id).iter().copied()).for_each(|it| write(&it));
+        }
+    }
+
+    pub(super) fn write_levels_of_keyframe(&self, out: &mut Vec<u8>) {
+        let all =
+            self.state.levels.iter().flat_map(|(level, gone)| remake(level, gone.iter().copied()));
+        all.for_each(|change| write_level_change(out, AT_KEYFRAME, &change));
     }
 
     fn write_actors(

@@ -54,7 +54,7 @@ pub(crate) struct Game {
     pub(crate) net: Harness,
     /// The logins that were not accepted by habit, oldest first.
     pub(crate) logins: Vec<LoginRequest>,
-    /// What each map places, by the map's name.
+    /// What each map or level places, by its name.
     pub(crate) maps: BTreeMap<&'static str, Vec<(&'static str, Body)>>,
     machines: Vec<Machine>,
     conditions: NetworkConditions,
@@ -246,6 +246,17 @@ impl Game {
         world.finish_loading();
     }
 
+    /// The same for a level.
+    pub(crate) fn load_level(&mut self, at: impl Into<At>, level: &str) {
+        let placed = self.maps.get(level).cloned().unwrap_or_default();
+        let world = self.world(at);
+        let level = world.level(level).expect("its event has come");
+        for (name, body) in placed {
+            world.place_in(level, name, body).expect("each name is placed once");
+        }
+        world.finish_loading_level(level);
+    }
+
     fn poll(&mut self) {
         for index in 0..self.machines.len() {
             let at = self.machines[index].at;
@@ -261,6 +272,7 @@ impl Game {
                     }
                     Event::LoginRequest(request) => self.logins.push(request),
                     Event::LoadMap(map) if habits.loads => self.load(at, map.name()),
+                    Event::LoadLevel(level) if habits.loads => self.load_level(at, level.name()),
                     _ => {}
                 }
             }

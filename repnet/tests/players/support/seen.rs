@@ -7,6 +7,10 @@ pub(crate) enum Seen {
     Login(String),
     LoginAgain(PlayerId),
     Load(String),
+    LoadLevel(String),
+    UnloadLevel(String),
+    PlayerLoadedLevel(PlayerId, String),
+    PlayerUnloadedLevel(PlayerId, String),
     PlayerJoined(PlayerId),
     PlayerTravelled(PlayerId),
     /// With the count of unconfirmed calls.
@@ -44,6 +48,14 @@ impl Seen {
                 None => Self::Login(request.login().text()?.into()),
             },
             Event::LoadMap(map) => Self::Load(map.name().into()),
+            Event::LoadLevel(level) => Self::LoadLevel(level.name().into()),
+            Event::UnloadLevel(level) => Self::UnloadLevel(level.name().into()),
+            Event::PlayerLoadedLevel(of) => {
+                Self::PlayerLoadedLevel(of.player(), of.level().name().into())
+            }
+            Event::PlayerUnloadedLevel(of) => {
+                Self::PlayerUnloadedLevel(of.player(), of.level().name().into())
+            }
             Event::PlayerJoined(of) if of.after_travel() => Self::PlayerTravelled(of.player()),
             Event::PlayerJoined(of) => Self::PlayerJoined(of.player()),
             Event::PlayerSuspended(of) => {
