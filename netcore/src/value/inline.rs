@@ -2,7 +2,7 @@
 
 use super::ancestors::Ancestors;
 use super::layout::{Kinds, Layout};
-use super::schema::{Node, Pair};
+use super::schema::{Member, Node, Pair, Variant};
 use super::traits::composite_items;
 use super::word::Word;
 use super::{Fit, Format, Reference, Schema, Value};
@@ -54,6 +54,49 @@ impl<T: Value> Value for Option<T> {
     #[inline(always)]
     fn unpack(format: &Format, words: &[u32]) -> Result<Self, DecodeError> {
         Ok(if words[0] == 0 { None } else { Some(T::unpack(format, &words[1..])?) })
+    }
+}
+
+/// Exactly as a derived `enum Result { Ok(T), Err(E) }`.
+impl<T: Value, E: Value> Value for Result<T, E> {
+    const LAYOUT: Layout = Layout::bytes(T::LAYOUT.then(E::LAYOUT).kinds());
+    const KINDS_ON_HEAP: Kinds = T::KINDS_ON_HEAP.or(E::KINDS_ON_HEAP);
+
+    composite_items!();
+
+    #[inline]
+    fn write(&self, format: &Format, out: &mut BitWriter) -> Fit {
+        out.write_bool(self.is_err());
+        match self {
+            Ok(value) => value.write(format, out),
+            Err(error) => error.write(format, out),
+        }
+    }
+
+    #[inline]
+    fn read(format: &Format, input: &mut BitReader<'_>) -> Result<Self, DecodeError> {
+        match input.read_bool()? {
+            false => T::read(format, input).map(Ok),
+            true => E::read(format, input).map(Err),
+        }
+    }
+
+    fn describe(format: &Format, ancestors: &mut Ancestors) -> Schema {
+        ancestors.enter::<Self>("Result", format, |ancestors| {
+            let parts =
+                [("Ok", T::describe(format, ancestors)), ("Err", E::describe(format, ancestors))];
+            let variants =
+                parts.map(|(name, part)| Variant::new(name, vec![Member::new("0", part)]));
+            Node::Enum { name: "Result".into(), variants: variants.into() }
+        })
+    }
+
+    #[inline]
+    fn references(&self, visit: &mut dyn FnMut(Reference)) {
+        match self {
+            Ok(value) => value.references(visit),
+            Err(error) => error.references(visit),
+        }
     }
 }
 
