@@ -92,10 +92,10 @@ impl<'a> Admission<'a> {
         match self.origin {
             Origin::Client { .. } if !is_for_server => Err(ArrivalError::WrongDirection { name }),
             Origin::Server if is_for_server => Err(ArrivalError::WrongDirection { name }),
-            // A notice has a small limit of its own.
             _ if call.declaration().since > self.revision => {
                 Err(ArrivalError::NotInRevision { name, revision: self.revision })
             }
+            // A notice has a small limit of its own.
             _ if bytes > limit_bytes && !matches!(call.role, Role::Notice(_)) => {
                 Err(ArrivalError::TooLarge { name, bytes, limit_bytes })
             }

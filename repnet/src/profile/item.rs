@@ -20,6 +20,12 @@ pub enum Item {
     },
     /// Anything else.
     Overhead(Overhead),
+    /// The answers to the requests of one type: replies, refusals and the word that none will come.
+    #[non_exhaustive]
+    Reply {
+        /// The request's wire name.
+        name: String,
+    },
 }
 
 impl Item {
@@ -33,11 +39,17 @@ impl Item {
         Self::Call { name: name.into() }
     }
 
-    /// `"field"`, `"call"` or `"overhead"`.
+    /// The answers to a type of request, by its wire name.
+    pub fn reply(name: impl Into<String>) -> Self {
+        Self::Reply { name: name.into() }
+    }
+
+    /// `"field"`, `"call"`, `"reply"` or `"overhead"`.
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Field { .. } => "field",
             Self::Call { .. } => "call",
+            Self::Reply { .. } => "reply",
             Self::Overhead(_) => "overhead",
         }
     }
@@ -48,7 +60,7 @@ impl fmt::Display for Item {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Field { component, field } => f.pad(&format!("{component}.{field}")),
-            Self::Call { name } => f.pad(name),
+            Self::Call { name } | Self::Reply { name } => f.pad(name),
             Self::Overhead(overhead) => overhead.fmt(f),
         }
     }

@@ -4,7 +4,7 @@ use crate::wire::{Section, Sections};
 use repnet_netcore::link::LaneId;
 use repnet_netcore::secure::{Labeller, Metered};
 use repnet_rpc::CONTROL_LANE;
-use repnet_rpc::call_number;
+use repnet_rpc::{call_number, is_answer};
 
 pub(super) const HEADERS: usize = 0;
 pub(super) const SESSION: usize = 1;
@@ -12,7 +12,8 @@ pub(super) const SESSION: usize = 1;
 pub(super) const STATE: usize = 2;
 pub(super) const UNKNOWN: usize = 3;
 pub(super) const INPUTS: usize = 4;
-/// Each type of call has a label from here on, in the order of the protocol's table.
+/// Each type of call has two labels from here on, in the order of the protocol's table. The second
+/// is for its answers.
 pub(super) const FIRST_CALL: usize = 5;
 
 pub(crate) const FROM_SERVER: Labeller = Labeller::new(label_message, |payload, metered| {
@@ -28,7 +29,8 @@ fn label_message(lane: LaneId, message: &[u8]) -> usize {
 }
 
 fn label_call(envelope: &[u8]) -> usize {
-    call_number(envelope).map_or(UNKNOWN, |number| FIRST_CALL + number)
+    let label = |number| FIRST_CALL + 2 * number + usize::from(is_answer(envelope));
+    call_number(envelope).map_or(UNKNOWN, label)
 }
 
 fn count_payload(payload: &[u8], mut sections: Sections<'_>, metered: &mut Metered) {

@@ -15,6 +15,7 @@ use repnet_reppropagate::{ComponentId, Sender};
 enum Key {
     Field(ComponentId, usize),
     Call(usize),
+    Reply(usize),
     Overhead(Overhead),
 }
 
@@ -63,7 +64,10 @@ impl Tally {
                 INPUTS => self.add_overhead(Overhead::Inputs, bytes),
                 STATE => {}
                 UNKNOWN => self.add_overhead(Overhead::Unknown, bytes),
-                FIRST_CALL.. => self.add(Key::Call(label - FIRST_CALL), 8 * bytes),
+                FIRST_CALL.. => {
+                    let key = [Key::Call, Key::Reply][(label - FIRST_CALL) % 2];
+                    self.add(key((label - FIRST_CALL) / 2), 8 * bytes)
+                }
             }
         }
     }
@@ -85,6 +89,7 @@ impl Tally {
                 field: registry.fields(component)[field].name().into(),
             },
             Key::Call(number) => Item::Call { name: calls[number].into() },
+            Key::Reply(number) => Item::reply(calls[number]),
             Key::Overhead(overhead) => Item::Overhead(overhead),
         };
         Profile::new(ticks, self.0.into_iter().map(|(key, bits)| (item(key), bits)))
