@@ -214,6 +214,11 @@ impl Relevancy {
         Ok(())
     }
 
+    /// Whether the actor is set to use its owner's relevancy.
+    pub fn uses_owner_relevancy(&self, actor: ActorIndex) -> Option<bool> {
+        self.scene.actor(actor).ok().map(|row| row.flags.contains(Flags::USES_OWNER))
+    }
+
     /// Sets the distance that a viewer must be strictly within. It can be 0 or infinite.
     ///
     /// # Errors
@@ -251,7 +256,12 @@ impl Relevancy {
 
     /// The actor's cull distance.
     pub fn cull_distance(&self, actor: ActorIndex) -> Option<f64> {
-        self.scene.actor(actor).ok().map(|row| row.cull_distance_squared.sqrt())
+        self.cull_distance_squared(actor).map(f64::sqrt)
+    }
+
+    /// The square of the actor's cull distance.
+    pub fn cull_distance_squared(&self, actor: ActorIndex) -> Option<f64> {
+        self.scene.actor(actor).ok().map(|row| row.cull_distance_squared)
     }
 
     /// Hides or shows the actor. A hidden one stays relevant if it has a location and collision.
@@ -263,6 +273,16 @@ impl Relevancy {
         self.scene.actor_mut(actor)?.flags.set(Flags::HIDDEN, hidden);
         self.scene.resolve_basis(actor);
         Ok(())
+    }
+
+    /// Whether the actor is hidden.
+    pub fn is_hidden(&self, actor: ActorIndex) -> Option<bool> {
+        self.scene.actor(actor).ok().map(|row| row.flags.contains(Flags::HIDDEN))
+    }
+
+    /// Whether the actor has collision.
+    pub fn has_collision(&self, actor: ActorIndex) -> Option<bool> {
+        self.scene.actor(actor).ok().map(|row| row.flags.contains(Flags::COLLIDES))
     }
 
     /// Says whether the actor has collision, which matters only while it is hidden.
@@ -926,6 +946,11 @@ impl Relevancy {
         }
         self.scene.actor_mut(actor)?.priority = priority;
         Ok(())
+    }
+
+    /// The priority that was set for the actor, even if its owner's counts.
+    pub fn own_priority(&self, actor: ActorIndex) -> Option<f32> {
+        self.scene.actor(actor).ok().map(|row| row.priority)
     }
 
     /// The priority that counts for the actor: its owner's if it uses its owner's relevancy.

@@ -31,11 +31,28 @@ use std::time::Duration;
 const PATIENCE: Duration = Duration::from_secs(120);
 
 /// One of a [`Harness`]'s clients.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ClientHandle(usize);
 
+/// One of a [`Harness`]'s machines. Use it as the key to what a game keeps outside its world, such
+/// as its physics, of which each machine has its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Machine {
+    /// The server, or the standalone game.
+    Server,
+    /// A client.
+    Client(ClientHandle),
+}
+
+impl From<ClientHandle> for Machine {
+    fn from(client: ClientHandle) -> Self {
+        Self::Client(client)
+    }
+}
+
 #[derive(Debug)]
-struct Machine {
+struct ClientMachine {
     client: Client,
     network: NetworkControl,
     is_frozen: bool,
@@ -49,7 +66,7 @@ pub struct Harness {
     protocol: Protocol,
     server: Server,
     connector: MemConnector,
-    machines: Vec<Machine>,
+    machines: Vec<ClientMachine>,
     conditions: NetworkConditions,
     seed: u64,
     now: Duration,
@@ -126,7 +143,7 @@ impl Harness {
         let network = transport.control();
         let client = client.insecure_seed(seed).connect(transport);
         let client = client.expect("the client's settings should be valid");
-        self.machines.push(Machine { client, network, is_frozen: false });
+        self.machines.push(ClientMachine { client, network, is_frozen: false });
         handle
     }
 
@@ -178,12 +195,34 @@ impl Harness {
     ///
     /// The first that `game` returns. No tick runs then.
     pub fn play<E>(&mut self, mut game: impl FnMut(&mut World) -> Result<(), E>) -> Result<(), E> {
-        game(self.server.world_mut())?;
-        for machine in self.machines.iter_mut().filter(|machine| !machine.is_frozen) {
-            game(machine.client.world_mut())?;
+        self.play_each(|_, world| game(world))
+    }
+
+    /// Like [`play`](Self::play), and tells `game` which machine it is on.
+    ///
+    /// # Errors
+    ///
+    /// The first that `game` returns. No tick runs then.
+    pub fn play_each<E>(
+        &mut self,
+        mut game: impl FnMut(Machine, &mut World) -> Result<(), E>,
+    ) -> Result<(), E> {
+        game(Machine::Server, self.server.world_mut())?;
+        for (number, machine) in
+            self.machines.iter_mut().enumerate().filter(|(_, it)| !it.is_frozen)
+        {
+            game(ClientHandle(number).into(), machine.client.world_mut())?;
         }
         self.tick();
         Ok(())
+    }
+
+    /// The world of any machine.
+    pub fn world(&mut self, machine: impl Into<Machine>) -> &mut World {
+        match machine.into() {
+            Machine::Server => self.server(),
+            Machine::Client(client) => self.client(client),
+        }
     }
 
     /// The server's world.

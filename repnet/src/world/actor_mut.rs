@@ -17,6 +17,10 @@ const SET_UP: &str = "change how a replicated actor is sent";
 #[derive(Default)]
 struct LastSubObject(u32);
 
+/// Updates in a second, as the game set them. Only the server's source knows them otherwise.
+#[derive(Default)]
+pub(super) struct UpdateRate(pub(super) Option<f32>);
+
 /// An actor, to change. Its methods chain:
 ///
 /// ```
@@ -407,6 +411,7 @@ impl ActorMut<'_> {
         let per_tick = per_second.map(|rate| rate / self.world.cx.ticks_per_second as f32);
         if let Some(authority) = self.changer(SET_UP)? {
             authority.journal_mut().set_rate(index, per_tick);
+            self.world.cx.store.columns.edit::<UpdateRate>(index).0 = per_second;
         }
         Ok(self)
     }

@@ -1,9 +1,12 @@
+use super::actor_mut::UpdateRate;
 use super::{Side, World};
 use crate::Error;
-use crate::store::{Lendable, Life, Links, PlayerController, PlayerState, Possession};
+use crate::authority::Audience;
+use crate::store::{Lendable, Life, Links, PlayerController, PlayerState, Possession, Settings};
 use crate::time::Writing;
 use repnet_netcore::value::SubObjectRef;
 use repnet_netcore::{ActorId, ActorIndex, Location, NetMode, PlayerId, Role, Tick};
+use repnet_relevancy::{Group, Relevancy, Scope};
 use repnet_reppropagate::component::{Field, field_of};
 use repnet_reppropagate::{Replicate, SubObjects};
 use std::any::type_name;
@@ -88,6 +91,11 @@ impl<'a> ActorRef<'a> {
         self.possession().pawn
     }
 
+    /// Whether it is a controller: a player's, or one that was [made](crate::ActorMut::make_controller) one.
+    pub fn is_controller(self) -> bool {
+        self.possession().is_controller
+    }
+
     /// The player whose controller, state or pawn it is. Every client can tell.
     pub fn player(self) -> Option<PlayerId> {
         let controller = self.get::<PlayerController>().map(|controller| controller.player);
@@ -122,11 +130,6 @@ impl<'a> ActorRef<'a> {
             Side::Authority(authority) => authority.scene().relevancy().level(self.index),
             Side::Client(replica) => replica.level_of(&self.world.cx.store, self.index),
         }
-    }
-
-    /// On the authority, how near a viewer must be to receive it.
-    pub fn cull_distance(self) -> Option<f64> {
-        self.world.side.authority()?.scene().relevancy().cull_distance(self.index)
     }
 
     /// Whether it exists on other machines too.
@@ -230,8 +233,8 @@ impl<'a> ActorRef<'a> {
     /// `when = Chosen`, in the order of their ids.
     pub fn chosen(self) -> impl Iterator<Item = PlayerId> {
         self.world.side.authority().into_iter().flat_map(move |authority| {
-            let audience = authority.scene().audience(&self.world.cx.store.actors, self.index);
-            let chosen = audience.into_iter().flat_map(|audience| audience.chosen.iter().copied());
+            let chosen =
+                self.audience().into_iter().flat_map(|audience| audience.chosen.iter().copied());
             chosen.filter(|&player| authority.roster().party_of(player).is_ok())
         })
     }
@@ -302,6 +305,97 @@ impl<'a> ActorRef<'a> {
 
     fn has_lapsed(self) -> bool {
         self.world.cx.store.actors.has_lapsed(self.index)
+    }
+}
+
+/// # Settings
+///
+/// What [`ActorMut`](crate::ActorMut) has set, or else the default. Only the authority keeps these,
+/// so a client gets `None` or nothing.
+impl<'a> ActorRef<'a> {
+    /// Who it is relevant to.
+    pub fn scope(self) -> Option<Scope> {
+        self.relevancy()?.scope(self.index)
+    }
+
+    /// Whether it is relevant wherever its owner is.
+    pub fn uses_owner_relevancy(self) -> Option<bool> {
+        self.relevancy()?.uses_owner_relevancy(self.index)
+    }
+
+    /// How near a viewer must be to receive it.
+    pub fn cull_distance(self) -> Option<f64> {
+        self.relevancy()?.cull_distance(self.index)
+    }
+
+    /// The square of its [`cull_distance`](Self::cull_distance).
+    pub fn cull_distance_squared(self) -> Option<f64> {
+        self.relevancy()?.cull_distance_squared(self.index)
+    }
+
+    /// Whether it can be bumped into.
+    pub fn has_collision(self) -> Option<bool> {
+        self.relevancy()?.has_collision(self.index)
+    }
+
+    /// The groups that it is limited to. Empty if it has no limit.
+    pub fn groups(self) -> &'a [Group] {
+        self.relevancy().map_or(&[], |relevancy| relevancy.groups(self.index))
+    }
+
+    /// Its own priority. While it uses its owner's relevancy, the owner's counts instead.
+    pub fn priority(self) -> Option<f32> {
+        self.relevancy()?.own_priority(self.index)
+    }
+
+    /// How often in a second its changes are sent at most. `None` also if that has no limit.
+    pub fn update_rate(self) -> Option<f32> {
+        self.get::<UpdateRate>()?.0
+    }
+
+    /// Whether it was [marked](crate::ActorMut::set_autonomous) as autonomous. A player's controller
+    /// and pawn are so without the mark: see [`remote_role`](Self::remote_role).
+    pub fn is_marked_autonomous(self) -> Option<bool> {
+        self.setting(Settings::MARKED_AUTONOMOUS)
+    }
+
+    /// Whether it stays when its player leaves.
+    pub fn outlives_player(self) -> Option<bool> {
+        self.setting(Settings::OUTLIVES_PLAYER)
+    }
+
+    /// Whether it replicates physics.
+    pub fn replicates_physics(self) -> Option<bool> {
+        self.world.is_authority().then(|| self.audience().is_some_and(|audience| audience.physics))
+    }
+
+    /// Whether its fields marked `when = Custom` are switched on.
+    pub fn custom(self) -> Option<bool> {
+        self.custom_switch(0)
+    }
+
+    /// Whether its fields marked `when = Custom(switch)` are switched on. No switch above 15 is.
+    pub fn custom_switch(self, switch: u8) -> Option<bool> {
+        let switches = self.audience().and_then(|of| of.switches.checked_shr(switch.into()));
+        self.world.is_authority().then(|| switches.is_some_and(|switches| switches & 1 == 1))
+    }
+
+    /// The groups whose players receive its fields marked `when = Group`.
+    pub fn field_groups(self) -> &'a [Group] {
+        self.audience().map_or(&[], |audience| &audience.groups)
+    }
+
+    fn relevancy(self) -> Option<&'a Relevancy> {
+        Some(self.world.side.authority()?.scene().relevancy())
+    }
+
+    fn audience(self) -> Option<&'a Audience> {
+        self.world.side.authority()?.scene().audience(&self.world.cx.store.actors, self.index)
+    }
+
+    fn setting(self, setting: Settings) -> Option<bool> {
+        let settings = self.world.cx.store.actors[self.index].settings;
+        self.world.is_authority().then(|| settings.contains(setting))
     }
 }
 

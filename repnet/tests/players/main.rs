@@ -21,6 +21,7 @@ mod relevancy_rules;
 mod removals;
 mod resume;
 mod roles;
+mod settings;
 mod split_screen;
 mod tokens;
 mod torn_off_actors;
