@@ -11,6 +11,8 @@
 
 mod message;
 mod roster;
+#[cfg(test)]
+mod tests;
 mod wishes;
 
 pub(crate) use message::{LevelNotice, LevelReport};
