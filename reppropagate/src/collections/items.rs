@@ -29,9 +29,9 @@ pub(super) fn undo_own_edits<P: Property<Own> + Default>(
     spec: &Spec,
     edits: &[EntryEdit<'_>],
 ) -> Result<CopyOf, DecodeError> {
-    let Some(table) = edits.first().and_then(|edit| edit.table) else { return Ok(CopyOf::NONE) };
+    let Some(table) = edits.iter().find_map(|edit| edit.table) else { return Ok(CopyOf::NONE) };
     let identity = table.identity();
-    if identity != copy_of {
+    if identity != copy_of && !table.is_replaced {
         *collection = P::default();
         collection.apply_entries::<()>(spec, &table.before(edits), &mut drop)?;
     }

@@ -79,7 +79,10 @@ impl<W, R> Log<W, R> {
     /// Starts a report to `table`. The caller then drains both lists and clears the flags.
     pub(super) fn report(&mut self, whole: bool, table: Option<&mut Mark>) -> Extent {
         if !self.mark.pair(table) || whole {
+            // Being listed is no edit.
+            let copy_of = self.copy_of;
             self.widen(Extent::Everything);
+            self.copy_of = copy_of;
         }
         self.trim();
         let next = if self.mark.is_paired() { Extent::Listed } else { Extent::Everything };

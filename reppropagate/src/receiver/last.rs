@@ -78,6 +78,8 @@ pub(crate) struct EditedTable<'a> {
     pub(super) table: usize,
     /// The actor's row and the component's number.
     pub(super) holder: (ActorIndex, usize),
+    /// The edits start from whatever this end holds, as those of a field's first update do.
+    pub(crate) is_replaced: bool,
     /// What the keys of one sub-object start with, and its edits have lost.
     pub(crate) prefix: &'a [u8],
 }

@@ -177,11 +177,11 @@ impl ComponentUpdate<'_> {
             for listing in self.table_edits() {
                 let (spec, mut edits) =
                     (update.shape.tables[listing.table], update.edits.merged(listing));
-                if self.is_first(spec.field) {
+                let table = self.edited_table(listing.table, self.is_first(spec.field));
+                edits.iter_mut().for_each(|edit| edit.table = Some(table));
+                if table.is_replaced {
                     replace_entries(component, spec.field, &edits, changes)?;
                 } else if !edits.is_empty() {
-                    let table = self.edited_table(listing.table);
-                    edits.iter_mut().for_each(|edit| edit.table = Some(table));
                     component.apply_entries(spec.field, &edits, changes)?;
                 }
             }
@@ -223,11 +223,12 @@ impl ComponentUpdate<'_> {
         self.resets().try_for_each(|field| component.reset_field(field, changes))
     }
 
-    fn edited_table(&self, table: usize) -> EditedTable<'_> {
+    fn edited_table(&self, table: usize, is_replaced: bool) -> EditedTable<'_> {
         EditedTable {
             tables: &self.update.tables[self.part.tables.clone()],
             table: table - self.part.tables.start,
             holder: (self.update.slot.index, self.part.id.row()),
+            is_replaced,
             prefix: &[],
         }
     }

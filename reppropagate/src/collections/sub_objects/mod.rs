@@ -141,9 +141,9 @@ impl<T: Replicate> SubObjects<T> {
         edits: &[EntryEdit<'_>],
         changes: &mut dyn FnMut(Change),
     ) -> Result<(), DecodeError> {
-        let table = edits.first().and_then(|edit| edit.table);
+        let table = edits.iter().find_map(|edit| edit.table);
         let copy_of = table.map_or(CopyOf::NONE, |table| table.identity());
-        if let Some(table) = table.filter(|_| copy_of != self.copy_of) {
+        if let Some(table) = table.filter(|table| copy_of != self.copy_of && !table.is_replaced) {
             self.undo_own_edits(table, edits)?;
         }
         self.copy_of = copy_of;
