@@ -15,6 +15,7 @@ mod reliable_calls;
 mod routing;
 mod statistics;
 mod support;
+mod ties;
 mod unreliable_calls;
 mod validation;
 mod values;

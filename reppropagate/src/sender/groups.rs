@@ -1,7 +1,8 @@
-//! Sorting a connection's tied channels into *groups*: those that ties connect in this tick.
+//! Sorting a connection's tied actors into *groups*: those that ties connect in this tick.
 
 use super::channels::Map;
 use crate::source::LastingId;
+use repnet_netcore::ActorId;
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,19 +14,27 @@ pub(super) enum Turn {
     Waiting,
 }
 
-/// A disjoint-set forest over channels, and the groups that it comes to.
+#[derive(Clone, Copy, Debug)]
+struct Node {
+    actor: ActorId,
+    /// One that has gone from the connection only links others.
+    channel: Option<u32>,
+    parent: u32,
+    group: u32,
+}
+
+/// A disjoint-set forest over actors, and the groups that it comes to.
 #[derive(Debug, Default)]
 pub(super) struct Groups {
-    node_of: Map<u32, u32>,
-    /// Each node's channel and its parent.
-    nodes: Vec<(u32, u32)>,
+    node_of: Map<ActorId, u32>,
+    nodes: Vec<Node>,
+    /// The root of the tie that is being joined.
+    joining: Option<u32>,
     lasting: Map<LastingId, ()>,
-    /// Each node's root and channel, in that order.
-    sorted: Vec<(u32, u32)>,
+    /// Each node's root, channel and place, in that order.
+    sorted: Vec<(u32, Option<u32>, u32)>,
     channels: Vec<u32>,
     groups: Vec<(Range<usize>, Turn)>,
-    /// By node.
-    group_of: Vec<u32>,
 }
 
 impl Groups {
@@ -37,22 +46,28 @@ impl Groups {
         self.groups.clear();
     }
 
-    /// Puts these channels in one group.
-    pub(super) fn join(&mut self, channels: impl Iterator<Item = u32>) {
-        let mut first = None;
-        for channel in channels {
-            let node = *self.node_of.entry(channel).or_insert_with(|| {
-                self.nodes.push((channel, self.nodes.len() as u32));
-                self.nodes.len() as u32 - 1
-            });
-            let root = self.root(node);
-            self.nodes[root as usize].1 = *first.get_or_insert(root);
-        }
+    /// The actors that [join](Self::join) from now on go in one group.
+    pub(super) fn begin_tie(&mut self) {
+        self.joining = None;
     }
 
-    /// The channel that was the `nth` to be joined.
-    pub(super) fn joined(&self, nth: usize) -> Option<u32> {
-        self.nodes.get(nth).map(|&(channel, _)| channel)
+    pub(super) fn join(&mut self, actor: ActorId, channel: Option<u32>) {
+        let node = *self.node_of.entry(actor).or_insert_with(|| {
+            let parent = self.nodes.len() as u32;
+            self.nodes.push(Node { actor, channel, parent, group: 0 });
+            parent
+        });
+        let root = self.root(node);
+        self.nodes[root as usize].parent = *self.joining.get_or_insert(root);
+    }
+
+    pub(super) fn contains(&self, actor: ActorId) -> bool {
+        self.node_of.contains_key(&actor)
+    }
+
+    /// The actor that was the `nth` to join.
+    pub(super) fn joined(&self, nth: usize) -> Option<ActorId> {
+        self.nodes.get(nth).map(|node| node.actor)
     }
 
     /// Whether this lasting tie has not come up yet.
@@ -63,17 +78,17 @@ impl Groups {
     /// Ends the joining. `turn` is asked once for each group.
     pub(super) fn finish(&mut self, mut turn: impl FnMut(&[u32]) -> Turn) {
         self.sorted.clear();
-        for node in 0..self.nodes.len() {
-            let root = self.root(node as u32);
-            self.nodes[node].1 = root;
-            self.sorted.push((root, self.nodes[node].0));
+        for node in 0..self.nodes.len() as u32 {
+            let root = self.root(node);
+            self.sorted.push((root, self.nodes[node as usize].channel, node));
         }
         self.sorted.sort_unstable();
-        self.group_of.resize(self.nodes.len(), 0);
         for group in self.sorted.chunk_by(|a, b| a.0 == b.0) {
             let start = self.channels.len();
-            self.channels.extend(group.iter().map(|&(_, channel)| channel));
-            self.group_of[group[0].0 as usize] = self.groups.len() as u32;
+            for &(_, channel, node) in group {
+                self.channels.extend(channel);
+                self.nodes[node as usize].group = self.groups.len() as u32;
+            }
             self.groups.push((start..self.channels.len(), turn(&self.channels[start..])));
         }
     }
@@ -86,9 +101,8 @@ impl Groups {
         &self.channels
     }
 
-    pub(super) fn find(&self, channel: u32) -> Option<usize> {
-        let root = self.nodes[*self.node_of.get(&channel)? as usize].1;
-        Some(self.group_of[root as usize] as usize)
+    pub(super) fn find(&self, actor: ActorId) -> Option<usize> {
+        Some(self.nodes[*self.node_of.get(&actor)? as usize].group as usize)
     }
 
     /// In ascending order.
@@ -109,11 +123,11 @@ impl Groups {
     }
 
     fn root(&mut self, mut node: u32) -> u32 {
-        while let parent = self.nodes[node as usize].1
+        while let parent = self.nodes[node as usize].parent
             && parent != node
         {
-            let grandparent = self.nodes[parent as usize].1;
-            self.nodes[node as usize].1 = grandparent;
+            let grandparent = self.nodes[parent as usize].parent;
+            self.nodes[node as usize].parent = grandparent;
             node = grandparent;
         }
         node

@@ -244,7 +244,10 @@ impl Sender {
         encoder.follow(source, self.channels.revision);
         encoder.chunks.close();
         let (extra, is_tied) = (encoder.chunk_count(), self.channels.sets[page].tied & bit != 0);
-        let group = self.ties.as_ref().and_then(|ties| ties.groups.find(channel));
+        let id = self.channels.details[channel as usize].id;
+        let group = self.ties.as_ref().and_then(|ties| {
+            ties.groups.find(id).filter(|&at| ties.groups.channels(at).contains(&channel))
+        });
         let mut staging = self.staging(source, encoder);
         if is_tied {
             group.and_then(|group| staging.with_group(group, |mut change| change.stage()));
@@ -437,7 +440,13 @@ impl Sender {
         let channel = self.channels.by_actor.remove(&index.get())?;
         let leaving = Leaving { why, is_held, stamp: self.next_stamp(source) };
         self.is_stirred = true;
-        self.closings.close(source, &mut self.channels, &mut self.transfers, channel, leaving)
+        let member = Member { row: index.get(), id: self.channels.details[channel as usize].id };
+        let Self { channels, closings, transfers, .. } = self;
+        let hold = closings.close(source, channels, transfers, channel, leaving);
+        if source.has_been_tied(member.row) && closings.bond(channel).is_none() {
+            self.ties.get_or_insert_default().skip(leaving.stamp, member);
+        }
+        hold
     }
 
     fn stage_tick(

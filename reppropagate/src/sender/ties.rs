@@ -26,6 +26,11 @@ struct Entry {
     member: Member,
     /// The last tick in which the tie bound this member.
     stamp: Stamp,
+    /// The tie's group at the last staging, if it was open then.
+    group: Option<u32>,
+    /// The member has been on this connection. It links its ties even after it has gone, as a
+    /// pickup does that was dropped and taken before it could be sent.
+    was_here: bool,
 }
 
 /// The rest of a sender.
@@ -39,10 +44,14 @@ pub(super) struct Parts<'a> {
 impl Parts<'_> {
     /// The channel that decides what the client has of an actor: its earliest that is still
     /// closing, or else the one that it is held on.
-    fn front(&self, Member { row, id }: Member) -> Option<u32> {
-        if let Some(closing) = self.closings.earliest(id) {
+    fn front(&self, member: Member) -> Option<u32> {
+        if let Some(closing) = self.closings.earliest(member.id) {
             return (self.closings.bond(closing) != Some(Bond::Parted)).then_some(closing);
         }
+        self.held(member)
+    }
+
+    fn held(&self, Member { row, id }: Member) -> Option<u32> {
         let held = self.channels.by_actor.get(&row).copied();
         held.filter(|&channel| self.channels.details[channel as usize].id == id)
     }
@@ -89,6 +98,8 @@ pub(super) struct Ties {
     was_busy: bool,
     /// The places of the source's fresh ties that concern this connection.
     found: Vec<u32>,
+    /// By group, the tick up to which the client has all its changes.
+    levels: Vec<Stamp>,
     pub(super) groups: Groups,
     /// By the channel that carries each.
     pub(super) bundles: Map<u32, Bundle>,
@@ -111,7 +122,14 @@ impl Ties {
     /// Opens a tie of the changes up to `stamp`.
     pub(super) fn open(&mut self, stamp: Stamp, members: impl Iterator<Item = Member>) {
         self.last_tie += 1;
-        self.open.extend(members.map(|member| Entry { tie: self.last_tie, member, stamp }));
+        let (tie, group, was_here) = (self.last_tie, None, false);
+        self.open.extend(members.map(|member| Entry { tie, member, stamp, group, was_here }));
+    }
+
+    /// Notes that an actor has left before anything of it was sent.
+    pub(super) fn skip(&mut self, stamp: Stamp, member: Member) {
+        self.last_tie += 1;
+        self.open.push(Entry { tie: self.last_tie, member, stamp, group: None, was_here: true });
     }
 
     /// Opens those of the last tick's ties that have a member here, going by the source's list or
@@ -145,6 +163,7 @@ impl Ties {
         self.let_go(parts);
         self.join(parts);
         self.groups.finish(|group| parts.bind(group));
+        self.note_groups();
         parts.closings.take_back_bound(parts.transfers);
         for (&carrier, bundle) in &self.bundles {
             // A member that was withdrawn must be gone by the time that the rest are applied.
@@ -181,12 +200,18 @@ impl Ties {
     }
 
     fn close_delivered(&mut self, parts: &Parts<'_>) {
-        for tie in self.open.chunk_by_mut(|a, b| a.tie == b.tie) {
-            let fronts = tie.iter().filter_map(|entry| parts.front(entry.member));
-            let level = fronts.map(|channel| parts.level(channel)).min().unwrap_or(Stamp::MAX);
-            tie.iter_mut().filter(|entry| entry.stamp <= level).for_each(|entry| entry.stamp = 0);
+        self.levels.clear();
+        self.levels.resize(self.groups.len(), Stamp::MAX);
+        for entry in &self.open {
+            if let Some((group, channel)) = entry.group.zip(parts.front(entry.member)) {
+                let level = &mut self.levels[group as usize];
+                *level = parts.level(channel).min(*level);
+            }
         }
-        self.open.retain(|entry| entry.stamp != 0);
+        let is_open = |entry: &Entry| {
+            entry.group.is_none_or(|group| entry.stamp > self.levels[group as usize])
+        };
+        self.open.retain(is_open);
         self.merged_entries = self.merged_entries.min(self.open.len());
     }
 
@@ -203,37 +228,69 @@ impl Ties {
         self.groups.clear();
     }
 
-    fn join(&mut self, parts: &Parts<'_>) {
-        for tie in self.open.chunk_by(|a, b| a.tie == b.tie) {
-            self.groups.join(tie.iter().filter_map(|entry| parts.front(entry.member)));
+    fn join(&mut self, parts: &mut Parts<'_>) {
+        let (ties, groups) = (&parts.source.ties, &mut self.groups);
+        for tie in self.open.chunk_by_mut(|a, b| a.tie == b.tie) {
+            groups.begin_tie();
+            for Entry { member, was_here, .. } in tie {
+                let front = parts.front(*member);
+                *was_here |= front.is_some() || groups.contains(member.id);
+                if *was_here {
+                    groups.join(member.id, front);
+                }
+                // It waits for an earlier removal, and may be in a lasting tie after that.
+                if let Some(held) = parts.held(*member).filter(|&held| Some(held) != front) {
+                    let (sets, bit) = parts.channels.sets_mut(held);
+                    sets.tied |= bit;
+                }
+            }
         }
-        let stirred = parts.channels.members(|sets| sets.pending & sets.tied & !sets.blocked);
-        stirred.for_each(|channel| self.groups.join([channel].into_iter()));
-        let (ties, mut nth) = (&parts.source.ties, 0);
-        while let Some(channel) = self.groups.joined(nth) {
-            let lasting = ties.lasting_of(parts.channels.details[channel as usize].id);
-            if let Some(tie) = lasting.filter(|&tie| self.groups.is_first_sight(tie)) {
-                self.groups.join(ties.members(tie).iter().filter_map(|&it| parts.front(it)));
+        for channel in parts.channels.members(|sets| sets.pending & sets.tied & !sets.blocked) {
+            groups.begin_tie();
+            groups.join(parts.channels.details[channel as usize].id, Some(channel));
+        }
+        let mut nth = 0;
+        while let Some(actor) = groups.joined(nth) {
+            if let Some(tie) = ties.lasting_of(actor).filter(|&tie| groups.is_first_sight(tie)) {
+                groups.begin_tie();
+                for &member in ties.members(tie) {
+                    let front = parts.front(member);
+                    if front.is_some() || member.id == actor {
+                        groups.join(member.id, front);
+                    }
+                }
             }
             nth += 1;
         }
+    }
+
+    /// Notes each tie's group. One with no member that has been here is dropped.
+    fn note_groups(&mut self) {
+        for tie in self.open.chunk_by_mut(|a, b| a.tie == b.tie) {
+            let here = tie.iter().find(|entry| entry.was_here);
+            let group = here.and_then(|entry| self.groups.find(entry.member.id));
+            tie.iter_mut().for_each(|entry| entry.group = group.map(|group| group as u32));
+        }
+        self.open.retain(|entry| entry.group.is_some());
     }
 
     /// Makes one tie of each group's, so that a client which acknowledges nothing costs no more
     /// with each tie.
     #[cold]
     fn merge(&mut self, parts: &Parts<'_>) {
-        for tie in self.open.chunk_by_mut(|a, b| a.tie == b.tie) {
-            let group = tie.iter().find_map(|entry| self.groups.find(parts.front(entry.member)?));
-            let merged = self.last_tie + 1 + group.unwrap_or(self.groups.len()) as u64;
-            tie.iter_mut().for_each(|entry| entry.tie = merged);
-        }
-        self.last_tie += 1 + self.groups.len() as u64;
+        let first = self.last_tie + 1;
+        self.open.iter_mut().for_each(|it| it.tie = first + u64::from(it.group.unwrap_or(0)));
+        self.last_tie += self.groups.len() as u64;
+        // The next tick's ties cannot name those that are gone.
         self.open.retain(|Entry { member, .. }| {
             parts.source.has(*member) || parts.closings.contains(member.id)
         });
         self.open.sort_unstable_by_key(|entry| (entry.tie, entry.member.id, !entry.stamp));
-        self.open.dedup_by_key(|entry| (entry.tie, entry.member.id));
+        self.open.dedup_by(|later, kept| {
+            let is_same = (later.tie, later.member) == (kept.tie, kept.member);
+            kept.was_here |= is_same && later.was_here;
+            is_same
+        });
         self.merged_entries = self.open.len();
     }
 }

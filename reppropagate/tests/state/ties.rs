@@ -2,7 +2,7 @@
 
 use crate::rig::*;
 use repnet_netcore::{ActorId, ActorIndex};
-use repnet_reppropagate::{MAX_TIED_ACTORS, Vouch, Warning};
+use repnet_reppropagate::{MAX_TIED_ACTORS, Removal, Vouch, Warning};
 
 fn pair() -> (Rig, [ActorId; 2]) {
     let mut rig = Rig::new(1);
@@ -77,4 +77,47 @@ fn a_client_that_acknowledges_nothing_costs_no_more_with_each_tie() {
     rig.peers[0].allowance_bytes = Some(1);
     rig.step();
     assert_eq!([a, b].map(|id| rig.seen(id).x()), [4999, 4999]);
+}
+
+#[test]
+fn a_lasting_tie_that_was_made_at_rest_binds_the_first_change() {
+    let (mut rig, [a, b]) = pair();
+    rig.source.keep_tied(&[row(a), row(b)]);
+    rig.settle();
+    rig.peers[0].allowance_bytes = Some(1);
+    [a, b].into_iter().for_each(|id| rig.write(id).body().x = 1);
+    rig.step();
+    assert_eq!([a, b].map(|id| rig.seen(id).x()), [1, 1]);
+}
+
+#[test]
+fn an_actor_that_comes_and_goes_unsent_still_links_its_ties() {
+    for ticks_alive in 0..3 {
+        let (mut rig, [a, b]) = pair();
+        rig.peers[0].allowance_bytes = Some(0);
+        let pickup = rig.spawn_for_all(Actor::at(0));
+        rig.write(a).body().x = 1;
+        rig.source.tie(&[row(a), row(pickup)]);
+        rig.steps(ticks_alive);
+        rig.write(b).body().x = 1;
+        rig.source.tie(&[row(pickup), row(b)]);
+        rig.end(pickup, Removal::Destroyed, false);
+        rig.steps(ticks_alive);
+        rig.peers[0].allowance_bytes = Some(1);
+        rig.step();
+        assert_eq!([a, b].map(|id| rig.seen(id).x()), [1, 1]);
+    }
+}
+
+#[test]
+fn an_actor_that_the_client_does_not_get_links_no_ties() {
+    let (mut rig, [a, b]) = pair();
+    let bank = rig.spawn(Actor::at(0));
+    for id in [a, b] {
+        rig.write(id).body().x = 1;
+        rig.source.tie(&[row(id), row(bank)]);
+    }
+    rig.peers[0].allowance_bytes = Some(1);
+    rig.step();
+    assert_eq!([a, b].map(|id| rig.seen(id).x()), [1, 0]);
 }
