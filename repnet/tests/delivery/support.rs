@@ -197,6 +197,12 @@ impl Setup {
         self.protocol.build()
     }
 
+    /// Only its network, for a server of another protocol.
+    #[allow(dead_code, reason = "not every test binary has one")]
+    pub(crate) fn network_for(self, server: ServerBuilder) -> Harness {
+        Harness::with_server(server).network(self.conditions, self.seed)
+    }
+
     pub(crate) fn start(self) -> Outcome<(Stage, Guest, Guest)> {
         self.start_with(|server| server)
     }
