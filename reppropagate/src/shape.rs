@@ -143,6 +143,11 @@ impl Shape {
         Self { parts, words, tables, conditions, serial: 0, word_gaps, table_gaps, revision, older }
     }
 
+    /// 0 and each revision that added to it, in ascending order.
+    pub(crate) fn revisions(&self) -> impl Iterator<Item = u32> {
+        self.older.iter().map(|step| step.0).chain([self.revision])
+    }
+
     /// The shape as a connection of this revision is sent it. Its parts, words and tables are the
     /// first of this one's, in the same places.
     pub(crate) fn at_revision(&self, registry: &Registry, revision: u32) -> &Self {

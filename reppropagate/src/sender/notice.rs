@@ -1,6 +1,6 @@
 //! Finding which held actors changed, from the source's list or from our own, whichever is shorter.
 
-use super::channels::{Channels, channel_at, locate};
+use super::channels::{Channels, channel_at};
 use crate::Source;
 use crate::pairs::PAGE;
 use crate::source::{ActorSet, Baseline, Released};
@@ -24,8 +24,15 @@ pub(super) fn notice(channels: &mut Channels, source: &Source, missed: u64) {
         return;
     }
     follow_moving(channels, &source.released, missed > 1);
-    for sets in &mut channels.sets {
-        sets.pending |= if missed > 1 { sets.held } else { sets.awake };
+    match channels.revision {
+        Some(revision) if missed == 1 && source.registry().lacks_any_at(revision) => {
+            notice_older(channels, source, revision)
+        }
+        _ => {
+            for sets in &mut channels.sets {
+                sets.pending |= if missed > 1 { sets.held } else { sets.awake };
+            }
+        }
     }
     if !source.released.conditional.is_empty() {
         notice_conditional(channels, source);
@@ -58,6 +65,18 @@ fn follow_moving(channels: &mut Channels, released: &Released, is_behind: bool) 
     }
 }
 
+/// A change that the connection's revision lacks must not send again what is on its way.
+#[inline(never)]
+fn notice_older(channels: &mut Channels, source: &Source, revision: u32) {
+    for page in 0..channels.sets.len() {
+        let (actors, awake) = (channels.pairs[page].actors(), channels.sets[page].awake);
+        let is_unseen = |&at: &usize| source.first_seen(actors[at]) > revision;
+        let unseen = ones(awake).filter(is_unseen).fold(0, |unseen, at| unseen | 1 << at);
+        channels.sets[page].pending |= awake & !unseen;
+        ones(unseen).for_each(|at| pass_over(channels, source, channel_at(page, at)));
+    }
+}
+
 fn notice_conditional(channels: &mut Channels, source: &Source) {
     let released = &source.released;
     if released.conditional.len() * LOOKUP_COST <= channels.by_actor.len() {
@@ -78,17 +97,23 @@ fn notice_conditional(channels: &mut Channels, source: &Source) {
 
 fn notice_one(channels: &mut Channels, source: &Source, channel: u32) {
     let pair = channels.pair(channel);
-    let (page, _, bit) = locate(channel);
-    let sets = &mut channels.sets[page];
     if source
         .released
         .conditional
         .get(&pair.actor)
         .is_some_and(|&changed| pair.facts.admits(changed))
     {
+        let (sets, bit) = channels.sets_mut(channel);
         sets.pending |= bit;
-    } else if (sets.whole | sets.urgent | sets.in_transfer) & bit == 0
-        && let Baseline::Unchanged = source.baseline_at(channels.revision, pair)
+    } else {
+        pass_over(channels, source, channel);
+    }
+}
+
+/// For an actor whose change of this tick is none of the connection's.
+fn pass_over(channels: &mut Channels, source: &Source, channel: u32) {
+    if !channels.is_in(channel, |sets| sets.whole | sets.urgent | sets.in_transfer)
+        && let Baseline::Unchanged = source.baseline_at(channels.revision, channels.pair(channel))
     {
         channels.keep_up(channel, source.now);
     }

@@ -4,6 +4,7 @@ mod actors;
 mod committed;
 mod config;
 mod extras;
+mod first_seen;
 mod history;
 mod journal;
 mod older;
@@ -106,7 +107,7 @@ impl Source {
             actors: Actors::new(registry),
             history: History::new(config.history_ticks),
             journal: Journal::default(),
-            released: Released::default(),
+            released: Released::new(registry.lacks_any_at(0)),
             ties: Ties::default(),
             warnings: Warnings::new(registry),
             packed: vec![],
@@ -382,6 +383,17 @@ impl Source {
                 older::baseline((&self.actors, &self.history, self.now), row, audience)
             }
         }
+    }
+
+    /// The oldest revision that sees what was released of a moving actor in the last tick.
+    #[inline]
+    pub(crate) fn first_seen(&self, actor: u32) -> u32 {
+        self.released.first_seen.get_or_find(actor, || {
+            older::first_seen(
+                (&self.actors, &self.history, self.now),
+                &self.actors.rows[actor as usize],
+            )
+        })
     }
 
     /// Finds the tick just before the first change after `acked` that `facts` admit.

@@ -92,6 +92,23 @@ pub(super) fn baseline<'a>(
     Baseline::Delta(Step { span, shape_id: row.shape, shape, old, new })
 }
 
+/// The oldest revision that has any of an actor's changes of this tick, or one before that.
+pub(super) fn first_seen(source @ (actors, _, now): (&Actors, &History, Stamp), row: &Row) -> u32 {
+    if row.changed != now || row.has(Row::OVERSIZE) {
+        return 0;
+    }
+    let shape = &actors.shapes[row.shape];
+    let sees = |&revision: &u32| {
+        let audience = OlderAudience { revision, facts: Facts(u32::MAX), acked: now - 1 };
+        !matches!(baseline(source, row, audience), Baseline::Unchanged)
+    };
+    // What has just been taken off the actor is no longer among its shape's revisions.
+    let bridge = actors.extras.get(row.extra).and_then(|extra| extra.bridge.as_ref());
+    let removed =
+        bridge.filter(|bridge| bridge.tick == now).map_or(u32::MAX, |bridge| bridge.since);
+    shape.revisions().find(sees).unwrap_or(u32::MAX).min(removed)
+}
+
 fn differ(shape: &Shape, facts: Facts, old: &[u32], new: &[u32]) -> bool {
     let mut words = shape.words.iter().zip(old.iter().zip(new));
     words.any(|(spec, (old, new))| old != new && facts.admits(spec.condition))

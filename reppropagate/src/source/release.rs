@@ -2,6 +2,7 @@
 //! tick: an actor that changes in every tick is announced once.
 
 use super::actors::Actors;
+use super::first_seen::FirstSeen;
 use super::row::Row;
 use super::ties::{Pace, Ties};
 use crate::Condition;
@@ -27,6 +28,7 @@ pub(crate) struct Released {
     /// Actors with changes to conditional fields alone, and the conditions of those.
     pub(crate) conditional: HashMap<u32, Condition, foldhash::fast::FixedState>,
     is_conditional: BitVec,
+    pub(super) first_seen: FirstSeen,
     /// The actors that need more at the commit than a bit in `moving`, or wait for their turn.
     review: Vec<u32>,
     peak: Peak,
@@ -49,6 +51,10 @@ impl<'a> ActorSet<'a> {
 }
 
 impl Released {
+    pub(super) fn new(has_revisions: bool) -> Self {
+        Self { first_seen: FirstSeen::new(has_revisions), ..Self::default() }
+    }
+
     pub(crate) fn moving(&self) -> ActorSet<'_> {
         ActorSet(self.moving.as_raw_slice())
     }
@@ -73,10 +79,12 @@ impl Released {
             for set in [&mut self.moving, &mut self.was_moving, &mut self.is_conditional] {
                 set.resize(actors.next_multiple_of(WORD_BITS), false);
             }
+            self.first_seen.resize(self.moving.len());
         }
     }
 
     pub(super) fn begin(&mut self) {
+        self.first_seen.begin();
         if self.any_was_moving {
             self.was_moving.as_raw_mut_slice().fill(0);
         }
@@ -145,6 +153,7 @@ impl Released {
                 };
                 let phase = (now as u32).wrapping_mul(pace.rate);
                 if phase.wrapping_add(pace.row.wrapping_mul(PHASE_STEP)) >= pace.rate {
+                    self.first_seen.note_wait(actor);
                     return false;
                 }
             }
@@ -182,6 +191,7 @@ impl Released {
             set.truncate(actors.next_multiple_of(WORD_BITS));
             set.shrink_to_fit();
         }
+        self.first_seen.resize(self.moving.len());
     }
 
     /// Takes the review list, to be [given back](Self::commit) with the actors that still wait.

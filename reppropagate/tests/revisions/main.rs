@@ -191,6 +191,21 @@ fn what_a_revision_lacks_puts_no_bit_on_its_connection() {
 }
 
 #[test]
+fn a_change_that_waited_for_its_turn_is_sent_though_the_last_one_is_lacking() {
+    let mut game = Game::new(&BUILDS[2], 1);
+    game.settle();
+    (0..ACTORS as u32).for_each(|row| game.source.set_update_rate(ActorIndex::new(row), Some(0.1)));
+    for _ in 0..5 {
+        game.stir(None);
+        for _ in 0..12 {
+            game.tick();
+            game.stir(Some(1));
+        }
+        game.settle();
+    }
+}
+
+#[test]
 fn a_kind_that_a_revision_lacks_arrives_as_unknown() {
     let mut game = Game::new(&BUILDS[2], 1);
     game.settle();
