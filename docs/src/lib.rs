@@ -24,6 +24,7 @@ pages! {
     replays = "../replays.md",
     testing = "../testing.md",
     timeline = "../timeline.md",
+    together = "../together.md",
     troubleshooting = "../troubleshooting.md",
     unreal = "../unreal.md",
     wire_session = "../wire/session.md",
