@@ -1,6 +1,7 @@
 //! After the script: the network heals and all converges, then everything goes and no table keeps
 //! a row.
 
+use crate::levels::LEVELS;
 use crate::model::SERVER;
 use crate::run::Run;
 use repnet::__private::TableEntries;
@@ -77,6 +78,7 @@ impl Run {
                 return Err(format!("{} neither plays nor has left", player.id));
             }
         }
+        self.levels_have_converged()?;
         self.machines.iter().try_for_each(|machine| {
             let converged = machine
                 .has_converged(&self.shared)
@@ -87,6 +89,7 @@ impl Run {
 
     /// Destroys what can be destroyed, and hides from each player all but its own controller.
     fn take_everything_away(&mut self) {
+        self.unload_levels(&LEVELS);
         let (world, model) = (self.server.world_mut(), &mut self.shared.model);
         for key in model.present.clone() {
             let actor = &model.actors[key];

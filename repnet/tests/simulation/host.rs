@@ -3,6 +3,7 @@
 use crate::budget::Account;
 use crate::fields::{ABSENT, BODY};
 use crate::game::{CRATE, LIFT, PLACED, Secrets, Target, place};
+use crate::levels::HostLevels;
 use crate::model::{PlainBag, PlainBody, SERVER};
 use crate::references::References;
 use crate::run::{Run, Shared};
@@ -22,6 +23,7 @@ pub(crate) struct Host {
     pub(crate) is_informed: bool,
     pub(crate) loads_at: Option<u64>,
     pub(crate) travels_at: Option<u64>,
+    pub(crate) levels: HostLevels,
     /// The players whose join it has polled in this tick.
     pub(crate) newcomers: Vec<PlayerId>,
     /// Each with the tick at which it is answered.
@@ -45,6 +47,7 @@ impl Run {
             self.check_references();
             self.settle_calls();
             self.finish_loading();
+            self.finish_loading_levels();
             self.answer_logins();
             self.drain();
         }
@@ -127,6 +130,7 @@ impl Run {
             }
         }
         self.find_stranded();
+        self.take_roll_of_levels();
     }
 
     fn find_stranded(&mut self) {
@@ -195,6 +199,10 @@ impl Run {
                 let guest = &mut model.guests[machine];
                 (guest.link, guest.joined_at, guest.joined_map) = (guest.link + 1, tick, model.map);
             }
+            Event::LoadLevel(_)
+            | Event::UnloadLevel(_)
+            | Event::PlayerLoadedLevel(_)
+            | Event::PlayerUnloadedLevel(_) => self.handle_level_event(&event),
             Event::PlayerLeft(left) => self.see_off(&left),
             Event::Spawned(of) if settings.own_events => {
                 assert!(host.announced.insert(of.actor()), "events: {of:?} twice on the server");

@@ -27,6 +27,7 @@ mod fields;
 mod game;
 mod host;
 mod ledger;
+mod levels;
 mod model;
 mod references;
 mod regressions;

@@ -106,6 +106,7 @@ impl Run {
         act(self);
         steer(self.server.world_mut(), &mut self.shared);
         self.mend_viewers();
+        self.take_roll_of_levels();
         self.send();
         self.machines.iter_mut().for_each(|machine| machine.tick(&mut self.shared));
         self.machines.retain(|machine| !machine.has_finished());

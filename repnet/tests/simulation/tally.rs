@@ -18,6 +18,7 @@ outcomes! {
     LoadOvertaken DeafLoad LargeController JoinedOnResuming PlacedAfterItsState
     LeftByQuit LeftByKick LeftByTimeout LeftByInvalidCall LeftByShutdown LeftByMove CannotResume
     Spawned Returned Destroyed OutOfRelevancy TornOff WentStale RemovedUnseen
+    PlayerLoadedLevel LevelUnloaded LevelLoadedAgain LevelOvertaken TornOffWentWithLevel
     TornOffKept TornOffWentWithMap StateCheckedUntold
     ComponentAdded ComponentRemoved FieldChanged ItemChanged SubObjectChanged
     ReferenceResolved ReferenceLost ReferenceOnServer NoLocation

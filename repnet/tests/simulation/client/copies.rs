@@ -93,7 +93,9 @@ impl Machine {
         let is_of_this_map = actor.is_some_and(|actor| actor.placed_in == Some(model.map));
         assert!(is_stale || !goes_stale || !is_of_this_map, "placed: {id} did not go stale");
         let copy = self.game.copies.get_mut(&id).expect("it was just entered");
-        let has_ended = reason != Removal::OutOfRelevancy && (copy.is_here || is_of_this_map);
+        // One that is placed in a level also goes when this client unloads that.
+        let lasts_with_map = is_of_this_map && actor.is_some_and(|actor| !actor.is_furniture);
+        let has_ended = reason != Removal::OutOfRelevancy && (copy.is_here || lasts_with_map);
         (copy.is_here, copy.look, copy.has_news) = (false, None, true);
         if !(goes_stale && is_stale) {
             let life = if has_ended { Life::Ended } else { Life::Open };

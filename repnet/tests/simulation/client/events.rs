@@ -79,6 +79,8 @@ impl Machine {
         let (game, tally) = (&mut self.game, &mut shared.tally);
         match event {
             Event::LoadMap(map) => self.begin_loading(map.name(), shared),
+            Event::LoadLevel(level) => self.level_begins(level, shared),
+            Event::UnloadLevel(level) => self.level_ends(level, shared),
             Event::Joined(of) => {
                 let before = game.seats.insert(of.seat(), (of.player(), false));
                 let expected = of.after_travel().then_some((of.player(), false));

@@ -4,7 +4,8 @@ mod calls;
 mod convergence;
 mod copies;
 mod events;
-mod level;
+mod levels;
+mod map;
 mod order;
 mod state;
 
@@ -17,12 +18,13 @@ use crate::run::Shared;
 use crate::steering::steer;
 use crate::tally::Outcome;
 use copies::Copy;
-use level::Load;
+use levels::Levels;
+use map::Load;
 use order::Order;
 use repnet::__private::TestSettings;
 use repnet::transport::{BadNetwork, Direction, NetworkConditions, NetworkControl, Rebinder};
-use repnet::{ActorId, Client, PlayerId, ResumeSecret, SeatId, World};
-use std::collections::BTreeMap;
+use repnet::{ActorId, Client, LevelId, PlayerId, ResumeSecret, SeatId, World};
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 /// What has befallen a machine, which outlasts a restart.
@@ -34,6 +36,8 @@ pub(crate) struct Record {
     was_cut_off: bool,
     has_removed_seat: bool,
     pub(crate) has_cheated: bool,
+    /// Each load of a level that it has finished.
+    pub(crate) levels: BTreeSet<LevelId>,
 }
 
 /// What one process of the game knows.
@@ -54,6 +58,7 @@ struct Game {
     order: Order,
     load: Option<Load>,
     has_placed: bool,
+    levels: Levels,
     copies: BTreeMap<ActorId, Copy>,
     /// The torn-off actors that it has kept, each with the map that it belongs to.
     torn_off: BTreeMap<ActorId, u32>,
@@ -230,6 +235,7 @@ impl Machine {
         self.game.has_finished &= self.game.is_informed;
         if !self.game.has_finished {
             self.continue_loading(shared);
+            self.continue_loading_levels(shared);
         }
         steer(self.client.world_mut(), shared);
         self.client.send(shared.now).unwrap();
@@ -273,6 +279,9 @@ impl Machine {
     /// Places what has no load, tidies up, and asks to resume.
     fn keep_house(&mut self, shared: &mut Shared) {
         self.place_late(shared);
+        if shared.is_clearing_up {
+            self.unload_all_levels();
+        }
         self.destroy_some_torn_off(shared);
         let is_suspended = self.game.seats.values().any(|&(_, is_suspended)| is_suspended);
         if is_suspended && shared.dice.one_in(8) {

@@ -4,7 +4,7 @@ use super::{History, Key};
 use crate::fields::{self, ABSENT, BAG, BODY, FIELDS, ITEMS, LINKS, SECRETS, Values, digest};
 use crate::game::Secrets;
 use crate::settings::CULL_DISTANCE;
-use repnet::{ActorId, PlayerId, Scope, SubObjectRef};
+use repnet::{ActorId, LevelId, PlayerId, Scope, SubObjectRef};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Debug, Default)]
@@ -36,6 +36,11 @@ pub(crate) struct Actor {
     pub(crate) last_tick: Option<u64>,
     /// The map that it was placed in.
     pub(crate) placed_in: Option<u32>,
+    /// Whether it was placed in a level of that map.
+    pub(crate) is_furniture: bool,
+    /// The level that it is in, and the one that it was torn off in.
+    pub(crate) level: Option<LevelId>,
+    pub(crate) torn_in: Option<LevelId>,
     /// The script leaves these alone, but for travel.
     pub(crate) is_in_crowd: bool,
     /// Whether it is a player's controller or state.

@@ -91,6 +91,7 @@ impl Model {
         self.end_possession(actor);
         let actor = &mut self.actors[actor];
         (actor.torn_on, actor.last_tick) = (Some(self.map), Some(self.tick));
+        actor.torn_in = actor.level;
     }
 
     /// The player's connection still gets the tick in which it departs.

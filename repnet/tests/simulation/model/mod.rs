@@ -1,19 +1,21 @@
 //! What the server holds, and what each machine may know of it, tick by tick.
 //!
-//! The library gives it ids, and says when a player has arrived on a machine. All else is worked out
-//! here, the slow way.
+//! The library gives it ids, and says when a player has arrived on a machine or a client's word about
+//! a level has. All else is worked out here, the slow way.
 
 mod actor;
 mod history;
+mod levels;
 mod links;
 mod relevancy;
 
 pub(crate) use actor::{Actor, PlainBag, PlainBody};
 use history::History;
+use levels::Levels;
 pub(crate) use relevancy::is_in_sight;
 
 use crate::fields::{ABSENT, Facts};
-use repnet::{ActorId, PlayerId, Scope};
+use repnet::{ActorId, LevelId, PlayerId, Scope};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// An actor's place in the model. It is never used again.
@@ -59,6 +61,7 @@ pub(crate) struct Player {
     pub(crate) controller: Key,
     pub(crate) state: Key,
     pub(crate) groups: u8,
+    pub(crate) levels: BTreeSet<LevelId>,
     pub(crate) overrides: BTreeMap<Key, bool>,
     pub(crate) viewers: Vec<Viewer>,
     /// The tick in which it came to its machine.
@@ -99,6 +102,7 @@ pub(crate) struct Model {
     /// The tick that the server is in.
     pub(crate) tick: u64,
     pub(crate) map: u32,
+    pub(crate) levels: Levels,
     pub(crate) linger_ticks: u64,
     /// What the game's own test of relevancy depends on, if it has one.
     pub(crate) fog: Option<u64>,
@@ -213,6 +217,7 @@ impl Model {
         }
         self.present.retain(|&key| !self.actors[key].is_destroyed);
         self.players.retain(|player| !player.is_gone);
+        self.levels.unloaded.clear();
         self.tick += 1;
     }
 }

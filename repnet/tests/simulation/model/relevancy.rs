@@ -120,6 +120,9 @@ impl Model {
         for &key in chain {
             let actor = &self.actors[key];
             let is_under = |root| self.owners(key).any(|above| above == root);
+            if actor.level.is_some_and(|level| !player.levels.contains(&level)) {
+                return Verdict::Shut;
+            }
             if let Some(&is_on) = player.overrides.get(&key) {
                 return if is_on { Verdict::Tied } else { Verdict::Shut };
             }

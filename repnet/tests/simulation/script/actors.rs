@@ -14,7 +14,7 @@ impl Run {
             (self.server.world_mut(), &mut self.shared);
         let ordinary = model.present.iter().map(|&key| &model.actors[key]);
         let ordinary = ordinary.filter(|actor| is_ordinary(actor) && !actor.is_in_crowd);
-        if ordinary.count() >= settings.actors + PLACED.len() {
+        if ordinary.filter(|actor| !actor.is_furniture).count() >= settings.actors + PLACED.len() {
             return None;
         }
         let position = dice.point();
@@ -76,6 +76,7 @@ impl Run {
         trace!("  travels to map {}", model.map + 1);
         world.travel((model.map + 1).to_string(), &kept).unwrap();
         model.destroy(&doomed);
+        model.leave_levels_behind();
         model.map += 1;
         Some(())
     }

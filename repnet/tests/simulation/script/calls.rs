@@ -68,6 +68,13 @@ impl Run {
             _ => Some(Route::Local),
         };
         let result = kind.make(self.server.world_mut(), Address::Actor(id), note.clone());
+        let level = model.actors[key].level.filter(|_| expected == Some(Route::Client));
+        let is_lacking = level.zip(owner).is_some_and(|(it, owner)| !owner.levels.contains(&it));
+        let is_refused = matches!(result, Err(Error::LacksLevel { .. }));
+        assert!(is_refused == is_lacking || expected.is_none(), "levels: a call gave {result:?}");
+        if is_refused {
+            return None;
+        }
         let is_forced_off = owner.is_some_and(|owner| owner.overrides.get(&key) == Some(&false));
         if is_forced_off && matches!(result, Err(Error::Call(CallError::NotRelevant))) {
             return None;
