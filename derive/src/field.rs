@@ -34,6 +34,8 @@ pub(crate) struct Field<'a> {
     serial: usize,
     format: FormatAttributes,
     serde: Option<Span>,
+    /// Whether that is by MessagePack, and not by postcard.
+    is_msgpack: bool,
     codec: Option<Type>,
 }
 
@@ -80,6 +82,7 @@ impl<'a> Field<'a> {
             serial,
             format: FormatAttributes::default(),
             serde: None,
+            is_msgpack: false,
             codec: None,
         };
         let mut about_sending = None;
@@ -123,7 +126,11 @@ impl<'a> Field<'a> {
             _ if self.format.take(setting)? => {}
             "name" => self.wire_name = setting.name()?,
             "skip" => self.skip = setting.flag()?.is_some(),
-            "serde" => self.serde = setting.flag()?,
+            "serde" => {
+                self.serde = Some(setting.span());
+                self.is_msgpack =
+                    setting.has_value() && setting.choice(["msgpack", "postcard"])? == 0;
+            }
             "codec" => self.codec = Some(setting.value("MyCodec")?),
             "since" if holder == Holder::Value => setting.error(
                 "a value, or a call's arguments, is sent whole and cannot gain a part: add a field \
@@ -188,6 +195,9 @@ impl<'a> Field<'a> {
         let name = self.serde_name();
         match (&self.codec, self.serde) {
             (Some(codec), _) => quote!(__support::Coded<#codec>),
+            (_, Some(_)) if self.is_msgpack => {
+                quote!(__support::Coded<__support::MessagePack<#name>>)
+            }
             (_, Some(_)) => quote!(__support::Coded<__support::Serde<#name>>),
             _ => quote!(__support::Own),
         }
@@ -218,7 +228,8 @@ impl<'a> Field<'a> {
         };
         items.extend(self.format.checks(&format, (!self.is_generic(holder)).then_some(layout)));
         if let Some(span) = self.serde {
-            let (name, text) = (self.serde_name(), format!("serde {}", short_name(self.ty)));
+            let format = if self.is_msgpack { "msgpack" } else { "serde" };
+            let (name, text) = (self.serde_name(), format!("{format} {}", short_name(self.ty)));
             let advice = "`#[net(serde)]` needs the `serde` feature of the crate that this macro came from: \
                           turn it on in Cargo.toml";
             items.extend(require(span, quote!(__support::HAS_SERDE), advice));

@@ -30,13 +30,20 @@ pub struct BitWriter {
     len_bits: usize,
     /// The bits of the last, partial byte.
     pending: u64,
+    pub(crate) failure: Option<&'static str>,
     pub(crate) limits: ValueLimits,
 }
 
 impl BitWriter {
     /// An empty stream.
     pub const fn new() -> Self {
-        Self { buffer: Vec::new(), len_bits: 0, pending: 0, limits: ValueLimits::DEFAULT }
+        Self {
+            buffer: Vec::new(),
+            len_bits: 0,
+            pending: 0,
+            failure: None,
+            limits: ValueLimits::DEFAULT,
+        }
     }
 
     /// Appends the lowest `count` bits of `value`, 64 at most.
@@ -144,7 +151,7 @@ impl BitWriter {
     /// Empties the stream.
     #[inline]
     pub fn clear(&mut self) {
-        (self.pending, self.len_bits) = (0, 0);
+        (self.pending, self.len_bits, self.failure) = (0, 0, None);
     }
 
     /// How many bits were written.

@@ -26,6 +26,11 @@ pub trait EntrySink {
     fn failed(&mut self, field: usize) {
         self.clamped(field);
     }
+    /// Like [`failed`](Self::failed), with the cause in words.
+    fn failed_because(&mut self, field: usize, cause: &'static str) {
+        let _ = cause;
+        self.failed(field);
+    }
     /// How deeply a key or a value may nest.
     fn max_nesting(&self) -> u32 {
         DEFAULT_MAX_NESTING
@@ -147,7 +152,7 @@ impl EntryWriter<'_> {
         let key_len = self.out.as_bytes().len();
         let fit = key_fit.and(value(&mut self.out));
         if fit.is_failed() {
-            return self.sink.failed(self.field);
+            return self.sink.failed_because(self.field, self.out.failure());
         }
         if fit.is_clamped() {
             self.sink.clamped(self.field);

@@ -42,11 +42,13 @@ pub enum CallError {
         limit_bytes: usize,
     },
     /// An argument's codec failed, or the arguments nest too deeply.
-    #[error("the arguments of `{name}` cannot be encoded: a codec failed, or they nest too deeply")]
+    #[error("the arguments of `{name}` cannot be encoded: {cause}")]
     #[non_exhaustive]
     Unencodable {
         /// The call.
         name: &'static str,
+        /// Why, in words that may change.
+        cause: &'static str,
     },
     /// The peer has yet to take what was sent before. A later call can succeed.
     #[error("the connection's reliable queue of {limit_bytes} B is full: try again later")]
@@ -74,7 +76,7 @@ pub enum CallError {
 impl CallError {
     /// [`Unencodable`](Self::Unencodable), for a layer that finds this out itself.
     pub fn unencodable(name: &'static str) -> Self {
-        Self::Unencodable { name }
+        Self::Unencodable { name, cause: "a codec does not read what it wrote" }
     }
 
     /// [`QueueFull`](Self::QueueFull), for a layer that keeps count of the queue itself.

@@ -178,7 +178,7 @@ impl CallEncoder {
         let bytes = out.as_bytes().len() - header_bytes;
         self.peak.note(bytes);
         if fit.is_failed() {
-            return Err(CallError::Unencodable { name });
+            return Err(CallError::Unencodable { name, cause: out.failure() });
         }
         if bytes > limit_bytes {
             self.scratch = BitWriter::new().with_max_nesting(self.max_nesting);

@@ -152,6 +152,10 @@ pub trait SerdeName {
 #[derive(Debug)]
 pub struct Serde<N>(PhantomData<N>);
 
+/// The codec of fields marked `#[net(serde = msgpack)]`.
+#[derive(Debug)]
+pub struct MessagePack<N>(PhantomData<N>);
+
 /// Whether [`Serde`] is a codec.
 pub const HAS_SERDE: bool = cfg!(feature = "serde");
 

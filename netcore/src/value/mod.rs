@@ -41,6 +41,8 @@ mod map;
 #[cfg(any(feature = "glam-0-32", feature = "glam-0-33", feature = "mint"))]
 mod maths;
 mod nested;
+#[cfg(feature = "serde")]
+mod postcard_faults;
 mod reference;
 mod sequence;
 #[cfg(feature = "serde")]
@@ -69,7 +71,8 @@ pub use word::Word;
 pub mod __private {
     pub use super::ancestors::Ancestors;
     pub use super::axes::{Axes, Curve};
-    pub use super::codec::{Coded, Encoding, HAS_SERDE, Own, Serde, SerdeName, short_type_name};
+    pub use super::codec::{Coded, Encoding, HAS_SERDE, MessagePack, Own, Serde};
+    pub use super::codec::{SerdeName, short_type_name};
     pub use super::layout::{Kinds, Layout};
     /// The trait without the macro, for a crate that exports it beside a macro of its own.
     pub use super::traits::Value;

@@ -11,6 +11,18 @@ impl BitWriter {
         self
     }
 
+    /// Gives [`Fit::Failed`], and keeps the cause for the error or the warning that follows.
+    #[cold]
+    pub fn fail(&mut self, cause: &'static str) -> Fit {
+        self.failure.get_or_insert(cause);
+        Fit::Failed
+    }
+
+    /// Why a write has [failed](Fit::Failed) since the stream was last cleared, as far as is known.
+    pub fn failure(&self) -> &'static str {
+        self.failure.unwrap_or("a codec failed, or it nests too deeply")
+    }
+
     /// Writes the contents of a box or a collection.
     #[inline(always)]
     pub(super) fn nested(&mut self, write: impl FnOnce(&mut Self) -> Fit) -> Fit {

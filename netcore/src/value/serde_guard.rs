@@ -12,12 +12,31 @@ use std::fmt;
 pub(super) struct Allowance {
     levels: Cell<u32>,
     bytes: Cell<usize>,
+    is_overdrawn: Cell<bool>,
+    last_untyped_visitor: Cell<&'static str>,
 }
 
 impl Allowance {
     pub(super) fn new(encoded_bytes: usize, levels: u32) -> Self {
         let bytes = encoded_bytes.saturating_mul(8 * BYTES_PER_BIT).saturating_add(FREE_BYTES);
-        Self { levels: levels.into(), bytes: bytes.into() }
+        let (is_overdrawn, last_untyped_visitor) = Default::default();
+        Self { levels: levels.into(), bytes: bytes.into(), is_overdrawn, last_untyped_visitor }
+    }
+
+    /// Whether a value was refused for its depth or its size.
+    pub(super) fn is_overdrawn(&self) -> bool {
+        self.is_overdrawn.get()
+    }
+
+    /// The name of the last visitor that left it to the bytes to say what they are, if any did.
+    pub(super) fn last_untyped_visitor(&self) -> &'static str {
+        self.last_untyped_visitor.get()
+    }
+
+    #[cold]
+    fn refuse<E: Error>(&self) -> E {
+        self.is_overdrawn.set(true);
+        E::custom("too deep or too large")
     }
 
     pub(super) fn guard<T>(&self, inner: T) -> Guarded<'_, T> {
@@ -26,7 +45,7 @@ impl Allowance {
 
     fn nested<T, E: Error>(&self, read: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
         let levels = self.levels.get();
-        self.levels.set(levels.checked_sub(1).ok_or_else(|| E::custom("too deep"))?);
+        self.levels.set(levels.checked_sub(1).ok_or_else(|| self.refuse::<E>())?);
         let value = read();
         self.levels.set(levels);
         value
@@ -34,7 +53,7 @@ impl Allowance {
 
     fn spend<T, E: Error>(&self) -> Result<(), E> {
         let left = self.bytes.get().checked_sub(size_of::<T>().max(BYTES_PER_BIT));
-        self.bytes.set(left.ok_or_else(|| E::custom("too large"))?);
+        self.bytes.set(left.ok_or_else(|| self.refuse::<E>())?);
         Ok(())
     }
 }
@@ -69,7 +88,7 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Guarded<'_, D> {
 
     forward_collection!(deserialize_seq deserialize_map);
     forward! {
-        deserialize_any() deserialize_ignored_any() deserialize_identifier() deserialize_bool()
+        deserialize_ignored_any() deserialize_identifier() deserialize_bool()
         deserialize_i8() deserialize_i16() deserialize_i32() deserialize_i64() deserialize_i128()
         deserialize_u8() deserialize_u16() deserialize_u32() deserialize_u64() deserialize_u128()
         deserialize_f32() deserialize_f64() deserialize_char() deserialize_str() deserialize_string()
@@ -80,6 +99,11 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Guarded<'_, D> {
         deserialize_tuple_struct(name: &'static str, len: usize)
         deserialize_struct(name: &'static str, fields: &'static [&'static str])
         deserialize_enum(name: &'static str, variants: &'static [&'static str])
+    }
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
+        self.allowance.last_untyped_visitor.set(std::any::type_name::<V>());
+        self.inner.deserialize_any(self.allowance.guard(visitor))
     }
 
     fn is_human_readable(&self) -> bool {

@@ -192,8 +192,8 @@ fn pass_on(cx: &mut Context, warning: repnet_reppropagate::Warning) {
         Clamped { actor, component, field, .. } => {
             return cx.queue.warn_of_clamp(registry, actor, component, field);
         }
-        Unencodable { actor, component, field, .. } => {
-            Warning::Unencodable { actor, component: registry.name(component).into(), field }
+        Unencodable { actor, component, field, cause, .. } => {
+            Warning::Unencodable { actor, component: registry.name(component).into(), field, cause }
         }
         ActorTooLarge { actor, bytes, limit_bytes, .. } => {
             Warning::ActorTooLarge { actor, bytes, limit_bytes }

@@ -17,9 +17,7 @@ pub enum Warning {
         field: &'static str,
     },
     /// Comes once for each field of a type. Clients keep the value that they had.
-    #[error(
-        "`{component}.{field}` of {actor} was not sent: a codec failed, or it nests too deeply"
-    )]
+    #[error("`{component}.{field}` of {actor} was not sent: {cause}")]
     #[non_exhaustive]
     Unencodable {
         /// The first actor that it happened to.
@@ -28,6 +26,8 @@ pub enum Warning {
         component: String,
         /// The field.
         field: &'static str,
+        /// Why, in words that may change.
+        cause: &'static str,
     },
     /// Comes once for each type of call.
     #[error("an argument of `{call}` is out of its range or NaN, and was clamped")]

@@ -22,7 +22,7 @@ impl InputEncoder {
         self.scratch.clear();
         let fit = input.write(&Format::EXACT, &mut self.scratch);
         if fit.is_failed() {
-            let cause = "a codec failed, or it nests too deeply";
+            let cause = self.scratch.failure();
             return Err(Error::BadInput { input: type_name::<I>(), cause });
         }
         if fit.is_clamped() && !std::mem::replace(&mut self.has_warned, true) {

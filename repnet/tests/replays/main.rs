@@ -11,6 +11,8 @@ mod maps;
 mod recording;
 mod reflection;
 mod script;
+#[cfg(feature = "serde")]
+mod serde_types;
 mod support;
 mod version_1;
 mod zoo;

@@ -162,7 +162,11 @@ impl EntrySink for Sink<'_> {
     }
 
     fn failed(&mut self, field: usize) {
-        self.warnings.unencodable(self.actor.1, self.component, field);
+        self.failed_because(field, "it has no encoding");
+    }
+
+    fn failed_because(&mut self, field: usize, cause: &'static str) {
+        self.warnings.unencodable(self.actor.1, self.component, field, cause);
     }
 
     fn max_nesting(&self) -> u32 {

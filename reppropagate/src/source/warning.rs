@@ -27,6 +27,8 @@ pub enum Warning {
         component: ComponentId,
         /// The field's wire name.
         field: &'static str,
+        /// Why, in words that may change.
+        cause: &'static str,
     },
     /// An actor grew past the limit. Clients keep its last legal state until it shrinks.
     #[non_exhaustive]
@@ -56,10 +58,9 @@ impl fmt::Display for Warning {
                 "`{field}` of {actor} was out of range or NaN, and was clamped: \
                  keep it in range, or widen the range"
             ),
-            Self::Unencodable { actor, field, .. } => write!(
-                f,
-                "`{field}` of {actor} was not sent: mend its codec, or nest it less deeply"
-            ),
+            Self::Unencodable { actor, field, cause, .. } => {
+                write!(f, "`{field}` of {actor} was not sent: {cause}")
+            }
             Self::ActorTooLarge { actor, bytes, limit_bytes } => write!(
                 f,
                 "{actor} takes {bytes} B, over the limit of {limit_bytes} B, so clients keep its \
@@ -103,9 +104,15 @@ impl Warnings {
     }
 
     #[cold]
-    pub(super) fn unencodable(&mut self, actor: ActorId, component: ComponentId, field: usize) {
+    pub(super) fn unencodable(
+        &mut self,
+        actor: ActorId,
+        component: ComponentId,
+        field: usize,
+        cause: &'static str,
+    ) {
         if let Some(field) = self.untold(component, field, true) {
-            self.push(Warning::Unencodable { actor, component, field });
+            self.push(Warning::Unencodable { actor, component, field, cause });
         }
     }
 

@@ -8,6 +8,7 @@ mod hostile_bytes;
 mod lists;
 mod maps;
 mod numbers;
+mod serde_attributes;
 mod sub_objects;
 mod support;
 mod wire_examples;

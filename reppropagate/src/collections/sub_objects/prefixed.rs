@@ -94,6 +94,10 @@ impl EntrySink for Prefixed<'_> {
         self.sink.failed(field + 1);
     }
 
+    fn failed_because(&mut self, field: usize, cause: &'static str) {
+        self.sink.failed_because(field + 1, cause);
+    }
+
     fn max_nesting(&self) -> u32 {
         self.sink.max_nesting()
     }
