@@ -15,6 +15,7 @@ pages! {
     joining = "../joining.md",
     limits = "../limits.md",
     modes = "../modes.md",
+    patches = "../patches.md",
     priority = "../priority.md",
     profiler = "../profiler.md",
     properties = "../properties.md",
