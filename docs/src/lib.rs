@@ -13,6 +13,7 @@ pages! {
     deployment = "../deployment.md",
     inspector = "../inspector.md",
     joining = "../joining.md",
+    levels = "../levels.md",
     limits = "../limits.md",
     modes = "../modes.md",
     patches = "../patches.md",

@@ -102,7 +102,7 @@ function figures(link, now) {
     ["round trip", `${brief(now.roundTripMs)} ms, ${fixed(now.lossPercent, 1)}% lost`],
     ["down, up", `${bytes(now.down)}/s, ${bytes(now.up)}/s`],
     ["budget", budget === null ? dim("no limit") : marked(now.budgetPercent > 95, `${fixed(now.budgetPercent)}% of ${bytes(budget)}/s`)],
-    ["holds", `${counted(link.actors_held, "actor")} in all`],
+    ["holds", `${counted(link.actors_held, "actor")} in all${link.levels > 0 ? `, and ${counted(link.levels, "level")}` : ""}`],
     ["waiting", marked(wait, fixed(link.actors_waiting), wait)],
     ["dropped calls", drops.length > 0 ? marked(true, drops.join(", ")) : dim("none")],
     ["queued", queues.map(([count, what]) => `${bytes(count)} ${what}`).join(", ") || dim("nothing")],

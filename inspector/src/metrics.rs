@@ -73,6 +73,7 @@ impl Metrics {
             ("players", self.players as u64, "Players, local and suspended ones included."),
             ("suspended_players", self.suspended_players as u64, "Players who may yet resume."),
             ("connections", self.connections as u64, "Connections, logged in or not."),
+            ("levels", of.levels as u64, "Levels that the server has loaded or is loading."),
             ("waiting_events", of.events_waiting as u64, "Events that the game has yet to poll."),
             ("sent_bytes_total", of.bytes_sent, "Bytes sent on connections."),
             ("received_bytes_total", of.bytes_received, "Bytes of authentic packets received."),

@@ -85,6 +85,7 @@ pub(crate) struct Connection {
     actors_held: usize,
     actors_waiting: usize,
     longest_wait_ticks: u64,
+    levels: usize,
     dropped_calls: Vec<(&'static str, u64)>,
 }
 
@@ -135,6 +136,7 @@ impl From<ConnectionStats> for Connection {
             actors_held: stats.actors_held,
             actors_waiting: stats.actors_waiting,
             longest_wait_ticks: stats.longest_wait_ticks,
+            levels: stats.levels,
             dropped_calls: drops.filter(|of| of.1 > 0).map(|of| (of.0.name(), of.1)).collect(),
         }
     }

@@ -57,8 +57,9 @@ const PROMISED: [(&str, &str); 3] = [
     ),
     (
         "gauge",
-        "actors players suspended_players connections waiting_events held_actors waiting_actors \
-         longest_wait_ticks longest_reliable_queue_bytes mean_round_trip_seconds slow_players",
+        "actors players suspended_players connections levels waiting_events held_actors \
+         waiting_actors longest_wait_ticks longest_reliable_queue_bytes mean_round_trip_seconds \
+         slow_players",
     ),
 ];
 
