@@ -1,6 +1,6 @@
 //! A client that holds its keys and misbehaves harms only itself.
 
-use crate::faulty::{CONTROL, Control, Faulty, PHRASES, SHARED};
+use crate::faulty::{CONTROL, Control, Faulty, LevelReport, PHRASES, SHARED};
 use crate::support::*;
 use repnet_netcore::link::Disposition;
 use repnet_netcore::secure::Dialer;
@@ -239,4 +239,51 @@ fn a_client_that_keeps_reconnecting_leaves_a_bounded_number_of_players_and_pushe
     }
     assert_eq!(net.server().players().count(), 4 + 1);
     assert!(net.server().player(player).unwrap().is_suspended());
+}
+
+fn want(name: &str) -> Control {
+    Control::Level { map: 1, report: LevelReport::Want { name: name.into(), holding: None } }
+}
+
+#[test]
+fn a_client_that_names_endless_levels_is_cut_off_at_the_limit() {
+    for (name_bytes, cause) in [
+        (256, "the count of a client's levels is 257, over the limit of 256"),
+        (257, "the length of the level's name in bytes is 257, over the limit of 256"),
+    ] {
+        let (mut scene, mut faulty) = Scene::with_faulty_player();
+        (0..2000).for_each(|level| _ = faulty.say(want(&format!("{level:name_bytes$}"))));
+        let ticks = (0..2 * SECOND).flat_map(|_| {
+            faulty.exchange(scene.net.now());
+            scene.tick()
+        });
+        assert_eq!(Vec::from_iter(ticks), [Seen::Left(LeaveReason::Violation(cause.into()))]);
+        assert!(scene.cost_bytes("names endless levels") < 1 << 20);
+    }
+}
+
+#[test]
+fn a_client_that_loads_and_drops_levels_without_end_leaves_nothing_behind() {
+    let (mut scene, mut faulty) = Scene::with_faulty_player();
+    let world = scene.net.server();
+    world.load_level("bunker").unwrap();
+    let bunker = world.level("bunker").unwrap();
+    for door in 0..200 {
+        let door = world.place_in(bunker, &door.to_string(), Pair::default());
+        door.unwrap().set_scope(Scope::Always).unwrap();
+    }
+    world.finish_loading_level(bunker);
+    let say = |faulty: &mut Faulty, report| faulty.say(Control::Level { map: 1, report });
+    for tick in 0..10 * SECOND {
+        let (real, made_up) = (|| String::from("bunker"), || format!("cell {tick}"));
+        say(&mut faulty, LevelReport::Drop { name: real() });
+        faulty.say(want(&real()));
+        say(&mut faulty, LevelReport::Have { name: real() });
+        faulty.say(want(&made_up()));
+        say(&mut faulty, LevelReport::Drop { name: made_up() });
+        faulty.exchange(scene.net.now());
+        assert_eq!(scene.tick(), []);
+    }
+    assert!(scene.net.server().players().any(|player| player.has_level("bunker")));
+    assert!(scene.cost_bytes("loads and drops levels") < 1 << 20);
 }

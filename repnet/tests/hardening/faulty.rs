@@ -54,6 +54,14 @@ pub(crate) enum Control {
     Login { seat: u32, data: Vec<u8>, token: Option<Vec<u8>> },
     Loaded { map: u32 },
     Logout { seat: u32 },
+    Level { map: u32, report: LevelReport },
+}
+
+#[derive(Value)]
+pub(crate) enum LevelReport {
+    Want { name: String, holding: Option<u32> },
+    Have { name: String },
+    Drop { name: String },
 }
 
 impl Control {

@@ -3,6 +3,7 @@
 mod actors;
 mod calls;
 mod crossing;
+mod features;
 mod loading;
 #[cfg(feature = "replay")]
 mod replays;

@@ -194,6 +194,34 @@ fn the_example_of_the_formats_page_reads_as_it_says() {
     }
 }
 
+/// Two empty ticks with these changes of levels.
+fn with_levels(changes: &[u8]) -> Vec<u8> {
+    [by_hand(I32_AS_NUMBERS, &[]), chunk(b'l', (0, 0), changes), chunk(b'T', (0, 2), &[0, 0])]
+        .concat()
+}
+
+#[test]
+fn the_pages_example_of_levels_reads_as_it_says() {
+    assert!(include_str!("../../../docs/replay-format.md").contains("01 04 01 61 02 06 07 02 05"));
+    let mut replay = open(&with_levels(&[1, 4, 1, b'a', 2, 6, 7, 2, 5]));
+    assert!(replay.levels().map(|level| (level.id().get(), level.name())).eq([(1, "a")]));
+    replay.step().unwrap();
+    assert_eq!(replay.levels().count(), 0);
+}
+
+#[test]
+fn changes_of_levels_that_make_no_sense_are_named() {
+    for (changes, cause) in [
+        (&[1, 5][..], "a level that is not there"),
+        (&[1, 4, 0, 2, 4, 0], "a level is loaded twice"),
+        (&[3, 4, 0], "a level changes in no tick of its chunk"),
+        (&[1, 4, 9, b'a'], "a count is larger than its chunk"),
+    ] {
+        let refusal = refusal(&with_levels(changes));
+        assert!(refusal.ends_with(cause), "{refusal}");
+    }
+}
+
 #[test]
 fn a_tick_that_makes_no_sense_leaves_a_playback_that_can_seek() {
     let file = by_hand(I32_AS_NUMBERS, &[&[SPAWN, &[2, 0, 0, 0]].concat(), &[2, 9, 0, 0]]);
