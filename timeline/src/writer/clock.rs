@@ -16,9 +16,10 @@ const MAX_LEAD: Duration = Duration::from_millis(400);
 /// While the delay adjusts, writes are drawn this much slower or faster.
 const SLEW: f64 = 0.08;
 /// In each tick, the worst lateness is forgotten by this much, and by a share of all that is over
-/// two ticks.
-const FORGETTING: f64 = 0.01;
+/// the usual spread.
+const FORGETTING: f64 = 0.002;
 const FORGETTING_SHARE: f64 = 0.02;
+const USUAL_SPREAD_TICKS: f64 = 4.0;
 
 /// What a server makes of the times that one writer gives for one value.
 ///
@@ -106,8 +107,10 @@ impl Playout {
         // An update of tick `now` is meant to follow a value of the tick before.
         let needed = now - 1.0 - (at - interval);
         let excess = self.shortfall - needed;
-        let forgotten = gap * (FORGETTING + FORGETTING_SHARE * (excess - 2.0).max(0.0));
-        let shortfall = needed.max(self.shortfall - forgotten);
+        let forgotten =
+            gap * (FORGETTING + FORGETTING_SHARE * (excess - USUAL_SPREAD_TICKS).max(0.0));
+        // Where one write was later than any before, the next may be later still.
+        let shortfall = (needed + (-excess).clamp(0.0, 1.0)).max(self.shortfall - forgotten);
         let step = shortfall.clamp(-most, most);
         Self { at: at + step, shortfall: shortfall - step, last_gap: interval }
     }
