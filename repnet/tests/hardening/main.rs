@@ -17,6 +17,7 @@ mod large_data;
 mod long_runs;
 mod lost_updates;
 mod lying_inputs;
+mod lying_writes;
 mod presence;
 mod profiler;
 mod protocols;
