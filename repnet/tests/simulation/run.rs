@@ -125,6 +125,7 @@ impl Run {
         .unwrap();
         model.end_tick();
         ledger.dispatch(model);
+        self.check_lasting_ties();
         self.note_links();
         self.check_budgets();
     }

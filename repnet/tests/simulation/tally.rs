@@ -25,7 +25,7 @@ outcomes! {
     StateChecked FieldWithheld Autonomous LingeringUpdated CycleRefused EventsNotPolled
     ReliableCall UnreliableCall LocalCall Message CallWaited CallOnFrozenState CallLostRace
     CallLostWithLink CallRefused QueueFull CallsBeforeParting CallsConfirmed
-    InputHanded InputMissed Corrected PawnUnderFire Churned
+    InputHanded InputMissed Corrected PawnUnderFire Churned TieAwaited Parting
 }
 
 #[derive(Debug, PartialEq)]

@@ -2,6 +2,7 @@
 
 use super::Machine;
 use super::state::Look;
+use super::ties::may_be_parting;
 use crate::game::{Bag, Body, Item, Secrets};
 use crate::run::Shared;
 use crate::tally::{Outcome, Tally};
@@ -28,6 +29,7 @@ pub(super) struct Copy {
     pub(super) is_set_up: bool,
     pub(super) life: Life,
     was_here: bool,
+    pub(super) has_returned: bool,
     /// The tick of its state when it was spawned.
     first_tick: u64,
     pub(super) newest_tick: u64,
@@ -47,6 +49,7 @@ impl Machine {
         assert_eq!(copy.life, Life::Open, "ends: {id} was spawned after its end");
         copy.is_placed &= !std::mem::take(&mut copy.is_returning);
         let has_returned = std::mem::replace(&mut copy.was_here, true);
+        copy.has_returned = has_returned;
         shared.tally.add(if has_returned { Outcome::Returned } else { Outcome::Spawned });
         (copy.has, copy.has_news) = ([None; 3], true);
         let tick = self.check_state(id, shared);
@@ -209,7 +212,13 @@ impl Machine {
         let is_told = self.game.is_told(self.number, model);
         for (&id, copy) in self.game.copies.iter_mut().filter(|(_, of)| of.is_here || of.is_placed)
         {
-            let actor = world.actor(id).unwrap_or_else(|_| panic!("events: {id} went unannounced"));
+            let Ok(actor) = world.actor(id) else {
+                let is_parting =
+                    copy.is_here && may_be_parting(self.number, id, copy.first_tick, model);
+                assert!(is_parting, "events: {id} went unannounced");
+                shared.tally.add(Outcome::Parting);
+                continue;
+            };
             count += 1;
             let tick = actor.state_tick().map(|tick| tick.get());
             let is_set_up = std::mem::take(&mut copy.is_set_up);

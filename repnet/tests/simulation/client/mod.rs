@@ -8,6 +8,7 @@ mod levels;
 mod map;
 mod order;
 mod state;
+mod ties;
 
 pub(crate) use events::{check_reason, describe};
 
@@ -228,6 +229,7 @@ impl Machine {
             self.game.order.check_nothing_came_unjoined();
             self.check_torn_off(shared);
             self.check_copies(shared);
+            self.check_ties(shared);
             self.settle_calls(shared);
             self.keep_house(shared);
         }

@@ -76,7 +76,7 @@ pub(crate) struct Actor {
     /// When each of the three components was last removed.
     pub(crate) removed_at: [u64; 3],
 
-    pub(super) is_edited: bool,
+    pub(crate) is_edited: bool,
     pub(crate) history: History<Values>,
 }
 

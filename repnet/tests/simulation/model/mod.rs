@@ -8,11 +8,13 @@ mod history;
 mod levels;
 mod links;
 mod relevancy;
+mod ties;
 
 pub(crate) use actor::{Actor, PlainBag, PlainBody};
 use history::History;
 use levels::Levels;
 pub(crate) use relevancy::is_in_sight;
+pub(crate) use ties::{Tie, Ties, differs};
 
 use crate::fields::{ABSENT, Facts};
 use repnet::{ActorId, LevelId, PlayerId, Scope};
@@ -111,6 +113,7 @@ pub(crate) struct Model {
     pub(crate) present: Vec<Key>,
     pub(crate) players: Vec<Player>,
     pub(crate) guests: Vec<Guest>,
+    pub(crate) ties: Ties,
     /// The players that a login has been let in as.
     pub(crate) taken_over: BTreeSet<PlayerId>,
     /// By the bits of each id.
@@ -205,6 +208,7 @@ impl Model {
                 self.actors[key].history.record(self.tick, values);
             }
         }
+        self.ties.end_tick(&self.actors, self.tick);
         self.record_standings();
         for &key in &self.present {
             let actor = &mut self.actors[key];

@@ -7,6 +7,7 @@ mod levels;
 mod players;
 mod scenes;
 mod state;
+mod ties;
 
 use crate::dice::Dice;
 use crate::model::{Actor, Key};
@@ -34,6 +35,7 @@ actions! {
     300 step, 100 write_body, 200 write_secret, 80 add_component, 25 remove_component,
     150 edit_list, 80 edit_map, 8 write_large_state, 3 saturate, 80 edit_sub_objects,
     150 call_from_server, 40 message_from_server, 100 call_from_client, 40 message_from_client,
+    60 trade, 40 tie_what_changed, 8 keep_tied, 12 untie,
     30 call_and_withdraw, 4 burst_of_calls,
     30 regroup_player, 25 set_override, 25 set_viewers, 5 shift_fog,
     15 join, 4 split_screen, 2 remove_player, 2 change_host_players, 1 kick, 1 quit,
