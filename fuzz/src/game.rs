@@ -3,6 +3,7 @@
 //! A faulty peer can make any request fail, so errors are passed over.
 
 use crate::faulty::server_key;
+use crate::levels;
 use crate::values::*;
 use repnet::__private::TestSettings;
 use repnet::prelude::*;
@@ -28,6 +29,7 @@ fn limits(settings: u8) -> Limits {
     if settings & settings::IS_CRAMPED != 0 {
         (limits.events, limits.calls_per_second, limits.players) = (8, 20, 2);
         (limits.datagram_bytes, limits.chain) = (400, 4);
+        limits.levels = 2;
     }
     limits
 }
@@ -84,6 +86,7 @@ pub(crate) fn tick_server(server: &mut Server, now: Duration) {
     for (player, pawn) in pawns {
         _ = stir(world, player, pawn);
     }
+    _ = levels::on_server(world);
     server.send(now).unwrap();
 }
 
@@ -110,10 +113,12 @@ pub(crate) fn tick_client(client: &mut Client, now: Duration, round: u8) {
     }
     black_box((world.server_time(), world.render_time(), world.input_tick()));
     _ = act(world, round);
+    _ = levels::on_client(world, round);
     client.send(now).unwrap();
 }
 
 fn handle(world: &mut World, event: Event) -> Result<(), Error> {
+    levels::handle(world, &event)?;
     match event {
         Event::LoginRequest(request) => {
             let first = world.players().next().map(|player| player.id());

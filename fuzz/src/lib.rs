@@ -4,6 +4,7 @@
 
 mod faulty;
 mod game;
+mod levels;
 mod recording;
 mod script;
 mod values;

@@ -49,6 +49,7 @@ fn play(playback: &mut Playback<Cursor<&Vec<u8>>>, steps: usize) {
 
 fn show(world: &mut World) {
     while let Some(event) = world.poll_event() {
+        _ = crate::levels::handle(world, &event);
         if let Event::LoadMap(_) = event {
             _ = world.place("door", Body::default());
             world.finish_loading();
@@ -115,6 +116,11 @@ fn record(settings: u8, ticks: u8) -> Vec<u8> {
             (Some(last), 2) => world.destroy(last).unwrap(),
             (Some(last), 3) => world.tear_off(last).unwrap(),
             (Some(last), 4) => _ = world.actor_mut(last).unwrap().remove::<Bag>(),
+            (_, 1) => {
+                let level = world.level("cellar").expect("the server has loaded it");
+                world.actor_mut(id).unwrap().set_level(level).unwrap();
+                world.destroy(world.placed_id_in(level, "crate")).unwrap();
+            }
             (_, 5) => world.travel("next", &[id]).unwrap(),
             _ => {}
         }
