@@ -8,6 +8,7 @@ mod loans;
 mod post;
 mod scene;
 mod sight;
+mod streaming;
 mod tick_view;
 mod ties;
 mod view_facts;
@@ -33,18 +34,17 @@ use crate::context::{Context, Counterpart};
 use crate::login::PartyId;
 use crate::queue::{Origin, Queued};
 use crate::session::{
-    Arrival, Caller, Join, LevelEffect, LevelNotice, LevelStep, Map, MapNotice, Roster,
-    RosterEffect, Seats, ToClient,
+    Arrival, Caller, Join, LevelStep, Map, MapNotice, Roster, RosterEffect, Seats, ToClient,
 };
 use crate::store::{
-    ColumnId, Events, Home, Life, Linker, LoanKey, PlayerController, PlayerState, Row, Settings,
-    Store, Transition,
+    ColumnId, Events, Home, Life, Linker, LoanKey, PlayerController, PlayerState, Settings, Store,
+    Transition,
 };
 use crate::time::AuthorityTime;
 use crate::workers::Workers;
 use crate::{
-    ComponentEvent, Error, Event, LeaveReason, Level, Login, PlayerJoined, PlayerLevel, Resumed,
-    SeatId, Suspended, Warning,
+    ComponentEvent, Error, Event, LeaveReason, Level, Login, PlayerJoined, Resumed, SeatId,
+    Suspended, Warning,
 };
 use foldhash::HashSet;
 use journal::Journal;
@@ -59,6 +59,7 @@ use repnet_rpc::{CallError, CallSite, CallTable, Outgoing, Rejection, Route, Tar
 use repnet_timeline::Moment;
 use scene::PlayerActors;
 use std::time::Duration;
+use streaming::Streaming;
 
 pub(crate) struct Authority {
     mode: NetMode,
@@ -231,7 +232,7 @@ impl Authority {
             RosterEffect::Depart(player) => cx.queue.push(Queued::Depart(player)),
             RosterEffect::ForgetPlayer(player) => self.scene.remove_player(player),
             RosterEffect::ForgetParty(party) => self.post.forget(party),
-            RosterEffect::Level(effect) => self.carry_out_for_level(cx, effect),
+            RosterEffect::Level(effect) => self.streaming().carry_out(&mut cx.queue, effect),
         }
     }
 
@@ -266,7 +267,7 @@ impl Authority {
         } else if let Some(event) = self.seats.occupy(join, self.roster.map().serial) {
             cx.queue.push_event(event);
         }
-        self.match_levels(cx, player, party);
+        self.streaming().join(&mut cx.queue, player, party);
     }
 
     fn spawn_player(&mut self, cx: &mut Context, player: PlayerId) -> Result<PlayerActors, Error> {
@@ -452,15 +453,10 @@ impl Authority {
     }
 
     fn end_level(&mut self, cx: &mut Context, level: Level) {
-        let relevancy = self.scene.relevancy();
         let is_live = |&actor: &ActorIndex| cx.store.actors[actor].life().is_live();
-        let mut doomed = Vec::from_iter(relevancy.actors_in(level.id).filter(is_live));
-        let mut players = Vec::from_iter(relevancy.players_with(level.id));
+        let mut doomed = Vec::from_iter(self.scene.relevancy().actors_in(level.id).filter(is_live));
         doomed.sort_unstable();
-        players.sort_unstable();
-        for player in players {
-            self.announce_level(cx, player, &level, Event::PlayerUnloadedLevel);
-        }
+        self.streaming().announce_end(&mut cx.queue, &level);
         let first = self.journal.closing().len();
         self.destroy(cx, &doomed);
         if self.levels.unload(level.id, first..self.journal.closing().len()) {
@@ -468,82 +464,10 @@ impl Authority {
         }
     }
 
-    fn carry_out_for_level(&mut self, cx: &mut Context, effect: LevelEffect) {
-        let (party, level, has) = match effect {
-            LevelEffect::Tell(party, LevelNotice::Released { name }) => {
-                return self.post.give_errand(party, LevelErrand::Released(name));
-            }
-            LevelEffect::Tell(party, notice) => {
-                return self.post.tell(party, ToClient::Level(notice));
-            }
-            LevelEffect::Gained(party, level) => {
-                let gone = 0..self.levels.gone(level.id).len();
-                self.post.give_errand(party, LevelErrand::Destroyed(level.id, gone));
-                (party, level, true)
-            }
-            LevelEffect::Lost(party, level) => (party, level, false),
-        };
-        for player in self.roster.members(party).to_vec() {
-            self.set_has_level(cx, player, level.id, has);
-        }
-    }
-
-    /// Gives a player just the levels of the machine that it has joined on.
-    fn match_levels(&mut self, cx: &mut Context, player: PlayerId, party: PartyId) {
-        let before = self.scene.relevancy().levels_of(player).iter().copied();
-        let now = self.roster.levels().held_by(party).map(Level::id);
-        for level in Vec::from_iter(before.chain(now)) {
-            self.set_has_level(cx, player, level, self.roster.levels().has(party, level));
-        }
-    }
-
-    fn set_has_level(&mut self, cx: &mut Context, player: PlayerId, level: LevelId, has: bool) {
-        let relevancy = self.scene.relevancy_mut();
-        if relevancy.levels_of(player).binary_search(&level).is_ok() == has {
-            return;
-        }
-        relevancy.set_has_level(player, level, has).expect("a party's players are in relevancy");
-        // The game has heard already of one that the authority has unloaded.
-        if let Some(level) = self.roster.levels().get(level) {
-            let event = if has { Event::PlayerLoadedLevel } else { Event::PlayerUnloadedLevel };
-            self.announce_level(cx, player, level, event);
-        }
-    }
-
-    fn announce_level(
-        &self,
-        cx: &mut Context,
-        player: PlayerId,
-        level: &Level,
-        event: fn(PlayerLevel) -> Event,
-    ) {
-        if self.roster.playing(player).is_ok() {
-            cx.queue.push_event(event(PlayerLevel { player, level: level.clone() }));
-        }
-    }
-
-    /// Has the clients with a level told what they cannot see from an actor's removal.
-    fn close_in_level(&mut self, level: LevelId, row: &Row, reason: Removal) {
-        if self.roster.levels().get(level).is_none() {
-            return;
-        }
-        let errand = match (row.home, reason) {
-            (Home::Placed, _) => self.levels.note_gone(level, row.id),
-            (_, Removal::TornOff) => self.levels.note_torn_off(level, row.id),
-            _ => return,
-        };
-        let holders = self.roster.levels().holders(level);
-        holders.for_each(|party| self.post.give_errand(party, errand.clone()));
-    }
-
-    /// Takes the levels that were unloaded in this tick from the players that had them.
-    fn forget_levels(&mut self) {
-        let relevancy = self.scene.relevancy_mut();
-        for level in self.levels.end_tick() {
-            for player in Vec::from_iter(relevancy.players_with(level)) {
-                relevancy.set_has_level(player, level, false).expect("it has just named them");
-            }
-        }
+    #[inline]
+    fn streaming(&mut self) -> Streaming<'_> {
+        let Self { levels, roster, scene, post, .. } = self;
+        Streaming { levels, roster, relevancy: scene.relevancy_mut(), post }
     }
 
     // Actors' lives.
@@ -623,7 +547,7 @@ impl Authority {
     fn close(&mut self, store: &Store, actor: ActorIndex, reason: Removal) {
         self.journal.close(actor, reason);
         if let Some(level) = self.scene.relevancy().level(actor) {
-            self.close_in_level(level, &store.actors[actor], reason);
+            self.streaming().close(level, &store.actors[actor], reason);
         } else if store.actors[actor].home == Home::Placed {
             self.placed_gone.insert(store.actors[actor].id);
         }
@@ -1079,7 +1003,7 @@ impl Authority {
                 cx.queue.free_after_events(&mut cx.store, actor);
             }
         });
-        self.forget_levels();
+        self.streaming().end_tick();
         cx.tick = cx.tick + 1;
     }
 }

@@ -321,6 +321,23 @@ fn names_and_counts_of_levels_are_limited() -> Outcome {
 }
 
 #[test]
+fn a_level_that_a_client_has_unloaded_by_itself_leaves_room_for_another_ask() -> Outcome {
+    let one = || limits(|limits| limits.levels = 1);
+    let mut game = Game::new(server().limits(one()));
+    let ann = game.join_as(client("ann").limits(one()))?;
+    for name in ["a", "b", "c", "d"] {
+        game.server().load_level(name)?;
+        game.server().ask_to_load_level(ann.player, name)?;
+        let refusal = game.server().ask_to_load_level(ann.player, "e");
+        assert!(matches!(refusal, Err(Error::OverLimit { limit: 1, .. })));
+        game.expect(ann, &[loads(name)]);
+        game.world(ann).unload_level(name);
+        game.expect(ann, &[unloads(name)]);
+    }
+    Ok(())
+}
+
+#[test]
 fn levels_that_come_and_go_leave_nothing_behind() -> Outcome {
     outside(|game, ann, _| {
         let entries = |game: &mut Game| {

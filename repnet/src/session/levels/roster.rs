@@ -43,6 +43,8 @@ struct Ask {
     name: Arc<str>,
     number: u64,
     is_wanted: bool,
+    /// Whether it takes up one of the party's levels: it is wanted, and has not been dropped since.
+    holds_room: bool,
 }
 
 #[derive(Debug, Default)]
@@ -178,19 +180,24 @@ impl LevelRoster {
     ) -> Result<(), Error> {
         check_name(name)?;
         let asks = &mut self.parties.entry(party).or_default().asks;
-        let others = asks.iter().filter(|ask| ask.is_wanted && *ask.name != *name).count();
+        let others = asks.iter().filter(|ask| ask.holds_room && *ask.name != *name).count();
         if is_wanted {
             Error::unless_within("the count of a client's levels", others + 1, limit)?;
         }
         asks.retain(|ask| *ask.name != *name);
-        // Levels with made-up names come and go without end, so the oldest ask to unload is forgotten.
+        // Levels with made-up names come and go without end, so the oldest spent ask is forgotten.
         if asks.len() >= limit.saturating_mul(2)
-            && let Some(oldest) = asks.iter().position(|ask| !ask.is_wanted)
+            && let Some(oldest) = asks.iter().position(|ask| !ask.holds_room)
         {
             asks.remove(oldest);
         }
         self.last_ask += 1;
-        asks.push(Ask { name: name.into(), number: self.last_ask, is_wanted });
+        asks.push(Ask {
+            name: name.into(),
+            number: self.last_ask,
+            is_wanted,
+            holds_room: is_wanted,
+        });
         Ok(())
     }
 
@@ -200,7 +207,7 @@ impl LevelRoster {
     pub(in crate::session) fn send_asks(&mut self, id: PartyId) {
         let Some(party) = self.parties.get_mut(&id) else { return };
         let unsent = party.asks.partition_point(|ask| ask.number <= party.last_sent);
-        for &Ask { ref name, number, is_wanted } in &party.asks[unsent..] {
+        for &Ask { ref name, number, is_wanted, .. } in &party.asks[unsent..] {
             party.last_sent = number;
             let notice = LevelNotice::Ask { name: name.to_string(), number, is_wanted };
             self.effects.push_back(LevelEffect::Tell(id, notice));
@@ -217,7 +224,7 @@ impl LevelRoster {
     /// A player has moved to another machine, which is asked to load what its last one was.
     pub(in crate::session) fn follow(&mut self, from: PartyId, to: PartyId, limit: usize) {
         let asks = self.parties.get(&from).filter(|_| !to.is_local()).map(|it| it.asks.clone());
-        for ask in asks.into_iter().flatten().filter(|ask| ask.is_wanted) {
+        for ask in asks.into_iter().flatten().filter(|ask| ask.holds_room) {
             if let Err(error) = self.ask(to, (&ask.name, true), limit) {
                 tracing::warn!(%error, level = &*ask.name, "a level cannot follow its player");
             }
@@ -262,6 +269,8 @@ impl LevelRoster {
             }
             (LevelReport::Drop { .. }, Some(interest), level) => {
                 self.release(party, name);
+                let asks = self.parties.entry(party).or_default().asks.iter_mut();
+                asks.filter(|ask| *ask.name == **name).for_each(|ask| ask.holds_room = false);
                 let held = level.filter(|_| interest == Interest::Has);
                 self.effects.extend(held.map(|level| LevelEffect::Lost(party, level)));
             }
