@@ -15,7 +15,11 @@ pub(crate) const ITEMS: usize = 7;
 pub(crate) const BODY: Range<usize> = 8..12;
 pub(crate) const BAG: Range<usize> = 12..17;
 pub(crate) const SECRETS: Range<usize> = 17..17 + Secrets::COUNT;
-pub(crate) const COMPONENTS: [Range<usize>; 3] = [BODY, BAG, SECRETS];
+pub(crate) const GEAR: Range<usize> = SECRETS.end..SECRETS.end + 4;
+pub(crate) const AURA: Range<usize> = GEAR.end..GEAR.end + 2;
+pub(crate) const COMPONENTS: [Range<usize>; 5] = [BODY, BAG, SECRETS, GEAR, AURA];
+/// The fields that have their defaults while they are withheld.
+pub(crate) const RESET: [&str; 2] = ["shut", "seals"];
 /// The fields that are references, by the names that their events give.
 pub(crate) const REFERENCES: [(&str, usize); 6] = [
     ("owner", 0),
@@ -37,11 +41,13 @@ pub(crate) struct Facts {
     pub(crate) group: bool,
     pub(crate) viewed: bool,
     pub(crate) initial: bool,
+    pub(crate) chosen: bool,
+    pub(crate) revision: u32,
 }
 
 type Condition = fn(Facts) -> bool;
 
-pub(crate) const FIELDS: [(&str, Condition); SECRETS.end] = [
+pub(crate) const FIELDS: [(&str, Condition); AURA.end] = [
     ("its owner", |_| true),
     ("its instigator", |_| true),
     ("its parent", |_| true),
@@ -76,6 +82,14 @@ pub(crate) const FIELDS: [(&str, Condition); SECRETS.end] = [
     ("replay_or_owner", |is| is.owner),
     ("skip_replay", |_| true),
     ("never", |_| false),
+    ("chosen", |is| is.chosen),
+    ("shut", |is| is.chosen || is.switch),
+    ("weight", |is| is.revision >= 2),
+    ("size", |_| true),
+    ("marks", |is| is.revision >= 3),
+    ("seals", |is| is.revision >= 2 && is.custom),
+    ("hue", |is| is.revision >= 3),
+    ("glow", |is| is.revision >= 2),
 ];
 
 pub(crate) fn digest<T: Into<u64>>(items: impl IntoIterator<Item = T>) -> u64 {
@@ -130,5 +144,6 @@ pub(crate) fn read(actor: ActorRef<'_>) -> Values {
     if let Some(secrets) = actor.get::<Secrets>() {
         values[SECRETS].copy_from_slice(&secrets.values().map(u64::from));
     }
+    crate::patches::read(actor, &mut values);
     values
 }

@@ -1,5 +1,6 @@
 //! The components and calls that the simulated game is made of.
 
+use crate::patches::with_patches;
 use crate::steering::{Odometer, Push};
 use repnet::prelude::*;
 use repnet::{ActorMut, ProtocolBuilder};
@@ -16,10 +17,10 @@ pub(crate) struct Body {
 }
 
 macro_rules! secrets {
-    ($($field:ident: $condition:expr,)*) => {
+    ($($(#[$mark:meta])? $field:ident: $condition:expr,)*) => {
         /// One field for each condition.
         #[derive(Replicate, Default)]
-        pub(crate) struct Secrets { $(#[net(when = $condition)] $field: u16,)* }
+        pub(crate) struct Secrets { $(#[net(when = $condition)] $(#[$mark])? $field: u16,)* }
 
         impl Secrets {
             pub(crate) const COUNT: usize = [$(stringify!($field)),*].len();
@@ -53,6 +54,8 @@ secrets! {
     replay_or_owner: ReplayOrOwner,
     skip_replay: SkipReplay,
     never: Never,
+    chosen: Chosen,
+    #[net(reset)] shut: Chosen | Custom(3),
 }
 
 #[derive(Replicate, Default)]
@@ -104,10 +107,10 @@ pub(crate) enum Address<'a> {
 }
 
 macro_rules! calls {
-    ($($name:ident: $target:ident, $lane:ident, ($($declared:tt)*);)*) => {
+    ($($name:ident: $target:ident, $lane:ident, ($($declared:tt)*) $(since $since:literal)?;)*) => {
         $(
             #[derive(Rpc)]
-            #[rpc($($declared)*, validate = $name::is_valid)]
+            #[rpc($($declared)*, $(since = $since,)? validate = $name::is_valid)]
             struct $name(Note);
 
             impl $name {
@@ -122,7 +125,14 @@ macro_rules! calls {
         pub(crate) enum Kind { $($name),* }
 
         impl Kind {
-            pub(crate) const ALL: &[Self] = &[$(Self::$name),*];
+            /// Those of a seed whose server has this revision, if any.
+            pub(crate) fn all(revision: Option<u32>) -> impl Iterator<Item = &'static Self> + Clone {
+                [$(Self::$name),*].iter().filter(move |kind| kind.since() == 0 || revision.is_some())
+            }
+
+            pub(crate) fn since(self) -> u32 {
+                match self { $(Self::$name => $name::DECLARATION.since),* }
+            }
 
             pub(crate) fn target(self) -> Target {
                 match self { $(Self::$name => Target::$target),* }
@@ -147,9 +157,11 @@ macro_rules! calls {
             }
         }
 
-        fn types() -> ProtocolBuilder {
+        fn types(is_patched: bool) -> ProtocolBuilder {
             let state = Protocol::builder("simulation").component::<Body>().component::<Secrets>();
-            state.component::<Bag>().sub_object::<Item>()$(.rpc::<$name>())*
+            let mut types = state.component::<Bag>().sub_object::<Item>();
+            $(if is_patched || Kind::$name.since() == 0 { types = types.rpc::<$name>(); })*
+            if is_patched { with_patches(types) } else { types }
         }
     };
 }
@@ -167,6 +179,9 @@ calls! {
     Whisper: Multicast, Shared, (multicast, reliable, skip_lingering);
     Handover: Multicast, Shared, (multicast, reliable, wait);
     Replay: Multicast, Bulk, (multicast, reliable, lane = "bulk");
+    Dash: Server, Shared, (server, reliable, on_invalid = reject) since 2;
+    Advice: Client, Shared, (client, reliable) since 3;
+    Flare: Multicast, Shared, (multicast, reliable) since 2;
 }
 
 macro_rules! effects {
@@ -178,16 +193,20 @@ macro_rules! effects {
             &[$(|actor| _ = actor.insert($name::default()).unwrap()),*];
 
         fn types_with_effects() -> ProtocolBuilder {
-            types()$(.component::<$name>())*
+            types(false)$(.component::<$name>())*
         }
     };
 }
 
 effects!(Burn Chill Curse Daze Fear Haste Hex Mark Poison Rage Root Shield Sleep Slow Stun Ward);
 
-pub(crate) static PROTOCOL: LazyLock<Protocol> = LazyLock::new(|| types().build().unwrap());
+pub(crate) static PROTOCOL: LazyLock<Protocol> = LazyLock::new(|| types(false).build().unwrap());
 pub(crate) static PROTOCOL_WITH_INPUTS: LazyLock<Protocol> =
-    LazyLock::new(|| types().component::<Odometer>().input::<Push>().build().unwrap());
+    LazyLock::new(|| types(false).component::<Odometer>().input::<Push>().build().unwrap());
+pub(crate) static PATCHED_PROTOCOL: LazyLock<Protocol> =
+    LazyLock::new(|| types(true).build().unwrap());
+pub(crate) static PATCHED_PROTOCOL_WITH_INPUTS: LazyLock<Protocol> =
+    LazyLock::new(|| types(true).component::<Odometer>().input::<Push>().build().unwrap());
 pub(crate) static PROTOCOL_WITH_EFFECTS: LazyLock<Protocol> =
     LazyLock::new(|| types_with_effects().build().unwrap());
 

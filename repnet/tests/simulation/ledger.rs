@@ -118,6 +118,7 @@ impl Ledger {
                 let is_settled = guest.joined_map == model.map
                     && model.players_on(machine).any(|player| player.is_playing());
                 let is_owed = match (to, presence) {
+                    _ if model.spoken_by(machine) < kind.since() => continue,
                     (Some(_), Some(Presence::Out)) => {
                         actor
                             .is_some_and(|actor| model.standing(machine, actor, tick - 1).is_held())

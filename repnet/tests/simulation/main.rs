@@ -29,6 +29,7 @@ mod host;
 mod ledger;
 mod levels;
 mod model;
+mod patches;
 mod references;
 mod regressions;
 mod run;

@@ -70,6 +70,7 @@ impl Run {
         let mut model = Model::default();
         model.tick = server.world().tick().get();
         model.linger_ticks = settings.linger_ticks;
+        model.revision = settings.revision;
         model.fog = settings.tests_sight.then_some(0);
         model.guests.push(Guest::default());
         let mut tally = Tally::default();
@@ -132,7 +133,7 @@ impl Run {
 }
 
 fn build_server(settings: &Settings, transport: BadNetwork<MemTransport>, seed: u64) -> Server {
-    let mut server = Server::builder(settings.protocol())
+    let mut server = Server::builder(&settings.protocol(settings.revision))
         .listen(transport)
         .insecure_seed(seed)
         .ticks_per_second(TICKS_PER_SECOND)

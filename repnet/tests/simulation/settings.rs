@@ -1,6 +1,7 @@
 //! What a seed picks before the first tick.
 
 use crate::dice::Dice;
+use crate::game::{PATCHED_PROTOCOL, PATCHED_PROTOCOL_WITH_INPUTS};
 use crate::game::{PROTOCOL, PROTOCOL_WITH_EFFECTS, PROTOCOL_WITH_INPUTS};
 use repnet::transport::NetworkConditions;
 use repnet::{Limits, Protocol};
@@ -38,6 +39,8 @@ pub(crate) struct Settings {
     /// Whether links only delay, so that nothing may time out unless the script cuts it.
     pub(crate) is_calm: bool,
     pub(crate) has_inputs: bool,
+    /// The server's, if the machines are of different revisions.
+    pub(crate) revision: Option<u32>,
     /// Whether the game travels often, and makes much of each join.
     pub(crate) is_restless: bool,
     /// How many actors are there from the start, and march in step once clients have joined.
@@ -77,6 +80,8 @@ impl Settings {
             server_full: if is_calm { 0.0 } else { dice.of([0.0, 0.0, 0.2]) },
             is_calm,
             has_inputs: dice.one_in(2),
+            revision: [None, Some(3), None, Some(2), None, None, Some(3)][seed as usize % 7]
+                .filter(|_| seed % 30 != 11),
             is_restless: dice.one_in(2),
             crowd: 0,
             threads: 1,
@@ -137,11 +142,14 @@ impl Settings {
         self.own_events && self.limits.events == Limits::default().events
     }
 
-    pub(crate) fn protocol(&self) -> &'static Protocol {
-        match (self.has_inputs, self.ends_in_churn) {
-            (true, _) => &PROTOCOL_WITH_INPUTS,
-            (_, true) => &PROTOCOL_WITH_EFFECTS,
-            _ => &PROTOCOL,
+    /// That of a machine whose build has this revision.
+    pub(crate) fn protocol(&self, revision: Option<u32>) -> Protocol {
+        match (revision, self.has_inputs, self.ends_in_churn) {
+            (Some(own), true, _) => PATCHED_PROTOCOL_WITH_INPUTS.at_revision(own).unwrap(),
+            (Some(own), ..) => PATCHED_PROTOCOL.at_revision(own).unwrap(),
+            (_, true, _) => PROTOCOL_WITH_INPUTS.clone(),
+            (_, _, true) => PROTOCOL_WITH_EFFECTS.clone(),
+            _ => PROTOCOL.clone(),
         }
     }
 

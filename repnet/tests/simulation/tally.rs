@@ -25,6 +25,7 @@ outcomes! {
     StateChecked FieldWithheld Autonomous LingeringUpdated CycleRefused EventsNotPolled
     ReliableCall UnreliableCall LocalCall Message CallWaited CallOnFrozenState CallLostRace
     CallLostWithLink CallRefused QueueFull CallsBeforeParting CallsConfirmed
+    Chosen UnknownKind CallLacked
     InputHanded InputMissed Corrected PawnUnderFire Churned TieAwaited Parting
 }
 

@@ -17,7 +17,8 @@ impl Machine {
             return None;
         }
         let is_any = is_on_actor && dice.one_in(6);
-        let kinds = Kind::ALL.iter().filter(|kind| is_any || kind.target() == Target::Server);
+        let kinds =
+            Kind::all(model.revision).filter(|kind| is_any || kind.target() == Target::Server);
         let kind = *dice.pick(kinds)?;
         let copies = self.game.copies.iter().filter(|(_, copy)| copy.is_here);
         let copies = copies.filter_map(|(&id, _)| {
@@ -41,8 +42,13 @@ impl Machine {
         };
         let mut playing = self.game.seats.iter().filter(|(_, (_, is_suspended))| !is_suspended);
         let may_have_left = !self.game.is_told(self.number, model) && !playing.any(stays);
+        let is_spoken = kind.since() <= model.spoken_by(self.number);
         let to = match kind.make(self.client.world_mut(), on, note.clone()) {
-            Ok(Route::Server) if is_for_server && is_owner && is_playing => SERVER,
+            Ok(Route::Server) if is_for_server && is_owner && is_playing && is_spoken => SERVER,
+            Err(Error::Call(CallError::NotInRevision { .. })) if is_for_server && !is_spoken => {
+                tally.add(Outcome::CallLacked);
+                return None;
+            }
             Ok(Route::Local) if !is_for_server => self.number,
             Err(Error::Call(CallError::NotOwner)) if !is_owner => return refused(shared),
             Err(Error::NotJoined) if !is_playing || may_have_left => return refused(shared),

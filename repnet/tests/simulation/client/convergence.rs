@@ -100,5 +100,11 @@ fn most_rows(actor: ActorRef<'_>, settings: &Settings) -> usize {
     let references = REFERENCES.iter().filter(|&&(_, at)| ![0, ABSENT].contains(&values[at]));
     let received = if actor.is_stale() { 0 } else { ROWS_WHILE_RECEIVED };
     let inputs = if settings.has_inputs { ROWS_FOR_INPUTS } else { 0 };
-    ROWS_PER_ACTOR + components + ROWS_PER_REFERENCE * references.count() + received + inputs
+    let marker = usize::from(actor.is::<repnet::UnknownKind>());
+    ROWS_PER_ACTOR
+        + marker
+        + components
+        + ROWS_PER_REFERENCE * references.count()
+        + received
+        + inputs
 }

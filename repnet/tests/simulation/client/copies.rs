@@ -4,6 +4,7 @@ use super::Machine;
 use super::state::Look;
 use super::ties::may_be_parting;
 use crate::game::{Bag, Body, Item, Secrets};
+use crate::patches::{Aura, Gear};
 use crate::run::Shared;
 use crate::tally::{Outcome, Tally};
 use repnet::{ActorId, ChangeKind, Changed, ComponentEvent, ReferenceEvent, Removal};
@@ -35,7 +36,7 @@ pub(super) struct Copy {
     pub(super) newest_tick: u64,
     pub(super) look: Option<Look>,
     /// Whether it has each component, once the game knows.
-    has: [Option<bool>; 3],
+    has: [Option<bool>; 5],
     health: u16,
     list: Vec<u16>,
     has_news: bool,
@@ -51,7 +52,7 @@ impl Machine {
         let has_returned = std::mem::replace(&mut copy.was_here, true);
         copy.has_returned = has_returned;
         shared.tally.add(if has_returned { Outcome::Returned } else { Outcome::Spawned });
-        (copy.has, copy.has_news) = ([None; 3], true);
+        (copy.has, copy.has_news) = ([None; 5], true);
         let tick = self.check_state(id, shared);
         self.copy(id).first_tick = tick;
 
@@ -170,7 +171,9 @@ impl Machine {
     ) {
         let copy = self.present_copy(of.actor());
         let component =
-            [of.is::<Body>(), of.is::<Bag>(), of.is::<Secrets>()].iter().position(|&is| is);
+            [of.is::<Body>(), of.is::<Bag>(), of.is::<Secrets>(), of.is::<Gear>(), of.is::<Aura>()]
+                .iter()
+                .position(|&is| is);
         let before = copy.has[component.expect("it is one of the game's")].replace(is_added);
         assert_ne!(before, Some(is_added), "events: {of:?} twice");
         if !is_added && of.is::<Body>() {
@@ -240,8 +243,14 @@ impl Machine {
                 continue;
             }
             let (body, bag) = (actor.get::<Body>(), actor.get::<Bag>());
-            let has = [body.is_some(), bag.is_some(), actor.get::<Secrets>().is_some()];
-            let told = [0, 1, 2].map(|at| *copy.has[at].get_or_insert(has[at]));
+            let has = [
+                body.is_some(),
+                bag.is_some(),
+                actor.get::<Secrets>().is_some(),
+                actor.get::<Gear>().is_some(),
+                actor.get::<Aura>().is_some(),
+            ];
+            let told = std::array::from_fn(|at| *copy.has[at].get_or_insert(has[at]));
             assert_eq!(has, told, "events: a component of {id} came or went unannounced");
             let fields = (body.map_or(0, |of| of.health), bag.map_or(&[][..], |of| &of.list[..]));
             assert_eq!(fields, (copy.health, &copy.list[..]), "events: {id} changed unannounced");

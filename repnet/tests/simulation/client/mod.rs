@@ -114,7 +114,7 @@ impl Machine {
         let transport = connector.connect();
         let rebinder = transport.rebinder().expect("it is a client's");
         let transport = BadNetwork::new(transport, settings.weather(dice), dice.seed()).unwrap();
-        let mut client = Client::builder(settings.protocol())
+        let mut client = Client::builder(&settings.protocol(model.build_of(number)))
             .login(number.to_string())
             .limits(settings.limits.clone())
             .budget(settings.budget_bytes_per_second)

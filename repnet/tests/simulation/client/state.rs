@@ -2,9 +2,10 @@
 //! machine was entitled to it.
 
 use super::Machine;
-use crate::fields::{self, ABSENT, COMPONENTS, FIELDS, Facts, SECRETS, Values};
+use crate::fields::{self, ABSENT, COMPONENTS, FIELDS, Facts, RESET, SECRETS, Values};
 use crate::game::Secrets;
 use crate::model::{Key, Model, Presence};
+use crate::patches::at_revision;
 use crate::run::Shared;
 use crate::tally::Outcome;
 use repnet::{ActorId, Role};
@@ -35,12 +36,18 @@ impl Machine {
         let before = copy.look.as_ref();
         for (field, (name, admits)) in FIELDS.iter().enumerate() {
             let is_kept = before.is_some_and(|before| before.values[field] == values[field]);
-            if !is_kept && !admits(standing.facts) && values[field] != ABSENT {
+            if !is_kept
+                && !admits(standing.facts)
+                && values[field] != ABSENT
+                && !RESET.contains(name)
+            {
                 tally.add(Outcome::FieldWithheld);
                 let is_granted = self.was_granted(key, field, values[field], before, tick, model);
                 assert!(is_granted, "leak: machine {number} has `{name}` of {id} at tick {tick}");
             }
         }
+        tally.add_if(actor.is::<repnet::UnknownKind>(), Outcome::UnknownKind);
+        tally.add_if(standing.facts.chosen, Outcome::Chosen);
         tally.add(Outcome::StateChecked);
         tally.add_if(standing.facts.autonomous, Outcome::Autonomous);
         tally.add_if(standing.presence == Presence::Lingering, Outcome::LingeringUpdated);
@@ -58,7 +65,11 @@ impl Machine {
     fn compare(&self, key: Key, values: &Values, tick: u64, model: &Model) -> Result<(), String> {
         let facts = model.standing(self.number, key, tick).facts;
         let held = model.actors[key].history.at(tick).ok_or("it was not spawned yet")?;
-        for ((&is, &was), (name, admits)) in values.iter().zip(held).zip(&FIELDS) {
+        let held = at_revision(*held, model.spoken_by(self.number));
+        for ((&is, was), (name, admits)) in values.iter().zip(held).zip(&FIELDS) {
+            if is != ABSENT && is != 0 && !admits(facts) && RESET.contains(name) {
+                return Err(format!("`{name}` is withheld, and is not reset"));
+            }
             if is != was && (is == ABSENT || was == ABSENT || admits(facts)) {
                 return Err(format!("`{name}` is {is:#x}, not {was:#x}"));
             }

@@ -3,6 +3,7 @@
 use super::{History, Key};
 use crate::fields::{self, ABSENT, BAG, BODY, FIELDS, ITEMS, LINKS, SECRETS, Values, digest};
 use crate::game::Secrets;
+use crate::patches::Patched;
 use crate::settings::CULL_DISTANCE;
 use repnet::{ActorId, LevelId, PlayerId, Scope, SubObjectRef};
 use std::collections::{BTreeMap, BTreeSet};
@@ -68,13 +69,15 @@ pub(crate) struct Actor {
     pub(crate) has_physics: bool,
     pub(crate) custom: bool,
     pub(crate) switch: bool,
+    pub(crate) chosen: BTreeSet<PlayerId>,
 
     pub(crate) body: Option<PlainBody>,
     pub(crate) bag: Option<PlainBag>,
     pub(crate) secrets: Option<[u16; Secrets::COUNT]>,
     pub(crate) items: Vec<(SubObjectRef, [u16; 2])>,
-    /// When each of the three components was last removed.
-    pub(crate) removed_at: [u64; 3],
+    pub(crate) patched: Patched,
+    /// When each component was last removed.
+    pub(crate) removed_at: [u64; fields::COMPONENTS.len()],
 
     pub(crate) is_edited: bool,
     pub(crate) history: History<Values>,
@@ -130,6 +133,7 @@ impl Actor {
         if let Some(secrets) = self.secrets {
             values[SECRETS].copy_from_slice(&secrets.map(u64::from));
         }
+        self.patched.write(&mut values);
         values
     }
 }

@@ -106,6 +106,8 @@ pub(crate) struct Model {
     pub(crate) map: u32,
     pub(crate) levels: Levels,
     pub(crate) linger_ticks: u64,
+    /// The server's.
+    pub(crate) revision: Option<u32>,
     /// What the game's own test of relevancy depends on, if it has one.
     pub(crate) fog: Option<u64>,
     pub(crate) actors: Vec<Actor>,

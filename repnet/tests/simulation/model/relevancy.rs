@@ -166,6 +166,8 @@ impl Model {
             group: players.any(|player| player.groups & actor.field_groups != 0),
             viewed: targets.any(|target| self.owners(key).any(|above| above == target)),
             initial: false,
+            chosen: self.players_on(machine).any(|player| actor.chosen.contains(&player.id)),
+            revision: self.spoken_by(machine),
         }
     }
 }

@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 
 impl Run {
     pub(super) fn call_from_server(&mut self) -> Option<()> {
-        let kind = *self.shared.dice.pick(Kind::ALL.iter())?;
+        let kind = *self.shared.dice.pick(Kind::all(self.shared.model.revision))?;
         let wants_owner = kind.target() == Target::Client && !self.shared.dice.one_in(8);
         let (key, id) =
             self.pick_actor(|of| !wants_owner || of.owner.is_some() || of.is_players)?;
@@ -79,7 +79,9 @@ impl Run {
         if is_forced_off && matches!(result, Err(Error::Call(CallError::NotRelevant))) {
             return None;
         }
-        let route = check_route(result, expected).map_err(|outcome| tally.add(outcome)).ok()?;
+        let lacks = owner.is_some_and(|owner| model.spoken_by(owner.machine) < kind.since());
+        let route =
+            check_route(result, expected, lacks).map_err(|outcome| tally.add(outcome)).ok()?;
 
         let player = owner.filter(|_| route == Route::Client).map(|owner| owner.id);
         let serial =
@@ -95,7 +97,7 @@ impl Run {
 
     pub(super) fn message_from_server(&mut self) -> Option<()> {
         let Shared { dice, model, ledger, tally, .. } = &mut self.shared;
-        let kinds = Kind::ALL.iter().filter(|kind| kind.target() != Target::Server);
+        let kinds = Kind::all(model.revision).filter(|kind| kind.target() != Target::Server);
         let kind = *dice.pick(kinds).filter(|_| self.host.is_informed)?;
         let players = model.staying().filter(|player| !player.is_leaving);
         let some = [dice.pick(players.clone())?.id, dice.pick(players.clone())?.id];
@@ -117,7 +119,8 @@ impl Run {
         };
         let note = ledger.note(dice, kind);
         let result = kind.make(self.server.world_mut(), Address::Message(to), note.clone());
-        check_route(result, expected).map_err(|outcome| tally.add(outcome)).ok()?;
+        let lacks = machines.first().is_some_and(|&first| model.spoken_by(first) < kind.since());
+        check_route(result, expected, lacks).map_err(|outcome| tally.add(outcome)).ok()?;
 
         let player = matches!(to, To::Player(_)).then_some(some[0]);
         let serial = ledger.record(Made { player, ..Made::new(kind, SERVER, None, note, model) });
@@ -139,9 +142,19 @@ impl Run {
     }
 }
 
-/// `expected` is `None` for a call to a player who is suspended or leaving.
-fn check_route(result: Result<Route, Error>, expected: Option<Route>) -> Result<Route, Outcome> {
+/// `expected` is `None` for a call to a player who is suspended or leaving. If it has one
+/// receiver, that `lacks` it or not.
+fn check_route(
+    result: Result<Route, Error>,
+    expected: Option<Route>,
+    lacks: bool,
+) -> Result<Route, Outcome> {
+    let is_lacked = lacks && expected == Some(Route::Client);
     match result {
+        Err(Error::Call(CallError::NotInRevision { .. })) if is_lacked || expected.is_none() => {
+            Err(Outcome::CallLacked)
+        }
+        Ok(_) if is_lacked => panic!("routes: a call went to a client that lacks it"),
         Ok(route) if Some(route) == expected => Ok(route),
         Err(Error::Suspended(_) | Error::NoSuchPlayer(_)) if expected.is_none() => {
             Err(Outcome::CallRefused)
