@@ -3,6 +3,7 @@
 use super::channels::Map;
 use crate::source::LastingId;
 use repnet_netcore::ActorId;
+use repnet_netcore::memory::Trim;
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,6 +121,19 @@ impl Groups {
 
     pub(super) fn due(&self) -> impl Iterator<Item = usize> {
         (0..self.len()).filter(|&group| self.turn(group) == Turn::Due)
+    }
+
+    pub(super) fn node_bytes(&self) -> usize {
+        size_of_val(&*self.nodes)
+    }
+
+    pub(super) fn trim(&mut self, trim: Trim) {
+        trim.map(&mut self.node_of);
+        trim.vec(&mut self.nodes);
+        trim.map(&mut self.lasting);
+        trim.vec(&mut self.sorted);
+        trim.vec(&mut self.channels);
+        trim.vec(&mut self.groups);
     }
 
     fn root(&mut self, mut node: u32) -> u32 {

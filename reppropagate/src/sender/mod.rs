@@ -61,7 +61,7 @@ pub struct Sender {
     /// Something may be due even if the source released nothing.
     is_stirred: bool,
     was_backlogged: bool,
-    /// It has one for as long as any channel is tied.
+    /// It has one from the first tie on.
     ties: Option<Box<Ties>>,
     meter: Option<Box<Meter>>,
 }
@@ -487,7 +487,7 @@ impl Sender {
         let ties = ties.as_deref_mut();
         let mut staging = Staging { source, encoder, channels, closings, transfers, ties };
         let all_went = staging.run(room.allowance_bytes, share, tries_all, weight);
-        let has_groups = staging.ties.as_ref().is_some_and(|ties| ties.groups.len() > 0);
+        let has_groups = staging.ties.as_ref().is_some_and(|ties| !ties.is_idle());
         if has_groups {
             staging.note_waits();
         }
@@ -555,8 +555,7 @@ impl Sender {
     #[cold]
     fn end_period(&mut self) {
         self.flights.end_period();
-        let is_untied = || self.channels.sets.iter().all(|sets| sets.tied == 0);
-        self.ties.take_if(|ties| ties.is_idle() && is_untied());
+        self.ties.iter_mut().for_each(|ties| ties.end_period());
         if let Some(trim) = self.channels.end_period() {
             self.closings.trim(trim);
             self.transfers.trim(trim);

@@ -15,6 +15,7 @@ use crate::Source;
 use crate::source::Member;
 use crate::wire::{Stamp, ones};
 use repnet_netcore::Verdict;
+use repnet_netcore::memory::Peak;
 
 /// Open ties are merged once they have this many members more than twice those of the last merge.
 const SPARE_ENTRIES: usize = 512;
@@ -95,7 +96,7 @@ pub(super) struct Ties {
     open: Vec<Entry>,
     last_tie: u64,
     merged_entries: usize,
-    was_busy: bool,
+    peak: Peak,
     /// The places of the source's fresh ties that concern this connection.
     found: Vec<u32>,
     /// By group, the tick up to which the client has all its changes.
@@ -110,9 +111,20 @@ impl Ties {
         self.open.is_empty() && self.bundles.is_empty()
     }
 
-    /// Whether it has had nothing to do since the last call.
-    pub(super) fn is_idle(&mut self) -> bool {
-        !std::mem::take(&mut self.was_busy) && self.is_settled()
+    /// Whether the next staging would find nothing to do, unless a tied channel is pending.
+    pub(super) fn is_idle(&self) -> bool {
+        self.groups.len() == 0 && self.open.is_empty()
+    }
+
+    /// Gives back the memory that a burst left behind.
+    pub(super) fn end_period(&mut self) {
+        if let Some(trim) = self.peak.end_period(0) {
+            trim.vec(&mut self.open);
+            trim.vec(&mut self.found);
+            trim.vec(&mut self.levels);
+            trim.map(&mut self.bundles);
+            self.groups.trim(trim);
+        }
     }
 
     pub(super) fn table_entries(&self) -> usize {
@@ -158,11 +170,11 @@ impl Ties {
 
     /// Finds this tick's groups. Call it before anything is staged.
     pub(super) fn regroup(&mut self, parts: &mut Parts<'_>) {
-        self.was_busy = true;
         self.close_delivered(parts);
         self.let_go(parts);
         self.join(parts);
         self.groups.finish(|group| parts.bind(group));
+        self.peak.note(size_of_val(&*self.open).max(self.groups.node_bytes()));
         self.note_groups();
         parts.closings.take_back_bound(parts.transfers);
         for (&carrier, bundle) in &self.bundles {

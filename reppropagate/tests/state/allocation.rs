@@ -9,6 +9,22 @@ const ACK_DELAY_PACKETS: u64 = 3;
 
 #[test]
 fn a_steady_tick_allocates_nothing_with_enters_leaves_losses_and_a_budget() {
+    assert_eq!(allocations(|_, _| {}), 0);
+}
+
+#[test]
+fn nor_does_one_with_ties_that_fit_a_chunk() {
+    let tie = |source: &mut Source, now: u32| {
+        if now == 0 {
+            source.keep_tied(&[ACTORS, ACTORS + 1].map(ActorIndex::new));
+        }
+        source.tie(&[1, 50].map(|offset| ActorIndex::new(1 + (now + offset) % (ACTORS - 1))));
+    };
+    assert_eq!(allocations(tie), 0);
+}
+
+/// Of 200 ticks in which `tie` is called, with two more actors that never end.
+fn allocations(tie: impl Fn(&mut Source, u32)) -> u64 {
     let registry = registry();
     let ids: Vec<_> = registry.ids().collect();
     let (mut source, mut encoder) =
@@ -22,7 +38,7 @@ fn a_steady_tick_allocates_nothing_with_enters_leaves_losses_and_a_budget() {
         for (sender, ..) in &mut senders {
             sender.leave(&source, hidden, Removal::OutOfRelevancy);
         }
-        for index in (0..ACTORS).map(ActorIndex::new) {
+        for index in (0..ACTORS + 2).map(ActorIndex::new) {
             if now == 0 || index == reborn {
                 source.spawn(index, ActorId::spawned(index, now + 1), ids[BODY]);
             }
@@ -31,10 +47,11 @@ fn a_steady_tick_allocates_nothing_with_enters_leaves_losses_and_a_budget() {
         gear.items.entry(now as u16 % 4).or_default().clear();
         gear.ammo = now;
         source.capture(ActorIndex::new(0), ids[GEAR], &mut gear);
+        tie(&mut source, now);
         source.commit();
 
         for (sender, allowance, packets) in &mut senders {
-            for index in (0..ACTORS).map(ActorIndex::new).filter(|&index| index != hidden) {
+            for index in (0..ACTORS + 2).map(ActorIndex::new).filter(|&index| index != hidden) {
                 sender.enter(&source, index, Facts::new().owner(index.get() == 0));
             }
             sender.require(&source, row(80));
@@ -56,5 +73,5 @@ fn a_steady_tick_allocates_nothing_with_enters_leaves_losses_and_a_budget() {
         assert_eq!(source.poll_warning(), None);
     };
     (0..600).for_each(&mut tick);
-    assert_eq!(allocation_counter::measure(|| (600..800).for_each(tick)).count_total, 0);
+    allocation_counter::measure(|| (600..800).for_each(tick)).count_total
 }

@@ -136,6 +136,19 @@ fn a_burst_of_writes_leaves_little_behind() {
 }
 
 #[test]
+fn a_burst_of_ties_leaves_little_behind() {
+    Ends::new(10_000).assert_returns(|ends| {
+        ends.write(0..10_000);
+        for first in (0..9000).step_by(100) {
+            ends.source.tie(&Vec::from_iter(rows(first..first + 200)));
+            ends.source.keep_tied(&Vec::from_iter(rows(first..first + 50)));
+        }
+        ends.run(2);
+        rows(0..10_000).for_each(|row| ends.source.untie(row));
+    });
+}
+
+#[test]
 fn a_burst_of_components_leaves_little_behind() {
     Ends::new(10_000).assert_returns(|ends| {
         for row in rows(0..10_000) {
