@@ -22,6 +22,7 @@ pages! {
     properties = "../properties.md",
     readme = "../../README.md",
     relevancy = "../relevancy.md",
+    requests = "../requests.md",
     statistics = "../statistics.md",
     replays = "../replays.md",
     testing = "../testing.md",

@@ -101,6 +101,7 @@ function figures(link, now) {
   return [
     ["round trip", `${brief(now.roundTripMs)} ms, ${fixed(now.lossPercent, 1)}% lost`],
     ["down, up", `${bytes(now.down)}/s, ${bytes(now.up)}/s`],
+    ["open requests", `${fixed(link.requests_asked)} to it, ${fixed(link.requests_owed)} from it`],
     ["budget", budget === null ? dim("no limit") : marked(now.budgetPercent > 95, `${fixed(now.budgetPercent)}% of ${bytes(budget)}/s`)],
     ["holds", `${counted(link.actors_held, "actor")} in all${link.levels > 0 ? `, and ${counted(link.levels, "level")}` : ""}`],
     ["waiting", marked(wait, fixed(link.actors_waiting), wait)],

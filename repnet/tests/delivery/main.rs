@@ -12,6 +12,7 @@ mod priority;
 mod rates;
 mod references;
 mod reliable_calls;
+mod results;
 mod routing;
 mod statistics;
 mod support;

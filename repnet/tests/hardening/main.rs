@@ -7,6 +7,7 @@ mod faulty;
 mod support;
 
 mod bad_clients;
+mod bad_requests;
 mod bad_servers;
 mod call_order;
 mod congestion;

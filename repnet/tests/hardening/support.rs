@@ -79,11 +79,20 @@ pub(crate) struct DeepAsk(pub(crate) Chain);
 #[rpc(multicast)]
 pub(crate) struct DeepShout(pub(crate) Chain);
 
+#[derive(Rpc)]
+#[rpc(server, reliable, reply = u8)]
+pub(crate) struct Vote;
+
+#[derive(Rpc)]
+#[rpc(client, reliable, reply = u8)]
+pub(crate) struct Vouch;
+
 pub(crate) fn protocol() -> Protocol {
     let builder = Protocol::builder("hardening").component::<Pair>().component::<Blob>();
     let builder = builder.component::<Friends>().component::<Private>().component::<Nest>();
     let builder = builder.sub_object::<Private>().sub_object::<Nest>();
     let builder = builder.rpc::<Ask>().rpc::<Nudge>().rpc::<Tell>().rpc::<Hint>().rpc::<Shout>();
+    let builder = builder.rpc::<Vote>().rpc::<Vouch>();
     builder.rpc::<Introduce>().rpc::<DeepAsk>().rpc::<DeepShout>().build().unwrap()
 }
 

@@ -45,7 +45,10 @@ fn a_tagged_enum_reaches_a_client_reflection_and_a_replay() -> Result<(), Error>
     net.run(2);
     assert_eq!(net.client(ada).get::<Quest>(quest)?.goal, FETCH);
     let reflected = in_words(&net.client(ada).reflect(quest)?);
-    assert!(reflected.contains("msgpack Goal") && reflected.contains("after: 9"), "{reflected}");
+    assert!(
+        reflected.ends_with("0x82a474797065a54665746368a5636f756e7403, after: 9 }"),
+        "{reflected}"
+    );
 
     let mut playback = play(&protocol()?, &finish(&mut net));
     while playback.step()? {}
