@@ -21,6 +21,10 @@ pub(crate) mod settings {
     pub(crate) const NEEDS_TOKENS: u8 = 4;
     pub(crate) const IS_CRAMPED: u8 = 8;
     pub(crate) const IS_OTHER_BUILD: u8 = 16;
+    pub(crate) const IS_PATCHED: u8 = 32;
+    /// With `IS_PATCHED`, which of the two ends are behind.
+    pub(crate) const IS_SERVER_OLD: u8 = 64;
+    pub(crate) const IS_CLIENT_OLD: u8 = 128;
 }
 
 fn limits(settings: u8) -> Limits {
@@ -34,12 +38,22 @@ fn limits(settings: u8) -> Limits {
     limits
 }
 
+/// One end's. It has the revision `old` if the setting `is_old` says so.
+fn protocol(settings: u8, (is_old, old): (u8, u32)) -> Protocol {
+    match settings & settings::IS_PATCHED {
+        0 => PROTOCOL.clone(),
+        _ => PATCHED.at_revision(if settings & is_old == 0 { 3 } else { old }).unwrap(),
+    }
+}
+
 fn token_key() -> TokenKey {
     TokenKey::from_secret([7; 32])
 }
 
 pub(crate) fn server(settings: u8, transport: impl Transport) -> Server {
-    let mut builder = Server::builder(&PROTOCOL).listen(transport).limits(limits(settings));
+    let mut builder = Server::builder(&protocol(settings, (settings::IS_SERVER_OLD, 2)))
+        .listen(transport)
+        .limits(limits(settings));
     builder = builder.key(server_key()).insecure_seed(4).linger(Duration::ZERO);
     builder = builder.resume_grace(Duration::from_secs(10));
     if settings & settings::HAS_MAP != 0 {
@@ -58,8 +72,8 @@ pub(crate) fn server(settings: u8, transport: impl Transport) -> Server {
 
 pub(crate) fn client(settings: u8) -> ClientBuilder {
     let builder = match settings & settings::IS_OTHER_BUILD {
-        0 => Client::builder(&PROTOCOL),
-        _ => Client::builder(&protocol("2")),
+        0 => Client::builder(&protocol(settings, (settings::IS_CLIENT_OLD, 1))),
+        _ => Client::builder(&types("2").build().unwrap()),
     };
     let builder = builder.login("name").limits(limits(settings)).retry().insecure_seed(5);
     if settings & settings::NEEDS_TOKENS == 0 {
@@ -84,6 +98,7 @@ pub(crate) fn tick_server(server: &mut Server, now: Duration) {
     });
     let pawns: Vec<_> = world.players().filter_map(|of| Some((of.id(), of.pawn()?))).collect();
     for (player, pawn) in pawns {
+        _ = stir_patches(world, player, pawn);
         _ = stir(world, player, pawn);
     }
     _ = levels::on_server(world);
@@ -184,11 +199,33 @@ fn act(world: &mut World, round: u8) -> Result<(), Error> {
         1 | 9 => _ = world.call(pawn, Upload(Mixed::sample(round, pawn)))?,
         3 | 11 => _ = world.call(pawn, Point(pawn, round))?,
         5 => _ = world.message(To::Server, Point(pawn, 0))?,
+        6 => _ = world.call(pawn, Dash)?,
         7 => world.get_mut::<Bag>(pawn)?.list.clear(),
         10 => _ = world.add_local_player("guest")?,
         14 => {
             let guest = world.local_players().nth(1).and_then(|id| world.player(id).ok()?.seat());
             guest.map_or(Ok(()), |seat| world.remove_local_player(seat))?;
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Does nothing unless the game is patched.
+fn stir_patches(world: &mut World, player: PlayerId, pawn: ActorId) -> Result<(), Error> {
+    let n = world.tick().get() as u8;
+    let (marks, keys) = (vec![n / 4; 2].into(), [pawn].into_iter().collect());
+    let mut actor = world.actor_mut(pawn)?;
+    actor.insert(Gear { sway: n.into(), worth: (n / 3).into(), marks, keys })?;
+    actor.set_chosen(player, n % 8 < 4)?;
+    match n % 12 {
+        2 => _ = actor.insert(Aura("blue".into(), n))?,
+        6 => _ = actor.remove::<Aura>()?,
+        9 => {
+            let aura =
+                world.spawn_for_owner(pawn, Aura::default())?.insert(Note("odd".into()))?.id();
+            world.call(aura, Glint)?;
+            world.tear_off(aura)?;
         }
         _ => {}
     }

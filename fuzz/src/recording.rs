@@ -18,7 +18,13 @@ pub(crate) fn recordings() -> impl Iterator<Item = Recording> {
     let strict = CHECKS_LOGINS | NEEDS_TOKENS;
     let whole = [0, HAS_MAP, strict, HAS_MAP | IS_CRAMPED].map(|settings| (settings, 50, None));
     let others = [(IS_OTHER_BUILD, 6, None), (0, 30, Some(8)), (HAS_MAP | strict, 30, Some(12))];
-    whole.into_iter().chain(others).map(|(settings, ticks, cut)| record(settings, ticks, cut))
+    let patched =
+        [0, IS_SERVER_OLD, IS_CLIENT_OLD, IS_OTHER_BUILD].map(|it| (IS_PATCHED | it, 30, None));
+    whole
+        .into_iter()
+        .chain(others)
+        .chain(patched)
+        .map(|(settings, ticks, cut)| record(settings, ticks, cut))
 }
 
 /// At tick `cut` the link is lost, and the client then resumes.

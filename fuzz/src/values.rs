@@ -5,13 +5,18 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::LazyLock;
 use std::time::Duration;
 
-pub(crate) static PROTOCOL: LazyLock<Protocol> = LazyLock::new(|| protocol("1"));
+pub(crate) static PROTOCOL: LazyLock<Protocol> = LazyLock::new(|| types("1").build().unwrap());
+/// The same game after two patches.
+pub(crate) static PATCHED: LazyLock<Protocol> = LazyLock::new(|| {
+    let builder = types("1").revision(3).component::<Gear>().component::<Aura>();
+    builder.rpc::<Dash>().rpc::<Glint>().build().unwrap()
+});
 
-pub(crate) fn protocol(version: &str) -> Protocol {
+pub(crate) fn types(version: &str) -> repnet::ProtocolBuilder {
     let builder = Protocol::builder("fuzz").version(version);
     let builder = builder.component::<Body>().component::<Bag>().component::<Note>();
     let builder = builder.sub_object::<Item>().rpc::<Move>().rpc::<Upload>().rpc::<Point>();
-    builder.rpc::<Tell>().rpc::<Flash>().rpc::<Boom>().input::<Steer>().build().unwrap()
+    builder.rpc::<Tell>().rpc::<Flash>().rpc::<Boom>().input::<Steer>()
 }
 
 #[derive(Value, Clone, Debug, Default, PartialEq)]
@@ -106,6 +111,30 @@ pub(crate) struct Item {
     pub(crate) charges: NetList<u8>,
     pub(crate) maker: Option<ActorId>,
 }
+
+#[derive(Replicate, Clone, Debug, Default)]
+pub(crate) struct Gear {
+    #[net(since = 3, interpolate, step = 0.1)]
+    pub(crate) sway: f32,
+    #[net(when = Chosen, reset, notify)]
+    pub(crate) worth: u16,
+    #[net(since = 2)]
+    pub(crate) marks: NetList<u8>,
+    #[net(when = Chosen, reset)]
+    pub(crate) keys: NetSet<ActorId>,
+}
+
+#[derive(Replicate, Clone, Debug, Default)]
+#[net(since = 2)]
+pub(crate) struct Aura(#[net(since = 3)] pub(crate) String, pub(crate) u8);
+
+#[derive(Rpc, Debug)]
+#[rpc(server, reliable, lane = "agile", since = 2)]
+pub(crate) struct Dash;
+
+#[derive(Rpc, Debug)]
+#[rpc(multicast, since = 3)]
+pub(crate) struct Glint;
 
 #[derive(Rpc, Debug)]
 #[rpc(server, validate = Move::is_short, on_invalid = reject)]
