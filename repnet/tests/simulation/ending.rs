@@ -19,6 +19,7 @@ impl Run {
         self.network.set(NetworkConditions::default()).unwrap();
         self.machines.iter_mut().for_each(|machine| machine.heal());
         self.tick_until("convergence", Self::has_converged);
+        self.ask_in_a_calm();
 
         self.clear_up();
         if self.shared.settings.ends_in_barrage {
@@ -68,6 +69,9 @@ impl Run {
         let model = &self.shared.model;
         if self.host.loads_at.is_some() || !self.host.logins.is_empty() {
             return Err("the server has yet to load, or to answer a login".into());
+        }
+        if !self.shared.requests.are_all_over() {
+            return Err("a request has no outcome".into());
         }
         if let Some(call) = self.shared.ledger.first_owed((SERVER, SERVER), 0, model) {
             return Err(format!("call {call} has not run on the server"));

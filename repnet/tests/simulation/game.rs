@@ -1,6 +1,7 @@
 //! The components and calls that the simulated game is made of.
 
 use crate::patches::with_patches;
+use crate::requests::with_requests;
 use crate::steering::{Odometer, Push};
 use repnet::prelude::*;
 use repnet::{ActorMut, ProtocolBuilder};
@@ -158,7 +159,7 @@ macro_rules! calls {
         }
 
         fn types(is_patched: bool) -> ProtocolBuilder {
-            let state = Protocol::builder("simulation").component::<Body>().component::<Secrets>();
+            let state = with_requests(Protocol::builder("simulation")).component::<Body>().component::<Secrets>();
             let mut types = state.component::<Bag>().sub_object::<Item>();
             $(if is_patched || Kind::$name.since() == 0 { types = types.rpc::<$name>(); })*
             if is_patched { with_patches(types) } else { types }

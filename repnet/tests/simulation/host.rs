@@ -6,6 +6,7 @@ use crate::game::{CRATE, LIFT, PLACED, Secrets, Target, place};
 use crate::levels::HostLevels;
 use crate::model::{PlainBag, PlainBody, SERVER};
 use crate::references::References;
+use crate::requests::{concerns_a_request, hear};
 use crate::run::{Run, Shared};
 use crate::tally::Outcome;
 use repnet::prelude::*;
@@ -168,6 +169,10 @@ impl Run {
     }
 
     fn handle(&mut self, event: Event) {
+        if concerns_a_request(&event) {
+            hear(SERVER, event, &mut self.shared);
+            return;
+        }
         if let Event::PlayerJoined(_) | Event::PlayerLeft(_) | Event::PlayerResumed(_) = event {
             self.take_roll();
         }

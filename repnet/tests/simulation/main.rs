@@ -32,6 +32,7 @@ mod model;
 mod patches;
 mod references;
 mod regressions;
+mod requests;
 mod run;
 mod script;
 mod seeds;

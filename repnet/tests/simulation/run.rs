@@ -5,6 +5,7 @@ use crate::dice::Dice;
 use crate::host::Host;
 use crate::ledger::Ledger;
 use crate::model::{Guest, Model, SERVER, is_in_sight};
+use crate::requests::{Requests, answer_due};
 use crate::script::Script;
 use crate::settings::{CULL_DISTANCE, SCRIPT_TICKS, Settings, TICKS_PER_SECOND, ticks};
 use crate::steering::{Steering, steer};
@@ -22,6 +23,7 @@ pub(crate) struct Shared {
     pub(crate) settings: Settings,
     pub(crate) model: Model,
     pub(crate) ledger: Ledger,
+    pub(crate) requests: Requests,
     pub(crate) steering: Steering,
     pub(crate) tally: Tally,
     pub(crate) connector: MemConnector,
@@ -84,6 +86,7 @@ impl Run {
             settings,
             model,
             ledger,
+            requests: Requests::default(),
             steering: Steering::default(),
             tally,
             connector,
@@ -105,6 +108,7 @@ impl Run {
         self.server.receive(self.shared.now).unwrap();
         self.handle_events();
         act(self);
+        answer_due(SERVER, self.server.world_mut(), &mut self.shared);
         steer(self.server.world_mut(), &mut self.shared);
         self.mend_viewers();
         self.take_roll_of_levels();

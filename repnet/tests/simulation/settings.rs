@@ -12,6 +12,7 @@ pub(crate) const SCRIPT_TICKS: u64 = 300;
 pub(crate) const TIMEOUT_TICKS: u64 = 25;
 pub(crate) const FAREWELL_TICKS: u64 = 20;
 pub(crate) const REFERENCE_WAIT_TICKS: u64 = 12;
+pub(crate) const REQUEST_WAIT_TICKS: u64 = 40;
 pub(crate) const CULL_DISTANCE: f64 = 25.0;
 
 pub(crate) fn ticks(count: u64) -> Duration {
@@ -57,6 +58,8 @@ impl Settings {
         limits.timeout = ticks(TIMEOUT_TICKS);
         limits.farewell = ticks(FAREWELL_TICKS);
         limits.reference_wait = ticks(REFERENCE_WAIT_TICKS);
+        limits.request_wait = ticks(REQUEST_WAIT_TICKS);
+        limits.requests = if seed.is_multiple_of(4) { 2 } else { limits.requests };
         limits.datagram_bytes = dice.of([1200, 1200, 500, 320]);
         limits.players_per_connection = 3;
         limits.events = dice.of([limits.events, limits.events, 24]);

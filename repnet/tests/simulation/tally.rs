@@ -26,6 +26,8 @@ outcomes! {
     ReliableCall UnreliableCall LocalCall Message CallWaited CallOnFrozenState CallLostRace
     CallLostWithLink CallRefused QueueFull CallsBeforeParting CallsConfirmed
     Chosen UnknownKind CallLacked
+    Replied RepliedLocally ReplyAfterState RefusedByGame RefusedAsInvalid RefusedUnseen Unanswered
+    RequestTimedOut RequestLostWithLink TooManyRequests
     InputHanded InputMissed Corrected PawnUnderFire Churned TieAwaited Parting
 }
 

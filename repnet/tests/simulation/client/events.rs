@@ -2,6 +2,7 @@
 
 use super::{Machine, Record};
 use crate::model::SERVER;
+use crate::requests::concerns_a_request;
 use crate::run::Shared;
 use crate::settings::Settings;
 use crate::steering::Odometer;
@@ -71,7 +72,10 @@ impl Machine {
                 break;
             };
             trace!("  machine {}: {}", self.number, describe(&event));
-            self.handle(&event, shared);
+            match concerns_a_request(&event) {
+                true => self.hear_of_request(event, shared),
+                false => self.handle(&event, shared),
+            }
         }
     }
 

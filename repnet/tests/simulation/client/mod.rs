@@ -7,6 +7,7 @@ mod events;
 mod levels;
 mod map;
 mod order;
+mod requests;
 mod state;
 mod ties;
 
@@ -15,6 +16,7 @@ pub(crate) use events::{check_reason, describe};
 use crate::budget::{Account, Meter};
 use crate::model::{Model, SERVER};
 use crate::references::References;
+use crate::requests::answer_due;
 use crate::run::Shared;
 use crate::steering::steer;
 use crate::tally::Outcome;
@@ -154,6 +156,7 @@ impl Machine {
         let mut record = std::mem::take(&mut self.record);
         (record.link, record.was_cut_off) = (record.link + 1, true);
         shared.ledger.forget_process(self.number);
+        shared.requests.forget_process(self.number);
         *self = Self::start(self.number, record, Some(secret), shared);
         Some(())
     }
@@ -235,7 +238,9 @@ impl Machine {
         }
         // What it has just done may have left events.
         self.game.has_finished &= self.game.is_informed;
+        self.game.has_finished &= !shared.requests.is_any_open_on(self.number);
         if !self.game.has_finished {
+            answer_due(self.number, self.client.world_mut(), shared);
             self.continue_loading(shared);
             self.continue_loading_levels(shared);
         }
@@ -244,6 +249,7 @@ impl Machine {
         self.check_budget(shared);
         if self.game.has_finished {
             assert_eq!(self.game.seats, BTreeMap::new(), "events: players with no leave event");
+            shared.requests.forget_process(self.number);
             self.is_empty(&shared.settings).unwrap_or_else(|lack| panic!("clean-up: {lack}"));
         }
     }

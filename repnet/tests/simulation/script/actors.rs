@@ -57,7 +57,10 @@ impl Run {
     }
 
     pub(super) fn tear_off(&mut self) -> Option<()> {
-        let (key, id) = self.pick_actor(is_ordinary)?;
+        // Few actors are in a level, and a short range of seeds must see one of those torn off.
+        let prefers_level = self.shared.dice.one_in(2);
+        let in_level = self.pick_actor(|of| prefers_level && is_ordinary(of) && of.level.is_some());
+        let (key, id) = in_level.or_else(|| self.pick_actor(is_ordinary))?;
         self.server.world_mut().tear_off(id).unwrap();
         self.shared.model.tear_off(key);
         Some(())

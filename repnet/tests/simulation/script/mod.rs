@@ -6,6 +6,7 @@ mod calls;
 mod levels;
 mod patches;
 mod players;
+mod requests;
 mod scenes;
 mod state;
 mod ties;
@@ -37,7 +38,7 @@ actions! {
     150 edit_list, 80 edit_map, 8 write_large_state, 3 saturate, 80 edit_sub_objects,
     150 call_from_server, 40 message_from_server, 100 call_from_client, 40 message_from_client,
     60 trade, 40 tie_what_changed, 8 keep_tied, 12 untie,
-    30 call_and_withdraw, 4 burst_of_calls,
+    30 call_and_withdraw, 4 burst_of_calls, 40 request_from_server, 70 request_from_client,
     30 regroup_player, 25 set_override, 25 set_viewers, 5 shift_fog,
     15 join, 4 split_screen, 2 remove_player, 2 change_host_players, 1 kick, 1 quit,
     25 load_level, 5 unload_level, 40 wish_for_level, 15 ask_about_level, 40 set_level,
