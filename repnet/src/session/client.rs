@@ -330,7 +330,7 @@ impl Session {
 
     /// Returns whether the game is to load a level whose turn has come among the events.
     pub(crate) fn begin_level(&mut self, level: &Level) -> bool {
-        self.phase == Phase::Watching || self.levels.begin(level)
+        matches!(self.phase, Phase::Watching) || self.levels.begin(level)
     }
 
     /// Makes every seat leave.
