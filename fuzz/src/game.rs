@@ -33,6 +33,7 @@ fn limits(settings: u8) -> Limits {
     if settings & settings::IS_CRAMPED != 0 {
         (limits.events, limits.calls_per_second, limits.players) = (8, 20, 2);
         (limits.datagram_bytes, limits.chain) = (400, 4);
+        limits.requests = 2;
         limits.levels = 2;
     }
     limits
@@ -155,6 +156,20 @@ fn handle(world: &mut World, event: Event) -> Result<(), Error> {
         Event::Spawned(spawned) => look_at(world, spawned.actor()),
         Event::Removed(removed) => look_at(world, removed.actor()),
         Event::Changed(changed) => look_at(world, changed.actor()),
+        Event::Call(call) | Event::Message(call) if call.is::<Trade>() => {
+            let actor = call.actor();
+            let (Trade(n), responder) = call.into_request().unwrap();
+            answer(world, responder, n, if n < 8 { Ok(actor) } else { Err("sold".into()) })?;
+        }
+        Event::Call(call) | Event::Message(call) if call.is::<Survey>() => {
+            let (Survey(n, about), responder) = call.into_request().unwrap();
+            answer(world, responder, n, Mixed::sample(n, about))?;
+        }
+        Event::Outcome(outcome) => {
+            let has_reply =
+                outcome.reply::<Trade>().is_some() || outcome.reply::<Survey>().is_some();
+            assert_ne!(has_reply, outcome.no_reply().is_some(), "a reply of another type");
+        }
         Event::Call(call) | Event::Message(call) => {
             black_box(world.rewind::<Body>(world.placed_id("door"), call.seen()).ok());
             if let Some(Move(distance)) = call.args() {
@@ -168,6 +183,22 @@ fn handle(world: &mut World, event: Event) -> Result<(), Error> {
             }
         }
         _ => {}
+    }
+    Ok(())
+}
+
+/// Answers in each way in turn. One is kept for good.
+fn answer<T: repnet::Request>(
+    world: &mut World,
+    responder: repnet::Responder<T>,
+    n: u8,
+    reply: T::Reply,
+) -> Result<(), Error> {
+    match n % 4 {
+        0 => _ = world.reply(responder, reply)?,
+        1 => responder.refuse("no"),
+        2 => drop(responder),
+        _ => _ = world.spawn_local(responder)?,
     }
     Ok(())
 }
@@ -195,6 +226,11 @@ fn look_at(world: &World, actor: ActorId) {
 fn act(world: &mut World, round: u8) -> Result<(), Error> {
     let Some(pawn) = world.local_pawn() else { return Ok(()) };
     world.call(pawn, Move(0.25))?;
+    _ = if round < 16 {
+        world.request(pawn, Trade(round))
+    } else {
+        world.request_message(To::Server, Trade(round))
+    };
     match round % 16 {
         1 | 9 => _ = world.call(pawn, Upload(Mixed::sample(round, pawn)))?,
         3 | 11 => _ = world.call(pawn, Point(pawn, round))?,
@@ -239,6 +275,9 @@ fn stir(world: &mut World, player: PlayerId, pawn: ActorId) -> Result<(), Error>
     (body.health, body.ammo, body.position[1]) = (n % 100, n.into(), f32::from(n) / 8.0);
     let prop = body.target;
     world.call(pawn, Flash(n))?;
+    if n.is_multiple_of(3) {
+        _ = world.request(pawn, Survey(n, pawn));
+    }
     if let Ok(mut door) = world.get_mut::<Body>(world.placed_id("door")) {
         door.yaw = f32::from(n / 2);
     }

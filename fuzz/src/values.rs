@@ -16,6 +16,7 @@ pub(crate) fn types(version: &str) -> repnet::ProtocolBuilder {
     let builder = Protocol::builder("fuzz").version(version);
     let builder = builder.component::<Body>().component::<Bag>().component::<Note>();
     let builder = builder.sub_object::<Item>().rpc::<Move>().rpc::<Upload>().rpc::<Point>();
+    let builder = builder.rpc::<Trade>().rpc::<Survey>();
     builder.rpc::<Tell>().rpc::<Flash>().rpc::<Boom>().input::<Steer>()
 }
 
@@ -42,6 +43,20 @@ pub(crate) struct Mixed {
     item: Option<SubObjectRef>,
     #[net(serde)]
     foreign: Option<(String, Vec<Result<i32, char>>)>,
+    #[net(serde = msgpack)]
+    described: Option<Described>,
+}
+
+#[derive(serde::Serialize, serde::Deserialize, Clone, Debug, PartialEq)]
+#[serde(tag = "type")]
+enum Described {
+    Leaf {
+        #[serde(flatten)]
+        rest: BTreeMap<String, f32>,
+    },
+    Branch {
+        of: Vec<Described>,
+    },
 }
 
 impl Mixed {
@@ -56,6 +71,9 @@ impl Mixed {
             table: [(n, [1.0, 2.0])].into(),
             item: None,
             foreign: Some(("s".into(), vec![Ok(-1), Err('x')])),
+            described: Some(Described::Branch {
+                of: vec![Described::Leaf { rest: [("r".into(), 0.5)].into() }],
+            }),
         }
     }
 }
@@ -171,3 +189,17 @@ pub(crate) struct Flash(pub(crate) u8);
 #[derive(Rpc, Debug)]
 #[rpc(multicast, reliable, lane = "bulk")]
 pub(crate) struct Boom(pub(crate) Vec<ActorId>);
+
+#[derive(Rpc, Debug)]
+#[rpc(server, reliable, reply = Result<ActorId, String>, validate = Trade::is_fair, on_invalid = reject)]
+pub(crate) struct Trade(pub(crate) u8);
+
+impl Trade {
+    fn is_fair(&self) -> bool {
+        self.0 % 5 != 4
+    }
+}
+
+#[derive(Rpc, Debug)]
+#[rpc(client, reliable, wait, lane = "bulk", reply = Mixed)]
+pub(crate) struct Survey(pub(crate) u8, pub(crate) ActorId);
