@@ -156,8 +156,9 @@ impl<'a> Field<'a> {
                 self.notify = Some(format_ident!("{}", kinds[kind]));
             }
             "server" | "client" | "multicast" | "reliable" => setting.error(
-                "state flows only from the server to clients, and always arrives: to tell the \
-                 server something, make a call with `#[derive(Rpc)]` and `#[rpc(server)]`",
+                "a field needs no direction, and always arrives: to tell the server something, \
+                 make a call with `#[derive(Rpc)]` and `#[rpc(server)]`, or have it `lend` the \
+                 component",
             )?,
             key => setting.error(format!(
                 "unknown attribute `{key}`: a field takes step, range, angle, unit_vector, \

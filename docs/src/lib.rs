@@ -10,6 +10,7 @@ macro_rules! pages {
 
 pages! {
     calls = "../calls.md",
+    client_state = "../client-state.md",
     deployment = "../deployment.md",
     inspector = "../inspector.md",
     joining = "../joining.md",

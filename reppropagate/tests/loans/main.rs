@@ -4,3 +4,4 @@ mod downstream;
 mod own_writes;
 mod support;
 mod upstream;
+mod wire;
