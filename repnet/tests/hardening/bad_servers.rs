@@ -5,7 +5,7 @@ use repnet::Value;
 use repnet::codec::{BitWriter, Format};
 use repnet::prelude::*;
 use repnet::transport::MemTransport;
-use repnet_netcore::link::{Disposition, LaneId, LinkConfig};
+use repnet_netcore::link::{Disposition, LaneId, Link, LinkConfig};
 use repnet_netcore::secure::{Entropy, Listener, ListenerConfig, ServerKey};
 use std::time::Duration;
 
@@ -41,6 +41,20 @@ enum Says {
 struct Pair(Listener, Client, Duration);
 
 impl Pair {
+    fn new(protocol: &Protocol) -> Self {
+        let (transport, entropy) = (MemTransport::listen(), Entropy::seeded(1));
+        let client = Client::builder(protocol).insecure_seed(2);
+        let client = client.connect(transport.connector().connect()).unwrap();
+        let config =
+            ListenerConfig::default().link(LinkConfig::default().budget_bytes_per_second(None));
+        let key = ServerKey::generate_with(&entropy).unwrap();
+        let mut listener = Listener::with_entropy(config, key, entropy).unwrap();
+        listener.add_transport(transport);
+        let mut pair = Self(listener, client, Duration::ZERO);
+        (0..10).for_each(|_| pair.tick());
+        pair
+    }
+
     fn tick(&mut self) {
         let Self(server, client, now) = self;
         *now += Duration::from_millis(10);
@@ -55,7 +69,8 @@ impl Pair {
         _ = message.write(&Format::EXACT, &mut out);
         let link = self.0.parts().0[0].connection_mut().unwrap().link_mut();
         link.push(LaneId::new(0), out.as_bytes()).unwrap();
-        while self.0.parts().0[0].connection_mut().unwrap().link().queued_bytes() > 0 {
+        let is_under_way = |link: &Link| link.is_open() && link.queued_bytes() > 0;
+        while is_under_way(self.0.parts().0[0].connection_mut().unwrap().link()) {
             self.tick();
         }
     }
@@ -63,16 +78,7 @@ impl Pair {
 
 #[test]
 fn placing_after_the_most_destroyed_actors_that_a_server_may_name() {
-    let (transport, entropy) = (MemTransport::listen(), Entropy::seeded(1));
-    let client = Client::builder(&protocol()).insecure_seed(2);
-    let client = client.connect(transport.connector().connect()).unwrap();
-    let config =
-        ListenerConfig::default().link(LinkConfig::default().budget_bytes_per_second(None));
-    let key = ServerKey::generate_with(&entropy).unwrap();
-    let mut listener = Listener::with_entropy(config, key, entropy).unwrap();
-    listener.add_transport(transport);
-    let mut pair = Pair(listener, client, Duration::ZERO);
-    (0..10).for_each(|_| pair.tick());
+    let mut pair = Pair::new(&protocol());
     let (name, first, ending) = (Some("inn".into()), Tick::new(1), Vec::new());
     pair.say(Says::Map { serial: 1, name, rate: 30, grace: 0, first, ending, revision: None });
     assert!(matches!(events(pair.1.world_mut())[..], [Event::LoadMap(_)]));
@@ -84,4 +90,26 @@ fn placing_after_the_most_destroyed_actors_that_a_server_may_name() {
     }
     assert!(events(pair.1.world_mut()).is_empty());
     pair.1.world_mut().place("door", Door(0)).unwrap();
+}
+
+#[test]
+fn naming_a_revision_that_the_client_does_not_speak_or_changing_it_is_a_violation() {
+    let patched = Protocol::builder("inn").revision(3).oldest_revision(2).build().unwrap();
+    for (protocol, named, is_sound) in [
+        (&patched, &[Some(2), Some(2)][..], true),
+        (&patched, &[Some(2), Some(3)], false),
+        (&patched, &[Some(1)], false),
+        (&patched, &[Some(4)], false),
+        (&patched, &[None], false),
+        (&protocol(), &[Some(1)], false),
+    ] {
+        let mut pair = Pair::new(protocol);
+        for (&revision, serial) in named.iter().zip(1..) {
+            let (first, ending) = (Tick::new(1), Vec::new());
+            pair.say(Says::Map { serial, name: None, rate: 30, grace: 0, first, ending, revision });
+        }
+        let events = events(pair.1.world_mut());
+        let is_violation = |event: &Event| matches!(event, Event::Left(left) if matches!(left.reason(), LeaveReason::Violation(_)));
+        assert_eq!(events.iter().any(is_violation), !is_sound, "{named:?}: {events:?}");
+    }
 }

@@ -8,6 +8,7 @@ mod support;
 
 mod bad_clients;
 mod bad_requests;
+mod bad_revisions;
 mod bad_servers;
 mod call_order;
 mod congestion;

@@ -12,6 +12,9 @@ pub(crate) struct Build {
     pub(crate) spawn: fn(&mut World) -> Outcome<ActorId>,
     pub(crate) place: fn(&mut World, &str) -> Outcome<ActorId>,
     pub(crate) write: fn(&mut World, ActorId, &Sheet) -> Outcome,
+    /// Only what is in its `Soldier`.
+    pub(crate) write_own: fn(&mut World, ActorId, &Sheet) -> Outcome,
+    pub(crate) lend: fn(&mut repnet::ActorMut<'_>) -> Outcome,
     pub(crate) read: fn(&World, ActorId) -> Outcome<Sheet>,
 }
 
@@ -188,21 +191,23 @@ macro_rules! build {
                     Ok(soldier.id())
                 },
                 write,
+                write_own,
+                lend: |soldier| soldier.lend::<Soldier>().map(drop),
                 read,
             };
 
             fn types() -> ProtocolBuilder {
                 let types = Protocol::builder("soldiers").version("1.0").revision($revision);
-                let types = types.component::<Soldier>().component::<Unit>().sub_object::<Gem>();
+                let types = types.lendable::<Soldier>().component::<Unit>().sub_object::<Gem>();
                 #[cfg($has_second)]
                 let types =
-                    second_calls(types.component::<Shield>().component::<Drone>().rpc::<Flicker>());
+                    second_calls(types.component::<Shield>().lendable::<Drone>().rpc::<Flicker>());
                 #[cfg($has_third)]
                 let types = third_calls(types);
                 first_calls(types)
             }
 
-            fn write(world: &mut World, actor: ActorId, sheet: &Sheet) -> Outcome {
+            fn write_own(world: &mut World, actor: ActorId, sheet: &Sheet) -> Outcome {
                 let mut soldier = world.get_mut::<Soldier>(actor)?;
                 soldier.health = sheet.health;
                 set(&mut soldier.items, &sheet.items);
@@ -215,6 +220,11 @@ macro_rules! build {
                     soldier.title.clone_from(&sheet.title);
                     set(&mut soldier.badges, &sheet.badges);
                 }
+                Ok(())
+            }
+
+            fn write(world: &mut World, actor: ActorId, sheet: &Sheet) -> Outcome {
+                write_own(world, actor, sheet)?;
                 #[cfg($has_second)]
                 match sheet.shield {
                     Some(charge) => {

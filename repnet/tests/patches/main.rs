@@ -3,6 +3,7 @@
 mod calls;
 mod chosen;
 mod game;
+mod loans;
 mod logins;
 #[cfg(feature = "replay")]
 mod replays;
