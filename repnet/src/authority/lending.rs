@@ -321,6 +321,7 @@ impl Lending<'_> {
             actor: actors[key.actor].id,
             component: lendable.rust_type,
             change,
+            is_first: !was_here,
         }));
     }
 }

@@ -9,6 +9,8 @@ pub struct LoanEvent {
     pub(crate) actor: ActorId,
     pub(crate) component: NamedType,
     pub(crate) change: LoanChange,
+    /// Whether this machine was not borrowing the component before.
+    pub(crate) is_first: bool,
 }
 
 impl LoanEvent {

@@ -107,6 +107,7 @@ impl Borrowings {
             actor: actors[key.actor].id,
             component: lendable.rust_type,
             change,
+            is_first: !was_writing,
         })
     }
 

@@ -20,6 +20,7 @@ use crate::store::{Actors, Life, Transition};
 use foldhash::HashSet;
 use repnet_netcore::{ActorId, Tick};
 use repnet_reppropagate::Removal;
+use repnet_reppropagate::loan::LoanChange;
 use std::collections::VecDeque;
 
 #[derive(Debug)]
@@ -191,11 +192,17 @@ impl Gate {
         }
     }
 
-    /// Drops what waits for a join that will never come, but for the ends of actors, seats and requests.
-    /// Returns how many calls that was.
+    /// Drops what waits for a join that will never come, but for the ends of actors, seats, requests
+    /// and loans. Returns how many calls that was.
     pub(super) fn abandon(&mut self, cx: &mut Context, copies: &Copies) -> usize {
         let calls = self.held.iter().filter(|held| matches!(held.item, Queued::Call(..))).count();
+        let mut unheard_of = HashSet::default();
         self.held.retain(|held| match &held.item {
+            Queued::Event(Event::Loan(loan)) => {
+                let key = (loan.actor, loan.component.id);
+                unheard_of.extend(loan.is_first.then_some(key));
+                loan.change == LoanChange::Ended && !unheard_of.remove(&key)
+            }
             Queued::Event(event) => matches!(event, Event::Left(_)),
             item => !matches!(item, Queued::Spawned(_) | Queued::Call(..)),
         });

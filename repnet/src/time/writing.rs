@@ -129,6 +129,9 @@ impl Shown {
         let are_valid = std::mem::replace(&mut writing.teleports, self.teleports) == self.teleports;
         writing.handovers.retain(|&(key, _)| are_valid && marks.component_of(key) != component);
         writing.handovers.extend(handovers);
+        if writing.components.is_empty() && writing.handovers.is_empty() {
+            columns.ensure::<Writing>().1.remove(actor);
+        }
     }
 }
 
