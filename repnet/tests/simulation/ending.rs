@@ -16,6 +16,7 @@ impl Run {
         trace!("the network heals");
         self.host.stall_ticks = 0;
         self.shared.steering.is_idle = true;
+        self.shared.model.loans.is_idle = true;
         self.network.set(NetworkConditions::default()).unwrap();
         self.machines.iter_mut().for_each(|machine| machine.heal());
         self.tick_until("convergence", Self::has_converged);

@@ -1,5 +1,6 @@
 //! The components and calls that the simulated game is made of.
 
+use crate::loans::Hand;
 use crate::patches::with_patches;
 use crate::requests::with_requests;
 use crate::steering::{Odometer, Push};
@@ -160,7 +161,7 @@ macro_rules! calls {
 
         fn types(is_patched: bool) -> ProtocolBuilder {
             let state = with_requests(Protocol::builder("simulation")).component::<Body>().component::<Secrets>();
-            let mut types = state.component::<Bag>().sub_object::<Item>();
+            let mut types = state.component::<Bag>().lendable::<Hand>().sub_object::<Item>();
             $(if is_patched || Kind::$name.since() == 0 { types = types.rpc::<$name>(); })*
             if is_patched { with_patches(types) } else { types }
         }

@@ -220,7 +220,8 @@ impl Run {
             Event::Reference(reference) if settings.own_events => self.check_reference(&reference),
             Event::Changed(_) | Event::ComponentAdded(_) | Event::ComponentRemoved(_)
                 if settings.own_events => {}
-            Event::Joined(_) | Event::Resumed(_) | Event::Left(_) if settings.is_listen_server => {}
+            Event::Joined(_) | Event::Resumed(_) | Event::Left(_) | Event::Loan(_)
+                if settings.is_listen_server => {}
             Event::Warning(Warning::EventsNotPolled { .. }) if settings.limits.events < 100 => {
                 tally.add(Outcome::EventsNotPolled);
             }

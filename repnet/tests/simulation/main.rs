@@ -28,6 +28,7 @@ mod game;
 mod host;
 mod ledger;
 mod levels;
+mod loans;
 mod model;
 mod patches;
 mod references;

@@ -277,6 +277,8 @@ impl Run {
     /// Unknown is nearly always a legal outcome. So once the network has healed, each end asks the
     /// other once more, and must get the reply.
     pub(crate) fn ask_in_a_calm(&mut self) {
+        // The inputs of a split screen can leave a backlog only a few bytes of a small budget.
+        self.tick_until("requests", |run| run.machines.iter().try_for_each(|it| it.has_sent_all()));
         self.shared.requests.is_smooth = true;
         self.tick(|run| {
             for machine in &mut run.machines {

@@ -106,6 +106,7 @@ impl Run {
         trace!("tick {}", self.shared.model.tick);
         self.shared.tally.add(Outcome::Tick);
         self.server.receive(self.shared.now).unwrap();
+        self.take_writes();
         self.handle_events();
         act(self);
         answer_due(SERVER, self.server.world_mut(), &mut self.shared);
@@ -131,6 +132,7 @@ impl Run {
         model.end_tick();
         ledger.dispatch(model);
         self.check_lasting_ties();
+        self.check_loans();
         self.note_links();
         self.check_budgets();
     }

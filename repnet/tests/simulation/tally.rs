@@ -28,6 +28,8 @@ outcomes! {
     Chosen UnknownKind CallLacked
     Replied RepliedLocally ReplyAfterState RefusedByGame RefusedAsInvalid RefusedUnseen Unanswered
     RequestTimedOut RequestLostWithLink TooManyRequests
+    Lent LoanEnded LoanResumed HostBorrowed Reverted
+    WriteChecked WriteUnchecked WriteAmended WriteRefused WriteOverwritten WriteStale
     InputHanded InputMissed Corrected PawnUnderFire Churned TieAwaited Parting
 }
 

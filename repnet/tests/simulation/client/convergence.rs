@@ -2,6 +2,7 @@
 
 use super::Machine;
 use crate::fields::{self, ABSENT, COMPONENTS, REFERENCES};
+use crate::loans::Hand;
 use crate::model::{Presence, SERVER};
 use crate::run::Shared;
 use crate::settings::Settings;
@@ -17,12 +18,22 @@ const ROWS_WHILE_RECEIVED: usize = 3;
 const ROWS_PER_REFERENCE: usize = 3;
 /// Three more components, its prediction and its inputs.
 const ROWS_FOR_INPUTS: usize = 5;
+/// The component, its loan, and that it is borrowed: for sending, and for drawing.
+const ROWS_FOR_A_HAND: usize = 4;
 
 impl Machine {
     pub(crate) fn is_at_rest(&self, shared: &Shared, server: &World) -> Result<(), String> {
+        self.hands_have_converged(&shared.model)?;
         match shared.settings.has_inputs {
             true => shared.steering.has_converged(self.client.world(), server),
             false => Ok(()),
+        }
+    }
+
+    pub(crate) fn has_sent_all(&self) -> Result<(), String> {
+        match self.client.connection_stats().map_or(0, |stats| stats.reliable_queue_bytes) {
+            0 => Ok(()),
+            bytes => Err(format!("machine {} has yet to send {bytes} B", self.number)),
         }
     }
 
@@ -100,9 +111,11 @@ fn most_rows(actor: ActorRef<'_>, settings: &Settings) -> usize {
     let references = REFERENCES.iter().filter(|&&(_, at)| ![0, ABSENT].contains(&values[at]));
     let received = if actor.is_stale() { 0 } else { ROWS_WHILE_RECEIVED };
     let inputs = if settings.has_inputs { ROWS_FOR_INPUTS } else { 0 };
+    let hand = if actor.get::<Hand>().is_some() { ROWS_FOR_A_HAND } else { 0 };
     let marker = usize::from(actor.is::<repnet::UnknownKind>());
     ROWS_PER_ACTOR
         + marker
+        + hand
         + components
         + ROWS_PER_REFERENCE * references.count()
         + received

@@ -1,6 +1,7 @@
 //! What a client's game checks of each event.
 
 use super::{Machine, Record};
+use crate::loans::Hand;
 use crate::model::SERVER;
 use crate::requests::concerns_a_request;
 use crate::run::Shared;
@@ -132,7 +133,9 @@ impl Machine {
             Event::Left(left) => self.see_off(left, shared),
             Event::Spawned(of) => self.spawned(of.actor(), shared),
             Event::Removed(of) => self.removed(of.actor(), of.reason(), shared),
-            Event::ComponentAdded(of) | Event::ComponentRemoved(of) if of.is::<Odometer>() => {}
+            Event::ComponentAdded(of) | Event::ComponentRemoved(of)
+                if of.is::<Odometer>() || of.is::<Hand>() => {}
+            Event::Loan(loan) => self.loan_changed(loan, tally),
             Event::ClockJumped(_) if !shared.settings.is_calm || self.record.was_cut_off => {}
             Event::ComponentAdded(of) => self.component_changed(of, true, tally),
             Event::ComponentRemoved(of) => self.component_changed(of, false, tally),

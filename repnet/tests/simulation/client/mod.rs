@@ -5,6 +5,7 @@ mod convergence;
 mod copies;
 mod events;
 mod levels;
+mod loans;
 mod map;
 mod order;
 mod requests;
@@ -66,6 +67,8 @@ struct Game {
     /// The torn-off actors that it has kept, each with the map that it belongs to.
     torn_off: BTreeMap<ActorId, u32>,
     references: References,
+    /// The actors whose hand it has been told that it borrows.
+    borrowed: BTreeSet<ActorId>,
     is_informed: bool,
 }
 
@@ -233,6 +236,7 @@ impl Machine {
             self.check_torn_off(shared);
             self.check_copies(shared);
             self.check_ties(shared);
+            self.check_hands(shared);
             self.settle_calls(shared);
             self.keep_house(shared);
         }
@@ -244,6 +248,7 @@ impl Machine {
             self.continue_loading(shared);
             self.continue_loading_levels(shared);
         }
+        self.write_hands(shared);
         steer(self.client.world_mut(), shared);
         self.client.send(shared.now).unwrap();
         self.check_budget(shared);

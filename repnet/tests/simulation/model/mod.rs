@@ -7,12 +7,15 @@ mod actor;
 mod history;
 mod levels;
 mod links;
+mod loans;
 mod relevancy;
 mod ties;
 
 pub(crate) use actor::{Actor, PlainBag, PlainBody};
 use history::History;
 use levels::Levels;
+use loans::Loans;
+pub(crate) use loans::{Grip, Mark, Origin};
 pub(crate) use relevancy::is_in_sight;
 pub(crate) use ties::{Tie, Ties, differs};
 
@@ -116,6 +119,7 @@ pub(crate) struct Model {
     pub(crate) players: Vec<Player>,
     pub(crate) guests: Vec<Guest>,
     pub(crate) ties: Ties,
+    pub(crate) loans: Loans,
     /// The players that a login has been let in as.
     pub(crate) taken_over: BTreeSet<PlayerId>,
     /// By the bits of each id.
@@ -211,6 +215,7 @@ impl Model {
             }
         }
         self.ties.end_tick(&self.actors, self.tick);
+        self.record_loans();
         self.record_standings();
         for &key in &self.present {
             let actor = &mut self.actors[key];

@@ -4,6 +4,7 @@
 mod actors;
 mod calls;
 mod levels;
+mod loans;
 mod patches;
 mod players;
 mod requests;
@@ -38,6 +39,7 @@ actions! {
     150 edit_list, 80 edit_map, 8 write_large_state, 3 saturate, 80 edit_sub_objects,
     150 call_from_server, 40 message_from_server, 100 call_from_client, 40 message_from_client,
     60 trade, 40 tie_what_changed, 8 keep_tied, 12 untie,
+    40 give_hand, 40 pass_hand, 15 lend, 8 take_back, 20 write_hand, 4 remove_hand,
     30 call_and_withdraw, 4 burst_of_calls, 40 request_from_server, 70 request_from_client,
     30 regroup_player, 25 set_override, 25 set_viewers, 5 shift_fog,
     15 join, 4 split_screen, 2 remove_player, 2 change_host_players, 1 kick, 1 quit,
@@ -72,6 +74,7 @@ impl Script {
     pub(crate) fn act(&self, run: &mut Run, tick: u64) {
         run.march(tick);
         for player in std::mem::take(&mut run.host.newcomers) {
+            run.lend_to_newcomer(player);
             if run.shared.settings.is_restless || run.shared.dice.one_in(8) {
                 run.welcome(player);
             }
