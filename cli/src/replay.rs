@@ -56,6 +56,7 @@ fn summary(replay: &Replay<File>, bytes: u64, totals: Totals) -> Report {
     };
     add_text("game", "game", replay.game());
     add_text("version", "version", replay.game_version());
+    report.add("revision", "revision", replay.revision());
     let (first, last) = (replay.first_tick(), replay.last_tick());
     let ticks = last.since(first) + 1;
     report.add("first_tick", "first tick", first.get());

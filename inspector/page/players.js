@@ -100,6 +100,7 @@ function figures(link, now) {
   ].filter(([count]) => count > 0);
   return [
     ["round trip", `${brief(now.roundTripMs)} ms, ${fixed(now.lossPercent, 1)}% lost`],
+    ...(link.revision === null ? [] : [["revision", String(link.revision)]]),
     ["down, up", `${bytes(now.down)}/s, ${bytes(now.up)}/s`],
     ["open requests", `${fixed(link.requests_asked)} to it, ${fixed(link.requests_owed)} from it`],
     ["budget", budget === null ? dim("no limit") : marked(now.budgetPercent > 95, `${fixed(now.budgetPercent)}% of ${bytes(budget)}/s`)],

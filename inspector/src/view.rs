@@ -88,6 +88,7 @@ pub(crate) struct Connection {
     actors_waiting: usize,
     longest_wait_ticks: u64,
     levels: usize,
+    revision: Option<u32>,
     dropped_calls: Vec<(&'static str, u64)>,
 }
 
@@ -141,6 +142,7 @@ impl From<ConnectionStats> for Connection {
             actors_waiting: stats.actors_waiting,
             longest_wait_ticks: stats.longest_wait_ticks,
             levels: stats.levels,
+            revision: stats.revision,
             dropped_calls: drops.filter(|of| of.1 > 0).map(|of| (of.0.name(), of.1)).collect(),
         }
     }

@@ -81,7 +81,7 @@ impl Protocol {
     }
 
     /// Checks that it plays with the protocol whose [text](Self::to_text) this is, exactly as a login
-    /// would. Line endings, a byte order mark and blank lines do not matter.
+    /// would. CRLF line endings, a byte order mark and blank lines do not matter.
     ///
     /// # Errors
     ///

@@ -57,7 +57,7 @@ fn each_report_has_its_keys() {
     assert_keys(
         &run("replay replay", 0),
         "game version first_tick last_tick ticks ticks_per_second seconds bytes cut_short actors \
-         most_actors calls components",
+         most_actors calls components revision",
     );
     let world = run("replay replay --at 50", 0);
     assert_keys(&world, "tick actors");

@@ -45,9 +45,12 @@ fn a_call_that_the_clients_revision_lacks_is_a_violation() {
     assert!(matches!(left.reason(), LeaveReason::Violation(_)), "{left:?}");
 }
 
+/// The oldest revision, its own, and its earlier digests.
+type Offer = (u32, u32, Vec<(u32, u64)>);
+
 #[derive(Value)]
 enum Says {
-    Hello { digest: u64, secret: Option<u8>, offer: Option<(u32, u32, Vec<(u32, u64)>)> },
+    Hello { digest: u64, secret: Option<u8>, offer: Option<Offer> },
     // These give its number three bits.
     _Mismatch,
     _Login,
