@@ -4,6 +4,7 @@
 
 use crate::faulty::server_key;
 use crate::levels;
+use crate::loans;
 use crate::values::*;
 use repnet::__private::TestSettings;
 use repnet::prelude::*;
@@ -103,6 +104,7 @@ pub(crate) fn tick_server(server: &mut Server, now: Duration) {
         _ = stir(world, player, pawn);
     }
     _ = levels::on_server(world);
+    _ = loans::on_server(world);
     server.send(now).unwrap();
 }
 
@@ -130,6 +132,7 @@ pub(crate) fn tick_client(client: &mut Client, now: Duration, round: u8) {
     black_box((world.server_time(), world.render_time(), world.input_tick()));
     _ = act(world, round);
     _ = levels::on_client(world, round);
+    _ = loans::on_client(world, round);
     client.send(now).unwrap();
 }
 

@@ -5,6 +5,7 @@
 mod faulty;
 mod game;
 mod levels;
+mod loans;
 mod recording;
 mod script;
 mod values;

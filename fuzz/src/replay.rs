@@ -4,6 +4,7 @@
 //! chunks, which are sealed here: a kind, a count of ticks, a `u16` length and the contents.
 
 use crate::game::{server, settings, tick_server};
+use crate::loans::Hands;
 use crate::values::{Bag, Body, Boom, Flash, Item, Mixed, PROTOCOL};
 use repnet::replay::{Playback, Replay};
 use repnet::transport::MemTransport;
@@ -56,6 +57,7 @@ fn show(world: &mut World) {
         }
     }
     world.actors().for_each(|actor| _ = (actor.owning_player(), actor.location()));
+    crate::loans::draw(world);
 }
 
 fn checksummed(bytes: Vec<u8>) -> Vec<u8> {
@@ -108,6 +110,7 @@ fn record(settings: u8, ticks: u8) -> Vec<u8> {
         let bag =
             Bag { list, set: [n.into()].into(), mixed: Mixed::sample(n, id), ..Bag::default() };
         actor.insert(bag).unwrap().add_sub_object(Item { maker: last, ..Item::default() }).unwrap();
+        actor.insert(Hands::default()).unwrap().lend::<Hands>().unwrap();
         world.call(id, Flash(n)).unwrap();
         world.call(id, Boom(vec![id])).unwrap();
         world.iter_mut::<Body>().for_each(|(_, mut body)| body.position[0] += 1.0);
