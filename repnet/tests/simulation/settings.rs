@@ -45,6 +45,8 @@ pub(crate) struct Settings {
     pub(crate) revision: Option<u32>,
     /// Whether the game travels often, and makes much of each join.
     pub(crate) is_restless: bool,
+    /// Whether levels come and go all the time, whatever else the script favours.
+    pub(crate) streams_levels: bool,
     /// How many actors are there from the start, and march in step once clients have joined.
     pub(crate) crowd: usize,
     /// More than one needs the `threads` feature. A seed plays the same with any number.
@@ -88,6 +90,7 @@ impl Settings {
             revision: [None, Some(3), None, Some(2), None, None, Some(3)][seed as usize % 7]
                 .filter(|_| seed % 30 != 11),
             is_restless: dice.one_in(2),
+            streams_levels: seed % 4 == 1,
             crowd: 0,
             threads: 1,
             ends_in_barrage: false,

@@ -34,9 +34,13 @@ impl Machine {
         assert!(game.has_played, "order: {level:?} came before the join");
         assert_eq!(map, game.order.map(), "order: {level:?} is of another map");
         game.order.see(map, || format!("{level:?}"));
-        let shown = Shown { id: level.id(), loads_at: Some(model.tick + dice.of([0, 0, 2, 12])) };
+        let shown =
+            Shown { id: level.id(), loads_at: Some(model.tick + dice.of([0, 0, 2, 12, 25])) };
         let before = game.levels.insert(level.name().into(), shown);
         assert!(before.is_none(), "events: {level:?} comes while the game has {before:?}");
+        if dice.one_in(6) {
+            self.client.world_mut().unload_level(level.name());
+        }
     }
 
     pub(super) fn continue_loading_levels(&mut self, shared: &mut Shared) {

@@ -44,6 +44,7 @@ actions! {
     30 regroup_player, 25 set_override, 25 set_viewers, 5 shift_fog,
     15 join, 4 split_screen, 2 remove_player, 2 change_host_players, 1 kick, 1 quit,
     25 load_level, 5 unload_level, 40 wish_for_level, 15 ask_about_level, 40 set_level,
+    10 raze_level,
     40 choose_player, 15 spawn_aura, 200 write_patched,
     8 partition, 2 restart, 1 change_address, 6 stall_client, 3 stall_server,
 }
@@ -73,6 +74,9 @@ impl Script {
 
     pub(crate) fn act(&self, run: &mut Run, tick: u64) {
         run.march(tick);
+        if run.shared.settings.streams_levels {
+            run.stream_levels();
+        }
         for player in std::mem::take(&mut run.host.newcomers) {
             run.lend_to_newcomer(player);
             if run.shared.settings.is_restless || run.shared.dice.one_in(8) {
