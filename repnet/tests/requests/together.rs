@@ -1,4 +1,4 @@
-//! Requests beside levels and ties.
+//! Requests beside levels, ties and replays.
 
 use crate::game::*;
 
@@ -58,4 +58,33 @@ fn a_reply_to_a_trade_comes_after_all_that_is_tied_to_its_actor() -> Outcome {
         assert_eq!(outcomes, [(asked, Ok(receipt(1)))]);
         Ok(())
     })
+}
+
+#[test]
+#[cfg(feature = "replay")]
+fn a_replay_holds_no_request_and_one_that_is_made_in_a_playback_ends() -> Outcome {
+    use repnet::replay::{Playback, Replay};
+
+    let (mut stage, a, _) = shop(perfect()).start()?;
+    stage.server_end().start_recording(Vec::new())?;
+    let unit = stage.unit(a)?;
+    stage.server().request(unit, Confirm(1))?;
+    stage.at(a).request(unit, Buy(2))?;
+    let (Buy(_), responder) = stage.take(At::Server);
+    stage.server().reply(responder, receipt(2))?;
+    stage.settle();
+    let file: Vec<u8> = stage.server_end().stop_recording()?.into_writer().unwrap();
+
+    let replay = Replay::open(std::io::Cursor::new(file))?;
+    let mut playback = Playback::new(&shop(perfect()).protocol()?, replay)?;
+    while playback.step()? {}
+    for event in std::iter::from_fn(|| playback.world_mut().poll_event()) {
+        assert!(!matches!(event, Event::Call(_) | Event::Outcome(_)), "{event:?}");
+    }
+    let asked = playback.world_mut().request(unit, Confirm(3))?;
+    drain(playback.world_mut());
+    playback.advance(Duration::ZERO)?;
+    let outcome = playback.world_mut().poll_event().as_ref().and_then(ended);
+    assert_eq!(outcome, Some((asked, unknown(Silence::Unanswered))));
+    Ok(())
 }
