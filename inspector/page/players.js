@@ -98,6 +98,7 @@ function figures(link, now) {
     [link.unreliable_queue_bytes, "unreliable"],
     [link.state_queue_bytes, "of state"],
   ].filter(([count]) => count > 0);
+  const writes = link.writes.filter(([, count]) => count > 0).map(([fate, count]) => `${fixed(count)} ${fate}`);
   return [
     ["round trip", `${brief(now.roundTripMs)} ms, ${fixed(now.lossPercent, 1)}% lost`],
     ...(link.revision === null ? [] : [["revision", String(link.revision)]]),
@@ -105,6 +106,7 @@ function figures(link, now) {
     ["open requests", `${fixed(link.requests_asked)} to it, ${fixed(link.requests_owed)} from it`],
     ["budget", budget === null ? dim("no limit") : marked(now.budgetPercent > 95, `${fixed(now.budgetPercent)}% of ${bytes(budget)}/s`)],
     ["holds", `${counted(link.actors_held, "actor")} in all${link.levels > 0 ? `, and ${counted(link.levels, "level")}` : ""}`],
+    ...(link.loans + writes.length === 0 ? [] : [["writes", [counted(link.loans, "loan"), ...writes].join(", ")]]),
     ["waiting", marked(wait, fixed(link.actors_waiting), wait)],
     ["dropped calls", drops.length > 0 ? marked(true, drops.join(", ")) : dim("none")],
     ["queued", queues.map(([count, what]) => `${bytes(count)} ${what}`).join(", ") || dim("nothing")],

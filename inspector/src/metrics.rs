@@ -1,5 +1,6 @@
 //! `/metrics`, in Prometheus's text format. No label names a player, so the series are few and fixed.
 
+use crate::view::writes_by_fate;
 use repnet::{ConnectionStats, ServerStats, StepTimes};
 use std::fmt::{self, Display, Formatter};
 use std::time::Duration;
@@ -85,6 +86,10 @@ impl Metrics {
             ("ignored_datagrams_total", of.datagrams_ignored, "Junk, forgeries and duplicates."),
         ] {
             single(f, name, value, help)?;
+        }
+        declare(f, "client_writes_total", "counter", "Writes to lent components.")?;
+        for (fate, count) in writes_by_fate(of.writes) {
+            writeln!(f, "repnet_client_writes_total{{fate=\"{fate}\"}} {count}")?;
         }
         declare(f, "dropped_calls_total", "counter", "Calls that the server dropped.")?;
         of.dropped_calls.iter().try_for_each(|(reason, count)| {

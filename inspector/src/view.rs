@@ -90,6 +90,8 @@ pub(crate) struct Connection {
     levels: usize,
     revision: Option<u32>,
     dropped_calls: Vec<(&'static str, u64)>,
+    loans: usize,
+    writes: [(&'static str, u64); 4],
 }
 
 /// What one actor is to another, or to a player.
@@ -118,6 +120,11 @@ pub(crate) struct Verdict {
     pub(crate) sentence: String,
 }
 
+pub(crate) fn writes_by_fate(counts: repnet::WriteCounts) -> [(&'static str, u64); 4] {
+    let repnet::WriteCounts { accepted, amended, refused, stale, .. } = counts;
+    [("accepted", accepted), ("amended", amended), ("refused", refused), ("stale", stale)]
+}
+
 impl From<ConnectionStats> for Connection {
     fn from(stats: ConnectionStats) -> Self {
         let (link, drops) = (stats.link, stats.dropped_calls.iter());
@@ -144,6 +151,8 @@ impl From<ConnectionStats> for Connection {
             levels: stats.levels,
             revision: stats.revision,
             dropped_calls: drops.filter(|of| of.1 > 0).map(|of| (of.0.name(), of.1)).collect(),
+            loans: stats.loans,
+            writes: writes_by_fate(stats.writes),
         }
     }
 }

@@ -53,7 +53,7 @@ const PROMISED: [(&str, &str); 3] = [
         "counter",
         "step_seconds_total inspector_seconds_total sent_bytes_total received_bytes_total \
          sent_packets_total received_packets_total delivered_packets_total lost_packets_total \
-         late_packets_total ignored_datagrams_total dropped_calls_total",
+         late_packets_total ignored_datagrams_total dropped_calls_total client_writes_total",
     ),
     (
         "gauge",
@@ -72,8 +72,12 @@ fn the_metrics_keep_their_names_types_and_labels() {
     let promised = promised.map(|(name, kind)| format!("# TYPE repnet_{name} {kind}"));
     let declared = text.lines().filter(|line| line.starts_with("# TYPE")).map(String::from);
     assert_eq!(BTreeSet::from_iter(declared), BTreeSet::from_iter(promised));
-    for series in ["step_seconds_total{step=", "dropped_calls_total{reason=", "slow_players{above="]
-    {
+    for series in [
+        "client_writes_total{fate=",
+        "step_seconds_total{step=",
+        "dropped_calls_total{reason=",
+        "slow_players{above=",
+    ] {
         assert!(text.contains(&format!("\nrepnet_{series}")), "{series}");
     }
 }
