@@ -195,6 +195,24 @@ fn a_resume_starts_an_epoch_from_the_servers_value() -> Outcome {
 }
 
 #[test]
+fn a_borrower_that_never_resumes_is_told_that_its_loan_has_ended() -> Outcome {
+    let server = Server::builder(&protocol()).resume_grace(Duration::from_secs(1));
+    let mut net = Harness::with_server(server);
+    let client = net.join();
+    let player = net.player(client);
+    let owner = net.server().player(player)?.controller().unwrap();
+    let actor = lend::<Cursor>(net.server(), owner)?;
+    net.run(5);
+    assert_eq!(news(net.client(client)), [Lent]);
+    net.link(client).set(NetworkConditions::default().loss(1.0)).unwrap();
+    net.run(600);
+    let mut events = net.client_events(client).into_iter();
+    assert!(events.any(|event| matches!(event, Event::Loan(loan) if loan.change() == Ended)));
+    assert!(events.any(|event| matches!(event, Event::Removed(of) if of.actor() == actor)));
+    Ok(())
+}
+
+#[test]
 fn an_actor_that_leaves_its_borrower_comes_back_with_its_latest_value() -> Outcome {
     for ticks_away in [1, 20] {
         on_every_network(|setup| {
