@@ -40,7 +40,10 @@ impl TieSteps {
                 Error::OverLimit { what: "the count of actors in one tie", actual, limit }
             }
             Some(&missing) => Error::NoSuchActor(missing),
-            None => return Ok(self.steps.push((step, members.len()))),
+            None => {
+                self.steps.push((step, members.len()));
+                return Ok(());
+            }
         };
         self.members.truncate(start);
         Err(refusal)

@@ -192,9 +192,13 @@ impl Gate {
         }
     }
 
-    /// Drops what waits for a join that will never come, but for the ends of actors, seats, requests
+    /// Drops what waits for a join that will never come, but for the ends of actors, requests
     /// and loans. Returns how many calls that was.
     pub(super) fn abandon(&mut self, cx: &mut Context, copies: &Copies) -> usize {
+        // A leave waits here only behind the calls that the server made before it, which are owed.
+        let is_leave = |held: &Held| matches!(held.item, Queued::Event(Event::Left(_)));
+        let owed = self.held.iter().rposition(is_leave).map_or(0, |last| last + 1);
+        (0..owed).for_each(|_| self.release_first(cx, copies));
         let calls = self.held.iter().filter(|held| matches!(held.item, Queued::Call(..))).count();
         let mut unheard_of = HashSet::default();
         self.held.retain(|held| match &held.item {
@@ -203,7 +207,7 @@ impl Gate {
                 unheard_of.extend(loan.is_first.then_some(key));
                 loan.change == LoanChange::Ended && !unheard_of.remove(&key)
             }
-            Queued::Event(event) => matches!(event, Event::Left(_)),
+            Queued::Event(_) => false,
             item => !matches!(item, Queued::Spawned(_) | Queued::Call(..)),
         });
         self.release_all(cx, copies);

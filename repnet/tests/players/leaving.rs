@@ -149,6 +149,23 @@ fn reliable_calls_made_before_a_kick_arrive_before_it() -> Outcome {
 }
 
 #[test]
+fn they_do_so_if_it_is_loading_and_its_machine_then_gives_up_another_login() -> Outcome {
+    let mut game = Game::new(server().check_logins());
+    let ann = game.join("ann")?;
+    (game.habits(ann).loads, game.habits(SERVER).accepts) = (false, false);
+    game.server().travel("mine", &[])?;
+    game.world(ann).add_local_player("bob")?;
+    game.login();
+    game.server().message(To::Player(ann.player), Tell(1))?;
+    game.server().kick(ann.player, "bye")?;
+    game.forget();
+    game.net.client_end(ann.client).disconnect();
+    let left = Left(ann.player, Kicked("bye".into()));
+    game.expect(ann, &[TurnedAway(Quit), Ran(1), left]);
+    Ok(())
+}
+
+#[test]
 fn a_player_that_is_kicked_as_it_joins_gets_its_calls_and_the_reason() -> Outcome {
     on_every_network(server, |game| {
         let ann = game.connect(client("ann"));

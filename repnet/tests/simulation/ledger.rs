@@ -269,7 +269,10 @@ fn has_lost_race(made: &Made, to: usize, model: &Model) -> bool {
         Some(actor) if !model.actors[actor].is_in_play() => true,
         _ if made.from == to => false,
         Some(actor) => {
-            let is_owner = |tick| model.standing(made.from, actor, tick).facts.owner;
+            let is_owner = |tick| {
+                let standing = model.standing(made.from, actor, tick);
+                standing.facts.owner && standing.owner_seated_at <= made.tick
+            };
             !model.owning_player(actor).is_some_and(can_send)
                 || !(made.tick..model.tick).all(is_owner)
         }

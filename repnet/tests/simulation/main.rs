@@ -42,15 +42,21 @@ mod steering;
 mod strain;
 mod tally;
 
-/// A shorter range need not meet every rare outcome.
-const SEEDS_THAT_COVER_ALL: usize = 30;
+const USUAL_SEEDS: u64 = 30;
+/// Every outcome occurs within this many seeds. Which seed has a rare one changes with the script.
+const SEEDS_THAT_COVER_ALL: u64 = 200;
 
 #[test]
 fn every_seed_agrees_with_the_model() {
-    let seeds = seeds::chosen().unwrap_or(1..=SEEDS_THAT_COVER_ALL as u64);
-    let tally = seeds::run_all(seeds.clone());
+    let chosen = seeds::chosen();
+    let mut tally = seeds::run_all(chosen.clone().unwrap_or(1..=USUAL_SEEDS));
+    for first in (USUAL_SEEDS + 1..SEEDS_THAT_COVER_ALL).step_by(10) {
+        if chosen.is_none() && !tally.never_seen().is_empty() {
+            tally.absorb(&seeds::run_all(first..=first + 9));
+        }
+    }
     println!("{tally}");
-    if seeds.count() >= SEEDS_THAT_COVER_ALL {
+    if chosen.is_none_or(|seeds| seeds.count() as u64 >= SEEDS_THAT_COVER_ALL) {
         assert_eq!(tally.never_seen(), [""; 0], "these never occurred");
     }
 }

@@ -43,6 +43,8 @@ pub(crate) struct Standing {
     pub(crate) facts: Facts,
     /// The player for whose sake the machine has it, if there is only one.
     pub(crate) only_for: Option<PlayerId>,
+    /// When the player that owns it came to the machine.
+    pub(crate) owner_seated_at: u64,
 }
 
 impl Standing {

@@ -44,7 +44,15 @@ impl Model {
             for (&actor, &standing) in self.present.iter().zip(&presences) {
                 let replicates = self.actors[actor].last_tick.is_none_or(|last| last == self.tick);
                 let standing = match standing.is_held() && replicates {
-                    true => Standing { facts: self.facts(machine, actor), ..standing },
+                    true => {
+                        let facts = self.facts(machine, actor);
+                        let owner = facts.owner.then(|| self.owning_player(actor)).flatten();
+                        Standing {
+                            facts,
+                            owner_seated_at: owner.map_or(0, |of| of.seated_at),
+                            ..standing
+                        }
+                    }
                     false => Standing::default(),
                 };
                 self.guests[machine].standings[actor].record(self.tick, standing);
