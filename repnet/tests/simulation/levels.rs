@@ -50,7 +50,9 @@ impl Run {
             }
             Event::UnloadLevel(level) => told.shown.remove(&level.id()),
             Event::PlayerLoadedLevel(of) => {
-                let number = model.player(of.player()).map(|player| player.machine);
+                // One that has moved since had this from the machine that it left.
+                let player = model.player(of.player()).filter(|player| !player.has_moved);
+                let number = player.map(|player| player.machine);
                 let machine = self.machines.iter().find(|machine| Some(machine.number) == number);
                 let is_true = machine.is_none_or(|it| it.record.levels.contains(&of.level().id()));
                 assert!(is_true, "levels: {of:?}, which its client never loaded");
