@@ -325,7 +325,7 @@ impl Replica {
         loop {
             let fences = self.session.fences();
             let is_here = |controller| self.receiver.state_tick(controller).is_some();
-            let has_advanced = self.session.advance(&is_here);
+            let has_advanced = self.session.advance(is_here);
             self.carry_out_all(cx, fences);
             if !has_advanced {
                 break;
