@@ -101,6 +101,7 @@ impl Event {
             Self::Changed(changed) => Some(changed.actor()),
             Self::ComponentAdded(event) | Self::ComponentRemoved(event) => Some(event.actor()),
             Self::Loan(loan) => Some(loan.actor()),
+            Self::Outcome(outcome) if outcome.no_reply().is_none() => outcome.actor(),
             Self::Reference(reference) => Some(reference.holder()),
             _ => None,
         }

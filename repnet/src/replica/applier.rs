@@ -9,7 +9,7 @@ use crate::queue::Queued;
 use crate::store::{Columns, ComponentType, Events, Home, LoanKey, Store};
 use crate::time::{Frame, ReplicaTime};
 use crate::{Changed, ComponentEvent, Event, LoanChange, UnknownKind};
-use repnet_netcore::{ActorId, ActorIndex, ActorOrigin, DecodeError};
+use repnet_netcore::{ActorId, ActorIndex, DecodeError};
 use repnet_reppropagate::{Batch, Change, ComponentId, Removal, Update};
 
 /// What the game is told of a write.
@@ -352,7 +352,7 @@ impl repnet_reppropagate::Replica for Applier<'_> {
 
     fn part(&mut self, actor: ActorIndex, reason: Removal) {
         let Context { store, marks, .. } = self.cx;
-        let is_placed = store.actors[actor].id.origin() == ActorOrigin::Placed;
+        let is_placed = store.actors[actor].home == Home::Placed;
         // These stay in the world after their removal too.
         let stays = reason == Removal::TornOff || (reason == Removal::OutOfRelevancy && is_placed);
         if !stays && self.copies.part(actor, reason) {

@@ -440,6 +440,16 @@ impl Replica {
         }
     }
 
+    /// Brings back what tied changes have taken away, until the next poll. A player that is leaving
+    /// can read what it owned, and the removals of that wait for its leave.
+    pub(crate) fn recall_partings(&self, cx: &mut Context) {
+        let parting = cx.store.actors.rows_from(0).filter(|(_, row)| row.life() == Life::Parting);
+        for actor in Vec::from_iter(parting.map(|(actor, _)| actor)) {
+            cx.store.actors.advance(actor, Transition::Reveal);
+            cx.queue.push_front(Queued::Parting(actor));
+        }
+    }
+
     /// Carries out a removal. Returns the reason to give the game, unless it is no news there.
     pub(crate) fn show_removal(
         &mut self,

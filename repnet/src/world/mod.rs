@@ -1300,7 +1300,10 @@ impl World {
     fn take_step(&mut self, step: Queued) -> Option<Event> {
         let cx = &mut self.cx;
         match (step, &mut self.side) {
-            (Queued::Event(event), _) => {
+            (Queued::Event(event), side) => {
+                if let (Event::Left(_), Side::Client(replica)) = (&event, side) {
+                    replica.recall_partings(cx);
+                }
                 event.subject().into_iter().for_each(|actor| cx.store.actors.keep_readable(actor));
                 // A change with no field is a whole sub-object that has come or gone.
                 if let Event::Changed(changed) = &event
@@ -1310,7 +1313,9 @@ impl World {
                 }
                 return Some(event);
             }
-            (Queued::Answer(outcome, _), _) => return Some(Event::Outcome(outcome)),
+            (Queued::Answer(outcome, _), _) => {
+                return self.take_step(Queued::Event(Event::Outcome(outcome)));
+            }
             (Queued::Spawned(index), side) => {
                 let actor = cx.store.actors[index].id;
                 match side {

@@ -32,6 +32,7 @@ use repnet_netcore::{ActorId, ActorIndex, PacketNumber, Verdict};
 use share::Share;
 use stage::{Need, Staging};
 use std::fmt;
+use tied_change::TiedChange;
 use ties::{Parts, Ties};
 use transfers::{Kind, Transfers};
 
@@ -244,14 +245,9 @@ impl Sender {
         encoder.follow(source, self.channels.revision);
         encoder.chunks.close();
         let (extra, is_tied) = (encoder.chunk_count(), self.channels.sets[page].tied & bit != 0);
-        let id = self.channels.details[channel as usize].id;
-        let group = self.ties.as_ref().and_then(|ties| {
-            ties.groups.find(id).filter(|&at| ties.groups.channels(at).contains(&channel))
-        });
-        let mut staging = self.staging(source, encoder);
         if is_tied {
-            group.and_then(|group| staging.with_group(group, |mut change| change.stage()));
-        } else if let Need::Update(body) = staging.need(channel) {
+            self.stage_group_of(source, encoder, channel);
+        } else if let Need::Update(body) = self.staging(source, encoder).need(channel) {
             encoder.update(channel, body);
         }
         if encoder.chunk_count() == extra {
@@ -370,10 +366,9 @@ impl Sender {
     }
 
     /// The part of [`frozen_bytes`](Self::frozen_bytes) that is tied changes. No new one is frozen
-    /// while 4 MiB are under way.
+    /// while 4 MiB of those are under way.
     pub fn tied_bytes(&self) -> usize {
-        let carriers = self.ties.iter().flat_map(|ties| ties.bundles.keys());
-        carriers.filter_map(|&at| self.transfers.body(at)).map(|(_, bytes)| bytes.len()).sum()
+        self.transfers.bundle_bytes()
     }
 
     /// The actors that the client may hold, including those whose removal it has not confirmed.
@@ -508,6 +503,23 @@ impl Sender {
             (ties.get_or_insert_default(), &mut Parts { source, channels, closings, transfers });
         ties.notice(parts);
         ties.regroup(parts);
+    }
+
+    /// Stages a tied channel's group in one chunk, if it can go and fits.
+    #[inline(never)]
+    fn stage_group_of(&mut self, source: &Source, encoder: &mut Encoder, channel: u32) {
+        let Self { channels, closings, transfers, ties: Some(ties), .. } = self else { return };
+        let id = channels.details[channel as usize].id;
+        match ties.groups.find(id) {
+            Some(group) if ties.groups.channels(group).contains(&channel) => {
+                self.staging(source, encoder).with_group(group, |mut change| change.stage());
+            }
+            Some(_) => {}
+            None => {
+                let group = &Parts { source, channels, closings, transfers }.resting_group(id);
+                TiedChange { staging: &mut self.staging(source, encoder), group }.stage();
+            }
+        }
     }
 
     fn staging<'a>(&'a mut self, source: &'a Source, encoder: &'a mut Encoder) -> Staging<'a> {

@@ -11,11 +11,12 @@ use super::groups::{Groups, Turn};
 use super::notice::{LOOKUP_COST, scan};
 use super::tied_change::Bundle;
 use super::transfers::Transfers;
-use crate::Source;
 use crate::source::Member;
 use crate::wire::{Stamp, ones};
-use repnet_netcore::Verdict;
+use crate::{MAX_TIED_ACTORS, Source};
 use repnet_netcore::memory::Peak;
+use repnet_netcore::{ActorId, Verdict};
+use smallvec::SmallVec;
 
 /// Open ties are merged once they have this many members more than twice those of the last merge.
 const SPARE_ENTRIES: usize = 512;
@@ -55,6 +56,24 @@ impl Parts<'_> {
     fn held(&self, Member { row, id }: Member) -> Option<u32> {
         let held = self.channels.by_actor.get(&row).copied();
         held.filter(|&channel| self.channels.details[channel as usize].id == id)
+    }
+
+    /// The group of a lasting tie that has nothing pending, and so was not found in this tick. It is
+    /// empty if some of that cannot go now.
+    pub(super) fn resting_group(&self, actor: ActorId) -> SmallVec<[u32; MAX_TIED_ACTORS]> {
+        let ties = &self.source.ties;
+        let members = ties.lasting_of(actor).into_iter().flat_map(|tie| ties.members(tie));
+        let mut group = SmallVec::from_iter(members.filter_map(|&member| self.front(member)));
+        let must_wait = |&channel: &u32| {
+            self.channels.is_in(channel, |sets| sets.in_transfer)
+                || self.channels.details[channel as usize].whole_until > self.source.now
+                || self.closings.bond(channel) == Some(Bond::Loose)
+        };
+        if group.iter().any(must_wait) {
+            group.clear();
+        }
+        group.sort_unstable();
+        group
     }
 
     /// The client has all of a channel's changes up to this tick.

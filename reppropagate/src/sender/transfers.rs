@@ -13,7 +13,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 /// No large transfer starts while this much of its kind is under way, which bounds what a client
-/// reassembles.
+/// reassembles. A bundle waits only for other bundles, since it has no place in a line.
 const MAX_ACTIVE_BYTES: usize = 4 << 20;
 /// A transfer up to this size goes ahead of larger ones, and its buffer is used again.
 const SMALL_BYTES: usize = 256;
@@ -93,6 +93,7 @@ pub(super) struct Transfers {
     /// By [`Kind`].
     lines: [Line; 2],
     bytes: usize,
+    bundle_bytes: usize,
     spare: Vec<BitWriter>,
 }
 
@@ -103,6 +104,10 @@ impl Transfers {
 
     pub(super) fn bytes(&self) -> usize {
         self.bytes
+    }
+
+    pub(super) fn bundle_bytes(&self) -> usize {
+        self.bundle_bytes
     }
 
     pub(super) fn table_entries(&self) -> usize {
@@ -161,10 +166,11 @@ impl Transfers {
 
     /// Whether few enough bytes are under way for another bundle to start.
     pub(super) fn takes_bundles(&self) -> bool {
-        self.lines[Kind::Live as usize].active_bytes < MAX_ACTIVE_BYTES
+        self.bundle_bytes < MAX_ACTIVE_BYTES
     }
 
     pub(super) fn start_bundle(&mut self, carrier: u32, stamp: Stamp, body: BitWriter) {
+        self.bundle_bytes += body.as_bytes().len();
         self.insert(
             carrier,
             Transfer { is_bundle: true, ..Transfer::new(Kind::Live, stamp, body) },
@@ -316,6 +322,7 @@ impl Transfers {
         self.stop(channel);
         let Some(transfer) = self.by_channel.remove(&channel) else { return };
         self.bytes -= transfer.len();
+        self.bundle_bytes -= if transfer.is_bundle { transfer.len() } else { 0 };
         if transfer.len() <= SMALL_BYTES && self.spare.len() < MAX_SPARE_BUFFERS {
             self.spare.push(transfer.body);
         }
