@@ -198,8 +198,8 @@ impl Applier<'_> {
         (manner == Manner::Update).then(|| self.time.frame(self.cx.tick))
     }
 
-    /// Queues a copy's removal. It takes effect as it is polled.
-    pub(crate) fn close(&mut self, actor: ActorIndex, reason: Removal) {
+    /// Ends the loans and the prediction of a copy that is going out of sight.
+    fn let_go(&mut self, actor: ActorIndex) {
         for key in self.cx.store.catalog.loan_keys(actor) {
             if self.borrowings.holds(key) {
                 self.end_loan(key);
@@ -210,7 +210,12 @@ impl Applier<'_> {
         if marks.keeps_time {
             self.time.before_removal(&store.actors, &mut store.columns, marks, actor);
         }
-        let reason = self.copies.close(store.actors[actor].id, actor, reason);
+    }
+
+    /// Queues a copy's removal. It takes effect as it is polled.
+    pub(crate) fn close(&mut self, actor: ActorIndex, reason: Removal) {
+        self.let_go(actor);
+        let reason = self.copies.close(self.cx.store.actors[actor].id, actor, reason);
         self.push(Queued::Removed(actor, reason));
     }
 
@@ -351,14 +356,11 @@ impl repnet_reppropagate::Replica for Applier<'_> {
     }
 
     fn part(&mut self, actor: ActorIndex, reason: Removal) {
-        let Context { store, marks, .. } = self.cx;
-        let is_placed = store.actors[actor].home == Home::Placed;
+        let is_placed = self.cx.store.actors[actor].home == Home::Placed;
         // These stay in the world after their removal too.
         let stays = reason == Removal::TornOff || (reason == Removal::OutOfRelevancy && is_placed);
         if !stays && self.copies.part(actor, reason) {
-            if marks.keeps_time {
-                self.time.before_removal(&store.actors, &mut store.columns, marks, actor);
-            }
+            self.let_go(actor);
             self.push(Queued::Parting(actor));
         }
     }

@@ -243,6 +243,26 @@ fn a_borrower_is_overruled_with_the_rest_of_a_large_tied_change() -> Outcome {
 }
 
 #[test]
+fn a_loan_ends_as_a_tie_takes_its_actor_out_of_sight() -> Outcome {
+    let (mut s, a, _) = start(perfect().types(|types| types.lendable::<Grip>()), 100_000)?;
+    let all @ [hand, _] = parts(&mut s)?;
+    s.server().actor_mut(hand)?.set_owner(a.controller)?.insert(Grip(0))?.lend::<Grip>()?;
+    s.settle();
+    s.server().call(hand, Down(n(1).padded(20_000)))?;
+    s.tick();
+    s.server().set_override(a.player, hand, Some(false))?;
+    s.server().tie(all)?;
+    let mut ends = 0;
+    for _ in 0..30 {
+        s.tick();
+        let events = s.client_events(a.client);
+        ends += events.iter().filter(|event| matches!(event, Event::Loan(_))).count();
+        assert_eq!((ends, s.at(a).contains(hand)), (1, false));
+    }
+    Ok(())
+}
+
+#[test]
 fn a_tie_binds_the_actors_of_two_players_on_one_screen() -> Outcome {
     on_every_network(|setup| {
         let (mut s, a, b) = start(setup, 3000)?;
