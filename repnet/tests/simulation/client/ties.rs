@@ -67,6 +67,11 @@ impl Machine {
         // Spawns and removals are events, and wait with the others for a join.
         let sees_lives = is_told && self.was_there(tie, model);
         match self.copy_tick(key, model) {
+            // A copy from a lost link is bound only once the next link is sending it.
+            Some(tick) if tick < self.record.relinked_at => {
+                let is_sent = model.guests[self.number].joined_map == model.map;
+                is_sent && actor.is_in_play() && self.has_held(key, tick, model) && tick < tie.tick
+            }
             Some(tick) if actor.is_in_play() && self.has_held(key, tick, model) => tick < tie.tick,
             // One that comes back only for its calls does so as it was when it left again.
             Some(tick)
