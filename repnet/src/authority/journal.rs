@@ -1,5 +1,6 @@
 //! What has happened to actors in this tick, until the source and the connections have been told.
 
+use super::loans::Loans;
 use super::ties::TieSteps;
 use crate::context::Context;
 use crate::queue::Queued;
@@ -116,7 +117,13 @@ impl Journal {
     }
 
     /// Quantizes what was written in this tick. With `own_events` the game is told of it too.
-    pub(super) fn capture(&mut self, cx: &mut Context, source: &mut Source, own_events: bool) {
+    pub(super) fn capture(
+        &mut self,
+        cx: &mut Context,
+        source: &mut Source,
+        loans: &mut Loans,
+        own_events: bool,
+    ) {
         let (store, queue) = (&mut cx.store, &mut cx.queue);
         let (catalog, actors) = (&*store.catalog, &store.actors);
         let counts = [
@@ -170,6 +177,11 @@ impl Journal {
             recount(cx, actor, component, is_new);
         }
         while let Some(warning) = source.poll_warning() {
+            if let repnet_reppropagate::Warning::ActorTooLarge { actor, .. } = warning
+                && let Some(actor) = cx.store.actors.find(actor)
+            {
+                cx.store.catalog.loan_keys(actor).for_each(|key| loans.interrupt(key));
+            }
             pass_on(cx, warning);
         }
     }

@@ -126,6 +126,15 @@ impl Loans {
         }
     }
 
+    /// Ends the epoch that a client is in, and has the next tick start another.
+    pub(super) fn interrupt(&mut self, key: LoanKey) {
+        self.end_epoch(key);
+        if let Some(Lent { writer: writer @ Writer::Client(..), .. }) = self.lent.get_mut(&key) {
+            *writer = Writer::Nobody;
+            self.unsettled.push(key.actor);
+        }
+    }
+
     pub(super) fn remove(&mut self, key: LoanKey) -> Option<Writer> {
         self.end_epoch(key);
         let lent = self.lent.remove(&key)?;

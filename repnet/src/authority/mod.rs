@@ -969,7 +969,7 @@ impl Authority {
 
     /// Quantizes what was written in this tick.
     pub(crate) fn capture(&mut self, cx: &mut Context, source: &mut Source) {
-        self.journal.capture(cx, source, self.own_events);
+        self.journal.capture(cx, source, &mut self.loans, self.own_events);
     }
 
     /// Forgets the players and actors that every connection has now been told about.

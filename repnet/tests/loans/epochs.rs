@@ -270,3 +270,33 @@ fn a_loan_ends_with_its_component_or_its_actor_and_leaves_nothing_behind() -> Ou
     assert_eq!(entries(next).0, first);
     Ok(())
 }
+
+#[test]
+fn a_loan_rests_while_its_actor_is_over_the_size_limit_and_no_owner_is_blamed() -> Outcome {
+    for changes_hands in [false, true] {
+        on_every_network(|setup| {
+            let (mut s, a, b, actor) = start(setup.limits(|limits| limits.actor_bytes = 2000))?;
+            // Its epoch now has a number that the other connection has never had.
+            cursor(&mut s, At::Server, actor).x = 5.0;
+            s.settle();
+            s.server()
+                .actor_mut(actor)?
+                .insert(Unit { cargo: vec![1; 5000], ..Unit::default() })?;
+            s.settle();
+            let owner = if changes_hands { b } else { a };
+            s.server().actor_mut(actor)?.set_owner(owner.controller)?;
+            s.server().call(actor, Out(n(1)))?;
+            await_news(&mut s, owner);
+            cursor(&mut s, owner, actor).x = 6.0;
+            await_news(&mut s, owner);
+
+            s.edit(actor)?.cargo.clear();
+            assert_eq!(await_news(&mut s, owner), [Lent]);
+            drag(&mut s, owner, actor);
+            s.settle();
+            assert_eq!(xs(&mut s, [a, b], actor), [6.0; 3]);
+            Ok(())
+        })?;
+    }
+    Ok(())
+}

@@ -57,6 +57,7 @@ pub use borrower::Borrower;
 pub use fields::LentFields;
 pub use lender::Lender;
 pub use snapshot::Unfit;
+pub(crate) use terms::EPOCH_FIELD;
 pub use terms::{Loan, LoanChange};
 pub use write::Write;
 

@@ -25,6 +25,9 @@ pub enum LoanChange {
     Ended,
 }
 
+/// The place of [`Terms::epoch`], whose words come first.
+pub(crate) const EPOCH_FIELD: usize = 0;
+
 #[derive(Clone, Debug, Default, crate::Replicate)]
 pub(super) struct Terms {
     /// Counts the epochs of all loans on one connection, from 1. It is 0 while nobody may write.
@@ -41,7 +44,9 @@ pub(super) struct Terms {
 
 /// The component that says that its actor's `T` is lent, and tells the owner of each epoch.
 ///
-/// Get one from [`Lender::begin`](super::Lender::begin). The default lets nobody write.
+/// Get one from [`Lender::begin`](super::Lender::begin). The default lets nobody write, and so does
+/// the last legal state of an actor that is [too large](crate::Warning::ActorTooLarge). Begin another
+/// epoch on that warning.
 pub struct Loan<T> {
     pub(super) terms: Terms,
     lent: PhantomData<fn(T)>,

@@ -11,6 +11,7 @@ use super::row::{Record, Row};
 use super::table::Table;
 use super::warning::{Warning, Warnings};
 use crate::Condition;
+use crate::loan::EPOCH_FIELD;
 use crate::wire::Stamp;
 
 /// Keeps what a change of shape is about to make unrecoverable, in case the actor ends the tick
@@ -85,12 +86,17 @@ impl SizeCheck<'_> {
     }
 
     fn freeze(&mut self, actor: u32, before: Before) {
-        let Before { shape, words, added, changed, mut removed, .. } = before;
+        let Before { shape, mut words, added, changed, mut removed, .. } = before;
         let row = &mut self.actors.rows[actor as usize];
         let (old, new) = (&self.actors.shapes[shape], &self.actors.shapes[row.shape]);
         let extra = self.actors.extras.ensure(&mut row.extra);
         let mut tables = vec![];
         for part in &old.parts {
+            // An epoch is one connection's, and this state may yet go to another owner or link.
+            if self.actors.registry.get(part.id).is_some_and(|it| it.lent_type.is_some()) {
+                let epoch = &self.actors.registry.fields(part.id)[EPOCH_FIELD];
+                words[part.words.clone()][..epoch.words.len()].fill(0);
+            }
             if let Some((_, kept)) = removed.iter_mut().find(|(id, _)| *id == part.id) {
                 tables.append(kept);
             } else if let Some(part) = new.part(part.id) {
