@@ -76,6 +76,9 @@ impl Host {
             if let Some(pawn) = world.player(bot)?.pawn() {
                 world.actor_mut(pawn)?.set_update_rate(BOT_UPDATES_PER_SECOND)?;
             }
+            if bots_fight {
+                self.bot.aim(world, bot)?;
+            }
             // One press a second, and not all at once, gives a person a chance.
             if bots_fight && (world.tick().get() + 7 * turn).is_multiple_of(TICKS_PER_SECOND.into())
             {

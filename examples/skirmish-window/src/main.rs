@@ -116,11 +116,18 @@ fn read_input(controls: &mut Controls, screen: &Screen) -> Intent {
         controls.release();
     }
     let held = |keys: [KeyCode; 2]| f32::from(keys.into_iter().any(is_key_down));
-    let items = [(Q, Item::Medkit), (R, Item::Magazine)];
+    let item = |keys: [KeyCode; 2]| {
+        let mut items = keys.into_iter().zip([Item::Medkit, Item::Magazine]);
+        items.find(|&(key, _)| is_key_pressed(key)).map(|(_, item)| item)
+    };
+    let cursor = screen.camera.point_at(mouse);
     Intent {
         direction: [held([D, Right]) - held([A, Left]), held([W, Up]) - held([S, Down])],
-        aim: fires.then(|| screen.camera.point_at(mouse)),
+        cursor: Some(cursor),
+        aim: fires.then_some(cursor),
         interacts: is_key_pressed(E),
-        item: items.into_iter().find(|&(key, _)| is_key_pressed(key)).map(|(_, item)| item),
+        item: item([Q, R]),
+        buys: item([Z, X]),
+        gives: item([F, G]),
     }
 }

@@ -2,7 +2,9 @@
 
 use crate::Settings;
 use repnet::prelude::*;
-use skirmish::{Horizon, Item, Jeep, Point, Profile, Rifle, Soldier, Supply, Team};
+use skirmish::{
+    Aim, BUNKER, Horizon, Item, Jeep, Point, Profile, Rifle, Shop, Soldier, Supply, Team,
+};
 use skirmish::{distance, position_if_free};
 
 /// What there is on the field.
@@ -14,6 +16,8 @@ pub struct Scene {
     pub circles: Vec<Circle>,
     /// The player's soldier.
     pub pawn: Option<ActorId>,
+    /// Whether this machine has the bunker's level.
+    pub has_bunker: bool,
 }
 
 /// One actor.
@@ -38,7 +42,8 @@ pub enum Shape {
     Rifle,
     Supply(Item),
     Jeep,
-    Soldier { name: String, team: Team, health: u8, is_armed: bool },
+    Shop,
+    Soldier { name: String, team: Team, health: u8, aim: Option<Aim> },
 }
 
 /// How an actor stands with a client: this one, or on a host any guest.
@@ -66,7 +71,8 @@ impl Scene {
         let sprites = world.actors().filter_map(|actor| sprite(world, actor, settings));
         let mut sprites = Vec::from_iter(sprites);
         sprites.sort_by_key(|sprite| matches!(sprite.shape, Shape::Soldier { .. }));
-        let mut scene = Self { sprites, circles: Vec::new(), pawn: world.local_pawn() };
+        let has_bunker = world.level(BUNKER).is_some();
+        let mut scene = Self { sprites, circles: Vec::new(), pawn: world.local_pawn(), has_bunker };
 
         let viewers = world.players().filter(|player| player.is_local() != world.is_authority());
         let circles = viewers.filter_map(|player| {
@@ -102,12 +108,15 @@ fn sprite(world: &World, actor: ActorRef<'_>, settings: &Settings) -> Option<Spr
         let Soldier { position, team, health, rifle } = drawn(world, id, blends)?;
         let profile = actor.player().and_then(|player| world.player(player).ok()?.get::<Profile>());
         let name = profile.map(|profile| profile.name.clone()).unwrap_or_default();
-        (Shape::Soldier { name, team, health, is_armed: rifle.is_some() }, position)
+        let aim = rifle.and_then(|_| drawn(world, id, blends));
+        (Shape::Soldier { name, team, health, aim }, position)
     } else if actor.is::<Jeep>() {
         // A driver may be updated at another rate than its jeep, and must not slide out of it.
         let driver = actor.owner().and_then(|driver| drawn::<Soldier>(world, driver, blends));
         let parked = drawn::<Jeep>(world, id, blends)?.position;
         (Shape::Jeep, driver.map_or(parked, |driver| driver.position))
+    } else if let Some(shop) = actor.get::<Shop>() {
+        (Shape::Shop, shop.position)
     } else if actor.is::<Rifle>() {
         (Shape::Rifle, position_if_free(actor)?)
     } else {

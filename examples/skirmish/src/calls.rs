@@ -73,6 +73,41 @@ pub enum Release {
 #[rpc(server, reliable)]
 pub struct Use(pub Item);
 
+/// On a soldier: toss an item from the inventory to another player.
+#[derive(Rpc, Debug)]
+#[rpc(server, reliable)]
+pub struct Give {
+    /// What.
+    pub item: Item,
+    /// To whom.
+    pub to: PlayerId,
+}
+
+impl Give {
+    /// How far a soldier can toss, in metres.
+    pub const RANGE: f32 = 6.0;
+}
+
+/// A request, on a player state: buy one item. A reply comes after the state of the actor that was
+/// asked on, so the buyer's inventory already shows what the receipt says.
+#[derive(Rpc, Debug)]
+#[rpc(server, reliable, reply = Receipt)]
+pub struct Buy {
+    /// Where. Nobody owns a shop, so no client could ask on it.
+    pub shop: ActorId,
+    /// What.
+    pub item: Item,
+}
+
+/// The reply to [`Buy`].
+#[derive(Value, Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Receipt {
+    /// What was bought.
+    pub item: Item,
+    /// In coins.
+    pub paid: u32,
+}
+
 /// To one player: why its call did nothing.
 #[derive(Rpc, Clone, Copy, Debug, PartialEq, Eq)]
 #[rpc(client, reliable)]

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod aim;
 mod bot;
 mod calls;
 mod movement;
@@ -7,13 +8,17 @@ mod news;
 mod rules;
 mod state;
 
+pub use aim::{Aim, aim_at};
 pub use bot::Bot;
-pub use calls::{Chat, Denied, Fire, Interact, JoinTeam, Kill, Release, Say, Shot, Use};
+pub use calls::{
+    Buy, Chat, Denied, Fire, Give, Interact, JoinTeam, Kill, Receipt, Release, Say, Shot, Use,
+};
 pub use movement::{Steer, step};
 pub use news::{News, printable};
-pub use rules::{play, position_if_free};
+pub use rules::{BUNKER, BUNKER_AT, play, position_if_free};
 pub use state::{
-    Horizon, Inventory, Item, Jeep, Point, Profile, Rifle, Score, Soldier, Supply, Team, distance,
+    Horizon, Inventory, Item, Jeep, Point, Profile, Rifle, Score, Shop, Soldier, Supply, Team,
+    distance,
 };
 
 use repnet::prelude::*;
@@ -24,7 +29,7 @@ pub const TICKS_PER_SECOND: u32 = 30;
 /// Everything that a server and its clients must agree on.
 pub fn protocol() -> Result<Protocol, Error> {
     Protocol::builder("skirmish")
-        .version(2)
+        .version(3)
         .input::<Steer>()
         .component::<Score>()
         .component::<Horizon>()
@@ -34,12 +39,16 @@ pub fn protocol() -> Result<Protocol, Error> {
         .component::<Rifle>()
         .component::<Jeep>()
         .component::<Supply>()
+        .component::<Shop>()
+        .lendable::<Aim>()
         .rpc::<JoinTeam>()
         .rpc::<Say>()
         .rpc::<Fire>()
         .rpc::<Interact>()
         .rpc::<Release>()
         .rpc::<Use>()
+        .rpc::<Give>()
+        .rpc::<Buy>()
         .rpc::<Denied>()
         .rpc::<Shot>()
         .rpc::<Kill>()

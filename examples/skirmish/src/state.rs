@@ -56,12 +56,55 @@ pub enum Item {
     Magazine,
 }
 
-/// What a player carries. It is on the controller, so no other client receives it, and it outlasts
-/// both death and travel.
+impl Item {
+    /// What the shop asks for one, in coins.
+    pub fn price(self) -> u32 {
+        match self {
+            Self::Medkit => 10,
+            Self::Magazine => 5,
+        }
+    }
+}
+
+/// What a player carries. It is on the player state, so it outlasts both death and travel, and a
+/// trade that is under way does not hold up the soldier.
 #[derive(Replicate, Debug, Default)]
 pub struct Inventory {
     /// How many of each, never 0.
     pub items: NetMap<Item, u32>,
+    /// Only its player knows.
+    #[net(when = OwnerOnly)]
+    pub coins: u32,
+}
+
+impl Inventory {
+    /// A player's inventory, if it is on this machine.
+    pub fn of(world: &World, player: PlayerId) -> Option<&Self> {
+        world.player(player).ok()?.get()
+    }
+
+    /// The actor that a player's inventory is on.
+    pub fn actor(world: &World, player: PlayerId) -> Result<ActorId, Error> {
+        world.player(player)?.state().ok_or(Error::NoSuchPlayer(player))
+    }
+
+    /// How many it has.
+    pub fn count(&self, item: Item) -> u32 {
+        self.items.get(&item).copied().unwrap_or(0)
+    }
+
+    pub(crate) fn add(&mut self, item: Item) {
+        *self.items.entry(item).or_default() += 1;
+    }
+
+    /// Returns whether there was one to take.
+    pub(crate) fn take(&mut self, item: Item) -> bool {
+        match self.count(item) {
+            0 | 1 => self.items.remove(&item),
+            count => self.items.insert(item, count - 1),
+        }
+        .is_some()
+    }
 }
 
 /// A player's pawn. While it drives, it is attached to its jeep.
@@ -119,6 +162,14 @@ impl Rifle {
 pub struct Jeep {
     /// Where it is.
     #[net(location, step = 0.01, predict, interpolate)]
+    pub position: Point,
+}
+
+/// It sells every [`Item`], and never runs out.
+#[derive(Replicate, Debug, Default)]
+pub struct Shop {
+    /// Where it stands.
+    #[net(location, step = 0.01)]
     pub position: Point,
 }
 

@@ -2,11 +2,12 @@
 
 use super::pen::*;
 use macroquad::prelude::*;
-use skirmish::{Item, Point, Shot, Soldier};
+use skirmish::{BUNKER_AT, Item, Point, Shot, Soldier};
 use skirmish_window::{Camera, Meters, Presence, Scene, Shape, Sprite};
 use std::time::Duration;
 
 const GRID_METRES: f32 = 5.0;
+const BUNKER_METRES: Vec2 = vec2(14.0, 8.0);
 const SHOT_SECONDS: f32 = 1.5;
 
 pub(super) fn draw(pen: &Pen, camera: &Camera, scene: &Scene, meters: &Meters, now: Duration) {
@@ -15,6 +16,7 @@ pub(super) fn draw(pen: &Pen, camera: &Camera, scene: &Scene, meters: &Meters, n
     let circles = circles.map(|of| (camera.pixel_of(of.centre), of.radius * camera.scale()));
     circles.clone().for_each(|(centre, radius)| disc(centre, radius, LIT_GROUND));
     grid(camera);
+    bunker(pen, camera, scene.has_bunker);
     for (centre, radius) in circles {
         ring(centre, radius, LINE);
         pen.centre("cull distance", centre - vec2(0.0, radius - 18.0), SMALL, SOFT_INK);
@@ -36,6 +38,13 @@ fn grid(camera: &Camera) {
         draw_rectangle(at.x, field.top(), 1.0, field.h, colour);
         draw_rectangle(field.left(), at.y, field.w, 1.0, colour);
     }
+}
+
+fn bunker(pen: &Pen, camera: &Camera, is_loaded: bool) {
+    let (at, size) = (camera.pixel_of(BUNKER_AT), BUNKER_METRES * camera.scale());
+    let (label, alpha) = if is_loaded { ("bunker", 0.6) } else { ("bunker, not loaded", 0.15) };
+    block(at, size, LINE.with_alpha(alpha));
+    pen.centre(label, at - vec2(0.0, size.y / 2.0 + 6.0), SMALL, SOFT_INK);
 }
 
 fn sprite(pen: &Pen, camera: &Camera, sprite: &Sprite, is_own: bool) {
@@ -61,6 +70,10 @@ fn sprite(pen: &Pen, camera: &Camera, sprite: &Sprite, is_own: bool) {
             block(at, vec2(0.5, 0.9) * metre, grey);
             "magazine"
         }
+        Shape::Shop => {
+            block(at, vec2(2.4, 1.2) * metre, WARM.with_alpha(alpha));
+            "shop"
+        }
         Shape::Jeep => {
             for wheel in [vec2(-1.1, 1.2), vec2(1.1, 1.2), vec2(-1.1, -1.2), vec2(1.1, -1.2)] {
                 block(at + wheel * metre, vec2(0.9, 0.4) * metre, grey);
@@ -68,14 +81,17 @@ fn sprite(pen: &Pen, camera: &Camera, sprite: &Sprite, is_own: bool) {
             block(at, vec2(3.6, 2.2) * metre, Color::from_hex(0x66784f).with_alpha(alpha));
             ""
         }
-        Shape::Soldier { name, team, health, is_armed } => {
+        Shape::Soldier { name, team, health, aim } => {
             let colour = colour_of(*team).with_alpha(alpha);
             if is_own {
                 disc(at, radius + 2.0, INK);
             }
             disc(at, radius, colour);
-            if *is_armed {
-                block(at, vec2(1.3, 0.25) * metre, GROUND.with_alpha(alpha));
+            if let Some(aim) = aim {
+                let offset = Vec2::from(aim.offset) * vec2(1.0, -1.0) * metre;
+                let barrel = offset.try_normalize().unwrap_or(Vec2::X) * radius;
+                line(at, at + barrel, 0.25 * metre, GROUND.with_alpha(alpha));
+                disc(at + offset, 3.0, colour);
             }
             let (bar, full) = (at - vec2(radius, radius + 7.0), vec2(2.0 * radius, 0.0));
             line(bar, bar + full, 3.0, LINE.with_alpha(alpha));

@@ -23,18 +23,19 @@ pub(super) fn draw(pen: &Pen, field: Rect, session: &Session, now: Duration) {
     }
     let bottom = vec2(field.center().x, field.bottom());
     let advice = gear(world).unwrap_or_else(|| "Waiting for the server".into());
-    pen.centre(&advice, bottom - vec2(0.0, 40.0), LARGE, INK);
+    pen.centre(&advice, bottom - vec2(0.0, 58.0), LARGE, INK);
     let keys = "WASD move    Click shoot    E take, board or get out    Q medkit    R magazine";
+    pen.centre(keys, bottom - vec2(0.0, 34.0), SMALL, SOFT_INK);
+    let keys = "Z, X buy a medkit or a magazine in the bunker, to the south    F, G give one";
     pen.centre(keys, bottom - vec2(0.0, 16.0), SMALL, SOFT_INK);
 }
 
 fn gear(world: &World) -> Option<String> {
-    let Some(rifle) = world.get::<Soldier>(world.local_pawn()?).ok()?.rifle else {
-        return Some("Walk to a rifle and press E".into());
+    let rifle = match world.get::<Soldier>(world.local_pawn()?).ok()?.rifle {
+        Some(rifle) => format!("Rounds {}", world.get::<Rifle>(rifle).map_or(0, |of| of.rounds)),
+        None => "Walk to a rifle and press E".into(),
     };
-    let rounds = world.get::<Rifle>(rifle).map_or(0, |rifle| rifle.rounds);
-    let items = &world.player(world.local_player()?).ok()?.get::<Inventory>()?.items;
-    let [medkits, magazines] =
-        [Item::Medkit, Item::Magazine].map(|of| items.get(&of).unwrap_or(&0));
-    Some(format!("Rounds {rounds}    Medkits {medkits}    Magazines {magazines}"))
+    let bag = Inventory::of(world, world.local_player()?)?;
+    let [medkits, magazines] = [Item::Medkit, Item::Magazine].map(|item| bag.count(item));
+    Some(format!("{rifle}    Medkits {medkits}    Magazines {magazines}    Coins {}", bag.coins))
 }

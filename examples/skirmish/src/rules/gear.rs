@@ -1,6 +1,7 @@
 //! Rifles, the jeep and the inventory.
 
 use super::players::deny;
+use super::trade;
 use crate::{Denied, Inventory, Item, Jeep, Point, Rifle, Soldier, Supply, distance};
 use repnet::prelude::*;
 
@@ -19,8 +20,7 @@ pub(super) fn interact(
     if distance(position, world.get::<Soldier>(soldier)?.position) > Soldier::REACH {
         deny(world, player, Denied::TooFar)
     } else if let Ok(&Supply { item, .. }) = world.get(thing) {
-        *world.player_component_mut::<Inventory>(player)?.items.entry(item).or_default() += 1;
-        world.destroy(thing)
+        trade::pick_up(world, player, thing, item)
     } else if world.actor(thing)?.is::<Rifle>() {
         take_rifle(world, soldier, thing)
     } else {
@@ -74,18 +74,14 @@ pub(super) fn use_item(
     soldier: ActorId,
     item: Item,
 ) -> Result<(), Error> {
-    let Some(&count) = world.player_component_mut::<Inventory>(player)?.items.get(&item) else {
+    if Inventory::of(world, player).is_none_or(|inventory| inventory.count(item) == 0) {
         return deny(world, player, Denied::NoneLeft);
-    };
+    }
     match (item, world.get::<Soldier>(soldier)?.rifle) {
         (Item::Medkit, _) => world.get_mut::<Soldier>(soldier)?.health = Soldier::FULL_HEALTH,
         (Item::Magazine, Some(rifle)) => world.get_mut::<Rifle>(rifle)?.rounds = Rifle::FULL,
         (Item::Magazine, None) => return deny(world, player, Denied::Unarmed),
     }
-    let mut inventory = world.player_component_mut::<Inventory>(player)?;
-    match count {
-        1 => inventory.items.remove(&item),
-        _ => inventory.items.insert(item, count - 1),
-    };
+    world.player_component_mut::<Inventory>(player)?.take(item);
     Ok(())
 }

@@ -1,14 +1,17 @@
 //! The rules, written once for every net mode.
 
+mod bunker;
 mod gear;
 mod maps;
 mod players;
 mod soldiers;
+mod trade;
 
+pub use bunker::{BUNKER, BUNKER_AT};
 pub use gear::position_if_free;
 pub(crate) use maps::FIRST_MAP;
 
-use crate::{Fire, Interact, JoinTeam, News, Release, Say, Use};
+use crate::{Buy, Fire, Give, Interact, JoinTeam, News, Release, Say, Use, aim};
 use repnet::prelude::*;
 
 /// Applies the rules to all that `receive` has brought, and returns what there is to show.
@@ -18,22 +21,26 @@ pub fn play(world: &mut World) -> Result<Vec<News>, Error> {
         news.extend(News::of(world, &event));
         // A player can leave, or lose its link, at any moment. That must not end the game for the
         // others, so each rule changes the world first and makes its calls last.
-        handle(world, &event).or_else(Error::unless_race)?;
+        handle(world, event).or_else(Error::unless_race)?;
     }
+    bunker::stream(world)?;
     if world.is_authority() {
+        aim::check(world)?;
         maps::travel_if_won(world)?;
     }
     Ok(news)
 }
 
-/// Only `LoadMap` concerns a client. The rest come on the authority alone.
-fn handle(world: &mut World, event: &Event) -> Result<(), Error> {
+/// Only the two loads concern a client. The rest come on the authority alone.
+fn handle(world: &mut World, event: Event) -> Result<(), Error> {
     match event {
         Event::LoadMap(map) => maps::load(world, map.name()),
-        Event::LoginRequest(request) => players::check_login(world, request),
-        Event::PlayerJoined(joined) => players::welcome(world, joined),
+        Event::LoadLevel(level) => bunker::load(world, level.id()),
+        Event::LoginRequest(request) => players::check_login(world, &request),
+        Event::PlayerJoined(joined) => players::welcome(world, &joined),
         Event::PlayerLeft(left) => soldiers::retire(world, left.player()),
-        Event::Call(call) => obey(world, call),
+        Event::Call(call) if call.is::<Buy>() => trade::sell(world, call),
+        Event::Call(call) => obey(world, &call),
         _ => Ok(()),
     }
 }
@@ -55,6 +62,8 @@ fn obey(world: &mut World, call: &Call) -> Result<(), Error> {
         gear::interact(world, player, actor, thing)
     } else if let Some(&Use(item)) = call.args() {
         gear::use_item(world, player, actor, item)
+    } else if let Some(give) = call.args::<Give>() {
+        trade::give(world, player, actor, give)
     } else {
         match call.args() {
             Some(Release::Rifle) => gear::drop_rifle(world, actor),

@@ -6,6 +6,7 @@ use repnet::prelude::*;
 
 /// A player can say or switch this many times at once, and then once a second.
 const BURST: u64 = 5;
+const FIRST_COINS: u32 = 10;
 
 /// Keeps one player from flooding everyone else's connection. It is not replicated.
 #[derive(Default)]
@@ -26,9 +27,9 @@ pub(super) fn welcome(world: &mut World, joined: &PlayerJoined) -> Result<(), Er
     if !joined.after_travel() {
         let name = joined.login().text().unwrap_or_default().to_owned();
         let team = smaller_team(world);
-        world.actor_mut(joined.state())?.insert(Profile { name, team })?;
-        let mut controller = world.actor_mut(joined.controller())?;
-        controller.insert(Inventory::default())?.insert_local(Throttle::default())?;
+        let inventory = Inventory { coins: FIRST_COINS, ..Default::default() };
+        world.actor_mut(joined.state())?.insert(Profile { name, team })?.insert(inventory)?;
+        world.actor_mut(joined.controller())?.insert_local(Throttle::default())?;
         world.join_group(joined.player(), group(team))?;
     }
     soldiers::respawn(world, joined.player())

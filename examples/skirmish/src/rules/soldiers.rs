@@ -2,13 +2,14 @@
 
 use super::players::{deny, profile};
 use super::{gear, maps};
-use crate::{Denied, Kill, Point, Rifle, Score, Shot, Soldier, Team, distance};
+use crate::{Aim, Denied, Inventory, Kill, Point, Rifle, Score, Shot, Soldier, Team, distance};
 use repnet::Seen;
 use repnet::prelude::*;
 
 const RELOAD_TICKS: u64 = 10;
 const NEAR_MISS_METRES: f32 = 5.0;
 const DAMAGE: u8 = 40;
+const COINS_PER_KILL: u32 = 5;
 
 /// Gives a player a new soldier at its team's base.
 pub(super) fn respawn(world: &mut World, player: PlayerId) -> Result<(), Error> {
@@ -16,6 +17,7 @@ pub(super) fn respawn(world: &mut World, player: PlayerId) -> Result<(), Error> 
     let team = profile(world, player)?.team;
     let (position, health) = (maps::base(team), Soldier::FULL_HEALTH);
     let soldier = world.spawn(Soldier { position, team, health, ..Default::default() })?.id();
+    world.actor_mut(soldier)?.insert(Aim::default())?.lend::<Aim>()?;
     world.possess(player, soldier)
 }
 
@@ -88,6 +90,7 @@ fn wound(world: &mut World, attacker: PlayerId, soldier: ActorId) -> Result<(), 
 }
 
 fn count_kill(world: &mut World, killer: PlayerId, victim: PlayerId) -> Result<(), Error> {
+    world.player_component_mut::<Inventory>(killer)?.coins += COINS_PER_KILL;
     let (killer, victim) = (profile(world, killer)?.clone(), profile(world, victim)?.clone());
     let Some((board, mut score)) = world.iter_mut::<Score>().next() else { return Ok(()) };
     *score.kills.entry(killer.team).or_default() += 1;

@@ -219,6 +219,12 @@ impl Game {
         Some(self.world(seen_by).interpolated::<Soldier>(pawn).ok()?.position)
     }
 
+    /// Teleports a soldier, and lets it take effect.
+    pub(crate) fn go(&mut self, who: usize, position: Point) {
+        self.teleport(who, position);
+        self.settle();
+    }
+
     pub(crate) fn teleport(&mut self, who: usize, position: Point) {
         let pawn = self.pawn(who);
         self.net.server().get_mut::<Soldier>(pawn).unwrap().position = position;
@@ -240,6 +246,18 @@ impl Game {
         self.teleport(victim, [5.0, -10.0]);
         self.until(|game| game.drawn(victim, shooter) == Some([5.0, -10.0]));
         (0..times).for_each(|_| self.act(shooter, Fire::at([5.0, -10.0])));
+    }
+
+    /// One player's inventory, as another's machine has it.
+    pub(crate) fn inventory(&mut self, of: usize, seen_by: usize) -> &Inventory {
+        let player = self.players[of];
+        Inventory::of(self.world(seen_by), player).unwrap()
+    }
+
+    /// The id of an actor in the bunker, which the server must have loaded.
+    pub(crate) fn placed_in_bunker(&mut self, name: &str) -> ActorId {
+        let level = self.net.server().level(BUNKER).unwrap();
+        self.net.server().placed_id_in(level, name)
     }
 
     pub(crate) fn carried(&mut self, of: usize, seen_by: usize) -> Option<Vec<(Item, u32)>> {

@@ -42,7 +42,13 @@ fn assert_shows(playback: &mut Playback<Cursor<Vec<u8>>>, expected: &State) {
     assert_eq!(&shown, expected, "at {}", playback.world().tick());
 }
 
-const OWNER_ONLY: [&str; 1] = ["Rifle.rounds"];
+const OWNER_ONLY: [&str; 5] = [
+    "Rifle.rounds",
+    "Inventory.coins",
+    "repnet::Loan<Aim>.epoch",
+    "repnet::Loan<Aim>.change",
+    "repnet::Loan<Aim>.value",
+];
 
 #[test]
 fn a_match_plays_and_seeks_to_what_the_server_had() {

@@ -150,15 +150,14 @@ fn chat_reaches_everyone_and_team_chat_only_the_current_team() {
 }
 
 #[test]
-fn an_inventory_is_filled_and_used_and_no_other_client_has_it() {
+fn an_inventory_is_filled_and_used_and_no_other_client_has_its_coins() {
     in_every_mode(|game| {
         let medkit = game.fetch(BOB, "Blue Medkit");
         game.fetch(BOB, "Blue Magazine");
         assert_eq!(game.carried(BOB, BOB).unwrap(), [(Item::Medkit, 1), (Item::Magazine, 1)]);
         assert!(!game.world(CY).contains(medkit));
         if game.seats[CY].is_some() {
-            assert_eq!(game.carried(BOB, CY), None);
-            assert_eq!(game.world(CY).iter::<Inventory>().count(), 1);
+            assert_eq!([BOB, CY].map(|who| game.inventory(BOB, who).coins), [10, 0]);
         }
 
         game.fetch(ADA, "Red north rifle");
