@@ -141,7 +141,8 @@ impl Game {
         for (_, mut thing) in world.iter_mut::<Thing>() {
             (thing.charge, thing.wear) = (self.tick as u16, 2 * self.tick as u16);
         }
-        for room in self.things.chunks(THINGS_PER_ROOM).filter(|_| self.feature == Feature::Trades) {
+        for room in self.things.chunks(THINGS_PER_ROOM).filter(|_| self.feature == Feature::Trades)
+        {
             let thing = |offset| room[(7 * self.tick + offset) % THINGS_PER_ROOM];
             world.tie([thing(0), thing(11)])?;
             world.tie([thing(23), thing(37)])?;

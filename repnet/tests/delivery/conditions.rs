@@ -227,3 +227,19 @@ fn joined_conditions_send_on_either_and_a_client_keeps_what_it_had_when_both_are
         Ok(())
     })
 }
+
+#[test]
+fn a_string_that_is_granted_just_after_the_spawn_arrives_though_its_first_update_is_lost() -> Outcome
+{
+    #[derive(Replicate, Default)]
+    struct Badge(#[net(when = SkipOwner)] String);
+
+    let (mut s, a, _) = perfect().component::<Badge>().start()?;
+    let badge = s.server().spawn_everywhere(Badge("sheriff".into()))?.set_owner(a.controller)?.id();
+    s.tick();
+    s.server().actor_mut(badge)?.set_owner(None)?;
+    s.link(a.client).drop_next(Incoming, 1);
+    s.settle();
+    assert_eq!(s.at(a).get::<Badge>(badge)?.0, "sheriff");
+    Ok(())
+}

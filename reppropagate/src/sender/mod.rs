@@ -99,7 +99,7 @@ impl Sender {
         let (channel, first) = (self.channels.allocate(), self.next_stamp(source));
         self.channels.by_actor.insert(index.get(), channel);
         self.channels.details[channel as usize] =
-            Detail { id: view.id, whole_until: first, ..Detail::default() };
+            Detail { id: view.id, whole_until: first, stable: facts, ..Detail::default() };
 
         let (page, at, bit) = locate(channel);
         let (pairs, sets) = (&mut self.channels.pairs[page], &mut self.channels.sets[page]);
