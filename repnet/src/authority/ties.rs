@@ -64,7 +64,7 @@ impl TieSteps {
             match step {
                 TieStep::ForThisTick => source.tie(&self.rows),
                 TieStep::Keep => source.keep_tied(&self.rows),
-                TieStep::Untie => self.rows.iter().for_each(|&row| source.untie(row)),
+                TieStep::Untie => source.untie(&self.rows),
             }
         }
     }

@@ -256,10 +256,12 @@ impl Source {
         }
     }
 
-    /// Takes an actor out of its lasting tie after the open tick. The others stay tied.
-    pub fn untie(&mut self, index: ActorIndex) {
-        if self.is_writable(index) {
-            self.ties.untie(self.now, &[self.actors.names[index.row()].id]);
+    /// Takes these actors out of their lasting ties after the open tick. The others stay tied. A
+    /// call visits every member of those ties.
+    pub fn untie(&mut self, actors: &[ActorIndex]) {
+        if actors.iter().all(|&index| self.is_writable(index)) {
+            let ids = actors.iter().map(|index| self.actors.names[index.row()].id);
+            self.ties.untie(self.now, &SmallVec::<[_; 16]>::from_iter(ids));
         }
     }
 

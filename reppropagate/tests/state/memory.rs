@@ -144,7 +144,7 @@ fn a_burst_of_ties_leaves_little_behind() {
             ends.source.keep_tied(&Vec::from_iter(rows(first..first + 50)));
         }
         ends.run(2);
-        rows(0..10_000).for_each(|row| ends.source.untie(row));
+        ends.source.untie(&Vec::from_iter(rows(0..10_000)));
     });
 }
 

@@ -121,7 +121,7 @@ impl Simulation {
         }
         tied.extend(self.lasting.iter().cloned());
         if matches!(roll, 1 | 2) {
-            rows.into_iter().for_each(|row| self.rig.source.untie(row));
+            self.rig.source.untie(&rows);
             self.lasting.iter_mut().for_each(|tie| tie.retain(|id| !actors.contains(id)));
         }
         tied

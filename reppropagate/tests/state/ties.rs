@@ -47,9 +47,9 @@ fn lasting_ties_that_overlap_become_one_and_end_with_their_last_pair() {
     };
     [[a, b], [c, d], [b, c]].iter().for_each(|tie| rig.source.keep_tied(tie));
     assert_eq!(tied_to(&rig, a), [b, c, d]);
-    [b, c].into_iter().for_each(|actor| rig.source.untie(actor));
+    rig.source.untie(&[b, c]);
     assert_eq!((tied_to(&rig, a), tied_to(&rig, b)), (vec![d], vec![]));
-    rig.source.untie(d);
+    rig.source.untie(&[d]);
     assert_eq!(tied_to(&rig, a), []);
 }
 
