@@ -125,7 +125,7 @@ impl Game {
                 Feature::Requests => _ = world.request(pawn, Buy(1))?,
                 Feature::Loans => world.get_mut::<Aim>(pawn)?.0 += 0.01,
                 Feature::Levels if at % PLAYERS_PER_ROOM == 0 => match turn % 60 {
-                    0 => _ = world.unload_level(&room_of(at)),
+                    0 => world.unload_level(&room_of(at)),
                     30 => world.load_level(&room_of(at))?,
                     _ => {}
                 },
@@ -163,7 +163,7 @@ fn room_of(player: usize) -> String {
 fn poll(world: &mut World) -> Result<(), Error> {
     while let Some(event) = world.poll_event() {
         match event {
-            Event::LoadLevel(level) => _ = world.finish_loading_level(level.id()),
+            Event::LoadLevel(level) => world.finish_loading_level(level.id()),
             Event::Call(call) => {
                 let (buy, responder) = call.into_request::<Buy>().expect("there is one type");
                 world.reply(responder, buy.0)?;
