@@ -1,4 +1,5 @@
 use crate::store::{ColumnId, Patch, Store};
+use crate::time::Writing;
 use foldhash::HashMap;
 use repnet_netcore::{ActorId, ActorIndex};
 use repnet_reppropagate::component::Field;
@@ -68,7 +69,12 @@ impl SetUps {
             }
             for (row, patch) in patches.iter().enumerate() {
                 let component = store.catalog.components[row].id;
+                let is_there = store.columns[component.into()].contains(actor);
                 match patch {
+                    // What a borrower has written since is not set-up, and may have been sent.
+                    Some(_) if is_there && Writing::has(&store.columns, actor, component) => {
+                        continue;
+                    }
                     Some(patch) => write(store, actor, row, patch),
                     None if store.columns[component.into()].discard(actor) => {}
                     None => continue,

@@ -237,3 +237,16 @@ fn a_borrower_of_another_revision_writes_the_fields_that_both_ends_have() -> Out
     }
     Ok(())
 }
+
+#[test]
+fn a_write_in_the_frame_in_which_its_borrower_places_the_actor_stays() -> Outcome {
+    let (mut s, a, b) = perfect().types(with_loans).start()?;
+    let mut easel = s.server().place("easel", Cursor::default())?;
+    let easel = easel.set_scope(Scope::Always)?.set_owner(a.controller)?.lend::<Cursor>()?.id();
+    s.settle();
+    s.at(a).place("easel", Cursor::default())?;
+    cursor(&mut s, a, easel).x = 4.0;
+    s.settle();
+    assert_eq!(xs(&mut s, [a, b], easel), [4.0; 3]);
+    Ok(())
+}

@@ -144,10 +144,12 @@ impl Receiver {
     }
 
     /// A held actor's component as it was last received, to undo this end's own writes with.
+    /// `None` while it is lent to this end, which is then sent none of it.
     pub fn last_received(&self, actor: ActorId, id: ComponentId) -> Option<LastReceived<'_>> {
         let (slot, detail) = self.slots.with_detail(*self.channels.get(&actor)?)?;
         let shape = &self.shapes[slot.states.shape];
-        let at = shape.parts.iter().position(|part| part.id == id)?;
+        let at =
+            shape.parts.iter().position(|part| part.id == id && !part.is_borrowed(slot.facts))?;
         Some(LastReceived {
             fields: self.registry.fields(id),
             shape,

@@ -263,6 +263,26 @@ fn a_loan_ends_as_a_tie_takes_its_actor_out_of_sight() -> Outcome {
 }
 
 #[test]
+fn a_loan_that_ends_so_while_its_client_loads_leaves_nothing_to_revert_to() -> Outcome {
+    let (mut s, a, _) = start(perfect().types(|types| types.lendable::<Grip>()), 100_000)?;
+    let all @ [hand, _] = parts(&mut s)?;
+    s.server().actor_mut(hand)?.set_owner(a.controller)?.insert(Grip(0))?.lend::<Grip>()?;
+    s.settle();
+    s.server().call(hand, DownBulk(n(1).padded(200_000)))?;
+    s.server().travel("next", &all)?;
+    // It waits for the join, and so does all that comes after it.
+    s.server().message(To::Player(a.player), Down(n(2)))?;
+    s.run(10);
+    s.server().set_override(a.player, hand, Some(false))?;
+    s.server().tie(all)?;
+    s.run(10);
+    drain(s.at(a));
+    assert!(!s.at(a).actor(hand)?.is_borrowed::<Grip>());
+    assert!(!s.at(a).revert::<Grip>(hand)?);
+    Ok(())
+}
+
+#[test]
 fn a_tie_binds_the_actors_of_two_players_on_one_screen() -> Outcome {
     on_every_network(|setup| {
         let (mut s, a, b) = start(setup, 3000)?;
