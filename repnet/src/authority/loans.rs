@@ -144,6 +144,10 @@ impl Loans {
         Some(lent.writer)
     }
 
+    pub(super) fn unsettle_all(&mut self) {
+        self.unsettled.extend(self.lent.keys().map(|key| key.actor));
+    }
+
     pub(super) fn lose_link(&mut self, party: PartyId) {
         self.accounts.remove(&party);
     }

@@ -212,6 +212,10 @@ impl Authority {
             }
             RosterEffect::Review(party) => self.post.ask_for_review(party),
             RosterEffect::Join { party, seat, player, how, login } => {
+                // Nothing is rewired when a suspended player moves to the host's own machine.
+                if party.is_local() {
+                    self.loans.unsettle_all();
+                }
                 self.join(cx, (party, seat), player, how, login);
             }
             RosterEffect::Suspend { party, player } => {

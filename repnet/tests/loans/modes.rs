@@ -250,3 +250,37 @@ fn a_write_in_the_frame_in_which_its_borrower_places_the_actor_stays() -> Outcom
     assert_eq!(xs(&mut s, [a, b], easel), [4.0; 3]);
     Ok(())
 }
+
+#[test]
+fn a_suspended_player_that_moves_to_the_hosts_machine_borrows_there() -> Outcome {
+    let mut net =
+        Harness::with_server(Server::builder(&protocol()).local_player("").check_logins());
+    let client = net.connect(Client::builder(&protocol()));
+    let answer = |net: &mut Harness, known: Option<PlayerId>| {
+        for _ in 0..10 {
+            net.tick();
+            for event in net.server_events() {
+                match (event, known) {
+                    (Event::LoginRequest(login), None) => net.server().accept(login.id())?,
+                    (Event::LoginRequest(login), Some(player)) => {
+                        net.server().accept_as(login.id(), player)?
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok::<_, Error>(())
+    };
+    answer(&mut net, None)?;
+    let player = net.player(client);
+    let owner = controller(net.server(), player);
+    let actor = lend::<Cursor>(net.server(), owner)?;
+    net.freeze(client, true);
+    net.run_until(|net| net.server().player(player).is_ok_and(|of| of.is_suspended()));
+    net.run(200);
+    assert!(!borrows::<Cursor>(net.server(), actor));
+    net.server().add_local_player("")?;
+    answer(&mut net, Some(player))?;
+    assert!(borrows::<Cursor>(net.server(), actor));
+    Ok(())
+}

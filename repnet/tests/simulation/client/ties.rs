@@ -69,7 +69,9 @@ impl Machine {
         match self.copy_tick(key, model) {
             // A copy from a lost link is bound only once the next link is sending it.
             Some(tick) if tick < self.record.relinked_at => {
-                let is_sent = model.guests[self.number].joined_map == model.map;
+                let guest = &model.guests[self.number];
+                let is_sent =
+                    guest.joined_map == model.map && guest.joined_at <= self.game.resumed_at;
                 is_sent && actor.is_in_play() && self.has_held(key, tick, model) && tick < tie.tick
             }
             Some(tick) if actor.is_in_play() && self.has_held(key, tick, model) => tick < tie.tick,
