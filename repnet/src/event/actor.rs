@@ -87,37 +87,39 @@ impl Deref for Changed {
 
 /// See [`Event::Reference`](crate::Event::Reference).
 #[derive(Clone, Debug)]
-pub struct ReferenceEvent(pub(crate) Resolution);
+pub struct ReferenceEvent {
+    pub(crate) resolution: Resolution,
+}
 
 impl ReferenceEvent {
     /// The actor that holds the reference.
     pub fn holder(&self) -> ActorId {
-        self.0.holder
+        self.resolution.holder
     }
 
     /// Whether the reference is in a component, or a sub-object, of type `T`.
     pub fn is<T: 'static>(&self) -> bool {
-        [TypeId::of::<T>(), TypeId::of::<SubObjects<T>>()].contains(&self.0.component.id)
+        [TypeId::of::<T>(), TypeId::of::<SubObjects<T>>()].contains(&self.resolution.component.id)
     }
 
     /// The field that it is in. `owner`, `instigator`, `parent`, `controller` and `pawn` are those
     /// that every actor can have.
     pub fn field(&self) -> &'static str {
-        self.0.field
+        self.resolution.field
     }
 
     /// The actor that it names.
     pub fn target(&self) -> ActorId {
-        self.0.target.actor()
+        self.resolution.target.actor()
     }
 
     /// The sub-object of that actor that it names, if it is a [`SubObjectRef`](crate::SubObjectRef).
     pub fn sub_object(&self) -> Option<SubObjectId> {
-        self.0.target.sub_object()
+        self.resolution.target.sub_object()
     }
 
     /// Whether the target is now here.
     pub fn resolves(&self) -> bool {
-        self.0.resolves
+        self.resolution.resolves
     }
 }

@@ -70,7 +70,8 @@ impl EventQueue {
 
     /// These come next, since the changes that they report are made as the queue is polled.
     pub(crate) fn tell_holders(&mut self, news: Vec<Resolution>) {
-        let events = news.into_iter().map(|news| Event::Reference(ReferenceEvent(news)));
+        let events =
+            news.into_iter().map(|news| Event::Reference(ReferenceEvent { resolution: news }));
         events.rev().for_each(|event| self.push_front(Queued::Event(event)));
     }
 
