@@ -130,11 +130,12 @@ impl Closings {
         Some(self.by_channel.get(&channel)?.bond)
     }
 
-    /// Whether the channel's actor is no longer relevant, and only its removal is left to send.
+    /// Whether the channel's actor is no longer relevant, and only its removal is left to send,
+    /// which goes by itself.
     pub(super) fn is_withdrawing(&self, channel: u32) -> bool {
         self.by_channel.get(&channel).is_some_and(|closing| {
-            (closing.why, closing.state, closing.hold)
-                == (Removal::OutOfRelevancy, LastState::Done, None)
+            (closing.why, closing.state, closing.hold, closing.bond)
+                == (Removal::OutOfRelevancy, LastState::Done, None, Bond::Loose)
         })
     }
 

@@ -93,7 +93,7 @@ impl Parts<'_> {
             let (sets, bit) = self.channels.sets_mut(channel);
             sets.tied |= bit;
             // What is under way cannot take it along, and it must not be left for later.
-            if is_loose && is_waiting && self.closings.is_withdrawing(channel) {
+            if is_waiting && self.closings.is_withdrawing(channel) {
                 self.channels.dismiss(channel);
             } else if is_loose {
                 sets.pending |= bit;
@@ -198,10 +198,8 @@ impl Ties {
         parts.closings.take_back_bound(parts.transfers);
         for (&carrier, bundle) in &self.bundles {
             // A member that was withdrawn must be gone by the time that the rest are applied.
-            let is_paused = bundle.updated(parts.channels).any(|channel| {
-                parts.closings.bond(channel) == Some(Bond::Loose)
-                    && parts.closings.is_withdrawing(channel)
-            });
+            let is_paused =
+                bundle.updated(parts.channels).any(|at| parts.closings.is_withdrawing(at));
             parts.transfers.set_paused(carrier, is_paused);
         }
         if self.open.len() > 2 * self.merged_entries + SPARE_ENTRIES {

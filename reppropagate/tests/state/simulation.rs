@@ -88,13 +88,7 @@ impl Simulation {
         });
         let mut rig = Rig::with(PEERS, config, Tick::new(start), seed);
         for peer in &mut rig.peers {
-            peer.faults = Faults {
-                loss: rng.pick(&[0, 5, 30]),
-                duplication: rng.pick(&[0, 20]),
-                delay: rng.pick(&[0, 1, 4]),
-                jitter: rng.pick(&[0, 2, 8]),
-                timeout: rng.pick(&[0, 0, 6]),
-            };
+            peer.faults = Faults::pick(&mut rng);
             (peer.chunk_bytes, peer.overhead_bytes) = (rng.pick(&[64, 200, 1170]), 3);
         }
         let (past, facts, counts) = Default::default();

@@ -40,13 +40,7 @@ impl Simulation {
         let config = config(|it: &mut SourceConfig| it.history_ticks = rng.pick(&[2, 32, 255]));
         let mut rig = Rig::with(PEERS, config, Tick::new(1), seed);
         for peer in &mut rig.peers {
-            peer.faults = Faults {
-                loss: rng.pick(&[0, 5, 30]),
-                duplication: rng.pick(&[0, 20]),
-                delay: rng.pick(&[0, 1, 4]),
-                jitter: rng.pick(&[0, 2, 8]),
-                timeout: rng.pick(&[0, 0, 6]),
-            };
+            peer.faults = Faults::pick(&mut rng);
             (peer.chunk_bytes, peer.lost_acks) = (rng.pick(&[64, 200, 1170]), rng.pick(&[0, 30]));
             peer.sender.set_metering(true);
         }

@@ -45,6 +45,16 @@ impl Faults {
         Self { loss: 20, duplication: 10, delay: 2, jitter: 4, timeout: 9 };
     pub(crate) const DEAD: Self = Self { loss: 100, ..Self::NONE };
 
+    pub(crate) fn pick(rng: &mut Rng) -> Self {
+        Self {
+            loss: rng.pick(&[0, 5, 30]),
+            duplication: rng.pick(&[0, 20]),
+            delay: rng.pick(&[0, 1, 4]),
+            jitter: rng.pick(&[0, 2, 8]),
+            timeout: rng.pick(&[0, 0, 6]),
+        }
+    }
+
     pub(crate) fn delay(delay: u64) -> Self {
         Self { delay, ..Self::NONE }
     }
