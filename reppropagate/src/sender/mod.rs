@@ -115,6 +115,11 @@ impl Sender {
             sets.tied |= bit;
             self.ties.get_or_insert_default();
         }
+        if let Some(ties) = &mut self.ties
+            && source.has_been_tied(index.get())
+        {
+            ties.add_to_missed(Member { row: index.get(), id: view.id });
+        }
         self.is_stirred = true;
     }
 
@@ -155,6 +160,7 @@ impl Sender {
 
     /// Has all held actors that have ever been in a tie go as one tied change. That is for a client
     /// which kept its copies from an earlier connection, and may have missed any tie among them.
+    /// One that enters before the client has that change does not arrive ahead of it.
     pub fn retie(&mut self, source: &Source) {
         let (stamp, channels) = (self.next_stamp(source), &self.channels);
         let member = |channel, row| Member { row, id: channels.details[channel as usize].id };
@@ -163,7 +169,7 @@ impl Sender {
         // The source may have forgotten these.
         let closing = self.closings.reasons().map(|(channel, _)| member(channel, u32::MAX));
         if source.ties.latest > 0 {
-            self.ties.get_or_insert_default().open(stamp, held.chain(closing));
+            self.ties.get_or_insert_default().open_missed(stamp, held.chain(closing));
             self.is_stirred = true;
         }
     }

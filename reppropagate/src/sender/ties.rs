@@ -35,6 +35,13 @@ struct Entry {
     was_here: bool,
 }
 
+/// The open tie that stands for all those which the client may have missed up to a tick.
+#[derive(Clone, Copy, Debug)]
+struct Missed {
+    tie: u64,
+    stamp: Stamp,
+}
+
 /// The rest of a sender.
 pub(super) struct Parts<'a> {
     pub(super) source: &'a Source,
@@ -111,8 +118,9 @@ impl Parts<'_> {
 
 #[derive(Debug, Default)]
 pub(super) struct Ties {
-    /// Those of one tie are next to each other.
+    /// In the order of their ties.
     open: Vec<Entry>,
+    missed: Option<Missed>,
     last_tie: u64,
     merged_entries: usize,
     peak: Peak,
@@ -155,6 +163,26 @@ impl Ties {
         self.last_tie += 1;
         let (tie, group, was_here) = (self.last_tie, None, false);
         self.open.extend(members.map(|member| Entry { tie, member, stamp, group, was_here }));
+    }
+
+    /// Opens one tie for all that the client may have missed up to `stamp`.
+    pub(super) fn open_missed(&mut self, stamp: Stamp, members: impl Iterator<Item = Member>) {
+        self.open(stamp, members);
+        self.missed = Some(Missed { tie: self.last_tie, stamp });
+    }
+
+    /// Adds an actor that is entering to the missed ties, since it may have been in one of them.
+    pub(super) fn add_to_missed(&mut self, member: Member) {
+        if let Some((Missed { stamp, .. }, last)) = self.missed.zip(self.last_missed()) {
+            self.open.insert(last + 1, Entry { member, stamp, was_here: false, ..self.open[last] });
+        }
+    }
+
+    /// The place of the missed tie's last entry.
+    fn last_missed(&self) -> Option<usize> {
+        let tie = self.missed?.tie;
+        let last = self.open.partition_point(|entry| entry.tie <= tie).checked_sub(1)?;
+        (self.open[last].tie == tie).then_some(last)
     }
 
     /// Notes that an actor has left before anything of it was sent.
@@ -237,10 +265,12 @@ impl Ties {
                 *level = parts.level(channel).min(*level);
             }
         }
-        let is_open = |entry: &Entry| {
-            entry.group.is_none_or(|group| entry.stamp > self.levels[group as usize])
+        let is_open = |group: Option<u32>, stamp| {
+            group.is_none_or(|group| stamp > self.levels[group as usize])
         };
-        self.open.retain(is_open);
+        let group = self.last_missed().map(|last| self.open[last].group);
+        self.missed.take_if(|missed| !group.is_some_and(|group| is_open(group, missed.stamp)));
+        self.open.retain(|entry| is_open(entry.group, entry.stamp));
         self.merged_entries = self.merged_entries.min(self.open.len());
     }
 
@@ -308,7 +338,10 @@ impl Ties {
     #[cold]
     fn merge(&mut self, parts: &Parts<'_>) {
         let first = self.last_tie + 1;
+        let last_missed = self.last_missed();
         self.open.iter_mut().for_each(|it| it.tie = first + u64::from(it.group.unwrap_or(0)));
+        self.missed = (self.missed.zip(last_missed))
+            .map(|(missed, last)| Missed { tie: self.open[last].tie, ..missed });
         self.last_tie += self.groups.len() as u64;
         // The next tick's ties cannot name those that are gone.
         self.open.retain(|Entry { member, .. }| {

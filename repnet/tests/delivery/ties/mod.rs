@@ -2,6 +2,7 @@
 
 mod costs;
 mod members;
+mod resumes;
 mod sessions;
 mod trades;
 mod wholeness;

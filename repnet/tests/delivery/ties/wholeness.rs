@@ -240,19 +240,3 @@ fn an_unreliable_call_on_a_member_comes_with_all_of_its_tie() -> Outcome {
     assert_eq!(seen.last(), Some(&Called(turret, 1)));
     Ok(())
 }
-
-#[test]
-fn a_client_that_resumes_gets_at_once_what_was_tied_while_it_was_away() -> Outcome {
-    let (mut s, a, _) = start(perfect(), 6000)?;
-    let all = parts::<4>(&mut s)?;
-    s.freeze(a.client, true);
-    s.run_until(|net| net.server().player(a.player).is_ok_and(|of| of.is_suspended()));
-    write(&mut s, &all, 1, 600)?;
-    s.server().tie(all)?;
-    s.run(30);
-    s.freeze(a.client, false);
-    s.run(2);
-    s.client_end(a.client).reconnect()?;
-    flips(&mut s, a, &all, &[Some(0); 4], &[Some(1); 4]);
-    Ok(())
-}
