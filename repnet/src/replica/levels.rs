@@ -23,6 +23,8 @@ pub(crate) struct Levels {
     shown: BTreeMap<LevelId, Shown>,
     /// The placed actors that the server has named as destroyed, until it releases their level.
     destroyed: HashMap<LevelId, Vec<ActorId>>,
+    /// A level for each end that the game has yet to poll.
+    ending: Vec<LevelId>,
 }
 
 impl Levels {
@@ -57,8 +59,19 @@ impl Levels {
         self.shown.get_mut(&level).into_iter().for_each(|shown| shown.placed.push(actor));
     }
 
+    pub(super) fn note_ending(&mut self, level: LevelId) {
+        self.ending.push(level);
+    }
+
+    pub(super) fn is_ending(&self, level: LevelId) -> bool {
+        self.ending.contains(&level)
+    }
+
     /// Returns what the game has placed in it, if it was shown.
     pub(super) fn hide(&mut self, level: LevelId) -> Option<Vec<ActorId>> {
+        if let Some(at) = self.ending.iter().position(|&ending| ending == level) {
+            self.ending.swap_remove(at);
+        }
         self.shown.remove(&level).map(|shown| shown.placed)
     }
 
@@ -75,7 +88,7 @@ impl Levels {
     }
 
     pub(super) fn table_entries(&self) -> usize {
-        self.shown.len() + self.destroyed.len()
+        self.shown.len() + self.destroyed.len() + self.ending.len()
     }
 }
 

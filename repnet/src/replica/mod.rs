@@ -598,6 +598,7 @@ impl Replica {
     pub(crate) fn queue_level_step(&mut self, cx: &mut Context, step: LevelStep) {
         if let LevelStep::End(level) = &step {
             self.copies.forget_destroyed(&self.levels.take_destroyed(level.id));
+            self.levels.note_ending(level.id);
         }
         self.gate.push(cx, &self.copies, Queued::Level(step));
     }
@@ -714,7 +715,9 @@ impl Replica {
         }
         cx.store.columns.ensure().1.insert(actor, kind);
         self.component_given(&mut cx.store, actor, column);
-        if self.copies.is_destroyed(id) {
+        // The end of its level removes it. A removal of its own would be queued behind that.
+        let is_ending = level.is_some_and(|level| self.levels.is_ending(level));
+        if self.copies.is_destroyed(id) && !is_ending {
             self.applier(cx).close_destroyed(id);
         }
         Ok(actor)

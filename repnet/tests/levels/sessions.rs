@@ -211,3 +211,28 @@ fn a_client_that_leaves_unloads_its_levels() -> Outcome {
         Ok(())
     })
 }
+
+#[test]
+fn an_actor_that_a_resume_named_as_destroyed_does_not_outlive_a_later_load_that_is_overtaken()
+-> Outcome {
+    inside(|game, ann, site| {
+        game.suspend(ann);
+        game.server().destroy(site.door)?;
+        game.resume(ann)?;
+        game.until_seen(ann, &Removed(site.door, Destroyed));
+        game.world(ann).unload_level(BUNKER);
+        game.until_seen(ann, &unloads(BUNKER));
+        game.forget();
+
+        game.habits(ann).loads = false;
+        game.world(ann).load_level(BUNKER)?;
+        game.expect(ann, &[loads(BUNKER)]);
+        game.habits(ann).polls = false;
+        game.server().unload_level(BUNKER);
+        game.settle();
+        game.world(ann).place_in(site.id, "door", NEAR)?;
+        game.habits(ann).polls = true;
+        game.expect(ann, &[Removed(site.door, Destroyed), unloads(BUNKER)]);
+        Ok(())
+    })
+}
