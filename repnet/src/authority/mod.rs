@@ -40,7 +40,7 @@ use crate::store::{
     ColumnId, Events, Home, Life, Linker, LoanKey, PlayerController, PlayerState, Settings, Store,
     Transition,
 };
-use crate::time::AuthorityTime;
+use crate::time::{AuthorityTime, Writing};
 use crate::workers::Workers;
 use crate::{
     ComponentEvent, Error, Event, LeaveReason, Level, Login, PlayerJoined, Resumed, SeatId,
@@ -982,6 +982,7 @@ impl Authority {
         self.post.end_tick();
         // Before this tick's rows are freed, since relevancy names those once more.
         if cx.tick.get().is_multiple_of(TRIM_TICKS) {
+            Writing::trim(&mut cx.store.columns, self.time.frame().now);
             let rows = cx.store.trim();
             cx.queue.trim();
             self.journal.trim(rows);

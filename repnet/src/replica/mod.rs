@@ -155,6 +155,7 @@ impl Replica {
         self.changes.clear();
         self.end_set_ups(&mut cx.store);
         if self.receives.is_multiple_of(TRIM_TICKS) {
+            Writing::trim(&mut cx.store.columns, self.time.frame(cx.tick).now);
             self.copies.trim(cx.store.trim());
             self.changes.trim();
             cx.queue.trim();

@@ -16,7 +16,7 @@ pub(crate) struct Frame {
     pub(crate) render_time: Option<Moment>,
 }
 
-/// A local component of each actor that this machine borrows something of, or has.
+/// A local component of each actor that this machine borrows something of, or lately has.
 #[derive(Debug, Default)]
 pub(crate) struct Writing {
     components: SmallVec<[ComponentId; 2]>,
@@ -39,6 +39,21 @@ impl Writing {
         let components = &mut columns.edit::<Self>(actor).components;
         components.retain(|other| *other != component);
         components.extend(is_on.then_some(component));
+    }
+
+    /// Forgets the handovers that are over, and the actors that have nothing else.
+    pub(crate) fn trim(columns: &mut Columns, now: Duration) {
+        let Some(column) = columns.of_mut::<Self>() else { return };
+        let mut idle = Vec::new();
+        for (actor, mut writing) in column.iter_mut() {
+            writing.handovers.retain(|(_, handover)| !handover.is_over(now));
+            idle.extend(writing.is_idle().then_some(actor));
+        }
+        idle.into_iter().for_each(|actor| _ = column.remove(actor));
+    }
+
+    fn is_idle(&self) -> bool {
+        self.components.is_empty() && self.handovers.is_empty()
     }
 
     /// Moves a copy that is otherwise ready to be drawn by what is left of its handovers.
@@ -129,7 +144,7 @@ impl Shown {
         let are_valid = std::mem::replace(&mut writing.teleports, self.teleports) == self.teleports;
         writing.handovers.retain(|&(key, _)| are_valid && marks.component_of(key) != component);
         writing.handovers.extend(handovers);
-        if writing.components.is_empty() && writing.handovers.is_empty() {
+        if writing.is_idle() {
             columns.ensure::<Writing>().1.remove(actor);
         }
     }

@@ -1,6 +1,7 @@
 //! What each screen shows of a lent ball, which its writer moves at one steady speed.
 
 use crate::game::*;
+use repnet::__private::TableEntries;
 
 /// In a tick.
 const SPEED: f32 = 0.2;
@@ -148,6 +149,26 @@ fn a_thrown_ball_that_changes_writer_in_mid_air_does_not_jump_back_on_any_screen
             assert!(least >= -0.01 && most < 2.3, "{:?}", court.drawn[screen]);
         }
     }
+}
+
+#[test]
+fn a_machine_keeps_nothing_of_a_loan_once_the_handover_has_been_drawn() -> Outcome {
+    let mut court = Court::new(Server::builder(&protocol()).local_player(""), latency(30), 1);
+    let host = court.net.server().local_player().unwrap();
+    let host = court.net.server().player(host)?.controller().unwrap();
+    let [first, second, _] = court.controllers;
+    let entries = |court: &mut Court| {
+        court.roll(200);
+        let client = court.net.client_end(court.clients[1]).table_entries();
+        (court.net.server_end().table_entries(), client)
+    };
+    let before = entries(&mut court);
+    for owner in [second, host, first] {
+        court.ball().set_owner(owner)?.lend::<Ball>()?;
+        court.roll(20);
+    }
+    assert_eq!(entries(&mut court), before);
+    Ok(())
 }
 
 #[test]
