@@ -30,10 +30,10 @@ pub(super) fn undo_own_edits<P: Property<Own> + Default>(
     edits: &[EntryEdit<'_>],
 ) -> Result<CopyOf, DecodeError> {
     let Some(table) = edits.iter().find_map(|edit| edit.table) else { return Ok(CopyOf::NONE) };
-    let identity = table.identity();
-    if identity != copy_of && !table.is_replaced {
+    let [before, after] = table.identities();
+    if before != copy_of && !table.is_replaced {
         *collection = P::default();
         collection.apply_entries::<()>(spec, &table.before(edits), &mut drop)?;
     }
-    Ok(identity)
+    Ok(after)
 }

@@ -18,9 +18,15 @@ const ENTRY_OVERHEAD_BYTES: usize = 4 * size_of::<Bytes>();
 pub(crate) struct ReceivedTable {
     entries: BTreeMap<Bytes, Bytes>,
     heap_bytes: usize,
+    updates: u32,
 }
 
 impl ReceivedTable {
+    /// How many updates have changed it. The count wraps.
+    pub(super) fn updates(&self) -> u32 {
+        self.updates
+    }
+
     pub(super) fn heap_bytes(&self) -> usize {
         self.heap_bytes
     }
@@ -77,7 +83,7 @@ pub(super) struct Edits {
     listed: Vec<Edit>,
     real: Vec<Edit>,
     bytes: Vec<u8>,
-    max_nesting: u32,
+    pub(super) max_nesting: u32,
 }
 
 fn keep(bytes: &mut Vec<u8>, more: &[u8]) -> Range<usize> {
@@ -181,6 +187,7 @@ impl Edits {
                 edit.old = old.map(|old| keep(bytes, &old));
             }
             listing.edits = first..real.len();
+            table.updates = table.updates.wrapping_add((!listing.is_empty()).into());
         }
     }
 

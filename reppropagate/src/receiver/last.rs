@@ -82,6 +82,8 @@ pub(crate) struct EditedTable<'a> {
     pub(crate) is_replaced: bool,
     /// What the keys of one sub-object start with, and its edits have lost.
     pub(crate) prefix: &'a [u8],
+    /// It holds for old entries too: those of a sub-object that is not there have never been read.
+    pub(super) max_nesting: u32,
 }
 
 /// Which received table a collection is a copy of. Any edit of its own makes it a copy of none.
@@ -93,9 +95,16 @@ impl CopyOf {
 }
 
 impl<'a> EditedTable<'a> {
-    /// It tells tables apart, so a collection that was moved from another field counts as edited.
-    pub(crate) fn identity(&self) -> CopyOf {
-        CopyOf(FixedState::default().hash_one((self.holder, self.table, self.prefix)) | 1)
+    /// The table before its edits, and after them. So a collection counts as edited if it was moved
+    /// from another field, or was set aside while an update came.
+    pub(crate) fn identities(&self) -> [CopyOf; 2] {
+        let after = self.tables[self.table].updates();
+        [after.wrapping_sub(1), after].map(|updates| {
+            // Sub-objects share a table, and an edit to one must not have the others made anew.
+            let updates = if self.prefix.is_empty() { updates } else { 0 };
+            let name = (self.holder, self.table, self.prefix, updates);
+            CopyOf(FixedState::default().hash_one(name) | 1)
+        })
     }
 
     /// The entries as they were before `edits`, in order and as additions.
@@ -105,18 +114,17 @@ impl<'a> EditedTable<'a> {
             .map(|(key, value)| (&key[self.prefix.len()..], value))
             .filter(|(key, _)| edits.binary_search_by(|edit| edit.key.cmp(key)).is_err());
         let undone = edits.iter().filter_map(|edit| Some((edit.key, edit.old?)));
-        let mut all = Vec::from_iter(untouched.chain(undone).map(addition));
+        let mut all = Vec::from_iter(untouched.chain(undone).map(|entry| self.addition(entry)));
         all.sort_by_key(|entry| entry.key);
         all
     }
 
     /// What another table of the component holds under `prefix`, as additions with whole keys.
     pub(crate) fn beside(&self, table: usize, prefix: &[u8]) -> Vec<EntryEdit<'a>> {
-        self.tables[table].starting_with(prefix).map(addition).collect()
+        self.tables[table].starting_with(prefix).map(|entry| self.addition(entry)).collect()
     }
-}
 
-/// For an entry that was within the limit on nesting when it came.
-fn addition<'a>((key, value): (&'a [u8], &'a [u8])) -> EntryEdit<'a> {
-    EntryEdit::new(key, None, Some(value)).with_max_nesting(crate::entry::ANY_NESTING)
+    fn addition(&self, (key, value): (&'a [u8], &'a [u8])) -> EntryEdit<'a> {
+        EntryEdit::new(key, None, Some(value)).with_max_nesting(self.max_nesting)
+    }
 }

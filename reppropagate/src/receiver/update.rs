@@ -230,6 +230,7 @@ impl ComponentUpdate<'_> {
             holder: (self.update.slot.index, self.part.id.row()),
             is_replaced,
             prefix: &[],
+            max_nesting: self.update.edits.max_nesting,
         }
     }
 

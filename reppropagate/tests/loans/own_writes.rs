@@ -112,3 +112,32 @@ fn writes_to_sub_objects_end_likewise() {
         assert_eq!(pair.copy.value, pair.value);
     }
 }
+
+#[test]
+fn a_collection_that_was_set_aside_and_is_put_back_late_counts_as_a_write() {
+    let mut pair = Pair::new(chest());
+    let aside = std::mem::take(&mut pair.copy.value);
+    change_every_collection(&mut pair.value, 40);
+    pair.tick();
+    pair.copy.value = aside;
+    change_every_collection(&mut pair.value, 41);
+    pair.tick();
+    assert_eq!(pair.copy.value, pair.value);
+}
+
+#[test]
+fn what_came_for_a_missing_sub_object_is_held_to_the_limit_on_nesting_when_it_is_read() {
+    #[derive(Replicate, Default)]
+    struct Shelf(Vec<Vec<Vec<u8>>>);
+
+    let [first, second] = [1, 2].map(SubObjectId::new);
+    let (mut shelves, mut config) = (SubObjects::new(), ReceiverConfig::default());
+    shelves.insert(first, Shelf::default());
+    config.max_nesting = 2;
+    let mut pair = Pair::with_receiver(shelves, config);
+    pair.copy.value.remove(first);
+    pair.value.get_mut(first).unwrap().0 = vec![vec![vec![1]]];
+    pair.tick();
+    pair.value.insert(second, Shelf::default());
+    assert!(pair.try_tick().is_err());
+}

@@ -62,6 +62,10 @@ pub(crate) struct Pair<T> {
 impl<T: Replicate> Pair<T> {
     /// The client owns the actor, and has it.
     pub(crate) fn new(value: T) -> Self {
+        Self::with_receiver(value, ReceiverConfig::default())
+    }
+
+    pub(crate) fn with_receiver(value: T, config: ReceiverConfig) -> Self {
         let registry = registry::<T>();
         let component = registry.id_of::<T>().unwrap();
         let mut source = Source::new(&registry, SourceConfig::default());
@@ -73,7 +77,7 @@ impl<T: Replicate> Pair<T> {
             facts: Facts::new().owner(true),
             copy: Copy { value: T::default(), loan: None, changes: Vec::new(), component },
             sender: Sender::new(),
-            receiver: Receiver::new(&registry, ReceiverConfig::default()),
+            receiver: Receiver::new(&registry, config),
             source,
             encoder: Encoder::new(),
             tick: 0,
@@ -85,6 +89,10 @@ impl<T: Replicate> Pair<T> {
     }
 
     pub(crate) fn tick(&mut self) {
+        self.try_tick().unwrap();
+    }
+
+    pub(crate) fn try_tick(&mut self) -> Result<(), DecodeError> {
         let (source, loan_id) = (&mut self.source, self.registry.id_of::<Loan<T>>().unwrap());
         source.capture(ROW, self.copy.component, &mut self.value);
         match &mut self.loan {
@@ -97,12 +105,13 @@ impl<T: Replicate> Pair<T> {
         if self.encoder.chunk_count() > 0 {
             let (tick, packet) = (Tick::new(self.tick), PacketNumber::new(self.tick));
             self.sender.sent(&self.encoder, 0, packet);
-            let intake = self.receiver.read(tick, self.encoder.chunk(0), &mut self.copy);
-            assert_eq!(intake, Ok(Intake::Taken));
+            let intake = self.receiver.read(tick, self.encoder.chunk(0), &mut self.copy)?;
+            assert_eq!(intake, Intake::Taken);
             self.sender.verdict(packet, Verdict::Delivered);
         }
         self.tick += 1;
         source.begin(Tick::new(self.tick));
+        Ok(())
     }
 
     pub(crate) fn revert(&mut self) {

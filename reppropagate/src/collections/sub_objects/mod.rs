@@ -142,11 +142,11 @@ impl<T: Replicate> SubObjects<T> {
         changes: &mut dyn FnMut(Change),
     ) -> Result<(), DecodeError> {
         let table = edits.iter().find_map(|edit| edit.table);
-        let copy_of = table.map_or(CopyOf::NONE, |table| table.identity());
-        if let Some(table) = table.filter(|table| copy_of != self.copy_of && !table.is_replaced) {
+        let [before, after] = table.map_or([CopyOf::NONE; 2], |table| table.identities());
+        if let Some(table) = table.filter(|table| before != self.copy_of && !table.is_replaced) {
             self.undo_own_edits(table, edits)?;
         }
-        self.copy_of = copy_of;
+        self.copy_of = after;
         for edit in edits {
             let (id, _) = strip(edit)?;
             let old = self.objects.remove(&id);
