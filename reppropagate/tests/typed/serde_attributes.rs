@@ -2,9 +2,10 @@
 
 use crate::allocations::allocated_by;
 use crate::support::{assert_arrives, decode, encode};
-use repnet_netcore::BitWriter;
 use repnet_netcore::value::{Format, Value};
+use repnet_netcore::{BitReader, BitWriter};
 use serde::{Deserialize, Serialize};
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 
@@ -127,4 +128,48 @@ fn hostile_message_pack_neither_overflows_the_stack_nor_takes_memory_on_its_word
         refuses::<Sparse>(packed);
         refuses::<Chain>(packed);
     }
+}
+
+/// Serde tries each variant of an `untagged` enum on what it has buffered, where no limit reaches.
+#[test]
+fn a_tag_or_the_limit_on_nesting_bounds_the_variants_that_serde_tries() {
+    thread_local!(static TRIES: Cell<u32> = const { Cell::new(0) });
+
+    #[derive(Serialize)]
+    struct Leaf;
+
+    impl<'a> Deserialize<'a> for Leaf {
+        fn deserialize<D: serde::Deserializer<'a>>(_: D) -> Result<Self, D::Error> {
+            TRIES.set(TRIES.get() + 1);
+            Err(serde::de::Error::custom("not a leaf"))
+        }
+    }
+
+    #[derive(Serialize, Deserialize)]
+    #[serde(untagged)]
+    enum Guessed {
+        All { of: Box<Guessed> },
+        Any { of: Box<Guessed> },
+        Leaf(Leaf),
+    }
+
+    #[derive(Serialize, Deserialize)]
+    #[serde(tag = "t")]
+    enum Told {
+        All { of: Box<Told> },
+        Any { of: Box<Told> },
+        Leaf(Leaf),
+    }
+
+    fn tries<T: Serialize + for<'a> Deserialize<'a>>(levels: usize, max_nesting: u32) -> u32 {
+        let packed = [b"\x82\xa1t\xa3All\xa2of".repeat(levels - 1), b"\x81\xa1t\xa4Leaf".into()];
+        let bytes = encode(&packed.concat(), &Format::EXACT).0;
+        let mut input = BitReader::new(&bytes).with_max_nesting(max_nesting);
+        assert!(Described::<T>::read(&Format::EXACT, &mut input).is_err());
+        TRIES.take()
+    }
+
+    assert_eq!([8, 16].map(|levels| tries::<Guessed>(levels, 32)), [255, 65_535]);
+    assert_eq!([8, 32].map(|levels| tries::<Guessed>(levels, 8)), [255, 0]);
+    assert_eq!(tries::<Told>(32, 32), 1);
 }
