@@ -12,6 +12,8 @@ pub(super) struct Budget {
     balance: i64,
     /// All that was ever added to the balance.
     earned: u128,
+    /// That figure when urgent bytes were last sent.
+    earned_at_urgent: u128,
     refilled_at: Micros,
     max_burst: Micros,
 }
@@ -23,6 +25,7 @@ impl Budget {
             // Enough for one datagram to go in the instant that the link opens.
             balance: BYTE,
             earned: 0,
+            earned_at_urgent: 0,
             refilled_at: 0,
             max_burst: micros(config.max_burst),
         })
@@ -47,5 +50,13 @@ impl Budget {
     #[inline]
     pub(super) fn charge(&mut self, bytes: usize) {
         self.balance = self.balance.saturating_sub(bytes as i64 * BYTE);
+    }
+
+    /// Gives back what urgent bytes were charged beyond their part of the income since the last.
+    #[inline]
+    pub(super) fn count_as_urgent(&mut self, bytes: usize) {
+        let income = self.earned - std::mem::replace(&mut self.earned_at_urgent, self.earned);
+        let excess = (bytes as u128 * BYTE as u128).saturating_sub(income - income / 4);
+        self.balance = self.balance.saturating_add(excess.try_into().unwrap_or(i64::MAX));
     }
 }

@@ -253,6 +253,16 @@ impl Link {
         Some(self.budget.as_mut()?.refill(now, is_unanswered))
     }
 
+    /// Says that so many of the bytes that were just sent could not wait for the budget. They are
+    /// charged three quarters at most of what it has allowed since the last such bytes, so that
+    /// they cannot keep it in debt and all else waiting.
+    #[inline]
+    pub fn count_as_urgent(&mut self, bytes: usize) {
+        if let Some(budget) = &mut self.budget {
+            budget.count_as_urgent(bytes);
+        }
+    }
+
     /// Whether something of the link's own is due: an ack, a receipt, a probe, a keep-alive, a path
     /// response or a close. Any packet carries what fits of it, and an empty one is not charged.
     #[inline]

@@ -285,8 +285,9 @@ impl Exchange {
         let room_bytes = to.link().max_payload_bytes().saturating_sub(Section::Inputs(&[]).bytes());
         let mut packer = Packer::new(to, datagrams, &mut self.payload, now, None);
         // Inputs go first, and do not wait for the budget.
+        let mut input_bytes = 0;
         replica.time_mut().write_inputs(now, room_bytes, |inputs| {
-            _ = packer.push_where_it_fits(Section::Inputs(inputs))
+            input_bytes += packer.push_where_it_fits(Section::Inputs(inputs))
         });
 
         let budget = packer.link().allowance_bytes(now).map(|bytes| bytes.max(0) as usize);
@@ -317,6 +318,9 @@ impl Exchange {
             }
         }
         let (sent, state) = (packer.finish(), replica.borrowings().borrower().waiting());
+        if input_bytes > 0 {
+            packer.link().count_as_urgent(input_bytes);
+        }
         self.shares.settle(
             PerClass { state: state_bytes, ..sent },
             PerClass { state, ..packer.queued(outbox) },

@@ -142,6 +142,37 @@ fn writes_keep_within_the_clients_budget_share_it_with_calls_and_all_arrive() ->
 }
 
 #[test]
+fn inputs_that_overrun_the_budget_leave_writes_and_calls_a_part_of_it() -> Outcome {
+    const BUDGET: u32 = 4000;
+    let types = |protocol| with_loans(protocol).input::<Body>();
+    let protocol = perfect().types(types).protocol()?;
+    let mut net = Harness::new(&protocol).network(latency(100), 1);
+    let client = net.connect(Client::builder(&protocol).budget(BUDGET));
+    net.run(60);
+    let player = net.player(client);
+    let owner = net.server().player(player)?.controller().unwrap();
+    let actor = lend::<Cursor>(net.server(), owner)?;
+    net.run(30);
+
+    let (before, mut calls) = (net.client_end(client).link_stats().unwrap().bytes_sent, 0);
+    for tick in 0..300 {
+        net.client(client).give_input(|_, _| body_at(tick))?;
+        net.client(client).get_mut::<Cursor>(actor)?.x = tick as f32;
+        if tick % 10 == 0 {
+            net.client(client).message(To::Server, Up(n(0)))?;
+        }
+        net.tick();
+        calls += drain(net.server()).iter().filter(|seen| matches!(seen, Message(_))).count();
+        let x = net.server().get::<Cursor>(actor)?.x;
+        assert!(tick as f32 - x < 15.0, "the server has {x} in tick {tick}");
+    }
+    assert!(calls >= 29, "{calls} calls");
+    let per_second = (net.client_end(client).link_stats().unwrap().bytes_sent - before) / 10;
+    assert!(per_second > u64::from(BUDGET) * 3 / 2, "the inputs took only {per_second} B/s");
+    Ok(())
+}
+
+#[test]
 fn a_loan_at_rest_costs_no_bytes() -> Outcome {
     let (mut s, a, _) = perfect().types(|protocol| protocol.lendable::<Cursor>()).start()?;
     let quiet = |s: &mut Stage| {
