@@ -81,9 +81,18 @@ impl Incoming {
 
     /// Takes its arguments and the right to answer it, if it is a `T`. If it was made as a plain
     /// call, an answer goes nowhere.
-    pub fn into_request<T: Request>(self) -> Option<(T, Responder<T>)> {
-        let ticket = if let Role::Owed(ticket) = self.role { Some(ticket) } else { None };
-        Some((self.arguments.downcast::<T>().ok()?.into_inner(), Responder::new(ticket)))
+    ///
+    /// # Errors
+    /// The call itself, if it is of another type.
+    #[allow(clippy::result_large_err, reason = "a box would allocate for each type that is tried")]
+    pub fn into_request<T: Request>(self) -> Result<(T, Responder<T>), Self> {
+        match self.arguments.downcast::<T>() {
+            Ok(arguments) => {
+                let ticket = if let Role::Owed(ticket) = self.role { Some(ticket) } else { None };
+                Ok((arguments.into_inner(), Responder::new(ticket)))
+            }
+            Err(arguments) => Err(Self { arguments, ..self }),
+        }
     }
 
     /// Drops a call that has not run. If it is a request, its asker is told that it was refused.

@@ -32,8 +32,13 @@ impl Call {
     ///
     /// A request that is dropped in any other way counts as [unanswered](crate::Silence::Unanswered).
     /// If it was made as a plain call or message, an answer goes nowhere.
-    pub fn into_request<T: Request>(self) -> Option<(T, Responder<T>)> {
-        self.incoming.into_request()
+    ///
+    /// # Errors
+    ///
+    /// The call itself, if it is of another type.
+    #[allow(clippy::result_large_err, reason = "a box would allocate for each type that is tried")]
+    pub fn into_request<T: Request>(self) -> Result<(T, Responder<T>), Self> {
+        self.incoming.into_request().map_err(|incoming| Self { incoming, ..self })
     }
 
     /// The wire name of its type.

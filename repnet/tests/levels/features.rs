@@ -71,7 +71,7 @@ fn handle(world: &mut World, outcomes: &mut Vec<bool>) -> Outcome {
                 world.finish_loading_level(level.id());
             }
             Event::Call(call) => {
-                _ = world.reply(call.into_request::<Price>().ok_or("no request")?.1, 5)?
+                _ = world.reply(call.into_request::<Price>().or(Err("no request"))?.1, 5)?
             }
             Event::Outcome(outcome) => outcomes.push(outcome.no_reply().is_none()),
             _ => {}

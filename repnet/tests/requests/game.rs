@@ -67,7 +67,7 @@ pub(crate) fn ended(event: &Event) -> Option<Ended> {
 /// Polls until a request comes, and takes it.
 pub(crate) fn next_request<T: Request>(world: &mut World) -> Option<(T, Responder<T>)> {
     std::iter::from_fn(|| world.poll_event()).find_map(|event| match event {
-        Event::Call(call) | Event::Message(call) => call.into_request(),
+        Event::Call(call) | Event::Message(call) => call.into_request().ok(),
         _ => None,
     })
 }

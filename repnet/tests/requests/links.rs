@@ -176,7 +176,7 @@ fn a_split_screen_player_asks_as_itself_and_gets_its_reply_even_after_it_has_lef
             for event in net.server_events() {
                 if let Event::Call(call) = event {
                     assert_eq!(call.sender(), Some(second));
-                    held = call.into_request::<Buy>();
+                    held = call.into_request::<Buy>().ok();
                 }
             }
             net.server().player(second).is_err()

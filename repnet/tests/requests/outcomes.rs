@@ -46,6 +46,20 @@ fn a_request_and_its_outcome_say_who_asked_and_on_what() -> Outcome {
 }
 
 #[test]
+fn a_request_that_is_tried_as_another_type_comes_back_and_can_still_be_answered() -> Outcome {
+    let (mut stage, a, _) = shop(perfect()).start()?;
+    let asked = stage.at(a).request_message(To::Server, Buy(1))?;
+    stage.tick();
+    let Some(Event::Message(call)) = stage.server().poll_event() else { panic!("no message") };
+    let Err(call) = call.into_request::<Confirm>() else { panic!("it is a `Buy`") };
+    assert_eq!(call.sender(), Some(a.player));
+    stage.tick();
+    stage.server().reply(call.into_request::<Buy>().unwrap().1, receipt(2))?;
+    assert_eq!(stage.outcomes(a, &[]), [(asked, Ok(receipt(2)))]);
+    Ok(())
+}
+
+#[test]
 fn the_handler_gets_each_once_and_may_answer_in_later_ticks_and_in_any_order() -> Outcome {
     on_every_network(|setup| {
         let (mut stage, a, _) = shop(setup).start()?;

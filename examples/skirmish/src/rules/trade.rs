@@ -40,7 +40,7 @@ pub(super) fn give(
 /// early return drops the responder, and the buyer's outcome is then unknown.
 pub(super) fn sell(world: &mut World, call: Call) -> Result<(), Error> {
     let Some(player) = call.sender() else { return Ok(()) };
-    let Some((Buy { shop, item }, responder)) = call.into_request() else { return Ok(()) };
+    let Ok((Buy { shop, item }, responder)) = call.into_request() else { return Ok(()) };
     let at = Soldier::of(world, player).zip(world.get::<Shop>(shop).ok());
     let gap = at.map(|((_, soldier), shop)| distance(soldier.position, shop.position));
     let mut inventory = world.player_component_mut::<Inventory>(player)?;

@@ -16,7 +16,7 @@ fn serve(world: &mut World, bag: ActorId) -> Outcome {
     while let Some(event) = world.poll_event() {
         if let Event::Call(call) = event
             && let potion = call.actor()
-            && let Some((Drink, responder)) = call.into_request()
+            && let Ok((Drink, responder)) = call.into_request()
         {
             world.get_mut::<Part>(potion)?.mark = 1;
             world.get_mut::<Part>(bag)?.mark = 1;
