@@ -10,9 +10,18 @@ use std::ops::Range;
 /// Placed actors that were destroyed or torn off, oldest first.
 pub(super) type Gone = indexmap::IndexSet<ActorId, foldhash::fast::RandomState>;
 
-/// Something that a connection must tell its client of a level, once the removals before it are in.
+/// The game's word that a client is to load or unload a level.
+#[derive(Clone, Debug)]
+pub(crate) struct LevelAsk {
+    pub(crate) name: String,
+    pub(crate) number: u64,
+    pub(crate) is_wanted: bool,
+}
+
+/// Something that a connection must tell its client of a level, once what went before it is in.
 #[derive(Clone, Debug)]
 pub(crate) enum LevelErrand {
+    Ask(LevelAsk),
     /// These of the level's [gone](Levels::gone) actors.
     Destroyed(LevelId, Range<usize>),
     TornOff(LevelId, ActorId),

@@ -19,7 +19,7 @@ pub use lending::WriteVerdict;
 pub(crate) use lending::{Arrival as WriteArrival, Lending};
 #[cfg(feature = "replay")]
 pub(crate) use levels::LevelChange;
-pub(crate) use levels::LevelErrand;
+pub(crate) use levels::{LevelAsk, LevelErrand};
 pub use post::To;
 pub(crate) use post::{LinkFigures, Mail, Posted, Recipients};
 pub(crate) use scene::{Audience, Scene};

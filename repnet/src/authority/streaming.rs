@@ -1,6 +1,6 @@
 //! Keeps relevancy, the connections and the game in step with which machine has which level.
 
-use super::levels::{LevelErrand, Levels};
+use super::levels::{LevelAsk, LevelErrand, Levels};
 use super::post::Post;
 use crate::login::PartyId;
 use crate::queue::EventQueue;
@@ -23,6 +23,10 @@ impl Streaming<'_> {
         let (party, level, has) = match effect {
             LevelEffect::Tell(party, LevelNotice::Released { name }) => {
                 return self.post.give_errand(party, LevelErrand::Released(name));
+            }
+            LevelEffect::Tell(party, LevelNotice::Ask { name, number, is_wanted }) => {
+                let ask = LevelAsk { name, number, is_wanted };
+                return self.post.give_errand(party, LevelErrand::Ask(ask));
             }
             LevelEffect::Tell(party, notice) => {
                 return self.post.tell(party, ToClient::Level(notice));

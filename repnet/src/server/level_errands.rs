@@ -1,5 +1,6 @@
-//! What a client is told of its levels only once the removals before it have arrived.
+//! What a client is told of its levels only once what went before has arrived.
 
+use super::level_asks::LevelAsks;
 use super::presence::name_in_batches;
 use crate::authority::{LevelErrand, TickView};
 use crate::login::PartyId;
@@ -14,6 +15,7 @@ use std::ops::Range;
 
 #[derive(Debug, Default)]
 pub(super) struct LevelErrands {
+    asks: LevelAsks,
     /// Which of each level's gone actors have yet to be named.
     destroyed: BTreeMap<LevelId, Range<usize>>,
     /// Those of this tick, which the client may never have had, and those that it is being sent.
@@ -28,6 +30,7 @@ pub(super) struct LevelErrands {
 impl LevelErrands {
     pub(super) fn add(&mut self, errand: LevelErrand) {
         match errand {
+            LevelErrand::Ask(ask) => self.asks.add(ask),
             LevelErrand::Destroyed(level, more) => {
                 let due = self.destroyed.entry(level).or_insert(more.clone());
                 *due = due.start.min(more.start)..due.end.max(more.end);
@@ -38,7 +41,10 @@ impl LevelErrands {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.destroyed.is_empty() && self.torn_off.is_empty() && self.releases() == 0
+        self.asks.is_empty()
+            && self.destroyed.is_empty()
+            && self.torn_off.is_empty()
+            && self.releases() == 0
     }
 
     fn releases(&self) -> usize {
@@ -58,6 +64,7 @@ impl LevelErrands {
         if self.releases() > view.limits.levels {
             return Err(LeaveReason::violation("more levels dropped than a client can have"));
         }
+        self.asks.send(link)?;
         self.destroyed.retain(|&level, due| {
             if !view.roster.levels().has(party, level) {
                 return false;

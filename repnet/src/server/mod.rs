@@ -3,6 +3,7 @@
 mod builder;
 mod connections;
 mod control;
+mod level_asks;
 mod level_errands;
 mod packets;
 mod peer;

@@ -95,6 +95,39 @@ fn the_server_learns_which_levels_each_client_has() -> Outcome {
 }
 
 #[test]
+fn asks_that_are_repeated_in_every_tick_do_not_pile_up_for_a_client_that_has_stalled() -> Outcome {
+    outside(|game, ann, _| {
+        let name = "x".repeat(256);
+        game.net.freeze(ann.client, true);
+        for _ in 0..20 {
+            game.server().ask_to_load_level(ann.player, &name)?;
+            game.server().ask_to_unload_level(ann.player, ROOF)?;
+            game.run(1);
+        }
+        let stats = game.net.server_end().connection_stats(ann.player).ok_or("it was cut off")?;
+        assert!(stats.reliable_queue_bytes < 600, "{stats:?}");
+        game.net.freeze(ann.client, false);
+        game.expect(SERVER, &[]);
+        assert!(game.world(ann).wanted_levels().eq([&*name]));
+        Ok(())
+    })
+}
+
+#[test]
+fn an_ask_that_is_repeated_while_the_first_is_on_its_way_still_overrules_the_client() -> Outcome {
+    outside(|game, ann, site| {
+        game.server().ask_to_load_level(ann.player, BUNKER)?;
+        game.until(|game| game.world(ann).wanted_levels().eq([BUNKER]));
+        game.world(ann).unload_level(BUNKER);
+        game.server().ask_to_load_level(ann.player, BUNKER)?;
+        game.settle();
+        game.settle();
+        assert_eq!(look(game.world(ann), site.door), Some((false, 0)));
+        Ok(())
+    })
+}
+
+#[test]
 fn the_server_can_ask_a_client_to_load_or_unload_a_level() -> Outcome {
     outside(|game, ann, site| {
         game.server().ask_to_load_level(ann.player, BUNKER)?;
