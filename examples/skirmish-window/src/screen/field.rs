@@ -91,6 +91,7 @@ fn sprite(pen: &Pen, camera: &Camera, sprite: &Sprite, is_own: bool) {
                 let offset = Vec2::from(aim.offset) * vec2(1.0, -1.0) * metre;
                 let barrel = offset.try_normalize().unwrap_or(Vec2::X) * radius;
                 line(at, at + barrel, 0.25 * metre, GROUND.with_alpha(alpha));
+                line(at + barrel, at + offset, 1.0, colour.with_alpha(0.3 * alpha));
                 disc(at + offset, 3.0, colour);
             }
             let (bar, full) = (at - vec2(radius, radius + 7.0), vec2(2.0 * radius, 0.0));
@@ -114,7 +115,12 @@ fn sprite(pen: &Pen, camera: &Camera, sprite: &Sprite, is_own: bool) {
 }
 
 fn label_height(shape: &Shape, radius: f32) -> f32 {
-    if matches!(shape, Shape::Soldier { .. }) { radius + 13.0 } else { radius }
+    match shape {
+        Shape::Soldier { .. } => radius + 13.0,
+        // Below, since buyers come from the north. That leaves room for a note between.
+        Shape::Shop => -(radius + 34.0),
+        _ => radius,
+    }
 }
 
 /// It fades as `age` goes from 0 to 1.

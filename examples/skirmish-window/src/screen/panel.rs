@@ -112,6 +112,8 @@ fn hits(pen: &Pen, area: Rect, meters: &Meters) {
 }
 
 fn legend(pen: &Pen, is_authority: bool) {
+    disc(vec2(27.0, 644.0), 3.0, SOFT_INK);
+    pen.left("An aim, as its player wrote it", vec2(42.0, 649.0), SMALL, SOFT_INK);
     let rings =
         [(GOOD, "A shot's target, as the server had it"), (SOFT_INK, "A soldier's newest update")];
     for (row, (colour, text)) in rings.into_iter().take(2 - usize::from(is_authority)).enumerate() {
