@@ -21,8 +21,6 @@ const MAX_LOGOUTS: usize = 4096;
 
 pub(super) struct Exchange {
     protocol: Protocol,
-    /// What the server has said that the two speak.
-    revision: Option<u32>,
     outbox: Outbox,
     inbox: Inbox,
     shares: Shares,
@@ -48,7 +46,6 @@ impl Exchange {
         calls.calls_per_second = None;
         Self {
             protocol: protocol.clone(),
-            revision: None,
             outbox: Outbox::new(&calls),
             inbox: Inbox::new(&calls),
             shares: Shares::with_default_weights(),
@@ -166,19 +163,18 @@ impl Exchange {
 
     /// Each map comes with the revision. The first comes before any state, and the others repeat it.
     fn take_revision(
-        &mut self,
+        &self,
         named: Option<u32>,
         replica: &mut Replica,
         cx: &Context,
     ) -> Result<(), DecodeError> {
-        let types = &self.protocol.0;
-        let is_first = self.revision.is_none() && replica.receiver().table_entries() == 0;
-        if !types.manifests.speaks(named) || (named != self.revision && !is_first) {
+        let (types, spoken) = (&self.protocol.0, replica.borrowings().revision());
+        let is_first = spoken.is_none() && replica.receiver().table_entries() == 0;
+        if !types.manifests.speaks(named) || (named != spoken && !is_first) {
             return Err(DecodeError::Invalid("revision"));
         }
         if named.is_some() && is_first {
             replica.begin_link(cx, named);
-            self.revision = named;
         }
         Ok(())
     }

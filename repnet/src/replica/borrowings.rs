@@ -36,7 +36,9 @@ impl Borrowings {
         self.revision = revision;
     }
 
-    pub(super) fn revision(&self) -> Option<u32> {
+    /// What the present link speaks, once the server has said. The session's outlasts a link, and
+    /// follows only as the game comes to the map.
+    pub(crate) fn revision(&self) -> Option<u32> {
         self.revision
     }
 
