@@ -165,6 +165,7 @@ impl Dialer {
         now: Duration,
         mut on_payload: impl FnMut(&[u8]) -> Disposition,
     ) -> io::Result<()> {
+        self.connection.iter().for_each(|connection| connection.link().prefetch());
         let mut inbox = std::mem::take(&mut self.inbox);
         let mut outcome = Ok(());
         for _ in 0..MAX_BATCHES {

@@ -12,6 +12,7 @@ use crate::wire::{close, reason_of};
 use crate::{ConnectionStats, Error, LeaveReason, Protocol, ResumeSecret, SeatId, World};
 use exchange::Exchange;
 use repnet_netcore::link::{Disposition, LinkStats};
+use repnet_netcore::prefetch;
 use repnet_netcore::secure::token::ConnectToken;
 use repnet_netcore::secure::{Dialer, DialerEvent};
 use std::time::Duration;
@@ -74,7 +75,10 @@ impl Client {
     }
 
     fn read(&mut self, now: Duration) -> io::Result<()> {
+        // A frame has emptied the caches. These come while the transport is asked for datagrams.
+        prefetch::all(self);
         let ((replica, cx), exchange) = (self.world.as_replica_mut(), &mut self.exchange);
+        prefetch::all(replica);
         replica.begin_receive(cx);
         replica.time_mut().begin_receive(now);
         let mut fault = None;

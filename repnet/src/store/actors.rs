@@ -178,7 +178,7 @@ impl Actors {
     }
 
     /// The row of an actor that the game can read.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find_readable(&self, id: ActorId) -> Option<ActorIndex> {
         let (index, row) = self.find_row(id)?;
         (row.life.is_live() || self.leaving == Some(index)).then_some(index)

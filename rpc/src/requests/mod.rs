@@ -80,6 +80,8 @@ pub struct Requests<P> {
     notices: VecDeque<(P, Owed, Notice)>,
     outcomes: VecDeque<Outcome>,
     /// Of those two queues.
+    /// Until the first request, there is nothing to look at in a tick.
+    is_in_use: bool,
     peak: Peak,
     trim_timer: TrimTimer,
 }
@@ -96,6 +98,7 @@ impl<P: Copy + Eq + Hash> Requests<P> {
             reports: None,
             notices: VecDeque::new(),
             outcomes: VecDeque::new(),
+            is_in_use: false,
             peak: Peak::default(),
             trim_timer: TrimTimer::default(),
         }
@@ -119,6 +122,7 @@ impl<P: Copy + Eq + Hash> Requests<P> {
         if self.asked.len_of(peer) >= self.max_open {
             return Err(CallError::TooManyRequests { limit: self.max_open });
         }
+        self.is_in_use = true;
         let kind = Kind::Request(self.asked.next_number());
         let call = self.encoder.encode_value(entry, (kind, id), actor, tick, arguments)?;
         Ok((RequestId(self.asked.insert(peer, Asked { declaration, actor })), call))
@@ -167,6 +171,7 @@ impl<P: Copy + Eq + Hash> Requests<P> {
 
     fn receive_request(&mut self, peer: P, request: u64, mut call: Incoming) -> Option<Incoming> {
         let owed = Owed { request, call: call.id, actor: call.actor() };
+        self.is_in_use = true;
         // What the handlers have let go of since the last tick takes no place.
         if self.owed.len_of(peer) >= self.max_open {
             self.read_reports();
@@ -229,6 +234,13 @@ impl<P: Copy + Eq + Hash> Requests<P> {
     /// calls after it was made or received.
     #[inline]
     pub fn pass_time(&mut self, now: Duration) {
+        if self.is_in_use {
+            self.expire(now);
+        }
+    }
+
+    #[inline(never)]
+    fn expire(&mut self, now: Duration) {
         self.read_reports();
         self.asked.expire(now, self.wait, |number, _, asked| {
             self.outcomes.push_back(asked.end(number, Err(NoReply::Unknown(Silence::TimedOut))));
@@ -289,6 +301,11 @@ impl<P: Copy + Eq + Hash> Requests<P> {
     /// If the table is not the one that the request was read with.
     #[inline]
     pub fn poll_notice<W>(&mut self, table: &CallTable<W>, tick: Tick) -> Option<(P, Outgoing)> {
+        self.is_in_use.then(|| self.next_notice(table, tick))?
+    }
+
+    #[inline(never)]
+    fn next_notice<W>(&mut self, table: &CallTable<W>, tick: Tick) -> Option<(P, Outgoing)> {
         if self.notices.is_empty() {
             self.read_reports();
         }
@@ -303,6 +320,9 @@ impl<P: Copy + Eq + Hash> Requests<P> {
     /// The next request of this machine's that has ended.
     #[inline]
     pub fn poll_outcome(&mut self) -> Option<Outcome> {
+        if !self.is_in_use {
+            return None;
+        }
         self.peak.note(self.queued_bytes());
         self.outcomes.pop_front()
     }
