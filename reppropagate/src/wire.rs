@@ -36,10 +36,12 @@ pub(crate) enum Op {
     BundlePiece,
     /// The actor is as good as removed, and stays only for its calls.
     Parting,
+    /// A removal with its actor's id, for a client that may have that from an earlier connection.
+    NamedRemoval,
 }
 
 impl Op {
-    const ALL: [Self; 12] = [
+    const ALL: [Self; 13] = [
         Self::SameForm,
         Self::EarlierForm,
         Self::OwnForm,
@@ -52,6 +54,7 @@ impl Op {
         Self::Tie,
         Self::BundlePiece,
         Self::Parting,
+        Self::NamedRemoval,
     ];
 
     pub(crate) const fn code(self) -> u64 {

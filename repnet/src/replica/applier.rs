@@ -365,6 +365,12 @@ impl repnet_reppropagate::Replica for Applier<'_> {
         }
     }
 
+    fn remove_inherited(&mut self, id: ActorId, reason: Removal) {
+        if let Some(orphan) = self.copies.take_orphan(id) {
+            self.close(orphan, reason);
+        }
+    }
+
     fn remove(&mut self, actor: ActorIndex, _: ActorId, reason: Removal) {
         self.close(actor, reason);
     }

@@ -203,7 +203,7 @@ impl Presence {
             self.withdraw(view, source, holders);
         }
         if std::mem::replace(&mut self.scan, Scan::Entered) == Scan::All {
-            self.open_all(view, source);
+            self.open_all(view, source, holders.has_farewell);
         } else if !self.is_loading(view) {
             let entered = view.scene.relevancy().entered(self.slot);
             entered.iter().for_each(|&actor| self.open(view, source, actor));
@@ -231,7 +231,7 @@ impl Presence {
         view.visit_closing(self.party, |closing| self.close(view, source, holders, closing));
     }
 
-    fn open_all(&mut self, view: &TickView<'_>, source: &Source) {
+    fn open_all(&mut self, view: &TickView<'_>, source: &Source, has_farewell: bool) {
         let has_joined = view.roster.has_joined(self.party);
         let is_joining = has_joined && self.is_loading(view);
         if is_joining {
@@ -243,7 +243,16 @@ impl Presence {
         };
         actors.sort_unstable();
         actors.into_iter().for_each(|actor| self.open(view, source, actor));
-        if is_joining && matches!(self.catch_up, CatchUp::Knows(_)) {
+        if is_joining && let CatchUp::Knows(known) = &self.catch_up {
+            // These removals could overtake a leave, and that player can still read what it owned.
+            for &id in known.iter().filter(|_| !has_farewell) {
+                let goes_on = |&row: &ActorIndex| {
+                    self.sender.holds(row) || view.actors[row].life() == Life::Replicated
+                };
+                let row = view.actors.find(id).filter(goes_on);
+                self.sender.inherit(source, id, row);
+            }
+            self.most_held = self.most_held.max(known.len());
             self.sender.retie(source);
         }
     }
@@ -297,6 +306,8 @@ impl Presence {
         }
         match &mut self.catch_up {
             CatchUp::Done => {}
+            // What is said here would take those copies away ahead of their ties.
+            _ if sender.is_removing_inherited() => {}
             CatchUp::Knows(known) => {
                 let is_sent = |actor| {
                     view.actors

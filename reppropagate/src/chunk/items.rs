@@ -15,6 +15,8 @@ pub(crate) enum Item {
     /// Its bytes follow.
     BundlePiece(Piece),
     Parting(Removal),
+    /// Its actor's id follows.
+    NamedRemoval(Removal),
     /// The start of tied changes. Its channel is 0.
     Tie,
     /// A restart, or an extension that may be skipped and has been. Its channel is 0.
@@ -47,6 +49,7 @@ impl<'a> Items<'a> {
             Op::Whole => Item::Whole,
             Op::Removal => Item::Removal(read_reason(input)?),
             Op::Parting => Item::Parting(read_reason(input)?),
+            Op::NamedRemoval => Item::NamedRemoval(read_reason(input)?),
             Op::BundlePiece => Item::BundlePiece(Piece::read(input)?),
             Op::Tie => return Ok(Some((0, Item::Tie))),
             Op::Piece => Item::Piece(Piece::read(input)?),

@@ -3,7 +3,8 @@
 //!
 //! ```text
 //! chunk     = item… padding                                        Items
-//! item      = gap op [delta | whole | reason | piece | extension]  Items
+//! item      = gap op [delta | whole | removal | piece | extension] Items
+//! removal   = reason [id]                                          Items
 //! delta     = form steps [entries]                                 Forms
 //! whole     = head words entries                                   WholeHead
 //! piece     = head bytes                                           Piece

@@ -19,6 +19,7 @@ pub use update::{ComponentUpdate, Replica, Update};
 
 use crate::chunk::{Form, Forms, INVALID_FORM, Item, Items, Piece};
 use crate::shape::{ShapeId, Shapes};
+use crate::wire::read_id;
 use crate::{ComponentId, Facts, Registry, Removal};
 use config::OVER_MEMORY_LIMIT;
 use entries::Edits;
@@ -240,6 +241,7 @@ impl Receiver {
                 Item::Piece(piece) | Item::BundlePiece(piece) => {
                     input.skip(piece.bytes().len().saturating_mul(8))?
                 }
+                Item::NamedRemoval(_) => _ = read_id(input)?,
                 Item::Tie => return Err(DecodeError::Invalid("tie: a chunk has one at most")),
                 Item::Removal(_) | Item::Parting(_) | Item::Nothing => {}
             }
@@ -353,6 +355,15 @@ impl Receiver {
             }
             Item::Removal(why) if !self.slots.is_past(channel, tick) => {
                 self.remove(channel, tick, why, replica)
+            }
+            Item::NamedRemoval(why) => {
+                let actor = read_id(input)?;
+                if !self.slots.is_past(channel, tick) {
+                    if !self.channels.contains_key(&actor) {
+                        replica.remove_inherited(actor, why);
+                    }
+                    self.remove(channel, tick, why, replica);
+                }
             }
             Item::BundlePiece(piece) => {
                 self.read_bundle_piece(channel, tick - piece.age, piece, input, replica)?

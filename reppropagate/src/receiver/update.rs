@@ -44,6 +44,12 @@ pub trait Replica {
         let _ = (index, why);
     }
 
+    /// Takes away a copy that was [kept](crate::Sender::inherit) from an earlier connection, and has
+    /// not been spawned on this one. There may be none, and this may be said more than once.
+    fn remove_inherited(&mut self, actor: ActorId, why: Removal) {
+        let _ = (actor, why);
+    }
+
     /// Takes an actor away.
     fn remove(&mut self, index: ActorIndex, actor: ActorId, why: Removal);
 }

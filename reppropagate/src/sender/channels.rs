@@ -96,6 +96,8 @@ pub(super) struct Detail {
     pub(super) stable: Facts,
     /// An update was acknowledged.
     pub(super) is_confirmed: bool,
+    /// The client may have a copy from an earlier connection.
+    pub(super) is_inherited: bool,
 }
 
 /// A channel's page, its place there, and its bit in that page's sets.
@@ -235,6 +237,12 @@ impl Channels {
             }
         }
         pairs.acknowledge(channels, tick);
+    }
+
+    /// Notes that the client may hold a channel's actor, even if nothing of it was sent.
+    pub(super) fn expose(&mut self, channel: u32) {
+        let (sets, bit) = self.sets_mut(channel);
+        sets.exposed |= bit;
     }
 
     /// Says that a channel needs no update after all.

@@ -10,14 +10,17 @@
 //!
 //! A tie *binds* a closing. Its last state and removal then go only as an *exit* in the tied change.
 //! If a hold keeps the removal back, the exit has a *parting* in its place.
+//!
+//! A copy that the client *inherited* from an earlier connection is on no channel until its spawn
+//! arrives. So its removal has its id.
 
-use super::channels::{Channels, Map};
+use super::channels::{Channels, Detail, Map};
 use super::transfers::{Kind, Transfers};
 use crate::encoder::{Body, Exit, Note};
-use crate::wire::{Op, Stamp};
+use crate::wire::{Op, Stamp, write_id};
 use crate::{Encoder, Removal, Source};
 use repnet_netcore::memory::Trim;
-use repnet_netcore::{ActorId, Verdict};
+use repnet_netcore::{ActorId, BitWriter, Verdict};
 use std::collections::VecDeque;
 
 /// Keeps a leaving actor on the client until it is given to
@@ -38,6 +41,7 @@ struct Closing {
     /// The channel of the actor's next incarnation, which is blocked until this one is gone.
     successor: Option<u32>,
     bond: Bond,
+    origin: Origin,
     /// No packet of an earlier tick has any of it.
     stamp: Stamp,
 }
@@ -49,6 +53,45 @@ pub(super) enum Bond {
     Bound,
     /// The client has its parting, and the removal goes by itself.
     Parted,
+}
+
+/// Where the client may have its copy from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Origin {
+    Channel,
+    /// The channel, or an earlier connection.
+    Either,
+    /// An earlier connection. The channel only carries the removal.
+    Inherited,
+}
+
+/// A removal or a parting, as it is written.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct EndItem {
+    pub(super) op: Op,
+    why: Removal,
+    actor: ActorId,
+}
+
+impl EndItem {
+    /// Writes what follows its op.
+    pub(super) fn write(self, out: &mut BitWriter) {
+        Removal::write(Some(self.why), out);
+        if self.op == Op::NamedRemoval {
+            write_id(self.actor, out);
+        }
+    }
+}
+
+impl Closing {
+    #[inline]
+    fn removal(&self, channels: &Channels, channel: u32) -> EndItem {
+        let (op, actor) = match self.origin {
+            Origin::Channel => (Op::Removal, ActorId::default()),
+            _ => (Op::NamedRemoval, channels.details[channel as usize].id),
+        };
+        EndItem { op, why: self.why, actor }
+    }
 }
 
 /// The channels of an actor's incarnations that have left.
@@ -109,9 +152,18 @@ impl Closings {
         self.latest_mut(id).map(|closing| closing.successor = Some(channel)).is_some()
     }
 
-    /// Each closing channel, with the reason.
+    pub(super) fn channels(&self) -> impl Iterator<Item = u32> {
+        self.by_channel.keys().copied()
+    }
+
+    /// Each closing channel whose actor had entered, with the reason.
     pub(super) fn reasons(&self) -> impl Iterator<Item = (u32, Removal)> {
-        self.by_channel.iter().map(|(&channel, closing)| (channel, closing.why))
+        let entered = self.by_channel.iter().filter(|(_, it)| it.origin != Origin::Inherited);
+        entered.map(|(&channel, closing)| (channel, closing.why))
+    }
+
+    pub(super) fn has_inherited(&self) -> bool {
+        self.by_channel.values().any(|closing| closing.origin != Origin::Channel)
     }
 
     pub(super) fn contains(&self, id: ActorId) -> bool {
@@ -167,10 +219,11 @@ impl Closings {
     }
 
     /// The item that follows an exit's last state, unless that brings the removal itself.
-    pub(super) fn exit_item(&self, exit: Exit) -> Option<(Op, Removal)> {
+    pub(super) fn exit_item(&self, channels: &Channels, exit: Exit) -> Option<EndItem> {
         let closing = self.by_channel.get(&exit.channel)?;
-        let op = if exit.is_removal { Op::Removal } else { Op::Parting };
-        (closing.state != LastState::WithRemoval).then_some((op, closing.why))
+        let removal = closing.removal(channels, exit.channel);
+        let item = if exit.is_removal { removal } else { EndItem { op: Op::Parting, ..removal } };
+        (closing.state != LastState::WithRemoval).then_some(item)
     }
 
     /// Takes the verdict on an exit that was staged at `stamp`.
@@ -208,7 +261,7 @@ impl Closings {
         channel: u32,
         Leaving { why, is_held, stamp }: Leaving,
     ) -> Option<Hold> {
-        let id = channels.details[channel as usize].id;
+        let Detail { id, is_inherited, is_confirmed, .. } = channels.details[channel as usize];
         if channels.is_in(channel, |sets| sets.in_transfer) {
             transfers.abandon(channel);
         }
@@ -234,14 +287,46 @@ impl Closings {
         channels.vacate(channel);
         self.holds += 1;
         let hold = is_held.then_some(self.holds);
-        let closing = Closing { why, hold, state, successor: None, bond: Bond::Loose, stamp };
+        let origin = if is_inherited && !is_confirmed { Origin::Either } else { Origin::Channel };
+        let (successor, bond) = (None, Bond::Loose);
+        let closing = Closing { why, hold, state, successor, bond, origin, stamp };
+        self.add(channels, transfers, channel, closing);
+        hold.map(|serial| Hold { channel, serial })
+    }
+
+    /// Starts to remove a copy that the client has only from an earlier connection. The actor is
+    /// neither held nor closing.
+    pub(super) fn close_inherited(
+        &mut self,
+        channels: &mut Channels,
+        transfers: &mut Transfers,
+        id: ActorId,
+        (why, stamp): (Removal, Stamp),
+    ) {
+        let channel = channels.allocate();
+        channels.details[channel as usize] = Detail { id, ..Detail::default() };
+        channels.keep_up(channel, stamp - 1);
+        channels.expose(channel);
+        let (state, bond, origin) = (LastState::Done, Bond::Loose, Origin::Inherited);
+        let closing = Closing { why, hold: None, state, successor: None, bond, origin, stamp };
+        self.add(channels, transfers, channel, closing);
+    }
+
+    #[inline]
+    fn add(
+        &mut self,
+        channels: &mut Channels,
+        transfers: &mut Transfers,
+        channel: u32,
+        closing: Closing,
+    ) {
+        let id = channels.details[channel as usize].id;
         self.by_channel.insert(channel, closing);
         let first = Incarnations { earliest: channel, latest: channel };
         self.by_actor.entry(id).or_insert(first).latest = channel;
         let (sets, bit) = channels.sets_mut(channel);
         sets.pending |= bit & sets.tied;
         self.advance(channels, transfers, channel);
-        hold.map(|serial| Hold { channel, serial })
     }
 
     pub(super) fn release(&mut self, channels: &Channels, transfers: &mut Transfers, hold: Hold) {
@@ -254,7 +339,12 @@ impl Closings {
     }
 
     /// Stages removals until the chunks cost `limit_bytes`.
-    pub(super) fn stage_removals(&mut self, encoder: &mut Encoder, limit_bytes: usize) {
+    pub(super) fn stage_removals(
+        &mut self,
+        channels: &Channels,
+        encoder: &mut Encoder,
+        limit_bytes: usize,
+    ) {
         // In order they have shorter gaps, but a limit must take the oldest first.
         if self.due.len() > 1 && limit_bytes == usize::MAX {
             self.due.make_contiguous().sort_unstable();
@@ -263,7 +353,8 @@ impl Closings {
             && let Some(channel) = self.due.pop_front()
             && let Some(closing) = self.by_channel.get(&channel)
         {
-            Removal::write(Some(closing.why), encoder.draft(Op::Removal));
+            let removal = closing.removal(channels, channel);
+            removal.write(encoder.draft(removal.op));
             encoder.item(channel, Body::SCRATCH);
             encoder.chunks.note(Note::Removal { channel });
         }

@@ -5,7 +5,7 @@ use super::channels::{Channels, Map};
 use super::transfers::Transfers;
 use crate::chunk::{Forms, Item, Items, Piece, Tables, WholeHead, read_entry};
 use crate::shape::Shape;
-use crate::wire::{Op, Stamp};
+use crate::wire::{Op, Stamp, read_id};
 use crate::{ComponentId, Registry, Removal, Source};
 use repnet_netcore::{BitReader, DecodeError, Tick};
 
@@ -99,6 +99,10 @@ impl Dissection<'_> {
                 Item::Whole => cutter.whole(input)?,
                 Item::Piece(piece) => self.piece(channel, (piece, false), input, cutter)?,
                 Item::BundlePiece(piece) => self.piece(channel, (piece, true), input, cutter)?,
+                Item::NamedRemoval(_) => {
+                    read_id(input)?;
+                    cutter.cut(ChunkPart::Removals, input);
+                }
                 Item::Removal(_) | Item::Parting(_) | Item::Tie | Item::Nothing => {}
             }
         }
@@ -246,7 +250,7 @@ impl<'a> Cutter<'a> {
 /// What an item's gap and kind are part of.
 fn header_of(item: Item) -> ChunkPart {
     match item {
-        Item::Removal(_) | Item::Parting(_) => ChunkPart::Removals,
+        Item::Removal(_) | Item::Parting(_) | Item::NamedRemoval(_) => ChunkPart::Removals,
         Item::Piece(_) | Item::BundlePiece(_) => ChunkPart::PieceHeaders,
         Item::Tie => ChunkPart::Ties,
         Item::Delta(_) | Item::Whole | Item::Nothing => ChunkPart::ActorHeaders,

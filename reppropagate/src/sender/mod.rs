@@ -28,7 +28,7 @@ use flights::Flights;
 use meter::Meter;
 use repnet_netcore::memory::TRIM_TICKS;
 use repnet_netcore::prefetch;
-use repnet_netcore::{ActorId, ActorIndex, PacketNumber, Verdict};
+use repnet_netcore::{ActorId, ActorIndex, ActorOrigin, PacketNumber, Verdict};
 use share::Share;
 use stage::{Need, Staging};
 use std::fmt;
@@ -158,6 +158,33 @@ impl Sender {
         self.is_stirred = true;
     }
 
+    /// Says that the client may have kept a copy of an actor from an earlier connection, so that its
+    /// removal can go with a tie. `index` is `None` if the actor has ended. Call it once the actors
+    /// that it should hold have entered, and then call [`retie`](Self::retie).
+    ///
+    /// If it has ended, or has been in a tie and is not held, it is removed through
+    /// [`Replica::remove_inherited`](crate::Replica::remove_inherited). Other copies are for the
+    /// caller to remove, and so are all if the source has had no tie.
+    pub fn inherit(&mut self, source: &Source, actor: ActorId, index: Option<ActorIndex>) {
+        if source.ties.latest == 0 {
+            return;
+        } else if let Some(channel) = index.and_then(|index| self.channel(index)) {
+            self.channels.details[channel as usize].is_inherited = true;
+            return self.channels.expose(channel);
+        }
+        if index.is_none_or(|index| source.has_been_tied(index.get())) && !self.is_leaving(actor) {
+            let why = index.map_or(Removal::Destroyed, |_| Removal::OutOfRelevancy);
+            let end = (why, self.next_stamp(source));
+            self.closings.close_inherited(&mut self.channels, &mut self.transfers, actor, end);
+            self.is_stirred = true;
+        }
+    }
+
+    /// Whether the client has yet to acknowledge the removal of an [inherited](Self::inherit) copy.
+    pub fn is_removing_inherited(&self) -> bool {
+        self.closings.has_inherited()
+    }
+
     /// Has all held actors that have ever been in a tie go as one tied change. That is for a client
     /// which kept its copies from an earlier connection, and may have missed any tie among them.
     /// One that enters before the client has that change does not arrive ahead of it.
@@ -167,7 +194,7 @@ impl Sender {
         let held = channels.members(|sets| sets.held).map(|at| member(at, channels.pair(at).actor));
         let held = held.filter(|member| source.has_been_tied(member.row));
         // The source may have forgotten these.
-        let closing = self.closings.reasons().map(|(channel, _)| member(channel, u32::MAX));
+        let closing = self.closings.channels().map(|channel| member(channel, u32::MAX));
         if source.ties.latest > 0 {
             self.ties.get_or_insert_default().open_missed(stamp, held.chain(closing));
             self.is_stirred = true;
@@ -178,7 +205,7 @@ impl Sender {
     ///
     /// If it is destroyed or torn off, the client first gets the state that the source has now, so
     /// call this after the tick's commit. An actor that was never sent is skipped, unless it is
-    /// torn off.
+    /// torn off, or is a placed actor that has been in a tie and is destroyed.
     pub fn leave(&mut self, source: &Source, index: ActorIndex, why: Removal) {
         let _no_hold = self.close(source, index, why, false);
     }
@@ -356,7 +383,8 @@ impl Sender {
             .map(|(channel, why)| (self.channels.details[channel as usize].id, why))
     }
 
-    /// Whether the actor is among the [`departures`](Self::departures).
+    /// Whether the actor is among the [`departures`](Self::departures), or its
+    /// [inherited](Self::inherit) copy is being removed.
     pub fn is_leaving(&self, actor: ActorId) -> bool {
         self.closings.contains(actor)
     }
@@ -443,6 +471,12 @@ impl Sender {
         self.is_stirred = true;
         let member = Member { row: index.get(), id: self.channels.details[channel as usize].id };
         let Self { channels, closings, transfers, .. } = self;
+        // The client may have it from its map, and must lose it with the rest of its tie.
+        if source.has_been_tied(member.row)
+            && (why, member.id.origin()) == (Removal::Destroyed, ActorOrigin::Placed)
+        {
+            channels.expose(channel);
+        }
         let hold = closings.close(source, channels, transfers, channel, leaving);
         if source.has_been_tied(member.row) && closings.bond(channel).is_none() {
             self.ties.get_or_insert_default().skip(leaving.stamp, member);

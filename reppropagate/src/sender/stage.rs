@@ -88,7 +88,7 @@ impl Staging<'_> {
     #[inline]
     fn stage_closings(&mut self, limit_bytes: usize) -> usize {
         if self.closings.has_due() {
-            self.closings.stage_removals(self.encoder, limit_bytes);
+            self.closings.stage_removals(self.channels, self.encoder, limit_bytes);
         }
         self.stage_pieces(Kind::LastState, limit_bytes);
         self.cost_bytes()

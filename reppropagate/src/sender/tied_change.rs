@@ -4,7 +4,6 @@
 use super::channels::Channels;
 use super::closings::Bond;
 use super::stage::{Need, Staging};
-use crate::Removal;
 use crate::chunk::Piece;
 use crate::encoder::{Body, Exit, Note};
 use crate::wire::{Op, Stamp};
@@ -99,8 +98,8 @@ impl TiedChange<'_, '_> {
                     return false;
                 }
             }
-            if let Some((op, why)) = staging.closings.exit_item(exit) {
-                Removal::write(Some(why), staging.encoder.draft(op));
+            if let Some(end) = staging.closings.exit_item(staging.channels, exit) {
+                end.write(staging.encoder.draft(end.op));
                 if !put(staging, channel, Body::SCRATCH) {
                     return false;
                 }
@@ -135,8 +134,8 @@ impl TiedChange<'_, '_> {
             if let Some((frozen, bytes)) = staging.transfers.body(channel) {
                 write_last_state(stamp - frozen, bytes, body.item(channel, Op::Piece));
             }
-            if let Some((op, why)) = staging.closings.exit_item(exit) {
-                Removal::write(Some(why), body.item(channel, op));
+            if let Some(end) = staging.closings.exit_item(staging.channels, exit) {
+                end.write(body.item(channel, end.op));
             }
             bundle.exits.push(exit);
         }

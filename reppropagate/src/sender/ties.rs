@@ -206,7 +206,7 @@ impl Ties {
             ones(tied).map(move |at| channel_at(page, at))
         });
         let mut found = std::mem::take(&mut self.found);
-        for channel in held.chain(closings.reasons().map(|(channel, _)| channel)) {
+        for channel in held.chain(closings.channels()) {
             found.extend(ties.fresh_places_of(channels.details[channel as usize].id));
         }
         found.sort_unstable();

@@ -153,3 +153,24 @@ fn a_tie_that_names_an_actor_which_is_long_gone_does_nothing() -> Outcome {
     assert_eq!(s.server_end().tied_to(first).count(), 0);
     Ok(())
 }
+
+#[test]
+fn a_placed_member_that_is_destroyed_before_it_was_ever_sent_goes_with_the_rest() -> Outcome {
+    on_every_network(|setup| {
+        let (mut s, a, _) = start(setup, 6000)?;
+        let pickup = s.server().place("pickup", Part { position: FAR, ..Part::default() })?.id();
+        s.at(a).place("pickup", Part::default())?;
+        let [bag] = parts(&mut s)?;
+        // It becomes relevant behind a change that is under way, and so has to wait.
+        write(&mut s, &[bag], 0, 6000)?;
+        s.server().tie([bag, pickup])?;
+        s.tick();
+        s.server().get_mut::<Part>(pickup)?.position = NEAR;
+        s.run(3);
+        write(&mut s, &[bag], 1, 0)?;
+        s.server().tie([bag, pickup])?;
+        s.server().destroy(pickup)?;
+        flips(&mut s, a, &[bag, pickup], &[Some(0); 2], &[Some(1), None]);
+        Ok(())
+    })
+}

@@ -45,3 +45,67 @@ fn a_member_that_becomes_relevant_just_after_the_resume_does_not_come_before_the
     assert_eq!(mark(s.at(a), held), Some(1));
     Ok(())
 }
+
+/// Like [`flips`], from the frame in which the client's game has heard of its resume.
+#[track_caller]
+fn flips_once_resumed(s: &mut Stage, a: Guest, parts: [ActorId; 2], after: [Option<u32>; 2]) {
+    let is_resume = |event: &Event| matches!(event, Event::Resumed(_));
+    while !Vec::from_iter(std::iter::from_fn(|| s.at(a).poll_event())).iter().any(is_resume) {
+        s.tick();
+    }
+    let drawn = parts.map(|part| mark(s.at(a), part));
+    assert!(drawn == [Some(0); 2] || drawn == after, "{drawn:?}");
+    flips(s, a, &parts, &drawn, &after);
+}
+
+/// A bag whose change fits a packet, and one that goes in pieces.
+const BAG_BYTES: [usize; 2] = [0, 6000];
+
+#[test]
+fn a_member_that_ended_or_went_out_of_sight_meanwhile_is_removed_with_the_rest() -> Outcome {
+    on_every_network(|setup| {
+        let (mut s, a, _) = start(setup, 6000)?;
+        for (bytes, ends) in BAG_BYTES.into_iter().flat_map(|it| [(it, true), (it, false)]) {
+            let [bag, pickup] = parts(&mut s)?;
+            drain(s.at(a));
+            miss(&mut s, a, |s| {
+                write(s, &[bag], 1, bytes)?;
+                s.server().tie([bag, pickup])?;
+                match ends {
+                    true => s.server().destroy(pickup)?,
+                    false => _ = s.server().actor_mut(pickup)?.set_scope(Scope::OwnerOnly)?,
+                }
+                Ok(())
+            })?;
+            flips_once_resumed(&mut s, a, [bag, pickup], [Some(1), None]);
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn a_kept_member_that_leaves_before_the_new_link_has_brought_it_goes_no_later_than_the_rest()
+-> Outcome {
+    for ends in [true, false] {
+        let (mut s, a, _) = start(perfect(), 6000)?;
+        let [bag, pickup] = parts(&mut s)?;
+        miss(&mut s, a, |s| {
+            write(s, &[bag], 1, 6000)?;
+            Ok(s.server().tie([bag, pickup])?)
+        })?;
+        s.run(3);
+        assert_eq!(frame(&mut s, a, &[bag, pickup]), [Some(0); 2]);
+        write(&mut s, &[bag], 2, 6000)?;
+        s.server().tie([bag, pickup])?;
+        match ends {
+            true => s.server().destroy(pickup)?,
+            false => _ = s.server().actor_mut(pickup)?.set_scope(Scope::OwnerOnly)?,
+        }
+        let drawn = Vec::from_iter((0..300).map(|_| frame(&mut s, a, &[bag, pickup])));
+        let is_twice = |it: &[Option<u32>]| it[0] == Some(2) && it[1].is_some();
+        let is_lost = |it: &[Option<u32>]| it[0] != Some(2) && it[1].is_none();
+        assert!(!drawn.iter().any(|it| is_twice(it) || ends && is_lost(it)), "{drawn:?}");
+        assert_eq!(drawn[299], [Some(2), None]);
+    }
+    Ok(())
+}

@@ -5,7 +5,7 @@ use super::copies::Life;
 use crate::model::{Key, Model, Tie, differs};
 use crate::run::Shared;
 use crate::tally::Outcome;
-use repnet::ActorId;
+use repnet::{ActorId, PlayerId};
 
 impl Machine {
     pub(super) fn check_ties(&self, Shared { model, tally, .. }: &mut Shared) {
@@ -48,15 +48,31 @@ impl Machine {
             && guest.joined_map == model.map
     }
 
+    /// Whether it was away for the tie, and has resumed with the same players on the same map.
+    fn has_missed(&self, tie: &Tie, model: &Model) -> bool {
+        let is_on = |&(id, _): &(PlayerId, bool)| {
+            model.players_on(self.number).any(|player| player.id == id && player.is_playing())
+        };
+        tie.tick < self.record.relinked_at
+            && self.is_resumed(model)
+            && self.game.left.is_empty()
+            && self.game.seats.values().all(is_on)
+    }
+
+    /// Whether its game has heard of the resume that the server is sending by.
+    fn is_resumed(&self, model: &Model) -> bool {
+        let guest = &model.guests[self.number];
+        guest.joined_map == model.map && guest.joined_at <= self.game.resumed_at
+    }
+
     fn is_ahead(&self, key: Key, tie: &Tie, model: &Model) -> bool {
         let actor = &model.actors[key];
         match self.copy_tick(key, model) {
             Some(tick) => tick >= tie.tick && differs(actor, tie.tick, tick),
             None => {
                 self.game.copies.get(&actor.id).is_some_and(|copy| copy.life == Life::Ended)
-                    && self.was_there(tie, model)
+                    && (self.was_there(tie, model) || self.has_missed(tie, model))
                     && self.game.is_told(self.number, model)
-                    && actor.placed_in.is_none()
                     && self.has_held(key, actor.born, model)
             }
         }
@@ -65,14 +81,15 @@ impl Machine {
     fn is_behind(&self, key: Key, tie: &Tie, is_told: bool, model: &Model) -> bool {
         let actor = &model.actors[key];
         // Spawns and removals are events, and wait with the others for a join.
-        let sees_lives = is_told && self.was_there(tie, model);
+        let has_missed = is_told && self.has_missed(tie, model);
+        let sees_lives = has_missed || is_told && self.was_there(tie, model);
         match self.copy_tick(key, model) {
             // A copy from a lost link is bound only once the next link is sending it.
-            Some(tick) if tick < self.record.relinked_at => {
-                let guest = &model.guests[self.number];
-                let is_sent =
-                    guest.joined_map == model.map && guest.joined_at <= self.game.resumed_at;
-                is_sent && actor.is_in_play() && self.has_held(key, tick, model) && tick < tie.tick
+            Some(tick) if tick < self.record.relinked_at && !has_missed => {
+                self.is_resumed(model)
+                    && actor.is_in_play()
+                    && self.has_held(key, tick, model)
+                    && tick < tie.tick
             }
             Some(tick) if actor.is_in_play() && self.has_held(key, tick, model) => tick < tie.tick,
             // One that comes back only for its calls does so as it was when it left again.
