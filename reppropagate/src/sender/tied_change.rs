@@ -2,8 +2,10 @@
 //! whose body is a chunk of its own.
 
 use super::channels::Channels;
-use super::closings::Bond;
+use super::closings::{Bond, Closings, EndItem};
 use super::stage::{Need, Staging};
+use super::transfers::Transfers;
+use crate::Encoder;
 use crate::chunk::Piece;
 use crate::encoder::{Body, Exit, Note};
 use crate::wire::{Op, Stamp};
@@ -79,8 +81,7 @@ impl TiedChange<'_, '_> {
     fn stage_here(&mut self) -> bool {
         let (now, staging) = (self.staging.source.now, &mut *self.staging);
         let mut chunk = None;
-        let mut put = |staging: &mut Staging<'_>, channel, body| {
-            let encoder = &mut *staging.encoder;
+        let mut put = |encoder: &mut Encoder, channel, body| {
             if chunk.is_none() {
                 encoder.chunks.begin_tie();
                 chunk = Some(encoder.chunk_count());
@@ -89,18 +90,12 @@ impl TiedChange<'_, '_> {
         };
         for &channel in self.group {
             let Some(exit) = staging.closings.exit(channel, now) else { continue };
-            if let Some((stamp, bytes)) = staging.transfers.body(channel) {
-                if 8 * bytes.len() > staging.encoder.chunks.chunk_bits() {
+            for item in ExitItem::all(staging.channels, staging.closings, staging.transfers, exit) {
+                if item.state_bits() > staging.encoder.chunks.chunk_bits() {
                     return false;
                 }
-                write_last_state(now - stamp, bytes, staging.encoder.draft(Op::Piece));
-                if !put(staging, channel, Body::SCRATCH) {
-                    return false;
-                }
-            }
-            if let Some(end) = staging.closings.exit_item(staging.channels, exit) {
-                end.write(staging.encoder.draft(end.op));
-                if !put(staging, channel, Body::SCRATCH) {
+                item.write(now, staging.encoder.draft(item.op()));
+                if !put(staging.encoder, channel, Body::SCRATCH) {
                     return false;
                 }
             }
@@ -113,7 +108,7 @@ impl TiedChange<'_, '_> {
             }
             match staging.need(channel) {
                 Need::Nothing => staging.channels.dismiss(channel),
-                Need::Update(body) if put(staging, channel, body) => {
+                Need::Update(body) if put(staging.encoder, channel, body) => {
                     staging.encoder.chunks.record_channel(channel)
                 }
                 Need::Update(_) | Need::Transfer => return false,
@@ -131,11 +126,8 @@ impl TiedChange<'_, '_> {
             (NestedChunk::default(), Bundle { stamp, updates: vec![], exits: vec![] });
         for &channel in self.group {
             let Some(exit) = staging.closings.exit(channel, stamp) else { continue };
-            if let Some((frozen, bytes)) = staging.transfers.body(channel) {
-                write_last_state(stamp - frozen, bytes, body.item(channel, Op::Piece));
-            }
-            if let Some(end) = staging.closings.exit_item(staging.channels, exit) {
-                end.write(body.item(channel, end.op));
+            for item in ExitItem::all(staging.channels, staging.closings, staging.transfers, exit) {
+                item.write(stamp, body.item(channel, item.op()));
             }
             bundle.exits.push(exit);
         }
@@ -162,10 +154,47 @@ impl TiedChange<'_, '_> {
     }
 }
 
-/// Writes a transfer as one piece.
-fn write_last_state(age: u64, bytes: &[u8], out: &mut BitWriter) {
-    Piece::all(age, bytes.len()).write(out);
-    out.write_bytes(bytes);
+/// One of the items that an exit is written as.
+#[derive(Clone, Copy)]
+enum ExitItem<'a> {
+    /// The transfer of a tick, as one piece.
+    LastState(Stamp, &'a [u8]),
+    End(EndItem),
+}
+
+impl<'a> ExitItem<'a> {
+    fn all(
+        channels: &Channels,
+        closings: &Closings,
+        transfers: &'a Transfers,
+        exit: Exit,
+    ) -> impl Iterator<Item = Self> + use<'a> {
+        let state =
+            transfers.body(exit.channel).map(|(stamp, bytes)| Self::LastState(stamp, bytes));
+        state.into_iter().chain(closings.exit_item(channels, exit).map(Self::End))
+    }
+
+    fn op(self) -> Op {
+        match self {
+            Self::LastState(..) => Op::Piece,
+            Self::End(end) => end.op,
+        }
+    }
+
+    fn state_bits(self) -> usize {
+        if let Self::LastState(_, bytes) = self { 8 * bytes.len() } else { 0 }
+    }
+
+    /// Writes what follows its op, in a chunk of the tick `now`.
+    fn write(self, now: Stamp, out: &mut BitWriter) {
+        match self {
+            Self::LastState(stamp, bytes) => {
+                Piece::all(now - stamp, bytes.len()).write(out);
+                out.write_bytes(bytes);
+            }
+            Self::End(end) => end.write(out),
+        }
+    }
 }
 
 #[derive(Default)]
