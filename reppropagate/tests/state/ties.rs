@@ -2,7 +2,7 @@
 
 use crate::rig::*;
 use repnet_netcore::{ActorId, ActorIndex};
-use repnet_reppropagate::{MAX_TIED_ACTORS, Removal, Vouch, Warning};
+use repnet_reppropagate::{ChunkPart, MAX_TIED_ACTORS, Removal, Vouch, Warning};
 
 fn pair() -> (Rig, [ActorId; 2]) {
     let mut rig = Rig::new(1);
@@ -120,4 +120,36 @@ fn an_actor_that_the_client_does_not_get_links_no_ties() {
     rig.peers[0].allowance_bytes = Some(1);
     rig.step();
     assert_eq!([a, b].map(|id| rig.seen(id).x()), [1, 0]);
+}
+
+#[test]
+fn inherited_copies_that_ended_or_are_tied_and_not_held_are_removed_with_the_missed_ties() {
+    let mut rig = Rig::new(1);
+    let [held, hidden, never_tied] = [(); 3].map(|()| rig.spawn(Actor::at(0)));
+    let ended = ActorId::spawned(ActorIndex::new(9), 1);
+    rig.show(0, held, repnet_reppropagate::Facts::new());
+    rig.source.tie(&[row(held), row(hidden)]);
+    rig.settle();
+    rig.write(held).body().x = 1;
+    let (peer, source) = (&mut rig.peers[0], &rig.source);
+    for id in [held, hidden, never_tied, ended] {
+        peer.sender.inherit(source, id, (id != ended).then(|| row(id)));
+    }
+    peer.sender.retie(source);
+    peer.sender.set_metering(true);
+    assert!(peer.sender.is_removing_inherited() && peer.sender.departures().eq([]));
+    peer.client.events.clear();
+    // Only one thing goes in a tick.
+    peer.allowance_bytes = Some(1);
+
+    rig.step();
+    let removals = [
+        Event::Removed(hidden, Removal::OutOfRelevancy),
+        Event::Removed(ended, Removal::Destroyed),
+    ];
+    assert_eq!((rig.seen(held).x(), &rig.peers[0].client.events[..]), (1, &removals[..]));
+    assert!(rig.peers[0].sender.metered().any(|(part, _)| part == ChunkPart::Removals));
+    rig.settle();
+    assert!(!rig.peers[0].sender.is_removing_inherited());
+    assert!(rig.peers[0].sender.known_ids().eq([held]));
 }

@@ -222,6 +222,10 @@ impl Replica for Client {
         self.parted.insert(self.rows[index.row()]);
     }
 
+    fn remove_inherited(&mut self, actor: ActorId, why: Removal) {
+        self.events.push(Event::Removed(actor, why));
+    }
+
     fn remove(&mut self, index: ActorIndex, actor: ActorId, why: Removal) {
         self.parted.remove(&actor);
         assert_eq!(self.rows[index.row()], actor);
