@@ -102,9 +102,14 @@ fn a_kept_member_that_leaves_before_the_new_link_has_brought_it_goes_no_later_th
             false => _ = s.server().actor_mut(pickup)?.set_scope(Scope::OwnerOnly)?,
         }
         let drawn = Vec::from_iter((0..300).map(|_| frame(&mut s, a, &[bag, pickup])));
-        let is_twice = |it: &[Option<u32>]| it[0] == Some(2) && it[1].is_some();
-        let is_lost = |it: &[Option<u32>]| it[0] != Some(2) && it[1].is_none();
-        assert!(!drawn.iter().any(|it| is_twice(it) || ends && is_lost(it)), "{drawn:?}");
+        // One that ends is in the frozen change, and one that is withdrawn goes ahead of that.
+        let is_whole = |it: &[Option<u32>]| match *it {
+            [Some(0), Some(0)] | [Some(2), None] => true,
+            [Some(1), Some(0)] => ends,
+            [_, None] => !ends,
+            _ => false,
+        };
+        assert_eq!(drawn.iter().find(|it| !is_whole(it)), None);
         assert_eq!(drawn[299], [Some(2), None]);
     }
     Ok(())
