@@ -185,7 +185,7 @@ impl Connections {
             if let Some(resumed) = heard {
                 // The server may not have noticed yet that the old link is lost.
                 let known = match authority.post().slot(resumed).and_then(|old| self.get(old)) {
-                    Some((old, _)) => old.sender().known_ids().collect(),
+                    Some((old, _)) => old.presence().known_actors(),
                     None => authority.post().known_actors(resumed).to_vec(),
                 };
                 self.get_mut(slot).expect("it has just spoken").0.presence_mut().resume(known);

@@ -167,7 +167,7 @@ impl Peer {
     ) {
         self.outbox.abandon(&mut self.drops);
         authority.post_mut().add_drops(&self.drops);
-        authority.disconnect(cx, self.party, now, reason, self.sender().known_ids().collect());
+        authority.disconnect(cx, self.party, now, reason, self.presence.known_actors());
     }
 
     // Receiving.

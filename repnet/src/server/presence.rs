@@ -11,7 +11,7 @@ use repnet_netcore::memory::{Peak, TRIM_TICKS};
 use repnet_netcore::{ActorId, ActorIndex, ConnectionSlot};
 use repnet_relevancy::Status;
 use repnet_reppropagate::{Hold, Removal, Sender, Source};
-use repnet_rpc::{Outbox, Receipt};
+use repnet_rpc::{CONTROL_LANE, Outbox, Receipt};
 
 /// How many of the largest actors a connection may be behind by.
 const BACKLOG_ACTORS: usize = 16;
@@ -21,6 +21,8 @@ const LEAVING_BYTES: usize = 1024;
 const DESTROYED_PER_MESSAGE: usize = 4096;
 /// No more such messages are queued while a link holds this much.
 const DESTROYED_BACKLOG_BYTES: usize = 256 << 10;
+/// How many actors of earlier links are remembered for a client that resumes again and again.
+const MOST_INHERITED: usize = 1 << 16;
 
 /// Which actors are looked at in this tick.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +41,8 @@ enum CatchUp {
     Knows(Vec<ActorId>),
     /// These were relevant when it joined, and have yet to arrive.
     Awaits(Vec<ActorIndex>),
+    /// All is said, and it has heard that once it has taken so many control messages.
+    Told(u64),
 }
 
 /// What can keep an actor on a client after it has left.
@@ -68,6 +72,8 @@ pub(super) struct Presence {
     /// Of those two lists.
     peak: Peak,
     catch_up: CatchUp,
+    /// What its client may hold from earlier links, until it has caught up.
+    inherited: Vec<ActorId>,
 }
 
 impl Presence {
@@ -84,6 +90,7 @@ impl Presence {
             held_removals: Vec::new(),
             peak: Peak::default(),
             catch_up: CatchUp::Done,
+            inherited: Vec::new(),
         }
     }
 
@@ -110,7 +117,7 @@ impl Presence {
 
     /// Whether its client has joined, and has been told what became of all that it had before.
     pub(super) fn is_caught_up(&self, view: &TickView<'_>) -> bool {
-        !self.is_loading(view) && matches!(self.catch_up, CatchUp::Done)
+        !self.is_loading(view) && matches!(self.catch_up, CatchUp::Done | CatchUp::Told(_))
     }
 
     /// Of a relevant actor, whether it is on the connection by the end of this tick.
@@ -135,7 +142,15 @@ impl Presence {
 
     /// Its client comes from a lost link, and may hold these.
     pub(super) fn resume(&mut self, known: Vec<ActorId>) {
+        self.inherited = Vec::from_iter(known.iter().copied().take(MOST_INHERITED));
         self.catch_up = CatchUp::Knows(known);
+    }
+
+    /// The actors that its client may hold, from this link or an earlier one.
+    pub(super) fn known_actors(&self) -> Vec<ActorId> {
+        let known = self.sender.known_ids().chain(self.inherited.iter().copied());
+        let mut seen = foldhash::HashSet::default();
+        known.filter(|&actor| self.inherited.is_empty() || seen.insert(actor)).collect()
     }
 
     /// Whether more waits for its acknowledgement than a client that reads could have let pile up.
@@ -306,6 +321,11 @@ impl Presence {
         }
         match &mut self.catch_up {
             CatchUp::Done => {}
+            &mut CatchUp::Told(count) => {
+                if link.taken_by_peer(CONTROL_LANE) >= count {
+                    (self.catch_up, self.inherited) = (CatchUp::Done, Vec::new());
+                }
+            }
             // What is said here would take those copies away ahead of their ties.
             _ if sender.is_removing_inherited() => {}
             CatchUp::Knows(known) => {
@@ -322,8 +342,10 @@ impl Presence {
             }
             CatchUp::Awaits(awaited) => {
                 awaited.retain(|&actor| sender.holds(actor) && !sender.is_confirmed(actor));
-                if awaited.is_empty() && push_control(link, &ToClient::CaughtUp).is_ok() {
-                    self.catch_up = CatchUp::Done;
+                if awaited.is_empty()
+                    && let Ok(count) = push_control(link, &ToClient::CaughtUp)
+                {
+                    self.catch_up = CatchUp::Told(count);
                 }
             }
         }

@@ -22,7 +22,7 @@ fn a_client_that_resumes_gets_at_once_what_was_tied_while_it_was_away() -> Outco
     let all = parts::<4>(&mut s)?;
     miss(&mut s, a, |s| {
         write(s, &all, 1, 600)?;
-        Ok(s.server().tie(all)?)
+        s.server().tie(all)
     })?;
     flips(&mut s, a, &all, &[Some(0); 4], &[Some(1); 4]);
     Ok(())
@@ -36,7 +36,7 @@ fn a_member_that_becomes_relevant_just_after_the_resume_does_not_come_before_the
     miss(&mut s, a, |s| {
         write(s, &[held], 1, 6000)?;
         write(s, &[far], 1, 0)?;
-        Ok(s.server().tie([held, far])?)
+        s.server().tie([held, far])
     })?;
     s.run(3);
     assert_eq!(frame(&mut s, a, &[held, far]), [Some(0), None]);
@@ -91,7 +91,7 @@ fn a_kept_member_that_leaves_before_the_new_link_has_brought_it_goes_no_later_th
         let [bag, pickup] = parts(&mut s)?;
         miss(&mut s, a, |s| {
             write(s, &[bag], 1, 6000)?;
-            Ok(s.server().tie([bag, pickup])?)
+            s.server().tie([bag, pickup])
         })?;
         s.run(3);
         assert_eq!(frame(&mut s, a, &[bag, pickup]), [Some(0); 2]);
@@ -112,5 +112,25 @@ fn a_kept_member_that_leaves_before_the_new_link_has_brought_it_goes_no_later_th
         assert_eq!(drawn.iter().find(|it| !is_whole(it)), None);
         assert_eq!(drawn[299], [Some(2), None]);
     }
+    Ok(())
+}
+
+#[test]
+fn a_copy_that_outlasts_a_second_link_is_still_removed_with_its_tie() -> Outcome {
+    let (mut s, a, _) = start(perfect(), 6000)?;
+    let [bag, pickup] = parts(&mut s)?;
+    // The second link is lost before it has said that the pickup is out of sight.
+    miss(&mut s, a, |s| {
+        write(s, &[bag], 0, 60_000)?;
+        s.server().actor_mut(pickup)?.set_scope(Scope::OwnerOnly).map(drop)
+    })?;
+    s.run(3);
+    assert_eq!(frame(&mut s, a, &[bag, pickup]), [Some(0); 2]);
+    miss(&mut s, a, |s| {
+        write(s, &[bag], 1, 0)?;
+        s.server().tie([bag, pickup])?;
+        s.server().destroy(pickup)
+    })?;
+    flips_once_resumed(&mut s, a, [bag, pickup], [Some(1), None]);
     Ok(())
 }
