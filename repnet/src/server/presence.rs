@@ -39,6 +39,8 @@ enum CatchUp {
     Done,
     /// It has yet to join, and may hold these.
     Knows(Vec<ActorId>),
+    /// It has joined, and has yet to be told which of these are gone.
+    Names(Vec<ActorId>),
     /// These were relevant when it joined, and have yet to arrive.
     Awaits(Vec<ActorIndex>),
     /// All is said, and it has heard that once it has taken so many control messages.
@@ -258,7 +260,8 @@ impl Presence {
         };
         actors.sort_unstable();
         actors.into_iter().for_each(|actor| self.open(view, source, actor));
-        if is_joining && let CatchUp::Knows(known) = &self.catch_up {
+        if is_joining && let CatchUp::Knows(known) = &mut self.catch_up {
+            let known = std::mem::take(known);
             // These removals could overtake a leave, and that player can still read what it owned.
             for &id in known.iter().filter(|_| !has_farewell) {
                 let goes_on = |&row: &ActorIndex| {
@@ -269,6 +272,7 @@ impl Presence {
             }
             self.most_held = self.most_held.max(known.len());
             self.sender.retie(source);
+            self.catch_up = CatchUp::Names(known);
         }
     }
 
@@ -328,7 +332,7 @@ impl Presence {
             }
             // What is said here would take those copies away ahead of their ties.
             _ if sender.is_removing_inherited() => {}
-            CatchUp::Knows(known) => {
+            CatchUp::Knows(known) | CatchUp::Names(known) => {
                 let is_sent = |actor| {
                     view.actors
                         .find(actor)

@@ -134,3 +134,29 @@ fn a_copy_that_outlasts_a_second_link_is_still_removed_with_its_tie() -> Outcome
     flips_once_resumed(&mut s, a, [bag, pickup], [Some(1), None]);
     Ok(())
 }
+
+#[test]
+fn travel_just_after_a_resume_binds_no_actor_that_was_never_tied() -> Outcome {
+    let (mut s, a, _) = start(perfect(), 30_000)?;
+    let [bag, pickup, other] = parts(&mut s)?;
+    miss(&mut s, a, |s| {
+        write(s, &[bag], 1, 60_000)?;
+        s.server().tie([bag, pickup])?;
+        s.server().destroy(pickup)
+    })?;
+    s.run(3);
+    write(&mut s, &[other], 1, 60_000)?;
+    s.server().call(other, Out(n(1)))?;
+    s.server().travel("sea", &[bag])?;
+    for _ in 0..1000 {
+        drain(s.server());
+        s.server().finish_loading();
+        s.at(a).finish_loading();
+        s.tick();
+        if drain(s.at(a)).contains(&Removed(other, Removal::Destroyed)) {
+            return Ok(());
+        }
+        assert!(s.at(a).contains(other), "it went out of sight before its removal");
+    }
+    panic!("it was never removed");
+}
