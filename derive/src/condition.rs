@@ -7,7 +7,7 @@ use quote::quote;
 use syn::punctuated::Punctuated;
 use syn::{Error, Expr, Result, Token, parenthesized, token};
 
-const CONDITIONS: [&str; 16] = [
+const CONDITIONS: [&str; 17] = [
     "Always",
     "Never",
     "InitialOnly",
@@ -20,6 +20,7 @@ const CONDITIONS: [&str; 16] = [
     "Viewed",
     "Group",
     "Chosen",
+    "Predicted",
     "Custom",
     "ReplayOnly",
     "ReplayOrOwner",

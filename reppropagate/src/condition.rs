@@ -46,6 +46,9 @@ impl Condition {
     pub const Viewed: Self = Self(1 << 10);
     /// Connections with a player that is among those chosen for the actor.
     pub const Chosen: Self = Self(1 << 11);
+    pub(crate) const Shared: Self = Self(1 << 12);
+    /// To the clients that predict the actor: where it is autonomous, or in the predicted set.
+    pub const Predicted: Self = Self::AutonomousOnly.or(Self::Shared);
     /// While the game has the actor's switch 0 on.
     #[doc(alias = "COND_Custom")]
     pub const Custom: Self = Self::custom(0);
@@ -84,7 +87,7 @@ impl BitOr for Condition {
 }
 
 /// The name of each bit below the switches. The protocol check compares them, so they never change.
-const NAMES: [&str; 12] = [
+const NAMES: [&str; 13] = [
     "Always",
     "InitialOnly",
     "OwnerOnly",
@@ -97,6 +100,7 @@ const NAMES: [&str; 12] = [
     "Group",
     "Viewed",
     "Chosen",
+    "Shared",
 ];
 
 /// Its facts by name, such as `InitialOnly | OwnerOnly`.

@@ -17,13 +17,14 @@ use std::fmt;
 pub struct Facts(pub(crate) u32);
 
 const SWITCH_SHIFT: u32 = 16;
-/// On the wire it follows the switches, so that it costs nothing where it does not hold.
+/// On the wire these follow the switches, so that they cost nothing where they do not hold.
 const CHOSEN_BIT: u32 = 1 << Condition::SWITCHES;
+const SHARED_BIT: u32 = CHOSEN_BIT << 1;
 const REPLAY: Condition = Condition::ReplayOnly.or(Condition::SkipReplay);
 const ALWAYS_TOLD: Condition = Condition::Always
     .or(Condition::OwnerOnly)
     .or(Condition::SkipOwner)
-    .or(Condition::AutonomousOnly)
+    .or(Condition::Predicted)
     .or(Condition::SimulatedOnly);
 
 impl Facts {
@@ -74,6 +75,12 @@ impl Facts {
         self.with(Condition::Chosen, yes)
     }
 
+    /// Whether the actor is in the connection's predicted set, which it may share with others.
+    #[must_use]
+    pub const fn shared(self, yes: bool) -> Self {
+        self.with(Condition::Shared, yes)
+    }
+
     /// Whether one of the actor's switches is on, for [`Condition::custom`].
     #[must_use]
     pub const fn custom(self, switch: u8, yes: bool) -> Self {
@@ -94,6 +101,11 @@ impl Facts {
     /// Whether the actor is autonomous there.
     pub const fn is_autonomous(self) -> bool {
         self.admits(Condition::AutonomousOnly)
+    }
+
+    /// Whether the client may predict the actor: it is autonomous there, or [shared](Self::shared).
+    pub const fn is_predicted(self) -> bool {
+        self.admits(Condition::Predicted)
     }
 
     /// Whether a field with this condition is sent, the actor's first update aside.
@@ -134,7 +146,8 @@ impl Facts {
                 out.write_bool(self.admits(fact));
             }
             let chosen = if self.admits(C::Chosen) { CHOSEN_BIT } else { 0 };
-            out.write_gamma(self.0 >> SWITCH_SHIFT | chosen);
+            let shared = if self.admits(C::Shared) { SHARED_BIT } else { 0 };
+            out.write_gamma(self.0 >> SWITCH_SHIFT | chosen | shared);
         }
     }
 
@@ -146,8 +159,9 @@ impl Facts {
         let facts = facts.physics(input.read_bool()?).replay(input.read_bool()?);
         let facts = facts.group(input.read_bool()?).viewed(input.read_bool()?);
         let rest = input.read_gamma()?;
-        let on = (rest & !CHOSEN_BIT).try_into().map_err(|_| DecodeError::Invalid("switches"))?;
-        Ok(facts.switches(on).chosen(rest & CHOSEN_BIT != 0))
+        let on = (rest & !(CHOSEN_BIT | SHARED_BIT)).try_into();
+        let facts = facts.switches(on.map_err(|_| DecodeError::Invalid("switches"))?);
+        Ok(facts.chosen(rest & CHOSEN_BIT != 0).shared(rest & SHARED_BIT != 0))
     }
 }
 

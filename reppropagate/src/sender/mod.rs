@@ -28,7 +28,7 @@ use flights::Flights;
 use meter::Meter;
 use repnet_netcore::memory::TRIM_TICKS;
 use repnet_netcore::prefetch;
-use repnet_netcore::{ActorId, ActorIndex, ActorOrigin, PacketNumber, Verdict};
+use repnet_netcore::{ActorId, ActorIndex, ActorOrigin, PacketNumber, Tick, Verdict};
 use share::Share;
 use stage::{Need, Staging};
 use std::fmt;
@@ -185,6 +185,17 @@ impl Sender {
         self.closings.has_inherited()
     }
 
+    /// [Requires](Self::require) these actors, and [ties](Source::tie) them on this connection alone.
+    /// So the client gets all of them as of one tick, as it must to predict them together. Those
+    /// that enter or leave before the next staging are bound too.
+    pub fn require_together(&mut self, source: &Source, actors: &[ActorIndex]) {
+        actors.iter().for_each(|&actor| self.require(source, actor));
+        let (stamp, members) =
+            (self.next_stamp(source), actors.iter().filter_map(|&actor| source.member(actor)));
+        self.ties.get_or_insert_default().renew(stamp, members);
+        self.is_stirred = true;
+    }
+
     /// Has all held actors that have ever been in a tie go as one tied change. That is for a client
     /// which kept its copies from an earlier connection, and may have missed any tie among them.
     /// One that enters before the client has that change does not arrive ahead of it.
@@ -332,6 +343,12 @@ impl Sender {
     /// The actors that have entered and not left, in no particular order.
     pub fn held(&self) -> impl ExactSizeIterator<Item = ActorIndex> {
         self.channels.by_actor.keys().map(|&actor| ActorIndex::new(actor))
+    }
+
+    /// The last tick as of which the client is known to have a held actor's state.
+    pub fn confirmed_tick(&self, index: ActorIndex) -> Option<Tick> {
+        let channel = self.channel(index).filter(|_| self.is_confirmed(index))?;
+        self.channels.pair(channel).acked.checked_sub(1).map(Tick::new)
     }
 
     /// Whether the actor is held and the client has acknowledged its spawn.

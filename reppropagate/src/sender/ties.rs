@@ -185,6 +185,17 @@ impl Ties {
         (self.open[last].tie == tie).then_some(last)
     }
 
+    /// Like [`open`](Self::open), for a tie that is made in every tick. If the last had the same
+    /// members, that is prolonged.
+    pub(super) fn renew(&mut self, stamp: Stamp, members: impl Iterator<Item = Member> + Clone) {
+        match self.open.chunk_by_mut(|a, b| a.tie == b.tie).next_back() {
+            Some(last) if last.iter().map(|entry| entry.member).eq(members.clone()) => {
+                last.iter_mut().for_each(|entry| entry.stamp = stamp)
+            }
+            _ => self.open(stamp, members),
+        }
+    }
+
     /// Notes that an actor has left before anything of it was sent.
     pub(super) fn skip(&mut self, stamp: Stamp, member: Member) {
         self.last_tie += 1;

@@ -438,7 +438,7 @@ impl Source {
         self.actors.is_live(index.row())
     }
 
-    fn member(&self, index: ActorIndex) -> Option<Member> {
+    pub(crate) fn member(&self, index: ActorIndex) -> Option<Member> {
         let id = || self.actors.names[index.row()].id;
         self.is_live(index).then(|| Member { row: index.get(), id: id() })
     }
