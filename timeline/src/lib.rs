@@ -19,16 +19,19 @@ pub use blend::{Angle, Blend, Rotation};
 pub use clock::{Clock, ClockConfig, Jump};
 pub use frame::FrameTime;
 pub use input::{
-    CallStamp, EncodedInput, InputBuffer, InputFormat, InputLog, InputReceiver, InputSender,
+    CallStamp, EncodedInput, InputBuffer, InputFormat, InputLog, InputReceiver, InputRelay,
+    InputSender, RelayedInputs,
 };
 pub use moment::Moment;
 pub use pace::Pace;
 pub use pose::Pose;
-pub use prediction::{Corrected, PredictedActors, PredictedTick, Prediction};
+pub use prediction::{
+    Corrected, InputDelay, Lifetimes, PredictedActors, PredictedTick, Prediction, Saves, Settled,
+};
 pub use predictor::Predictor;
 pub use rate::TickRate;
 pub use repnet_netcore::value::Curve;
-pub use repnet_netcore::{DecodeError, Location, Tick};
+pub use repnet_netcore::{DecodeError, Location, PlayerId, Tick};
 pub use smoother::Smoother;
 pub use track::Track;
 pub use trail::{Motion, RecordedActors, Recorder, Trail, TrailUpdate};

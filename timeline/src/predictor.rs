@@ -92,7 +92,18 @@ impl<S: Clone + PartialEq> Predictor<S> {
 
     /// Makes the server's state the newest if it is a disagreement, and returns the one before.
     pub(crate) fn go_back(&mut self, tick: Tick, actual: S) -> Option<S> {
-        if tick < self.corrected || self.at(tick) == Some(&actual) {
+        if self.at(tick) == Some(&actual) { None } else { self.put_back(tick, actual) }
+    }
+
+    /// The earliest tick that it can be put back to.
+    pub(crate) fn earliest(&self) -> Tick {
+        self.corrected.max(self.tick - (self.states.len() as u64 - 1))
+    }
+
+    /// Makes a state the newest, unless it is older than the last disagreement, and returns the one
+    /// before.
+    pub(crate) fn put_back(&mut self, tick: Tick, actual: S) -> Option<S> {
+        if tick < self.corrected {
             return None;
         }
         let before = self.state().clone();

@@ -34,6 +34,11 @@ impl<I> InputBuffer<I> {
         true
     }
 
+    /// The inputs that wait, earliest first.
+    pub fn waiting(&self) -> impl Iterator<Item = (Tick, &I)> {
+        self.inputs.iter().map(|(tick, input)| (*tick, input))
+    }
+
     /// Takes a tick's input, or `None` if it is missing. From now on, inputs for this tick and
     /// earlier ones are too late.
     pub fn take(&mut self, tick: Tick) -> Option<I> {

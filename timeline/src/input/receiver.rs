@@ -71,6 +71,12 @@ impl<P: Copy + Ord> InputReceiver<P> {
         self.buffers.get_mut(&player)?.take(tick)
     }
 
+    /// A player's inputs that have come ahead of their ticks, earliest first.
+    pub fn waiting(&self, player: P) -> impl Iterator<Item = (Tick, EncodedInput)> {
+        let inputs = self.buffers.get(&player).into_iter().flat_map(InputBuffer::waiting);
+        inputs.map(|(tick, input)| (tick, *input))
+    }
+
     /// Forgets the players that `keep` refuses.
     pub fn retain(&mut self, mut keep: impl FnMut(P) -> bool) {
         self.buffers.retain(|&player, _| keep(player));

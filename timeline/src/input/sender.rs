@@ -110,7 +110,8 @@ impl<P: Copy + Ord> InputSender<P> {
             let passed = passed.min(self.given.unwrap_or_default() - 1);
             for log in &self.logs {
                 self.scratch.clear();
-                write_section(&mut self.scratch, log.seat, log.inputs.after(passed), room_bytes);
+                let (seat, inputs) = (log.seat.into(), log.inputs.after(passed));
+                write_section(&mut self.scratch, seat, inputs, room_bytes);
                 send(self.scratch.as_bytes());
             }
         } else if now >= self.next_ping {

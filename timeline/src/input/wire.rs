@@ -74,7 +74,7 @@ impl InputFormat {
 /// Writes as many of `inputs`, which are newest first, as are for consecutive ticks and fit.
 pub(super) fn write_section<'a>(
     out: &mut BitWriter,
-    seat: u32,
+    seat: u64,
     inputs: impl Iterator<Item = (Tick, &'a EncodedInput)>,
     room_bytes: usize,
 ) {
@@ -85,7 +85,7 @@ pub(super) fn write_section<'a>(
             Some((next, _)) if tick + 1 != next => break,
             Some(_) => {}
             None => {
-                out.write_varint(seat.into());
+                out.write_varint(seat);
                 out.write_varint(tick.get());
             }
         }

@@ -2,8 +2,8 @@ use repnet_netcore::{Location, Tick};
 
 /// The game's copy of its actors `A`, as a [`Prediction`](crate::Prediction) sees it.
 ///
-/// An actor's state `S` is all that a step carries from one tick to the next. States are compared
-/// exactly, so round them as the wire does. Its values `V`, by key `K`, are what is drawn of it.
+/// An actor's state `S` is all that a step carries from one tick to the next. By default states are
+/// compared exactly, so round them as the wire does. Its values `V`, by key `K`, are what is drawn of it.
 pub trait PredictedActors<A, S, K, V> {
     /// Overwrites `state` with an actor's.
     fn save(&self, actor: A, state: &mut S);
@@ -18,6 +18,12 @@ pub trait PredictedActors<A, S, K, V> {
     /// Where an actor is, for [`Corrected::distance`]. By default it is nowhere.
     fn location(&self, _actor: A) -> Option<Location> {
         None
+    }
+
+    /// Whether a prediction that differs from the server's state is near enough for nothing to be
+    /// run again. By default none is.
+    fn tolerates(&self, _actor: A, _predicted: &S, _actual: &S) -> bool {
+        false
     }
 
     /// Whether a step can move an actor yet, as by default. Until then it is not predicted.

@@ -1,8 +1,14 @@
-//! A client's own actors, run ahead of the server together and put right by it.
+//! A client's set of actors, run ahead of the server together and put right by it.
 
 mod actors;
+mod delay;
 mod drawn;
+mod lifetimes;
+mod saves;
 mod set;
 
 pub use actors::{Corrected, PredictedActors};
+pub use delay::InputDelay;
+pub use lifetimes::{Lifetimes, Settled};
+pub use saves::Saves;
 pub use set::{PredictedTick, Prediction};

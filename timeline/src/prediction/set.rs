@@ -25,15 +25,17 @@ pub struct Prediction<A, S, K, V> {
     run: Option<Run<A, S>>,
     /// The newest tick whose step has run.
     stepped: Option<Tick>,
+    /// The first tick whose step would now do something else than it did.
+    outdated: Option<Tick>,
     pace: Pace,
     corrections: Vec<Corrected<A, S>>,
 }
 
 #[derive(Clone, Debug)]
 struct Member<S, K, V> {
-    /// What the server last sent, and its tick.
+    /// What the server last sent, and its tick. It has none while only a step here has spawned it.
     confirmed: S,
-    tick: Tick,
+    tick: Option<Tick>,
     /// That has yet to be compared with the prediction.
     is_news: bool,
     /// Whether the game's copy holds the prediction, and not the server's state.
@@ -42,6 +44,20 @@ struct Member<S, K, V> {
     /// The server, or the step that is running, has teleported it.
     was_teleported: bool,
     drawn: Drawn<K, V>,
+}
+
+impl<S: Default, K: Copy + Ord, V: Blend + PartialEq> Member<S, K, V> {
+    fn new(teleports: u8) -> Self {
+        Self {
+            confirmed: S::default(),
+            tick: None,
+            is_news: false,
+            is_ahead: false,
+            teleports,
+            was_teleported: false,
+            drawn: Drawn::new(None),
+        }
+    }
 }
 
 /// One frame's steps, from `begin` until `next_tick` has no more.
@@ -54,6 +70,8 @@ struct Run<A, S> {
     stage: Stage,
     /// The ticks that the server has news of, latest first.
     news: Vec<Tick>,
+    /// One of those, which it goes back to even if the server agrees.
+    rerun_after: Option<Tick>,
     /// The first tick that differed, and the newest states before that was found.
     disagreement: Option<(Tick, BTreeMap<A, S>)>,
     /// Whether the game's copy holds the result of a step, which has yet to be saved.
@@ -91,6 +109,7 @@ impl<A, S, K, V> Default for Prediction<A, S, K, V> {
             predictor: None,
             run: None,
             stepped: None,
+            outdated: None,
             pace: Pace::default(),
             corrections: Vec::new(),
         }
@@ -124,18 +143,10 @@ where
         tick: Tick,
         teleports: u8,
     ) {
-        let member = self.members.entry(actor).or_insert_with(|| Member {
-            confirmed: S::default(),
-            tick,
-            is_news: true,
-            is_ahead: false,
-            teleports,
-            was_teleported: false,
-            drawn: Drawn::new(None),
-        });
+        let member = self.members.entry(actor).or_insert_with(|| Member::new(teleports));
         actors.save(actor, &mut member.confirmed);
         member.was_teleported |= member.teleports != teleports;
-        (member.tick, member.is_news, member.teleports) = (tick, true, teleports);
+        (member.tick, member.is_news, member.teleports) = (Some(tick), true, teleports);
 
         let Some(predictor) = &self.predictor else { return };
         if predictor.tick() < tick {
@@ -145,9 +156,37 @@ where
         }
     }
 
+    /// Adds an actor that the running step has spawned, and again whenever a rerun spawns it. Until it
+    /// is [confirmed](Self::confirm), its state in earlier ticks is the default.
+    pub fn add(&mut self, actors: &impl PredictedActors<A, S, K, V>, actor: A) {
+        let Some(run) = &mut self.run else { return };
+        run.predictor.state_mut().entry(actor).or_default();
+        let member = self.members.entry(actor).or_insert_with(|| Member::new(0));
+        if run.stage == Stage::Advancing {
+            actors.values(actor, |key, value| member.drawn.note_before_step(key, value));
+        }
+    }
+
     /// Takes an actor out of the set, and leaves the game's copy as it is.
     pub fn remove(&mut self, actor: A) {
         self.members.remove(&actor);
+    }
+
+    /// Has the steps from `tick` on run again in the next frame, as when an input that was guessed
+    /// has turned out otherwise. Those that the server has answered do not.
+    pub fn rerun_from(&mut self, tick: Tick) {
+        self.outdated = Some(self.outdated.map_or(tick, |earlier| earlier.min(tick)));
+    }
+
+    /// The tick up to which the server has answered for the whole set. No rerun starts before the next.
+    pub fn confirmed_tick(&self) -> Option<Tick> {
+        self.members.values().filter_map(|member| member.tick).min()
+    }
+
+    /// The actors that the running step is to move, in their order.
+    pub fn stepped_actors(&self) -> impl Iterator<Item = A> {
+        let states = self.run.iter().flat_map(|run| run.predictor.state().keys());
+        states.copied().filter(|actor| self.members.contains_key(actor))
     }
 
     /// Shows the server's state of every actor, until the next [`begin`](Self::begin).
@@ -187,7 +226,13 @@ where
         }
         let members = self.members.iter();
         let news = members.filter(|&(&actor, member)| member.is_news && actors.is_ready(actor));
-        let mut news = Vec::from_iter(news.map(|(_, member)| member.tick));
+        let mut news = Vec::from_iter(news.filter_map(|(_, member)| member.tick));
+        let rerun_after =
+            self.outdated.take().zip(self.predictor.as_ref()).and_then(|(tick, it)| {
+                let after = (tick - 1).max(it.earliest()).max(self.confirmed_tick()?);
+                (after < it.tick()).then_some(after)
+            });
+        news.extend(rerun_after);
         news.sort_unstable_by(|one, other| other.cmp(one));
         news.dedup();
         let predictor = self.predictor.take().unwrap_or_else(|| {
@@ -201,6 +246,7 @@ where
             rate,
             half_life,
             news,
+            rerun_after,
             disagreement: None,
             has_stepped: false,
         });
@@ -263,6 +309,27 @@ where
         self.members.get(&actor)?.drawn.at(key, newest, self.pace.share(now)?, now)
     }
 
+    /// An actor's values as they are [drawn](Self::drawn), whatever the game's copy holds. Take them
+    /// before it is [removed](Self::remove), to start a [`Handover`](crate::Handover) from.
+    pub fn shown(
+        &self,
+        actors: &mut impl PredictedActors<A, S, K, V>,
+        actor: A,
+        now: Duration,
+    ) -> Vec<(K, V)> {
+        let (mut held, mut values) = (S::default(), Vec::new());
+        let newest = self.predictor.as_ref().and_then(|predictor| predictor.state().get(&actor));
+        if let Some(newest) = newest.filter(|_| self.is_ahead(actor)) {
+            actors.save(actor, &mut held);
+            actors.load(actor, newest);
+            actors.values(actor, |key, value| {
+                values.push((key, self.drawn(actor, key, &value, now).unwrap_or(value)))
+            });
+            actors.load(actor, &held);
+        }
+        values
+    }
+
     /// Drops what is left of all corrections on screen, as when the frame's time has gone back.
     pub fn clear_smoothing(&mut self) {
         self.members.values_mut().for_each(|member| member.drawn.clear_smoothing());
@@ -276,15 +343,16 @@ where
         now: Duration,
     ) -> Option<Tick> {
         while let Stage::Reconciling { until } = run.stage {
-            if let Some(tick) = run.predictor.open_next(until) {
+            // News is compared as a rerun passes it, so that no tick runs twice in a frame.
+            let reached = run.predictor.tick();
+            if let Some(tick) = run.news.pop_if(|tick| *tick <= reached || reached >= until) {
+                self.reconcile(actors, run, tick);
+                run.stage = Stage::Reconciling { until: until.max(run.predictor.tick()) };
+            } else if let Some(tick) = run.predictor.open_next(until) {
                 return Some(tick);
-            }
-            match run.news.pop() {
-                Some(tick) => self.reconcile(actors, run, tick),
-                None => {
-                    self.note_corrections(actors, run, now);
-                    run.stage = Stage::Advancing;
-                }
+            } else {
+                self.note_corrections(actors, run, now);
+                run.stage = Stage::Advancing;
             }
         }
         run.predictor.open_next(run.to)
@@ -297,15 +365,23 @@ where
         run: &mut Run<A, S>,
         tick: Tick,
     ) {
-        let mut actual = run.predictor.at(tick).unwrap_or(run.predictor.state()).clone();
-        for (&actor, member) in &mut self.members {
-            if member.tick == tick && actors.is_ready(actor) {
-                member.is_news = false;
-                actual.insert(actor, member.confirmed.clone());
-            }
+        let (predicted, mut differs) = (run.predictor.at(tick), run.rerun_after == Some(tick));
+        let is_told = |actor: A, member: &Member<S, K, V>| {
+            member.tick == Some(tick) && actors.is_ready(actor)
+        };
+        for (&actor, member) in self.members.iter_mut().filter(|(actor, it)| is_told(**actor, it)) {
+            member.is_news = false;
+            differs |= predicted.and_then(|states| states.get(&actor)).is_none_or(|state| {
+                *state != member.confirmed && !actors.tolerates(actor, state, &member.confirmed)
+            });
         }
-        run.stage = Stage::Reconciling { until: run.predictor.tick() };
-        if let Some(before) = run.predictor.go_back(tick, actual) {
+        if !differs {
+            return;
+        }
+        let mut actual = predicted.unwrap_or(run.predictor.state()).clone();
+        let told = self.members.iter().filter(|(actor, member)| is_told(**actor, member));
+        actual.extend(told.map(|(&actor, member)| (actor, member.confirmed.clone())));
+        if let Some(before) = run.predictor.put_back(tick, actual) {
             run.disagreement.get_or_insert((tick, before));
         }
     }

@@ -17,6 +17,7 @@ pub struct Trail<K, V> {
     /// On the server, what is to be sent. On a client, what last came.
     pub(super) motion: Motion,
     moved_at: Tick,
+    teleported_at: Tick,
     pub(super) is_teleporting: bool,
 }
 
@@ -51,8 +52,8 @@ impl TrailUpdate {
 
 impl<K, V> Default for Trail<K, V> {
     fn default() -> Self {
-        let (motion, moved_at) = Default::default();
-        Self { tracks: Vec::new(), leads: Vec::new(), motion, moved_at, is_teleporting: false }
+        let (tracks, leads, motion, moved_at, teleported_at) = Default::default();
+        Self { tracks, leads, motion, moved_at, teleported_at, is_teleporting: false }
     }
 }
 
@@ -74,6 +75,11 @@ impl<K: Copy + PartialEq, V: Blend> Trail<K, V> {
     #[doc(alias = "rewind", alias = "lag compensation")]
     pub fn seen_at(&self, render_time: Moment, rate: TickRate) -> Moment {
         render_time - u32::from(self.motion.skipped_ticks).min(rate.reach_ticks() / 2).into()
+    }
+
+    /// On a client, whether a teleport has come that a render time has yet to reach.
+    pub fn awaits_teleport(&self, render_time: Moment) -> bool {
+        render_time.since(self.teleported_at) < 0.0
     }
 
     /// Forgets every value, as for an actor that has come into view anew.
@@ -108,6 +114,7 @@ impl<K: Copy + PartialEq, V: Blend> Trail<K, V> {
         });
         let was = std::mem::replace(&mut self.motion, motion);
         let is_teleport = motion.teleports != was.teleports;
+        self.teleported_at = if is_teleport { tick } else { self.teleported_at };
         let interval = motion.skipped_ticks.saturating_add(1);
         // One that is not moving had these values a tick earlier too.
         let reached_at = tick - u64::from(!motion.is_moving);
