@@ -18,6 +18,7 @@ pages! {
     limits = "../limits.md",
     modes = "../modes.md",
     patches = "../patches.md",
+    prediction = "../prediction.md",
     priority = "../priority.md",
     profiler = "../profiler.md",
     properties = "../properties.md",

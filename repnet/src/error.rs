@@ -159,6 +159,15 @@ pub enum Error {
     #[error("`simulate` cannot be called from inside a step: call it once, from the game's loop")]
     #[non_exhaustive]
     InsideStep,
+    /// Only a step can do this.
+    #[error("only {step} can {action}: call it from the one that `simulate` runs")]
+    #[non_exhaustive]
+    OutsideStep {
+        /// Which steps can.
+        step: &'static str,
+        /// What was tried.
+        action: &'static str,
+    },
     /// The player has lost its link, and may come back.
     #[error("{0} is suspended until its client resumes: wait for `Event::PlayerResumed`")]
     Suspended(PlayerId),

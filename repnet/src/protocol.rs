@@ -5,7 +5,7 @@ use crate::store::{
     Catalog, ComponentType, Foreign, Lendable, Links, Mapping, Own, PlayerController, PlayerState,
     Possession, Store, Surrogate,
 };
-use crate::time::{Marks, MarksBuilder, Motion};
+use crate::time::{Marks, MarksBuilder, Motion, SpawnLog};
 use crate::{Error, Limits, Value, World};
 use repnet_netcore::Tick;
 use repnet_reppropagate::loan::{self, Loan};
@@ -177,6 +177,13 @@ impl ProtocolBuilder {
     pub fn input<I: Value + 'static>(mut self) -> Self {
         self.marks.add_input::<I>();
         self
+    }
+
+    /// Lets steps [spawn](World::spawn_predicted) and [destroy](World::destroy_predicted) ahead of the
+    /// server. Each client is then sent its controllers in every tick, tied to all that it predicts.
+    pub fn predicted_spawns(mut self) -> Self {
+        self.marks.predicts_spawns = true;
+        self.internal::<SpawnLog>()
     }
 
     /// Makes clients estimate the [server's time](World::server_time). An input, or a field marked

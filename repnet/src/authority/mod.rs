@@ -6,6 +6,7 @@ mod lending;
 mod levels;
 mod loans;
 mod post;
+mod predicted_sets;
 mod scene;
 mod sight;
 mod streaming;
@@ -40,11 +41,11 @@ use crate::store::{
     ColumnId, Events, Home, Life, Linker, LoanKey, PlayerController, PlayerState, Settings, Store,
     Transition,
 };
-use crate::time::{AuthorityTime, Writing};
+use crate::time::{Among, AuthorityTime, Handovers, SpawnLog};
 use crate::workers::Workers;
 use crate::{
     ComponentEvent, Error, Event, LeaveReason, Level, Login, PlayerJoined, Resumed, SeatId,
-    Suspended, Warning,
+    Spawned, Suspended, Warning,
 };
 use foldhash::HashSet;
 use journal::Journal;
@@ -52,7 +53,9 @@ use levels::{Gone, Levels};
 use loans::Loans;
 use post::Post;
 use repnet_netcore::memory::TRIM_TICKS;
-use repnet_netcore::{ActorId, ActorIndex, ConnectionSlot, DecodeError, NetMode, PlayerId, Role};
+use repnet_netcore::{
+    ActorId, ActorIndex, ConnectionSlot, DecodeError, NetMode, PlayerId, Role, Tick,
+};
 use repnet_relevancy::{LevelId, Rule, Scope, UpdatePart};
 use repnet_reppropagate::{Intake, Removal, Source};
 use repnet_rpc::{CallError, CallSite, CallTable, Outgoing, Rejection, Route, Target};
@@ -77,6 +80,10 @@ pub(crate) struct Authority {
     loans: Loans,
     /// Scratch: the recipients of one message.
     parties: Vec<PartyId>,
+    /// Scratch: predicted actors.
+    rows: Vec<ActorIndex>,
+    /// The last tick whose steps moved more than the players' own actors.
+    shared_step: Option<Tick>,
 }
 
 impl Authority {
@@ -101,6 +108,8 @@ impl Authority {
             levels: Levels::default(),
             loans: Loans::default(),
             parties,
+            rows: Vec::new(),
+            shared_step: None,
         }
     }
 
@@ -164,6 +173,7 @@ impl Authority {
             journal,
             post,
             levels: &self.levels,
+            relay: self.time.relay(),
             placed_gone,
         }
     }
@@ -870,33 +880,113 @@ impl Authority {
         })
     }
 
-    /// Rounds the predicted fields of players' autonomous actors, as their clients do.
+    /// Whether this tick's steps have yet to run. From now on they have.
+    pub(crate) fn begin_steps(&mut self, cx: &mut Context, has_world_step: bool) -> bool {
+        if !self.time.begin_step(cx.tick) {
+            return false;
+        }
+        if has_world_step || cx.marks.predicts_spawns || !self.scene.predicted().is_empty() {
+            self.shared_step = Some(cx.tick);
+        }
+        self.quantize_predicted(cx);
+        true
+    }
+
+    /// Rounds the predicted fields that steps move, as clients do.
     pub(crate) fn quantize_predicted(&mut self, cx: &mut Context) {
-        let Store { catalog, actors, columns, .. } = &mut cx.store;
-        for (player, _) in self.roster.all_playing().filter(|_| cx.marks.predicts()) {
-            self.scene.visit_autonomous(actors, player, &mut |actor| {
-                // The capture will find these values in range, so it cannot warn of them.
-                for &(component, field) in self.time.quantize(columns, &cx.marks, actor) {
-                    let field = catalog.registry.fields(component)[field].name();
-                    cx.queue.warn_of_clamp(&catalog.registry, actors[actor].id, component, field);
-                }
-            });
+        let (Store { catalog, actors, columns, .. }, rows) = (&mut cx.store, &mut self.rows);
+        rows.clear();
+        if self.shared_step == Some(cx.tick) {
+            cx.marks.find_predicted(columns, Among::Written, rows);
+            rows.retain(|&actor| actors[actor].life() == Life::Replicated);
+        } else {
+            for (player, _) in self.roster.all_playing().filter(|_| cx.marks.predicts()) {
+                self.scene.visit_autonomous(actors, player, &mut |actor| rows.push(actor));
+            }
+        }
+        for &actor in &*rows {
+            // The capture will find these values in range, so it cannot warn of them.
+            for &(component, field) in self.time.quantize(columns, &cx.marks, actor) {
+                let field = catalog.registry.fields(component)[field].name();
+                cx.queue.warn_of_clamp(&catalog.registry, actors[actor].id, component, field);
+            }
         }
     }
 
-    /// Visits each actor that a client can predict, with its connection.
-    pub(crate) fn visit_predicted(
-        &self,
+    /// Lists the actors that a world step moves, in the order of their ids.
+    pub(crate) fn list_stepped(&mut self, cx: &Context, ids: &mut Vec<ActorId>) {
+        self.rows.clear();
+        cx.marks.find_predicted(&cx.store.columns, Among::All, &mut self.rows);
+        ids.extend(self.rows.iter().filter_map(|&actor| cx.store.actors.live_id(actor)));
+        ids.sort_unstable();
+        ids.dedup();
+    }
+
+    /// Spawns an actor in a player's step, as that player's client has. It goes on predicting it.
+    pub(crate) fn spawn_predicted<T: Send + 'static>(
+        &mut self,
+        cx: &mut Context,
+        (player, id): (PlayerId, ActorId),
+        kind: T,
+    ) -> Result<ActorIndex, Error> {
+        let controller = cx.store.live(self.player_actors(player)?.controller)?;
+        let home = (Some(id), Home::Spawned);
+        let actor = self.add_actor(cx, home, kind, Scope::Distance, Transition::Reveal)?;
+        if self.seats.of_player(player).is_some() {
+            cx.queue.notify(Event::SpawnConfirmed(Spawned { actor: id }));
+            return Ok(actor);
+        }
+        cx.store.columns.edit::<SpawnLog>(controller).add(cx.tick);
+        // With no room in the set it is confirmed all the same, and then drawn as any other is.
+        _ = self.scene.predicted_mut().set_named(player, id, true);
+        self.tie_to_step(cx, player, id).map(|()| actor)
+    }
+
+    /// Has an actor's spawn or end reach a player's client with the answer to this tick's step.
+    pub(crate) fn tie_to_step(
+        &mut self,
         cx: &Context,
-        mut visit: impl FnMut(ConnectionSlot, ActorIndex),
+        player: PlayerId,
+        actor: ActorId,
+    ) -> Result<(), Error> {
+        let both = [self.player_actors(player)?.controller, actor];
+        self.journal.ties_mut().push(&cx.store.actors, TieStep::ForThisTick, both.into_iter())
+    }
+
+    /// Visits each connection with the actors that its client can predict, and says whether they
+    /// must reach it from one tick.
+    pub(crate) fn visit_predicted(
+        &mut self,
+        cx: &Context,
+        mut visit: impl FnMut(ConnectionSlot, &[ActorIndex], bool),
     ) {
-        for (player, _) in self.roster.all_playing().filter(|_| cx.marks.predicts()) {
-            let Some(slot) = self.scene.relevancy().connection(player) else { continue };
-            self.scene.visit_autonomous(&cx.store.actors, player, &mut |actor| {
-                if cx.marks.has_predicted(&cx.store.columns, actor) {
-                    visit(slot, actor);
-                }
-            });
+        let (Self { roster, scene, rows, .. }, Context { store, marks, .. }) = (self, cx);
+        for (player, party) in
+            roster.all_playing().filter(|_| marks.predicts() || marks.predicts_spawns)
+        {
+            let players = roster.members(party).iter().copied();
+            let players = players.filter(|&player| scene.relevancy().connection(player).is_some());
+            let players = players.filter(|&player| roster.playing(player).is_ok());
+            let slot = scene.relevancy().connection(player);
+            let Some(slot) = slot.filter(|_| players.clone().next() == Some(player)) else {
+                continue;
+            };
+            rows.clear();
+            for player in players {
+                scene.visit_autonomous(&store.actors, player, &mut |actor| {
+                    let has_log = marks.predicts_spawns && store.controlled_by(actor).is_some();
+                    rows.extend(
+                        (has_log || marks.has_predicted(&store.columns, actor)).then_some(actor),
+                    );
+                });
+            }
+            let set = scene.predicted().of(slot);
+            if let Some(set) = set {
+                rows.extend(set.bound());
+                rows.sort_unstable();
+                rows.dedup();
+            }
+            visit(slot, rows, set.is_some() || marks.predicts_spawns);
         }
     }
 
@@ -914,7 +1004,7 @@ impl Authority {
     }
 
     /// The moment at which a player saw an actor that it drew at `render_time`. `None` if the actor
-    /// is autonomous on that player's machine.
+    /// is autonomous or predicted on that player's machine.
     pub(crate) fn seen_moment(
         &self,
         cx: &Context,
@@ -924,6 +1014,8 @@ impl Authority {
     ) -> Option<Moment> {
         let is_own = cx.store.actors[actor].settings.is_autonomous()
             && self.owning_party(actor) == self.roster.party_of(player).ok();
+        let slot = self.scene.relevancy().connection(player);
+        let is_own = is_own || slot.is_some_and(|on| self.scene.predicted().contains(on, actor));
         let is_remote = self.seats.of_player(player).is_none();
         let (columns, limit) = (&cx.store.columns, cx.limits.rewind);
         (!is_own).then(|| {
@@ -935,6 +1027,10 @@ impl Authority {
 
     /// Notes where the interpolated actors are, once the game has finished with them.
     pub(crate) fn record_trails(&mut self, cx: &mut Context, now: Duration) {
+        // The next tick's steps round only what is written in that tick.
+        if self.shared_step == Some(cx.tick) {
+            self.quantize_predicted(cx);
+        }
         let Store { actors, columns, .. } = &mut cx.store;
         self.time.set_update_rates(actors, columns, &cx.marks, self.journal.rates());
         self.time.record_trails(actors, columns, &cx.marks, cx.tick, cx.limits.rewind);
@@ -969,6 +1065,10 @@ impl Authority {
         self.scene.gather_changed_facts(|actor| {
             actors[actor].life().is_replicated() && !journal.is_new(actor)
         });
+        if !self.scene.predicted().is_empty() {
+            let changed = |party, actor| self.post.note_changed_facts(party, actor);
+            self.scene.update_predicted(cx, &self.roster, changed);
+        }
     }
 
     /// Quantizes what was written in this tick.
@@ -982,13 +1082,14 @@ impl Authority {
         self.post.end_tick();
         // Before this tick's rows are freed, since relevancy names those once more.
         if cx.tick.get().is_multiple_of(TRIM_TICKS) {
-            Writing::trim(&mut cx.store.columns, self.time.frame().now);
+            Handovers::trim(&mut cx.store.columns, self.time.frame().now);
             let rows = cx.store.trim();
             cx.queue.trim();
             self.journal.trim(rows);
             self.scene.trim(rows);
             self.post.trim();
             self.loans.trim();
+            self.rows.shrink_to(rows);
         }
         self.edit_roster(cx, Roster::sweep);
         self.journal.drain_ended(|actor, removal| {

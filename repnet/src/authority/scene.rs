@@ -1,10 +1,14 @@
 //! Who sees what: relevancy, kept in step with the actors and players that it is about.
 
 use super::explanation::Explanation;
+use super::predicted_sets::PredictedSets;
 use super::sight::Sight;
 use super::view_facts::{OwnViewFactor, ViewFacts};
 use super::viewer::Viewer;
 use crate::Error;
+use crate::context::Context;
+use crate::login::PartyId;
+use crate::session::Roster;
 use crate::store::{Actors, Hierarchy, Settings, Store};
 use foldhash::HashMap;
 use repnet_netcore::memory::shrink_map_if_sparse;
@@ -45,14 +49,15 @@ pub(crate) struct Scene {
     own_view_factor: Option<OwnViewFactor>,
     audiences: HashMap<ActorIndex, Audience>,
     players: HashMap<PlayerId, PlayerView>,
+    predicted: PredictedSets,
     /// Actors whose fields may go to other connections than in the tick before.
     facts_changed: Vec<ActorIndex>,
 }
 
 impl Scene {
     pub(crate) fn new(relevancy: Relevancy, own_view_factor: Option<OwnViewFactor>) -> Self {
-        let (audiences, players, facts_changed) = Default::default();
-        Self { relevancy, own_view_factor, audiences, players, facts_changed }
+        let (audiences, players, predicted, facts_changed) = Default::default();
+        Self { relevancy, own_view_factor, audiences, players, predicted, facts_changed }
     }
 
     #[inline]
@@ -94,6 +99,7 @@ impl Scene {
 
     pub(super) fn remove_player(&mut self, id: PlayerId) {
         self.players.remove(&id);
+        self.predicted.remove_player(id);
         // It has gone already if its controller has.
         let _ = self.relevancy.remove_player(id);
     }
@@ -162,6 +168,24 @@ impl Scene {
         self.relevancy
             .owned(owner)
             .for_each(|owned| self.visit_autonomous_below(actors, owned, visit));
+    }
+
+    #[inline]
+    pub(crate) fn predicted(&self) -> &PredictedSets {
+        &self.predicted
+    }
+
+    pub(crate) fn predicted_mut(&mut self) -> &mut PredictedSets {
+        &mut self.predicted
+    }
+
+    pub(super) fn update_predicted(
+        &mut self,
+        cx: &Context,
+        roster: &Roster,
+        changed: impl FnMut(PartyId, ActorIndex),
+    ) {
+        self.predicted.update((&cx.store, &cx.marks), (&self.relevancy, roster), changed);
     }
 
     // Conditions.
@@ -246,6 +270,7 @@ impl Scene {
         let facts = Facts::new()
             .owner(owns)
             .autonomous(owns && actors[actor].settings.is_autonomous())
+            .shared(self.predicted.contains(on, actor))
             .viewed(self.relevancy.is_viewed(on, actor));
         let Some(audience) = self.audience(actors, actor) else { return facts };
         let players = players();
@@ -296,7 +321,8 @@ impl Scene {
     }
 
     pub(super) fn table_entries(&self) -> usize {
-        self.audiences.len() + self.players.len() + self.relevancy.table_entries()
+        let chosen = self.audiences.len() + self.predicted.table_entries();
+        chosen + self.players.len() + self.relevancy.table_entries()
     }
 }
 

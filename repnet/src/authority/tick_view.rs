@@ -9,6 +9,7 @@ use crate::store::Actors;
 use repnet_netcore::{ActorId, ActorIndex, ConnectionSlot, Tick};
 use repnet_relevancy::Status;
 use repnet_reppropagate::{Facts, Removal};
+use repnet_timeline::InputRelay;
 
 /// All that a connection or a recorder reads of the world as a tick is sent. It leaves out the
 /// game's components, which need not be `Sync`.
@@ -22,6 +23,7 @@ pub(crate) struct TickView<'a> {
     pub(crate) journal: &'a Journal,
     pub(crate) post: &'a Post,
     pub(crate) levels: &'a Levels,
+    pub(crate) relay: &'a InputRelay,
     /// The placed actors of this map that were destroyed or torn off, oldest first.
     pub(crate) placed_gone: &'a indexmap::set::Slice<ActorId>,
 }

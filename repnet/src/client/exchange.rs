@@ -94,7 +94,10 @@ impl Exchange {
         let (mut is_refused, mut has_taken) = (cx.queue.is_full(), false);
         while let Some(section) = sections.next().map_err(faulty)? {
             match section {
-                Section::Inputs(_) => return Err(faulty(DecodeError::Invalid("kind of section"))),
+                Section::Inputs(inputs) => {
+                    let (set, rate) = (replica.time_mut().predicted_mut(), cx.rate());
+                    set.receive_inputs(&cx.marks, inputs, cx.tick, rate).map_err(faulty)?
+                }
                 Section::State(_) if is_refused => {}
                 Section::State(chunk) => {
                     let intake = replica.read_state(cx, tick, chunk).map_err(faulty)?;

@@ -92,6 +92,12 @@ pub enum Event {
     /// This machine has begun or ceased to write a [lent](crate::ActorMut::lend) component, or the
     /// server has overruled it. Either way its copy has been given the server's value.
     Loan(LoanEvent),
+    /// The server has spawned an actor that a local player's step [predicted](crate::World::spawn_predicted).
+    /// If it has destroyed that already, [`Removed`](Self::Removed) follows.
+    SpawnConfirmed(Spawned),
+    /// The server has not spawned an actor that a local player's step predicted.
+    /// [`Removed`](Self::Removed) follows.
+    SpawnRejected(Spawned),
 }
 
 impl Event {
@@ -100,6 +106,9 @@ impl Event {
         match self {
             Self::Changed(changed) => Some(changed.actor()),
             Self::ComponentAdded(event) | Self::ComponentRemoved(event) => Some(event.actor()),
+            Self::Spawned(it) | Self::SpawnConfirmed(it) | Self::SpawnRejected(it) => {
+                Some(it.actor())
+            }
             Self::Loan(loan) => Some(loan.actor()),
             Self::Outcome(outcome) if outcome.no_reply().is_none() => outcome.actor(),
             Self::Reference(reference) => Some(reference.holder()),

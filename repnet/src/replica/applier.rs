@@ -8,7 +8,7 @@ use crate::context::Context;
 use crate::queue::Queued;
 use crate::store::{Columns, ComponentType, Events, Home, LoanKey, Store};
 use crate::time::{Frame, ReplicaTime};
-use crate::{Changed, ComponentEvent, Event, LoanChange, UnknownKind};
+use crate::{Changed, ComponentEvent, Event, LoanChange, Spawned, UnknownKind};
 use repnet_netcore::{ActorId, ActorIndex, DecodeError};
 use repnet_reppropagate::{Batch, Change, ComponentId, Removal, Update};
 
@@ -43,6 +43,15 @@ impl Applier<'_> {
         if let Some(orphan) = self.copies.take_orphan(id) {
             self.copies.open(orphan);
             return (orphan, Manner::Refresh);
+        }
+        if let Some(row) = self.time.predicted().unconfirmed(id) {
+            if kind != ComponentId::UNKNOWN && self.cx.store.actors[row].kind == kind.into() {
+                self.time.predicted_mut().confirm_spawn(&mut self.cx.store.actors, id);
+                self.copies.open(row);
+                self.push(Queued::Event(Event::SpawnConfirmed(Spawned { actor: id })));
+                return (row, Manner::Refresh);
+            }
+            self.end_unmatched(row, false);
         }
         let Store { actors, columns, .. } = &mut self.cx.store;
         let may_return =
@@ -208,7 +217,7 @@ impl Applier<'_> {
         }
         let Context { store, marks, .. } = self.cx;
         if marks.keeps_time {
-            self.time.before_removal(&store.actors, &mut store.columns, marks, actor);
+            self.time.predicted_mut().before_removal(store, marks, actor);
         }
     }
 
@@ -217,6 +226,13 @@ impl Applier<'_> {
         self.let_go(actor);
         let reason = self.copies.close(self.cx.store.actors[actor].id, actor, reason);
         self.push(Queued::Removed(actor, reason));
+    }
+
+    /// Removes an actor that a step here has spawned, and that the server will not send.
+    pub(super) fn end_unmatched(&mut self, actor: ActorIndex, has_lived: bool) {
+        let outcome = if has_lived { Event::SpawnConfirmed } else { Event::SpawnRejected };
+        self.push(Queued::Event(outcome(Spawned { actor: self.cx.store.actors[actor].id })));
+        self.close(actor, Removal::Destroyed);
     }
 
     /// Takes the server's word that an actor from the map, or from a lost link, no longer exists.
@@ -296,7 +312,7 @@ impl repnet_reppropagate::Replica for Applier<'_> {
     fn update(&mut self, actor: ActorIndex, update: &Update<'_>) -> Result<(), DecodeError> {
         let Context { store, marks, .. } = self.cx;
         if marks.keeps_time {
-            self.time.before_update(&store.actors, &mut store.columns, marks, actor);
+            self.time.predicted().before_update(store, marks, actor);
         }
         let (tick, rested_until, facts) = (update.tick(), update.rested_until(), update.facts());
         if self.copies.received(actor).is_none_or(|before| before.facts != facts) {
@@ -324,8 +340,7 @@ impl repnet_reppropagate::Replica for Applier<'_> {
             self.follow_loans(actor, facts.is_owner(), manner)?;
         }
         if self.cx.marks.keeps_time {
-            let (rate, Context { store, marks, limits, .. }) = (self.cx.rate(), &mut *self.cx);
-            self.time.after_update(store, marks, actor, update, rate, limits);
+            self.time.after_update(self.cx, actor, update);
         }
         if concerns_loans {
             self.borrowings.after_update(self.cx, actor, self.frame(manner));

@@ -192,8 +192,8 @@ impl Gate {
         }
     }
 
-    /// Drops what waits for a join that will never come, but for the ends of actors, requests
-    /// and loans. Returns how many calls that was.
+    /// Drops what waits for a join that will never come, but for the ends of actors, requests,
+    /// loans and predicted spawns. Returns how many calls that was.
     pub(super) fn abandon(&mut self, cx: &mut Context, copies: &Copies) -> usize {
         // A leave waits here only behind the calls that the server made before it, which are owed.
         let is_leave = |held: &Held| matches!(held.item, Queued::Event(Event::Left(_)));
@@ -207,6 +207,7 @@ impl Gate {
                 unheard_of.extend(loan.is_first.then_some(key));
                 loan.change == LoanChange::Ended && !unheard_of.remove(&key)
             }
+            Queued::Event(Event::SpawnConfirmed(_) | Event::SpawnRejected(_)) => true,
             Queued::Event(_) => false,
             item => !matches!(item, Queued::Spawned(_) | Queued::Call(..)),
         });

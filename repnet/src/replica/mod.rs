@@ -19,8 +19,8 @@ use crate::session::{
     LevelNotice, LevelStep, Manifests, MapNotice, Session, SessionEffect, ToClient,
 };
 use crate::store::{Actors, ColumnId, Events, Home, Life, Linker, PlayerState, Store, Transition};
-use crate::time::{ReplicaTime, Writing};
-use crate::{ClockJumped, Error, Event, Level, LevelId, LoadMap, SeatId};
+use crate::time::{Handovers, ReplicaTime, SpawnLog, Writing};
+use crate::{ClockJumped, Error, Event, Level, LevelId, LoadMap, SeatId, Spawned};
 use borrowings::Borrowings;
 use changes::Changes;
 use copies::{Channel, Copies, Placement, Received};
@@ -155,7 +155,7 @@ impl Replica {
         self.changes.clear();
         self.end_set_ups(&mut cx.store);
         if self.receives.is_multiple_of(TRIM_TICKS) {
-            Writing::trim(&mut cx.store.columns, self.time.frame(cx.tick).now);
+            Handovers::trim(&mut cx.store.columns, self.time.frame(cx.tick).now);
             self.copies.trim(cx.store.trim());
             self.changes.trim();
             cx.queue.trim();
@@ -252,11 +252,29 @@ impl Replica {
     pub(crate) fn advance_clock(&mut self, cx: &mut Context, round_trip: Option<Duration>) {
         // The server's rate comes with its first map.
         let round_trip = round_trip.filter(|_| *self.session.map() != Default::default());
-        let (rate, store) = (cx.rate(), &mut cx.store);
-        let jump =
-            self.time.end_receive(&store.actors, &mut store.columns, &cx.marks, rate, round_trip);
+        let jump = self.time.end_receive(cx, round_trip);
         if let Some(jump) = jump.filter(|_| self.session.is_playing()) {
             cx.queue.notify(Event::ClockJumped(ClockJumped { from: jump.from, to: jump.to }));
+        }
+        if self.time.predicted().awaits_word() {
+            // The controllers come with all that the steps of their tick did.
+            let seated = self.session.seats().occupants();
+            let rows = seated.filter_map(|seated| cx.store.actors.find(seated.controller));
+            if let Some(tick) = rows.filter_map(|row| Some(self.received(row)?.tick)).min() {
+                self.settle_steps(cx, tick);
+            }
+        }
+    }
+
+    /// Takes back the spawns and destroys, up to a tick, that the server has not matched.
+    fn settle_steps(&mut self, cx: &mut Context, tick: Tick) {
+        for (actor, tick) in self.time.predicted_mut().settle(&mut cx.store.actors, tick) {
+            let Store { actors, columns, .. } = &cx.store;
+            let has_lived = self.session.seats().occupants().any(|seated| {
+                let log = actors.find(seated.controller).and_then(|it| columns.get::<SpawnLog>(it));
+                log.is_some_and(|log| log.has(seated.player, tick, actors[actor].id))
+            });
+            self.applier(cx).end_unmatched(actor, has_lived);
         }
     }
 
@@ -383,7 +401,7 @@ impl Replica {
 
     /// Keeps what the lost link brought, until the next one says what became of it.
     fn orphan_all(&mut self, cx: &mut Context) {
-        self.time.forget_predictions(&cx.store.actors, &mut cx.store.columns, &cx.marks);
+        self.time.predicted_mut().lose_link(&mut cx.store, &cx.marks);
         for (actor, reason) in self.copies.take_partings() {
             self.applier(cx).close(actor, reason);
         }
@@ -398,6 +416,7 @@ impl Replica {
     /// Removes every actor of the server's, after the leave events that are queued.
     fn remove_all(&mut self, cx: &mut Context) {
         self.orphan_all(cx);
+        self.settle_steps(cx, Tick::new(u64::MAX));
         let controllers = self.session.seats().occupants().map(|seated| Some(seated.controller));
         let controllers = Vec::from_iter(controllers);
         for actor in self.copies.take_orphans() {
@@ -681,6 +700,37 @@ impl Replica {
         actor
     }
 
+    /// Spawns an actor in a local player's step, or finds the one that an earlier run of it spawned.
+    /// `None` if the server has answered that step already.
+    pub(crate) fn spawn_predicted<T: Send + 'static>(
+        &mut self,
+        cx: &mut Context,
+        (id, tick): (ActorId, Tick),
+        kind: T,
+    ) -> Option<ActorIndex> {
+        let (store, set) = (&mut cx.store, self.time.predicted_mut());
+        let column = store.columns.ensure::<T>().0;
+        let actor = match set.unconfirmed(id) {
+            Some(actor) => actor,
+            None if store.actors.find(id).is_some() || set.confirmed_tick() >= Some(tick) => {
+                return None;
+            }
+            None => {
+                let actor = store.actors.add(Some(id), column, Home::Spawned);
+                store.actors[actor].events = Events::All;
+                store.actors.advance(actor, Transition::Reveal);
+                self.copies.add(id, actor);
+                cx.queue.push_event(Event::Spawned(Spawned { actor: id }));
+                actor
+            }
+        };
+        let earlier_kind = std::mem::replace(&mut store.actors[actor].kind, column);
+        store.columns[earlier_kind].discard(actor);
+        store.columns.ensure().1.insert(actor, kind);
+        set.spawn(store, &cx.marks, actor, tick);
+        Some(actor)
+    }
+
     pub(crate) fn place<T: Send + 'static>(
         &mut self,
         cx: &mut Context,
@@ -732,7 +782,8 @@ impl Replica {
         action: &'static str,
     ) -> Result<(), Error> {
         let (id, life) = (store.actors[actor].id, store.actors[actor].life());
-        if !life.is_replicated() || (life == Life::Stale && self.copies.is_at_rest(id, actor)) {
+        let is_own = !life.is_replicated() || self.time.predicted().unconfirmed(id).is_some();
+        if is_own || (life == Life::Stale && self.copies.is_at_rest(id, actor)) {
             return Ok(());
         }
         let is_just_placed =

@@ -16,6 +16,7 @@ use crate::profile::Profile;
 #[cfg(feature = "replay")]
 use crate::replay::{Recording, ReplayError, Tape};
 use crate::stats::Stopwatch;
+use crate::time::SpawnLog;
 use crate::workers::Workers;
 use crate::{
     ConnectionStats, Error, Explanation, HeldActor, Protocol, ServerStats, Sight, TickStep,
@@ -138,6 +139,13 @@ impl Server {
             authority.lending(cx).end_tick();
             stopwatch.lap(TickStep::Capture);
         }
+        if cx.marks.predicts_spawns {
+            let relevancy = authority.scene().relevancy();
+            SpawnLog::forget_heard(&mut cx.store.columns, |controller| {
+                let slot = relevancy.connection(relevancy.owning_player(controller)?)?;
+                connections.get_mut(slot)?.0.sender().confirmed_tick(controller)
+            });
+        }
         if cx.marks.keeps_time {
             authority.record_trails(cx, now);
             stopwatch.lap(TickStep::Capture);
@@ -161,9 +169,13 @@ impl Server {
         #[cfg(not(feature = "replay"))]
         authority.capture(cx, source);
         // A client could not otherwise tell a pawn that was held still from an update that was lost.
-        authority.visit_predicted(cx, |slot, actor| {
-            let peer = connections.get_mut(slot).into_iter();
-            peer.for_each(|(peer, _)| peer.presence_mut().sender_mut().require(source, actor));
+        authority.visit_predicted(cx, |slot, actors, is_one_set| {
+            let Some((peer, _)) = connections.get_mut(slot) else { return };
+            let sender = peer.presence_mut().sender_mut();
+            match is_one_set {
+                true => sender.require_together(source, actors),
+                false => actors.iter().for_each(|&actor| sender.require(source, actor)),
+            }
         });
         stopwatch.lap(TickStep::Capture);
 

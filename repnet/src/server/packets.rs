@@ -121,6 +121,7 @@ impl Packets {
             filler.push_chunk(chunk);
             filler.chunk = Some(chunk);
         }
+        let relayed_bytes = filler.push_relayed_inputs();
         while let Some(call) = filler.packer.next_unreliable(filler.from.outbox) {
             filler.push_call(&call);
         }
@@ -135,7 +136,7 @@ impl Packets {
             }
         }
 
-        let sent = PerClass { state: staged.bytes(), ..filler.packer.finish() };
+        let sent = PerClass { state: staged.bytes() + relayed_bytes, ..filler.packer.finish() };
         let state = usize::from(staged.is_backlogged());
         self.shares.settle(sent, PerClass { state, ..filler.packer.queued(filler.from.outbox) });
     }
@@ -159,6 +160,23 @@ impl Filler<'_, '_> {
         self.from.sender.sent(self.encoder, chunk, self.packer.number());
         self.probe.get_or_insert((self.packer.number(), self.from.view.tick));
         self.packer.push(Section::State(self.encoder.chunk(chunk)))
+    }
+
+    /// They go only with state, so that they cannot starve it. Returns what they cost.
+    #[inline]
+    fn push_relayed_inputs(&mut self) -> usize {
+        let (view, mut bytes) = (self.from.view, 0);
+        let set = view.scene.predicted().of(self.from.slot).filter(|_| self.chunk.is_some());
+        for &(pawn, player) in set.map_or(&[][..], |set| set.pawns()) {
+            if let Some(section) = view.relay.section(view.tick, player).map(Section::Inputs)
+                && self.from.sender.holds(pawn)
+                && self.packer.fits_alone(section.bytes())
+            {
+                self.make_room(section.bytes());
+                bytes += self.packer.push(section);
+            }
+        }
+        bytes
     }
 
     #[inline(always)]

@@ -237,6 +237,11 @@ impl Actors {
         self.rows.get(index.row()).filter(|row| row.life.is_live()).map(|row| row.id)
     }
 
+    /// Whether a row has an actor that stops replicating with this tick.
+    pub(crate) fn is_closing(&self, index: ActorIndex) -> bool {
+        self.rows.get(index.row()).is_some_and(|row| row.life.is_closing())
+    }
+
     pub(crate) fn live_count(&self) -> usize {
         self.live
     }

@@ -6,7 +6,8 @@ use crate::store::{Actors, Columns};
 use repnet_netcore::{ActorId, ActorIndex, DecodeError, PlayerId, Tick};
 use repnet_reppropagate::{ComponentId, Replicate};
 use repnet_timeline::{
-    EncodedInput, FrameTime, InputReceiver, Moment, Pace, Pose, RecordedActors, Recorder, TickRate,
+    EncodedInput, FrameTime, InputReceiver, InputRelay, Moment, Pace, Pose, RecordedActors,
+    Recorder, TickRate,
 };
 use std::time::Duration;
 
@@ -18,6 +19,7 @@ pub(crate) struct AuthorityTime {
     frame: FrameTime,
     pace: Pace,
     inputs: InputReceiver<PlayerId>,
+    relay: InputRelay,
     recorder: Recorder<Handle, usize, Pose>,
     /// Scratch, so that a steady tick allocates nothing.
     written: Vec<ActorIndex>,
@@ -32,6 +34,7 @@ impl AuthorityTime {
             frame: FrameTime::default(),
             pace: Pace::default(),
             inputs: InputReceiver::new(rate),
+            relay: InputRelay::default(),
             recorder: Recorder::default(),
             written: Vec::new(),
             words: Vec::new(),
@@ -107,6 +110,23 @@ impl AuthorityTime {
 
     pub(crate) fn take_input(&mut self, player: PlayerId, present: Tick) -> Option<EncodedInput> {
         self.inputs.take(player, present)
+    }
+
+    /// Passes on what `filter` makes of a player's input for this tick, and of those that wait.
+    pub(crate) fn relay_inputs(
+        &mut self,
+        (player, present): (PlayerId, Tick),
+        taken: Option<EncodedInput>,
+        mut filter: impl FnMut(EncodedInput) -> Option<EncodedInput>,
+    ) {
+        let known =
+            taken.map(|input| (present, input)).into_iter().chain(self.inputs.waiting(player));
+        self.relay.write(present, player, known.map_while(|(tick, it)| Some((tick, filter(it)?))));
+    }
+
+    #[inline]
+    pub(crate) fn relay(&self) -> &InputRelay {
+        &self.relay
     }
 
     /// Rounds an actor's predicted fields as the wire does. Returns those that it clamped, of which

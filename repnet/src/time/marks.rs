@@ -5,7 +5,7 @@ use repnet_derive::RepnetReplicate;
 use repnet_netcore::value::{Curve, Format, Value};
 use repnet_netcore::{ActorIndex, BitReader, DecodeError, Location, Tick};
 use repnet_reppropagate::loan::Loan;
-use repnet_reppropagate::{ComponentId, Facts, Registry, Replicate};
+use repnet_reppropagate::{ComponentId, Condition, Facts, Registry, Replicate};
 use repnet_rpc::{Incoming, Target};
 use repnet_timeline::{CallStamp, InputFormat, Moment, Pose, WriteStamp};
 use std::any::{TypeId, type_name};
@@ -44,6 +44,8 @@ impl From<Motion> for repnet_timeline::Motion {
 pub(crate) struct Marks {
     /// Whether clients run a clock.
     pub(crate) keeps_time: bool,
+    /// Whether steps may spawn and destroy.
+    pub(crate) predicts_spawns: bool,
     input: Option<InputType>,
     /// Each field marked `interpolate`. Its place here is its *key*.
     interpolated: Vec<InterpolatedField>,
@@ -80,8 +82,18 @@ struct PredictedType {
     fields: &'static [usize],
     /// For each of the type's words: all ones if it is predicted, or else 0.
     masks: Vec<u32>,
+    /// For each of its words, who is sent it.
+    conditions: Vec<Condition>,
+    /// Appends the actors that have one, or only those whose own was written in this tick.
+    find: fn(&dyn AnyColumn, Among, &mut Vec<ActorIndex>),
     pack: Pack,
     unpack: fn(&mut dyn AnyColumn, ActorIndex, &[u32]),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Among {
+    All,
+    Written,
 }
 
 /// Tells of each predicted field that it clamps. False if the actor has no such component.
@@ -94,6 +106,7 @@ type AddType = fn(&mut Marks, &Registry) -> Result<(), String>;
 pub(crate) struct MarksBuilder {
     pub(crate) keeps_time: bool,
     pub(crate) interpolates: bool,
+    pub(crate) predicts_spawns: bool,
     inputs: Vec<InputType>,
     types: Vec<AddType>,
 }
@@ -142,6 +155,10 @@ impl MarksBuilder {
                 "`{}` and `{}` are both its input: make them the variants of one enum",
                 one.name, other.name
             ));
+        }
+        marks.predicts_spawns = self.predicts_spawns;
+        if marks.predicts_spawns && marks.input.is_none() {
+            return Err("it has `predicted_spawns`, so it needs an `input`".into());
         }
         self.types.iter().try_for_each(|add| add(&mut marks, registry))?;
         marks.keeps_time = self.keeps_time || marks.input.is_some();
@@ -279,6 +296,14 @@ impl Marks {
             component,
             fields: T::PREDICTED,
             masks: masks.collect(),
+            conditions: Vec::from_iter(
+                fields.iter().flat_map(|field| field.words().iter().map(|_| field.condition())),
+            ),
+            find: |column, among, actors| match (column.typed::<M::Stored>(), among) {
+                (Some(column), Among::All) => actors.extend(column.iter().map(|(actor, _)| actor)),
+                (Some(column), Among::Written) => actors.extend(column.written()),
+                (None, _) => {}
+            },
             pack: |column, actor, words, clamped| {
                 let value = column.typed::<M::Stored>().and_then(|column| column.get(actor));
                 let mut clamped = |field| {
@@ -366,9 +391,13 @@ impl Marks {
         }
     }
 
+    pub(super) fn is_predicted(&self, key: usize) -> bool {
+        self.interpolated[key].is_predicted
+    }
+
     /// The interpolated field of `value` that has this key, if it is predicted too.
     pub(super) fn predicted_pose<T: Replicate>(&self, value: &T, key: usize) -> Option<Pose> {
-        self.interpolated[key].is_predicted.then(|| self.pose_of(value, key))
+        self.is_predicted(key).then(|| self.pose_of(value, key))
     }
 
     pub(super) fn location(&self, columns: &Columns, actor: ActorIndex) -> Option<Location> {
@@ -381,6 +410,18 @@ impl Marks {
     pub(super) fn find_written(&self, columns: &Columns, actors: &mut Vec<ActorIndex>) {
         for marked in &self.interpolated {
             marked.written.inspect(|written| written(&columns[marked.component.into()], actors));
+        }
+    }
+
+    /// Appends the actors that have predicted fields, once for each type.
+    pub(crate) fn find_predicted(
+        &self,
+        columns: &Columns,
+        among: Among,
+        actors: &mut Vec<ActorIndex>,
+    ) {
+        for marked in &self.predicted {
+            (marked.find)(&columns[marked.component.into()], among, actors);
         }
     }
 
@@ -422,6 +463,17 @@ impl Marks {
         }
     }
 
+    /// Whether two saved states differ only in fields that a client with these facts is not sent.
+    pub(super) fn tolerates(&self, predicted: &[u32], actual: &[u32], facts: Facts) -> bool {
+        let mut types = self.split(predicted).zip(self.split(actual));
+        predicted.len() == actual.len()
+            && types.all(|((marked, predicted), (other, actual))| {
+                let mut words = marked.conditions.iter().zip(predicted.iter().zip(actual));
+                marked.component == other.component
+                    && words.all(|(&when, (one, other))| one == other || !facts.admits(when))
+            })
+    }
+
     /// A saved state in a form that can be read without the protocol.
     pub(super) fn by_type(&self, state: &[u32]) -> TypedWords {
         self.split(state).map(|(marked, words)| (marked.type_id, words.to_vec())).collect()
@@ -459,7 +511,7 @@ pub(super) fn write_predicted<T: Replicate>(value: &mut T, words: &[u32]) {
     let _ = value.apply_words(None, words, &|field| T::PREDICTED.contains(&field), &mut |_| {});
 }
 
-pub(super) fn decode_input<I: Value>(bytes: &[u8]) -> Result<I, DecodeError> {
+pub(crate) fn decode_input<I: Value>(bytes: &[u8]) -> Result<I, DecodeError> {
     let mut reader = BitReader::new(bytes);
     let input = I::read(&Format::EXACT, &mut reader)?;
     reader.rest().is_empty().then_some(input).ok_or(DecodeError::Invalid("bytes after an input"))

@@ -3,15 +3,21 @@
 mod authority_time;
 mod correction;
 mod encoder;
+mod handovers;
 mod marks;
+mod predicted_set;
 mod replica_time;
+mod spawn_log;
 mod step;
 mod writing;
 
 pub(crate) use authority_time::AuthorityTime;
 pub use correction::Correction;
 pub(crate) use encoder::InputEncoder;
-pub(crate) use marks::{Marks, MarksBuilder, Motion};
+pub(crate) use handovers::Handovers;
+pub(crate) use marks::{Among, Marks, MarksBuilder, Motion, decode_input};
 pub(crate) use replica_time::ReplicaTime;
-pub use step::Step;
+pub(crate) use spawn_log::SpawnLog;
+pub(crate) use step::Turn;
+pub use step::{Step, WorldStep};
 pub(crate) use writing::{Frame, Shown, Writing, forget_trail};

@@ -2,16 +2,16 @@
 
 use super::correction::Correction;
 use super::marks::{Marks, Motion, Trail};
+use super::predicted_set::PredictedSet;
 use super::writing::Frame;
-use crate::Limits;
-use crate::store::{Actors, Columns, Life, Store};
-use repnet_netcore::{ActorId, ActorIndex, Location, PlayerId, Tick};
+use crate::context::Context;
+use crate::store::{Columns, Life, Store};
+use repnet_netcore::{ActorIndex, PlayerId, Tick};
 use repnet_reppropagate::{Replicate, Update};
 use repnet_timeline::{
-    Clock, ClockConfig, EncodedInput, FrameTime, InputSender, Jump, Moment, Pose, PredictedActors,
-    PredictedTick, Prediction, TickRate, TrailUpdate,
+    Clock, ClockConfig, EncodedInput, FrameTime, InputSender, Jump, Moment, Pose, PredictedTick,
+    TickRate, TrailUpdate,
 };
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub(crate) struct ReplicaTime {
@@ -21,10 +21,7 @@ pub(crate) struct ReplicaTime {
     received_at: Duration,
     frame: FrameTime,
     inputs: InputSender<PlayerId>,
-    /// The autonomous actors that have predicted fields.
-    prediction: Prediction<ActorId, Vec<u32>, usize, Pose>,
-    /// The row of each of those, which an id cannot give until the game has seen its spawn.
-    rows: BTreeMap<ActorId, ActorIndex>,
+    predicted: PredictedSet,
     poses: Vec<(usize, Pose)>,
 }
 
@@ -39,6 +36,18 @@ enum TimeSource {
     },
 }
 
+impl TimeSource {
+    #[cfg_attr(not(feature = "replay"), expect(unused_variables))]
+    fn render_time(&self, now: Duration, heard: Tick) -> Option<Moment> {
+        match self {
+            Self::None => None,
+            Self::Link(clock) => clock.render_time(now),
+            #[cfg(feature = "replay")]
+            Self::Replay { share } => Some(Moment::from(heard - 1) + *share),
+        }
+    }
+}
+
 impl ReplicaTime {
     pub(crate) fn new(rate: TickRate) -> Self {
         Self {
@@ -47,14 +56,22 @@ impl ReplicaTime {
             received_at: Duration::ZERO,
             frame: FrameTime::default(),
             inputs: InputSender::new(Duration::ZERO, rate),
-            prediction: Prediction::default(),
-            rows: BTreeMap::new(),
+            predicted: PredictedSet::default(),
             poses: Vec::new(),
         }
     }
 
     pub(crate) fn table_entries(&self) -> usize {
-        self.inputs.player_count() + self.rows.len()
+        self.inputs.player_count() + self.predicted.table_entries()
+    }
+
+    #[inline]
+    pub(crate) fn predicted(&self) -> &PredictedSet {
+        &self.predicted
+    }
+
+    pub(crate) fn predicted_mut(&mut self) -> &mut PredictedSet {
+        &mut self.predicted
     }
 
     pub(crate) fn set_clock_config(&mut self, config: ClockConfig) {
@@ -86,16 +103,14 @@ impl ReplicaTime {
     /// Moves the clock on. There is a round trip while the link is open and `rate` is the server's.
     pub(crate) fn end_receive(
         &mut self,
-        actors: &Actors,
-        columns: &mut Columns,
-        marks: &Marks,
-        rate: TickRate,
+        cx: &mut Context,
         round_trip: Option<Duration>,
     ) -> Option<Jump> {
-        let now = self.received_at;
+        let (now, rate) = (self.received_at, cx.rate());
         if self.frame.set_tick(now) {
-            self.prediction.clear_smoothing();
+            self.predicted.clear_smoothing();
         }
+        self.predicted.end_receive(cx.tick);
         let jump = match (&mut self.source, round_trip) {
             (TimeSource::Link(clock), Some(round_trip)) => Some(clock.advance(now, round_trip)?),
             (TimeSource::Link(_), None) => {
@@ -111,20 +126,13 @@ impl ReplicaTime {
             }
             (_, None) => return None,
         };
-        // The clock has jumped or gone, so the ticks that were run ahead mean nothing.
-        self.prediction.restart(&mut Predicted { actors, columns, marks, rows: &self.rows });
+        self.predicted.restart(&mut cx.store, &cx.marks);
         self.inputs.clear();
         jump
     }
 
-    #[cfg_attr(not(feature = "replay"), expect(unused_variables))]
     pub(crate) fn render_time(&self, heard: Tick) -> Option<Moment> {
-        match &self.source {
-            TimeSource::None => None,
-            TimeSource::Link(clock) => clock.render_time(self.frame.now()),
-            #[cfg(feature = "replay")]
-            TimeSource::Replay { share } => Some(Moment::from(heard - 1) + *share),
-        }
+        self.source.render_time(self.frame.now(), heard)
     }
 
     pub(crate) fn frame(&self, heard: Tick) -> Frame {
@@ -186,48 +194,25 @@ impl ReplicaTime {
         }
     }
 
-    /// Puts the server's state back in the game's copy, since an update writes only what changed.
-    #[inline(never)]
-    pub(crate) fn before_update(
-        &self,
-        actors: &Actors,
-        columns: &mut Columns,
-        marks: &Marks,
-        actor: ActorIndex,
-    ) {
-        if let Some(id) = self.predicted_id(actors, actor) {
-            self.prediction
-                .restore(&mut Predicted { actors, columns, marks, rows: &self.rows }, id);
-        }
-    }
-
     /// Extends the actor's trail, keeps its state, and puts any prediction back in its place.
     #[inline(never)]
     pub(crate) fn after_update(
         &mut self,
-        Store { actors, columns, .. }: &mut Store,
-        marks: &Marks,
+        cx: &mut Context,
         actor: ActorIndex,
         update: &Update<'_>,
-        rate: TickRate,
-        limits: &Limits,
     ) {
-        let motion = motion_of(columns, actor);
-        if let Some(motion) = motion {
+        let (rate, Context { store, marks, limits, tick, .. }) = (cx.rate(), cx);
+        let columns = &mut store.columns;
+        if let Some(motion) = motion_of(columns, actor) {
             self.read_poses(columns, marks, actor);
             let news = TrailUpdate::new(update.tick(), motion).rested_until(update.rested_until());
             let news = news.extrapolating(limits.extrapolation);
             trail_of(columns, marks, actor, update.is_initial()).receive(news, &self.poses, rate);
         }
-        let id = actors[actor].id;
-        if update.facts().is_autonomous() && marks.has_predicted(columns, actor) {
-            self.rows.insert(id, actor);
-            let predicted = &mut Predicted { actors, columns, marks, rows: &self.rows };
-            let teleports = motion.unwrap_or_default().teleports();
-            self.prediction.confirm(predicted, id, update.tick(), teleports);
-        } else {
-            self.forget(id);
-        }
+        let now = self.frame.now();
+        let frame = || Frame { now, render_time: self.source.render_time(now, *tick) };
+        self.predicted.after_update(store, marks, (actor, update), frame);
     }
 
     /// Extends the trail of an actor that a replay has given the state of a tick.
@@ -248,64 +233,22 @@ impl ReplicaTime {
         }
     }
 
-    /// Leaves an actor that is going with the server's last state.
-    pub(crate) fn before_removal(
-        &mut self,
-        actors: &Actors,
-        columns: &mut Columns,
-        marks: &Marks,
-        actor: ActorIndex,
-    ) {
-        self.before_update(actors, columns, marks, actor);
-        self.forget(actors[actor].id);
-    }
-
-    /// Forgets the autonomous actors of a link that has ended. A resume brings them again.
-    pub(crate) fn forget_predictions(
-        &mut self,
-        actors: &Actors,
-        columns: &mut Columns,
-        marks: &Marks,
-    ) {
-        self.prediction.stop(&mut Predicted { actors, columns, marks, rows: &self.rows });
-        while let Some((id, _)) = self.rows.pop_first() {
-            self.prediction.remove(id);
-        }
-    }
-
-    /// Starts a frame's steps, up to the newest tick that there is input for.
-    pub(crate) fn begin_steps(
-        &mut self,
-        actors: &Actors,
-        columns: &mut Columns,
-        marks: &Marks,
-        heard: Tick,
-        rate: TickRate,
-        limits: &Limits,
-    ) {
-        if let Some(to) = self.inputs.newest_tick() {
-            let predicted = &mut Predicted { actors, columns, marks, rows: &self.rows };
-            self.prediction.begin(predicted, to, heard, rate, limits.smoothing_half_life);
+    /// Starts a frame's steps, up to the newest tick that there is input for, less the input delay.
+    pub(crate) fn begin_steps(&mut self, cx: &mut Context) {
+        if let Some(given) = self.inputs.newest_tick() {
+            let (rate, half_life) = (cx.rate(), cx.limits.smoothing_half_life);
+            self.predicted.begin_steps(&mut cx.store, &cx.marks, (given, cx.tick), rate, half_life);
         }
     }
 
     /// Readies the store for the next tick to step. Call it until it returns `None`.
-    pub(crate) fn next_step(
-        &mut self,
-        actors: &Actors,
-        columns: &mut Columns,
-        marks: &Marks,
-    ) -> Option<PredictedTick> {
-        let predicted = &mut Predicted { actors, columns, marks, rows: &self.rows };
-        self.prediction.next_tick(predicted, self.frame.now())
+    pub(crate) fn next_step(&mut self, cx: &mut Context) -> Option<PredictedTick> {
+        self.predicted.next_step(&mut cx.store, &cx.marks, self.frame.now())
     }
 
-    pub(crate) fn take_corrections(&mut self, marks: &Marks) -> Vec<Correction> {
-        self.prediction.corrections().map(|corrected| Correction::new(&corrected, marks)).collect()
-    }
-
-    pub(crate) fn mark_teleport(&mut self, actor: ActorId) {
-        self.prediction.mark_teleport(actor);
+    pub(crate) fn end_steps(&mut self, cx: &mut Context) -> Vec<Correction> {
+        let frame = self.frame(cx.tick);
+        self.predicted.end_steps(&mut cx.store, &cx.marks, frame)
     }
 
     /// A component as it is drawn in this frame. `None` if it is missing. The trail is used only if
@@ -320,12 +263,11 @@ impl ReplicaTime {
     ) {
         let render_time = self.render_time(heard);
         self.frame.note_drawn(render_time);
-        let ahead =
-            self.predicted_id(&store.actors, actor).filter(|&id| self.prediction.is_ahead(id));
+        let ahead = self.predicted.is_ahead(&store.actors, actor).then(|| store.actors[actor].id);
         let trail = followed_trail(store, actor);
         marks.pose(value, |value, key| {
             match ahead.and_then(|id| Some((id, marks.predicted_pose(value, key)?))) {
-                Some((id, newest)) => self.prediction.drawn(id, key, &newest, self.frame.now()),
+                Some((id, newest)) => self.predicted.drawn(id, key, &newest, self.frame.now()),
                 None => trail?.drawn(key, render_time?),
             }
         });
@@ -353,17 +295,6 @@ impl ReplicaTime {
     ) {
         let trail = followed_trail(store, actor);
         marks.pose(value, |_, key| trail?.drawn(key, render_time));
-    }
-
-    /// An actor that is going can share its id with the one that is predicted.
-    fn predicted_id(&self, actors: &Actors, actor: ActorIndex) -> Option<ActorId> {
-        Some(actors[actor].id).filter(|id| self.rows.get(id) == Some(&actor))
-    }
-
-    fn forget(&mut self, id: ActorId) {
-        if self.rows.remove(&id).is_some() {
-            self.prediction.remove(id);
-        }
     }
 
     fn read_poses(&mut self, columns: &Columns, marks: &Marks, actor: ActorIndex) {
@@ -394,35 +325,4 @@ fn trail_of<'a>(
     }
     marks.stamp_trail(columns, actor);
     columns.edit(actor)
-}
-
-/// The store, as the prediction sees it. That asks only about the actors in `rows`.
-struct Predicted<'a> {
-    actors: &'a Actors,
-    columns: &'a mut Columns,
-    marks: &'a Marks,
-    rows: &'a BTreeMap<ActorId, ActorIndex>,
-}
-
-impl PredictedActors<ActorId, Vec<u32>, usize, Pose> for Predicted<'_> {
-    fn save(&self, actor: ActorId, state: &mut Vec<u32>) {
-        self.marks.save(self.columns, self.rows[&actor], state);
-    }
-
-    fn load(&mut self, actor: ActorId, state: &Vec<u32>) {
-        self.marks.load(self.columns, self.rows[&actor], state);
-    }
-
-    fn values(&self, actor: ActorId, mut visit: impl FnMut(usize, Pose)) {
-        self.marks.poses(self.columns, self.rows[&actor]).for_each(|(key, pose)| visit(key, pose));
-    }
-
-    fn location(&self, actor: ActorId) -> Option<Location> {
-        self.marks.location(self.columns, self.rows[&actor])
-    }
-
-    /// A step cannot move an actor whose spawn the game has not been shown.
-    fn is_ready(&self, actor: ActorId) -> bool {
-        self.actors.live_id(self.rows[&actor]).is_some()
-    }
 }

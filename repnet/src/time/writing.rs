@@ -1,10 +1,11 @@
 //! How a machine draws the lent components that it writes: as they are, with no step as it begins or
 //! ceases to.
 
-use super::marks::{Marks, Motion, Trail};
+use super::handovers::{Handovers, teleports};
+use super::marks::{Marks, Trail};
 use crate::store::Columns;
 use repnet_netcore::ActorIndex;
-use repnet_reppropagate::{ComponentId, Replicate};
+use repnet_reppropagate::ComponentId;
 use repnet_timeline::{Handover, Moment, Pose};
 use smallvec::SmallVec;
 use std::time::Duration;
@@ -16,13 +17,10 @@ pub(crate) struct Frame {
     pub(crate) render_time: Option<Moment>,
 }
 
-/// A local component of each actor that this machine borrows something of, or lately has.
+/// A local component of each actor that this machine borrows something of.
 #[derive(Debug, Default)]
 pub(crate) struct Writing {
     components: SmallVec<[ComponentId; 2]>,
-    /// By the keys of interpolated fields. A teleport makes them void.
-    handovers: Vec<(usize, Handover)>,
-    teleports: u8,
 }
 
 impl Writing {
@@ -39,47 +37,10 @@ impl Writing {
         let components = &mut columns.edit::<Self>(actor).components;
         components.retain(|other| *other != component);
         components.extend(is_on.then_some(component));
-    }
-
-    /// Forgets the handovers that are over, and the actors that have nothing else.
-    pub(crate) fn trim(columns: &mut Columns, now: Duration) {
-        let Some(column) = columns.of_mut::<Self>() else { return };
-        let mut idle = Vec::new();
-        for (actor, mut writing) in column.iter_mut() {
-            writing.handovers.retain(|(_, handover)| !handover.is_over(now));
-            idle.extend(writing.is_idle().then_some(actor));
+        if components.is_empty() {
+            columns.ensure::<Self>().1.remove(actor);
         }
-        idle.into_iter().for_each(|actor| _ = column.remove(actor));
     }
-
-    fn is_idle(&self) -> bool {
-        self.components.is_empty() && self.handovers.is_empty()
-    }
-
-    /// Moves a copy that is otherwise ready to be drawn by what is left of its handovers.
-    pub(crate) fn smooth<T: Replicate>(
-        value: &mut T,
-        columns: &Columns,
-        marks: &Marks,
-        actor: ActorIndex,
-        now: Duration,
-    ) {
-        marks.pose(value, |value, key| {
-            Some(handover(columns, actor, key, now)?.drawn(&marks.pose_of(value, key), now))
-        });
-    }
-}
-
-fn handover(columns: &Columns, actor: ActorIndex, key: usize, now: Duration) -> Option<&Handover> {
-    let writing = columns.get::<Writing>(actor)?;
-    let (_, handover) = writing.handovers.iter().find(|(known, _)| *known == key)?;
-    (!handover.is_over(now) && writing.teleports == teleports(columns, actor)).then_some(handover)
-}
-
-fn teleports(columns: &Columns, actor: ActorIndex) -> u8 {
-    columns
-        .get::<Motion>(actor)
-        .map_or(0, |&motion| repnet_timeline::Motion::from(motion).teleports())
 }
 
 /// An actor's interpolated fields by key, as they are drawn before any handover.
@@ -113,10 +74,8 @@ impl Shown {
     ) {
         self.teleports = teleports(columns, actor);
         self.poses.clear();
-        self.poses.extend(followed(columns, marks, actor, frame).map(|(key, pose)| {
-            let handover = handover(columns, actor, key, frame.now);
-            (key, handover.map_or(pose, |handover| handover.drawn(&pose, frame.now)))
-        }));
+        let poses = followed(columns, marks, actor, frame);
+        self.poses.extend(poses.map(|it| (it.0, Handovers::drawn(columns, actor, it, frame.now))));
     }
 
     /// For an actor that was not on screen.
@@ -140,13 +99,7 @@ impl Shown {
             let &(_, shown) = self.poses.iter().find(|(known, _)| *known == key)?;
             Some((key, begin(shown, start, frame.now)))
         }));
-        let writing = columns.edit::<Writing>(actor);
-        let are_valid = std::mem::replace(&mut writing.teleports, self.teleports) == self.teleports;
-        writing.handovers.retain(|&(key, _)| are_valid && marks.component_of(key) != component);
-        writing.handovers.extend(handovers);
-        if writing.is_idle() {
-            columns.ensure::<Writing>().1.remove(actor);
-        }
+        Handovers::begin(columns, actor, self.teleports, handovers);
     }
 }
 

@@ -551,7 +551,7 @@ impl ActorMut<'_> {
                 );
             }
             Side::Client(replica) => {
-                replica.time_mut().mark_teleport(id);
+                replica.time_mut().predicted_mut().mark_teleport(id);
                 let borrower = replica.borrowings_mut().borrower_mut();
                 cx.store.catalog.loan_keys(self.index).for_each(|key| borrower.mark_teleport(key));
             }

@@ -185,6 +185,13 @@ impl<'a> ActorRef<'a> {
                 || (self.has_authority() && self.remote_role() != Role::AutonomousProxy))
     }
 
+    /// Whether this client runs it ahead of the server, so that its fields marked `predict` hold a
+    /// prediction. It is false on the authority.
+    pub fn is_predicted(self) -> bool {
+        let set = self.world.side.replica().map(|replica| replica.time().predicted());
+        set.is_some_and(|set| set.is_ahead(&self.world.cx.store.actors, self.index))
+    }
+
     /// The tick at which the server held the state that was last received. It never goes back. An
     /// actor that does not change is not sent, so its tick can be old while its state is current.
     ///

@@ -9,6 +9,8 @@ mod possessor;
 #[cfg(feature = "replay")]
 mod reflect;
 mod side;
+mod simulation;
+mod stepper;
 
 pub use actor_mut::ActorMut;
 pub use actor_ref::ActorRef;
@@ -16,6 +18,7 @@ pub use client_write::ClientWrite;
 pub use player_ref::PlayerRef;
 pub use possessor::Possessor;
 pub(crate) use side::Side;
+pub use simulation::Simulation;
 
 use crate::authority::{Authority, Explanation, Sight, TieStep, To, Viewer, WriteVerdict};
 use crate::context::{Context, Counterpart};
@@ -25,7 +28,7 @@ use crate::replica::Replica;
 use crate::seen::Seen;
 use crate::session::{LevelStep, MapSerial};
 use crate::store::{Home, Mut, PlayerState};
-use crate::time::{Correction, InputEncoder, ReplicaTime, Step, Writing};
+use crate::time::{Correction, Handovers, InputEncoder, ReplicaTime, Step};
 use crate::{Call, Error, Event, LeaveReason, Level, LoadMap, LoginId, Removed, SeatId, Spawned};
 use call_writer::CallWriter;
 use possessor::By;
@@ -35,12 +38,15 @@ use repnet_relevancy::{Group, LevelId, Scope};
 use repnet_reppropagate::{Replicate, SubObjects};
 use repnet_rpc::{Admission, CallTable, DropCounts, Incoming, Outgoing, Owner, Route, Rpc, Target};
 use repnet_rpc::{CallError, DropReason, Request, RequestId, Responder};
-use repnet_timeline::{CallStamp, Moment, PredictedTick};
+use repnet_timeline::{CallStamp, Moment};
+use simulation::PlayersOnly;
 use smallvec::SmallVec;
 use std::any::{TypeId, type_name};
 use std::fmt;
+use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
+use stepper::{Running, Stepper, Steps};
 
 /// The actors, players and events of one copy of the game.
 ///
@@ -56,8 +62,7 @@ pub struct World {
     calls: Arc<CallTable<World>>,
     call_writer: CallWriter,
     input_encoder: InputEncoder,
-    /// Whether the game's step is running.
-    is_stepping: bool,
+    steps: Steps,
 }
 
 const SWAPPED: &str = "a world cannot be swapped for one of the other side";
@@ -67,7 +72,7 @@ impl World {
     pub(crate) fn new(cx: Context, side: Side, calls: Arc<CallTable<World>>) -> Self {
         let config = cx.limits.for_own_calls(side.authority().is_some());
         let (call_writer, input_encoder) = (CallWriter::new(&config), InputEncoder::default());
-        Self { cx, side, calls, call_writer, input_encoder, is_stepping: false }
+        Self { cx, side, calls, call_writer, input_encoder, steps: Steps::default() }
     }
 
     #[inline]
@@ -1495,12 +1500,12 @@ impl World {
                 replica.time().interpolate(&mut value, store, marks, index, self.cx.tick)
             }
         }
-        if store.catalog.lendables.iter().any(|lendable| lendable.is::<T>()) {
+        if !T::PREDICTED.is_empty() || store.catalog.lendables.iter().any(|it| it.is::<T>()) {
             let frame = match &self.side {
                 Side::Authority(authority) => authority.time().frame(),
                 Side::Client(replica) => replica.time().frame(self.cx.tick),
             };
-            Writing::smooth(&mut value, &store.columns, marks, index, frame.now);
+            Handovers::smooth(&mut value, &store.columns, marks, index, frame.now);
         }
         Ok(value)
     }
@@ -1529,7 +1534,7 @@ impl World {
     /// from [`Call::seen`](crate::Call::seen) or [`Step::seen`](crate::Step::seen).
     ///
     /// Whatever a client claims, it reaches no further back than
-    /// [`Limits::rewind`](crate::Limits::rewind). The player's own autonomous actors, and what it has
+    /// [`Limits::rewind`](crate::Limits::rewind). The actors that the player predicts, and what it has
     /// borrowed, are given as they are. It answers alike on that player's client, so a step can use it.
     ///
     /// # Errors
@@ -1548,6 +1553,7 @@ impl World {
                 }
             }
             Side::Client(replica) if replica.local_role(store, index) == Role::AutonomousProxy => {}
+            Side::Client(replica) if replica.time().predicted().contains(&store.actors, index) => {}
             Side::Client(_) => ReplicaTime::rewind(&mut value, store, marks, index, moment),
         }
         Ok(value)
@@ -1609,7 +1615,7 @@ impl World {
 
     fn next_due(&mut self) -> Option<Tick> {
         match &mut self.side {
-            _ if self.is_stepping => None,
+            _ if self.steps.running.is_some() => None,
             Side::Authority(authority) => authority.time_mut().next_due(self.cx.tick),
             Side::Client(replica) if replica.session().is_playing() => {
                 replica.time_mut().next_due()
@@ -1637,79 +1643,190 @@ impl World {
     #[doc(alias = "predict", alias = "ServerMove")]
     pub fn simulate<I: Value + 'static>(
         &mut self,
-        mut step: impl FnMut(&mut World, &Step<I>) -> Result<(), Error>,
+        step: impl FnMut(&mut World, &Step<I>) -> Result<(), Error>,
     ) -> Result<Vec<Correction>, Error> {
-        self.require_input::<I>()?;
-        if std::mem::replace(&mut self.is_stepping, true) {
-            return Err(Error::InsideStep);
+        self.run_steps(&mut PlayersOnly(step, PhantomData), false)
+    }
+
+    /// Like [`simulate`](Self::simulate), for a game that also has a world step, state of its own to
+    /// put back, or inputs to relay.
+    ///
+    /// # Errors
+    ///
+    /// As for [`simulate`](Self::simulate).
+    #[doc(alias = "rollback")]
+    pub fn simulate_with(&mut self, game: &mut impl Simulation) -> Result<Vec<Correction>, Error> {
+        self.run_steps(game, true)
+    }
+
+    fn run_steps<S: Simulation>(
+        &mut self,
+        game: &mut S,
+        has_world_step: bool,
+    ) -> Result<Vec<Correction>, Error> {
+        self.require_input::<S::Input>()?;
+        match self.steps.running {
+            Some(_) => Err(Error::InsideStep),
+            None => Stepper::run(self, game, has_world_step),
         }
-        let mut failure = None;
-        let step = |world: &mut World, turn: Step<I>| {
-            if let Err(error) = step(world, &turn) {
-                failure.get_or_insert(error);
+    }
+}
+
+/// # Predicting together
+impl World {
+    /// Sets whether a player predicts an actor besides its own, such as a ball. That holds while the
+    /// actor is relevant to the player and has fields marked `predict`.
+    ///
+    /// A client gets all that it predicts from one tick, in every tick, and runs it together.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchPlayer`], [`Error::NoSuchActor`], [`Error::OverLimit`] for more than 256, or
+    /// [`Error::NotAuthority`] on a client.
+    pub fn set_predicted(
+        &mut self,
+        player: PlayerId,
+        actor: ActorId,
+        is_predicted: bool,
+    ) -> Result<(), Error> {
+        let authority = self.side.authority_to("choose what a player predicts")?;
+        authority.roster().party_of(player)?;
+        self.cx.store.live(actor)?;
+        authority.scene_mut().predicted_mut().set_named(player, actor, is_predicted)
+    }
+
+    /// Has a player predict the actors within a distance of its pawn, as if they were
+    /// [named](Self::set_predicted). One stays until it is a quarter further off. Of more than 256,
+    /// those that are named and then the nearest are taken.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchPlayer`], [`Error::InvalidSetting`] for a distance that is negative or NaN, or
+    /// [`Error::NotAuthority`] on a client.
+    pub fn set_prediction_distance(
+        &mut self,
+        player: PlayerId,
+        distance: Option<f64>,
+    ) -> Result<(), Error> {
+        let authority = self.side.authority_to("choose what a player predicts")?;
+        authority.roster().party_of(player)?;
+        authority.scene_mut().predicted_mut().set_distance(player, distance)
+    }
+
+    /// In a player's step, spawns an actor both on that player's client, at once, and on the server.
+    /// It has the same id on both, and a rerun of the step finds the same one.
+    ///
+    /// The client gets one [`Event::Spawned`], and later either [`Event::SpawnConfirmed`] or
+    /// [`Event::SpawnRejected`]. It goes on predicting the actor until [`set_predicted`](Self::set_predicted)
+    /// says otherwise.
+    ///
+    /// It returns `None` on a client in another machine's player's step. That actor comes from the
+    /// server, so a wrong guess leaves nothing behind.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`spawn`](Self::spawn) on the authority, [`Error::OutsideStep`], [`Error::OverLimit`] for
+    /// more than 256 in one step, or [`Error::InvalidProtocol`] if the protocol has no
+    /// [`predicted_spawns`](crate::ProtocolBuilder::predicted_spawns).
+    pub fn spawn_predicted<T: Replicate>(
+        &mut self,
+        kind: T,
+    ) -> Result<Option<ActorMut<'_>>, Error> {
+        self.require_predicted_spawns()?;
+        self.cx.store.registered::<T>()?;
+        let (player, tick, spawned) = match &mut self.steps.running {
+            Some(Running::Player { player, tick, spawned }) => (*player, *tick, spawned),
+            Some(Running::Remote { .. }) => return Ok(None),
+            _ => {
+                let (step, action) = ("a player's step", "spawn a predicted actor");
+                return Err(Error::OutsideStep { step, action });
             }
         };
-        let mut corrections = Vec::new();
-        match &self.side {
-            Side::Authority(_) => self.step_every_player(step),
-            Side::Client(replica) if replica.session().is_playing() => {
-                corrections = self.predict(step)
+        let what = "the count of actors that one step spawns";
+        Error::unless_within(what, *spawned + 1, usize::from(u8::MAX) + 1)?;
+        let (id, cx) = (ActorId::predicted(player, tick, *spawned as u8), &mut self.cx);
+        let index = match &mut self.side {
+            Side::Authority(authority) => {
+                Some(authority.spawn_predicted(cx, (player, id), kind)?)
             }
-            Side::Client(_) => {}
-        }
-        self.is_stepping = false;
-        failure.map_or(Ok(corrections), Err)
+            Side::Client(replica) => replica.spawn_predicted(cx, (id, tick), kind),
+        };
+        *spawned += 1;
+        Ok(index.map(|index| ActorMut { world: self, index }))
     }
 
-    // A step is lent the whole world, so these two have to take their side anew after each.
-
-    fn step_every_player<I: Value>(&mut self, mut step: impl FnMut(&mut World, Step<I>)) {
-        let (authority, cx) = self.as_authority_mut();
-        let (tick, rate, mut previous) = (cx.tick, cx.rate(), None);
-        if !authority.time_mut().begin_step(tick) {
-            return;
+    /// In a step, destroys an actor on the authority, and hides it on a client until the server agrees.
+    /// If the server does not, it is back, with no event for either.
+    ///
+    /// A local player's step can hide any actor, such as a pickup. Other steps hide only those in the
+    /// predicted set, and leave the rest to the server.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchActor`], [`Error::BelongsToPlayer`], [`Error::OutsideStep`], or
+    /// [`Error::InvalidProtocol`] as for [`spawn_predicted`](Self::spawn_predicted).
+    pub fn destroy_predicted(&mut self, actor: ActorId) -> Result<(), Error> {
+        self.require_predicted_spawns()?;
+        let (step, action) = ("a step", "destroy an actor ahead of the server");
+        let (player, tick) = match self.steps.running.ok_or(Error::OutsideStep { step, action })? {
+            Running::Player { player, tick, .. } => (Some(player), tick),
+            Running::Remote { tick } | Running::World { tick } => (None, tick),
+        };
+        let (index, cx) = (self.cx.store.live(actor)?, &mut self.cx);
+        Side::may_destroy(true, &cx.store, index)?;
+        match &mut self.side {
+            Side::Authority(authority) => {
+                player.map(|player| authority.tie_to_step(cx, player, actor)).transpose()?;
+                authority.destroy(cx, &[index]);
+            }
+            Side::Client(replica) if !cx.store.actors[index].life().is_replicated() => {
+                replica.destroy_own(cx, &[index])
+            }
+            Side::Client(replica) => {
+                let (set, actors) = (replica.time_mut().predicted_mut(), &mut cx.store.actors);
+                if player.is_some() || set.contains(actors, index) {
+                    set.destroy(actors, actor, tick);
+                }
+            }
         }
-        authority.quantize_predicted(cx);
-        loop {
-            let (authority, cx) = self.as_authority_mut();
-            previous = authority.roster().next_playing(previous);
-            let Some(player) = previous else { return authority.quantize_predicted(cx) };
-            let input = authority.time_mut().take_input(player, tick);
-            step(self, Step::new(player, self.pawn_of(player), tick, input, rate, false));
+        Ok(())
+    }
+
+    fn require_predicted_spawns(&self) -> Result<(), Error> {
+        match self.cx.marks.predicts_spawns {
+            true => Ok(()),
+            false => {
+                Err(Error::protocol("a step spawns or destroys: add `predicted_spawns()` to it"))
+            }
         }
     }
 
-    fn predict<I: Value>(&mut self, mut step: impl FnMut(&mut World, Step<I>)) -> Vec<Correction> {
-        let (rate, (replica, cx)) = (self.cx.rate(), self.as_replica_mut());
-        let Context { store, marks, limits, tick, .. } = cx;
-        replica.time_mut().begin_steps(
-            &store.actors,
-            &mut store.columns,
-            marks,
-            *tick,
-            rate,
-            limits,
-        );
-        loop {
-            let (replica, Context { store, marks, .. }) = self.as_replica_mut();
-            let Some(PredictedTick { tick, is_rerun, .. }) =
-                replica.time_mut().next_step(&store.actors, &mut store.columns, marks)
-            else {
-                return replica.time_mut().take_corrections(marks);
-            };
-            let mut seated = self.seated_players();
-            seated.sort_unstable();
-            for (player, _) in seated {
-                // A controller and its pawn can arrive apart, and nothing would undo a step on a
-                // simulated one.
-                let is_steered = |&pawn: &_| {
-                    self.actor(pawn).is_ok_and(|pawn| pawn.local_role() == Role::AutonomousProxy)
-                };
-                let pawn = self.pawn_of(player).filter(is_steered);
-                let input = self.as_replica().0.time().input(player, tick);
-                step(self, Step::new(player, pawn, tick, input, rate, is_rerun));
-            }
+    /// Has a client show each input this many ticks late, so that it runs as many fewer again after a
+    /// correction, and guesses less. It is 0 by default. The authority has no delay, and ignores this.
+    pub fn set_input_delay_ticks(&mut self, ticks: u32) {
+        if let Side::Client(replica) = &mut self.side {
+            replica.time_mut().predicted_mut().delay_mut().set_least_ticks(ticks);
         }
+    }
+
+    /// The input delay now: the one that was [set](Self::set_input_delay_ticks), or what the
+    /// [limit on reruns](Self::set_rerun_limit_ticks) needs.
+    pub fn input_delay_ticks(&self) -> u32 {
+        self.side.replica().map_or(0, |replica| replica.time().predicted().delay().ticks())
+    }
+
+    /// Sets the most ticks that a client runs again in one frame. On a link that needs more, the rest
+    /// becomes input delay. With `None`, as by default, it is two seconds' worth, and adds no delay.
+    /// The authority ignores this.
+    pub fn set_rerun_limit_ticks(&mut self, ticks: Option<u32>) {
+        if let Side::Client(replica) = &mut self.side {
+            replica.time_mut().predicted_mut().delay_mut().set_rerun_limit_ticks(ticks);
+        }
+    }
+
+    /// What [`set_rerun_limit_ticks`](Self::set_rerun_limit_ticks) set.
+    pub fn rerun_limit_ticks(&self) -> Option<u32> {
+        self.side.replica()?.time().predicted().delay().rerun_limit_ticks()
     }
 }
 

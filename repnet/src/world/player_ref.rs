@@ -111,6 +111,18 @@ impl<'a> PlayerRef<'a> {
         self.levels().any(|level| level.name() == name)
     }
 
+    /// On the authority, the actors that it has been [named to predict](World::set_predicted), in the
+    /// order of their ids.
+    pub fn predicted(self) -> impl Iterator<Item = ActorId> {
+        let named = self.world.side.authority().map(|it| it.scene().predicted().named(self.id));
+        named.into_iter().flatten().copied().filter(|&actor| self.world.contains(actor))
+    }
+
+    /// On the authority, what [`World::set_prediction_distance`] set.
+    pub fn prediction_distance(self) -> Option<f64> {
+        self.world.side.authority()?.scene().predicted().distance(self.id)
+    }
+
     /// On the authority, the round-trip time to its client. `None` while it has no link.
     #[doc(alias = "Ping")]
     pub fn round_trip(self) -> Option<Duration> {

@@ -1,0 +1,9 @@
+//! Predicting together: shared sets, the world step, relayed inputs and predicted spawns.
+
+mod delay;
+mod game;
+mod relay;
+mod sessions;
+mod sets;
+mod spawns;
+mod steps;
