@@ -982,7 +982,7 @@ impl Authority {
             }
             let set = scene.predicted().of(slot);
             if let Some(set) = set {
-                rows.extend(set.bound());
+                rows.extend(set.actors());
                 rows.sort_unstable();
                 rows.dedup();
             }

@@ -38,9 +38,8 @@ impl PredictedSet {
         &self.pawns
     }
 
-    /// Those of this tick, and those that have just left, which the client predicts until it hears so.
-    pub(super) fn bound(&self) -> impl Iterator<Item = ActorIndex> {
-        self.actors.iter().chain(&self.before).copied()
+    pub(super) fn actors(&self) -> &[ActorIndex] {
+        &self.actors
     }
 }
 
@@ -162,6 +161,7 @@ impl PredictedSets {
             let players = actors.iter().filter_map(|&it| Some((it, store.possession(it).player?)));
             pawns.clear();
             pawns.extend(players.filter(|&(_, player)| roster.recipient(player) != Some(*party)));
+            // The last to leave go with the client's own, as any other that leaves does.
             !actors.is_empty() || !before.is_empty()
         });
     }

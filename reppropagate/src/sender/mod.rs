@@ -186,13 +186,15 @@ impl Sender {
     }
 
     /// [Requires](Self::require) these actors, and [ties](Source::tie) them on this connection alone.
-    /// So the client gets all of them as of one tick, as it must to predict them together. Those
-    /// that enter or leave before the next staging are bound too.
+    /// So the client gets all of them as of one tick, as it must to predict them together. Those of the
+    /// last call go with them once more, since the client predicts each until it hears otherwise.
     pub fn require_together(&mut self, source: &Source, actors: &[ActorIndex]) {
-        actors.iter().for_each(|&actor| self.require(source, actor));
-        let (stamp, members) =
-            (self.next_stamp(source), actors.iter().filter_map(|&actor| source.member(actor)));
-        self.ties.get_or_insert_default().renew(stamp, members);
+        let (stamp, mut ties) = (self.next_stamp(source), self.ties.take().unwrap_or_default());
+        let members = actors.iter().filter_map(|&actor| source.member(actor));
+        for member in ties.renew(stamp, members).filter(|&member| source.has(member)) {
+            self.require(source, ActorIndex::new(member.row));
+        }
+        self.ties = Some(ties);
         self.is_stirred = true;
     }
 

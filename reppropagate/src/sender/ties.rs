@@ -121,6 +121,8 @@ pub(super) struct Ties {
     /// In the order of their ties.
     open: Vec<Entry>,
     missed: Option<Missed>,
+    /// The members of the tie that was last [renewed](Self::renew).
+    renewed: Vec<Member>,
     last_tie: u64,
     merged_entries: usize,
     peak: Peak,
@@ -147,6 +149,7 @@ impl Ties {
     pub(super) fn end_period(&mut self) {
         if let Some(trim) = self.peak.end_period(0) {
             trim.vec(&mut self.open);
+            trim.vec(&mut self.renewed);
             trim.vec(&mut self.found);
             trim.vec(&mut self.levels);
             trim.map(&mut self.bundles);
@@ -185,15 +188,31 @@ impl Ties {
         (self.open[last].tie == tie).then_some(last)
     }
 
-    /// Like [`open`](Self::open), for a tie that is made in every tick. If the last had the same
-    /// members, that is prolonged.
-    pub(super) fn renew(&mut self, stamp: Stamp, members: impl Iterator<Item = Member> + Clone) {
+    /// Like [`open`](Self::open), for a tie that is made in every tick. It also binds those that have
+    /// left since the last, and returns all that it binds.
+    pub(super) fn renew(
+        &mut self,
+        stamp: Stamp,
+        members: impl Iterator<Item = Member> + Clone,
+    ) -> impl Iterator<Item = Member> {
+        let mut all = std::mem::take(&mut self.renewed);
+        let mut left = 0;
+        if !members.clone().eq(all.iter().copied()) {
+            all.retain(|&old| members.clone().all(|member| member != old));
+            left = all.len();
+            all.extend(members);
+        }
+        // One that is still open is prolonged, so that a slow link does not keep one for each tick.
         match self.open.chunk_by_mut(|a, b| a.tie == b.tie).next_back() {
-            Some(last) if last.iter().map(|entry| entry.member).eq(members.clone()) => {
+            Some(last) if last.iter().map(|entry| &entry.member).eq(&all) => {
                 last.iter_mut().for_each(|entry| entry.stamp = stamp)
             }
-            _ => self.open(stamp, members),
+            _ => self.open(stamp, all.iter().copied()),
         }
+        let start = self.open.len() - all.len();
+        all.drain(..left);
+        self.renewed = all;
+        self.open[start..].iter().map(|entry| entry.member)
     }
 
     /// Notes that an actor has left before anything of it was sent.
