@@ -5,7 +5,7 @@ use crate::condition;
 use crate::format::FormatAttributes;
 use crate::tokens::{mentions, naming_self, require, short_name};
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, format_ident, quote};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{DeriveInput, Error, Expr, Fields, Member, Result, Type};
@@ -24,7 +24,9 @@ pub(crate) struct Field<'a> {
     pub(crate) skip: bool,
     pub(crate) location: Option<Span>,
     pub(crate) interpolate: Option<Span>,
+    hold: Option<Span>,
     pub(crate) predict: Option<Span>,
+    pub(crate) tolerance: Option<(Span, Expr)>,
     pub(crate) condition: Option<TokenStream>,
     pub(crate) reset: Option<Span>,
     pub(crate) since: Option<Expr>,
@@ -74,7 +76,9 @@ impl<'a> Field<'a> {
             skip: false,
             location: None,
             interpolate: None,
+            hold: None,
             predict: None,
+            tolerance: None,
             condition: None,
             reset: None,
             since: None,
@@ -94,6 +98,7 @@ impl<'a> Field<'a> {
         })?;
         field.format.check()?;
         field.check_reset()?;
+        field.check_marks(holder)?;
         let conflict = match (about_sending, field.serde, field.format.span) {
             (Some(span), ..) if field.skip => {
                 (span, "a field marked `skip` is not sent: remove this, or `skip`")
@@ -121,6 +126,22 @@ impl<'a> Field<'a> {
         Err(Error::new(span, advice))
     }
 
+    fn check_marks(&self, holder: Holder) -> Result<()> {
+        let (span, advice) = match (self.hold, &self.tolerance) {
+            (Some(span), _) if holder == Holder::Component && self.interpolate.is_none() => {
+                (span, "`hold` says how a field is drawn between ticks: add `interpolate`")
+            }
+            (_, Some((span, _))) if self.predict.is_none() => {
+                (*span, "a `tolerance` is how far a prediction may be off: add `predict`")
+            }
+            (_, Some((span, _))) if self.is_coded() => {
+                (*span, "a field with `serde` or a `codec` has no distance: remove `tolerance`")
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::new(span, advice))
+    }
+
     fn take(&mut self, setting: &Setting<'_>, holder: Holder) -> Result<()> {
         match setting.key.as_str() {
             _ if self.format.take(setting)? => {}
@@ -137,7 +158,7 @@ impl<'a> Field<'a> {
                  to the component with `#[net(since = …)]`, or a new call with `#[rpc(since = …)]`",
             )?,
             "since" => self.since = Some(setting.value("2")?),
-            key @ ("location" | "when" | "reset" | "notify" | "interpolate" | "predict")
+            key @ ("location" | "when" | "reset" | "notify" | "interpolate" | "predict" | "tolerance")
                 if holder == Holder::Value =>
             {
                 setting.error(format!(
@@ -147,7 +168,9 @@ impl<'a> Field<'a> {
             }
             "location" => self.location = setting.flag()?,
             "interpolate" => self.interpolate = setting.flag()?,
+            "hold" => self.hold = setting.flag()?,
             "predict" => self.predict = setting.flag()?,
+            "tolerance" => self.tolerance = Some((setting.span(), setting.value("0.01")?)),
             "when" => self.condition = Some(condition::parse(setting)?),
             "reset" => self.reset = setting.flag()?,
             "notify" => {
@@ -164,9 +187,9 @@ impl<'a> Field<'a> {
                 "unknown attribute `{key}`: a field takes step, range, angle, unit_vector, \
                  quaternion, bits, max_len, serde, codec, name{}",
                 if holder == Holder::Value {
-                    " and skip"
+                    ", hold and skip"
                 } else {
-                    ", skip, location, when, reset, since, notify, interpolate and predict"
+                    ", skip, location, when, reset, since, notify, interpolate, hold, predict and tolerance"
                 }
             ))?,
         }
@@ -202,6 +225,15 @@ impl<'a> Field<'a> {
             (_, Some(_)) => quote!(__support::Coded<__support::Serde<#name>>),
             _ => quote!(__support::Own),
         }
+    }
+
+    /// The type that implements `Parts` for it.
+    pub(crate) fn parts(&self) -> TokenStream {
+        let (ty, mut parts) = (self.ty, self.encoding());
+        if self.hold.is_some() || self.is_coded() {
+            parts = quote!(__support::Held<#parts>);
+        }
+        quote_spanned!(ty.span()=> <#parts as __support::Parts<#ty>>)
     }
 
     fn serde_name(&self) -> Ident {

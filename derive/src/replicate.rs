@@ -212,8 +212,10 @@ fn with_bounds(input: &DeriveInput, fields: &[Field<'_>]) -> Generics {
     for field in fields.iter().filter(|field| field.is_generic(input)) {
         let (ty, encoding) = (field.ty, field.encoding());
         bounds.push(parse_quote!(#ty: __state::__private::Property<#encoding>));
-        if field.interpolate.is_some() {
-            bounds.push(parse_quote!(#ty: __support::Axes));
+        match field.is_coded() {
+            _ if field.interpolate.is_none() && field.tolerance.is_none() => {}
+            true => bounds.push(parse_quote!(#encoding: __support::Encoding<#ty>)),
+            false => bounds.push(parse_quote!(#ty: __value::Value)),
         }
     }
     generics

@@ -3,6 +3,7 @@
 use crate::attributes::{TypeAttributes, for_each_setting, require_distinct};
 use crate::field::{Field, Holder};
 use crate::root::Exporter;
+use crate::timeline;
 use crate::tokens::mentions;
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
@@ -94,7 +95,9 @@ pub(crate) fn implement(
             let members = variants[0].members();
             let node =
                 quote!(Struct { name: ::core::convert::From::from(#name), members: #members });
-            (None, node, flat_struct(&variants[0], layout))
+            let (flat_form, parts) =
+                (flat_struct(&variants[0], layout), timeline::struct_parts(&fields, format));
+            (None, node, quote!(#flat_form #parts))
         }
         _ => {
             let last = variants.len() as u32 - 1;

@@ -97,14 +97,20 @@ pub struct RegistryBuilder {
 
 impl RegistryBuilder {
     /// Adds a type of component.
-    pub fn component<T: Replicate>(mut self) -> Self {
+    pub fn component<T: Replicate>(self) -> Self {
+        self.component_since::<T>(0)
+    }
+
+    /// Adds a type that revisions before this one lack, as if it were marked `since`. It is for a
+    /// library's own type, which cannot know the game's revisions. A later mark of its own counts.
+    pub fn component_since<T: Replicate>(mut self, revision: u32) -> Self {
         let fields = T::fields();
         self.components.push(Component {
             name: T::wire_name(),
             type_name: type_name::<T>(),
             type_id: TypeId::of::<T>(),
             lent_type: T::lent_type(),
-            since: T::SINCE_REVISION,
+            since: T::SINCE_REVISION.max(revision),
             flaw: flaw::<T>(&fields),
             fields,
         });

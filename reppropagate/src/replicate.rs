@@ -1,9 +1,9 @@
 //! The seam between a game's typed components and the untyped state that travels.
 
 use crate::{Change, EntryEdit, EntrySink, Field};
-use repnet_netcore::value::Curve;
-use repnet_netcore::value::Reference;
-use repnet_netcore::{DecodeError, Location, SubObjectId};
+use repnet_netcore::value::__private::{Part, PartKind};
+use repnet_netcore::value::{Curve, Reference};
+use repnet_netcore::{BitWriter, DecodeError, Location, SubObjectId};
 use std::borrow::Cow;
 
 /// A component whose fields replicate. Derive it.
@@ -37,6 +37,7 @@ pub trait Replicate: Default + Send + 'static {
     /// The fields marked `predict`, in ascending order. Each is made of words.
     const PREDICTED: &'static [usize] = &[];
     /// The fields marked `interpolate`, in ascending order, each with the path between its values.
+    /// A struct has [`Curve::Held`] here, whatever paths its own fields take.
     const INTERPOLATED: &'static [(usize, Curve)] = &[];
     /// The revision that added the type, or 0 if every revision has it.
     const SINCE_REVISION: u32 = 0;
@@ -119,7 +120,7 @@ pub trait Replicate: Default + Send + 'static {
     }
 
     /// The numbers of a field marked `interpolate`, as a client would get them, and then zeros.
-    /// All are zero for any other field.
+    /// All are zero unless it is a number, an array of up to four, a vector or a quaternion.
     fn axes(&self, field: usize) -> [f64; 4] {
         let _ = field;
         [0.0; 4]
@@ -128,6 +129,38 @@ pub trait Replicate: Default + Send + 'static {
     /// Sets a field marked `interpolate` from its [`axes`](Self::axes). Any other is left alone.
     fn set_axes(&mut self, field: usize, axes: [f64; 4]) {
         let _ = (field, axes);
+    }
+
+    /// Appends the kind of each part of a field marked `interpolate`. By default it has one: its axes.
+    #[doc(hidden)]
+    fn drawn_kinds(field: usize, kinds: &mut Vec<PartKind>) {
+        let marked = Self::INTERPOLATED.iter().filter(|marked| marked.0 == field);
+        kinds.extend(marked.map(|&(_, curve)| PartKind::Axes(curve)));
+    }
+
+    /// One of those parts. One of bytes is appended to `bytes` instead.
+    #[doc(hidden)]
+    fn drawn_part(
+        value: &Self,
+        field: usize,
+        _nth: usize,
+        _bytes: Option<&mut BitWriter>,
+    ) -> [f64; 4] {
+        value.axes(field)
+    }
+
+    /// Sets a field from all of its parts.
+    #[doc(hidden)]
+    fn set_drawn_parts(value: &mut Self, field: usize, parts: &[Part<'_>]) {
+        if let [Part::Axes(axes)] = *parts {
+            value.set_axes(field, axes);
+        }
+    }
+
+    /// Whether two values of a predicted field, given as its words, are within its `tolerance`.
+    #[doc(hidden)]
+    fn is_within_tolerance(_field: usize, _one: &[u32], _other: &[u32]) -> bool {
+        false
     }
 
     /// Whether it is a set of [sub-objects](crate::SubObjects), with this one among them.

@@ -1,6 +1,8 @@
 use super::ancestors::Ancestors;
+use super::codec::Own;
 use super::direction::Direction;
 use super::layout::{Kinds, Layout};
+use super::parts::{Held, Part, PartKind, Parts, Split, quantized};
 use super::schema::Node;
 use super::traits::composite_items;
 use super::word::Word;
@@ -28,6 +30,7 @@ fn try_array<T, const N: usize>(
 impl<T: Value, const N: usize> Value for [T; N] {
     const LAYOUT: Layout = T::LAYOUT.repeated(N);
     const KINDS_ON_HEAP: Kinds = T::KINDS_ON_HEAP.or(Kinds::of_floats(N));
+    const DRAWN_SPLIT: Split = T::DRAWN_SPLIT.repeated(N, Self::LAYOUT);
 
     composite_items!();
 
@@ -92,5 +95,47 @@ impl<T: Value, const N: usize> Value for [T; N] {
             #[inline(always)]
             |index| T::unpack(format, &words[index * each..]),
         )
+    }
+
+    fn drawn_kinds(format: &Format, kinds: &mut Vec<PartKind>) {
+        match Self::DRAWN_SPLIT.is_items() {
+            true => (0..N).for_each(|_| T::drawn_kinds(format, kinds)),
+            false => Self::DRAWN_SPLIT.list(format, kinds),
+        }
+    }
+
+    #[inline]
+    fn drawn_part(
+        items: &Self,
+        format: &Format,
+        mut nth: usize,
+        bytes: Option<&mut BitWriter>,
+    ) -> [f64; 4] {
+        if const { Self::DRAWN_SPLIT.is_axes() } {
+            quantized(items, format, |items| {
+                array::from_fn(|axis| items.get(axis).map_or(0.0, T::to_coordinate))
+            })
+        } else if const { Self::DRAWN_SPLIT.is_items() } {
+            let item = items.iter().find(|_| T::DRAWN_SPLIT.has(&mut nth));
+            item.map_or([0.0; 4], |item| T::drawn_part(item, format, nth, bytes))
+        } else {
+            Held::<Own>::get(items, format, nth, bytes)
+        }
+    }
+
+    #[inline]
+    fn set_drawn_parts(items: &mut Self, format: &Format, mut parts: &[Part<'_>]) {
+        if const { Self::DRAWN_SPLIT.is_axes() } {
+            let [Part::Axes(axes)] = *parts else { return };
+            for (item, axis) in items.iter_mut().zip(axes) {
+                T::from_coordinate(axis).into_iter().for_each(|number| *item = number);
+            }
+        } else if const { Self::DRAWN_SPLIT.is_items() } {
+            for item in items {
+                T::set_drawn_parts(item, format, T::DRAWN_SPLIT.take(&mut parts));
+            }
+        } else {
+            Held::<Own>::set(items, format, parts);
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::format::{Precision, UNBOUNDED_STEPS};
 use super::layout::Layout;
+use super::parts::{Form, Split};
 use super::schema::{self, Node};
 use super::word::{Number, Scalar, Word, scalar_methods};
 use super::{Fit, Format, Schema, Value};
@@ -116,6 +117,7 @@ macro_rules! float {
 
             impl Value for $float {
                 const LAYOUT: Layout = Layout::float(<$bits>::BITS);
+                const DRAWN_SPLIT: Split = Split::axes(Form::Number, Self::LAYOUT);
 
                 scalar_methods!();
 

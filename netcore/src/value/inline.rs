@@ -2,6 +2,7 @@
 
 use super::ancestors::Ancestors;
 use super::layout::{Kinds, Layout};
+use super::parts::{Part, PartKind, Split};
 use super::schema::{Member, Node, Pair, Variant};
 use super::traits::composite_items;
 use super::word::Word;
@@ -106,6 +107,7 @@ macro_rules! tuple {
         impl<$($part: Value),*> Value for ($($part,)*) {
             const LAYOUT: Layout = Layout::EMPTY$(.then($part::LAYOUT))*;
             const KINDS_ON_HEAP: Kinds = Kinds::NONE$(.or($part::KINDS_ON_HEAP))*;
+            const DRAWN_SPLIT: Split = Split::FIELDS$(.then($part::DRAWN_SPLIT))*;
 
             composite_items!();
 
@@ -141,6 +143,21 @@ macro_rules! tuple {
             fn unpack(format: &Format, mut words: &[u32]) -> Result<Self, DecodeError> {
                 Ok(($($part::unpack(format, $part::LAYOUT.take(format, &mut words))?,)*))
             }
+
+            fn drawn_kinds(format: &Format, kinds: &mut Vec<PartKind>) {
+                $($part::drawn_kinds(format, kinds);)*
+            }
+
+            fn drawn_part(value: &Self, format: &Format, mut nth: usize, bytes: Option<&mut BitWriter>) -> [f64; 4] {
+                $(if $part::DRAWN_SPLIT.has(&mut nth) {
+                    return $part::drawn_part(&value.$index, format, nth, bytes);
+                })*
+                [0.0; 4]
+            }
+
+            fn set_drawn_parts(value: &mut Self, format: &Format, mut parts: &[Part<'_>]) {
+                $($part::set_drawn_parts(&mut value.$index, format, $part::DRAWN_SPLIT.take(&mut parts));)*
+            }
         }
     };
 }
@@ -157,7 +174,7 @@ tuple!(A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7);
 
 /// A type that travels exactly as the flat type `$wire` does.
 macro_rules! travels_as {
-    ([$($generics:tt)*] $type:ty, $wire:ty, $to:expr, $from:expr $(, named $name:ident)?) => {
+    ([$($generics:tt)*] $type:ty, $wire:ty, $to:expr, $from:expr $(, named $name:ident)? $(, with { $($extra:item)* })?) => {
         impl<$($generics)*> Value for $type {
             const LAYOUT: Layout = travels_as!(@layout $wire $(, $name)?);
 
@@ -188,6 +205,8 @@ macro_rules! travels_as {
             fn unpack(format: &Format, words: &[u32]) -> Result<Self, DecodeError> {
                 <$wire>::unpack(travels_as!(@format format $($name)?), words).and_then($from)
             }
+
+            $($($extra)*)?
         }
     };
     // A type with a name of its own is always exact: its parts are no concern of the game's.

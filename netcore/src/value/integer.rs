@@ -1,6 +1,7 @@
 //! Integers, booleans and characters.
 
 use super::layout::{Kinds, Layout};
+use super::parts::{Form, Split};
 use super::schema::{self, Node};
 use super::word::{Number, Scalar, Word, scalar_methods};
 use super::{Fit, Format, Schema, Value};
@@ -52,6 +53,7 @@ macro_rules! integer {
 
         impl Value for $int {
             const LAYOUT: Layout = Layout::integer(<$wire>::BITS);
+            const DRAWN_SPLIT: Split = Split::axes(Form::Number, Self::LAYOUT);
 
             scalar_methods!();
 
@@ -59,6 +61,16 @@ macro_rules! integer {
                 let (signed, bits) = (<$wire>::MIN != 0, <$wire>::BITS);
                 let range = format.integers;
                 Schema::valid(Node::Scalar(schema::Scalar::Integer { signed, bits, range }))
+            }
+
+            #[inline(always)]
+            fn to_coordinate(&self) -> f64 {
+                *self as f64
+            }
+
+            #[inline(always)]
+            fn from_coordinate(coordinate: f64) -> Result<Self, DecodeError> {
+                Ok(coordinate.round() as Self)
             }
 
             $($extra)*

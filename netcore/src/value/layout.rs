@@ -54,7 +54,7 @@ const VECTOR: usize = 2;
 const QUATERNION: usize = 3;
 
 /// A longer array travels as bytes.
-const MAX_FLAT_ARRAY: usize = 16;
+pub(super) const MAX_FLAT_ARRAY: usize = 16;
 
 impl Layout {
     /// No words at all, to which [`then`](Self::then) adds.
@@ -156,6 +156,10 @@ impl Layout {
     /// Whether it may refer to an actor.
     pub const fn has_references(&self) -> bool {
         self.kinds.has(Kinds::REFERENCE)
+    }
+
+    pub(super) const fn is_flat(&self) -> bool {
+        self.is_flat
     }
 
     #[inline(always)]

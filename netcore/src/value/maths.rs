@@ -1,28 +1,29 @@
 //! The vectors and quaternions of maths crates. Each travels exactly as an array does.
 
-use super::axes::Axes;
 use super::inline::travels_as;
 use super::layout::Layout;
+use super::parts::{Form, Part, Split};
 use super::word::Word;
 use super::{Fit, Format, Schema, Value};
 use crate::{BitReader, BitWriter, DecodeError, Location};
 
 macro_rules! as_array {
-    ($type:ty: $array:ty, $from_array:expr, is_rotation: $is_rotation:literal) => {
-        travels_as!([] $type, $array, |value: &$type| <$array>::from(*value), |array| Ok($from_array(array)));
+    ($type:ty: $array:ty, $from_array:expr, $form:expr) => {
+        travels_as!([] $type, $array, |value: &$type| <$array>::from(*value), |array| Ok($from_array(array)), with {
+            const DRAWN_SPLIT: Split = Split::axes($form, Self::LAYOUT);
 
-        #[diagnostic::do_not_recommend]
-        impl Axes for $type {
-            const IS_ROTATION: bool = $is_rotation;
-
-            fn to_axes(&self) -> [f64; 4] {
-                <$array>::from(*self).to_axes()
+            #[inline]
+            fn drawn_part(value: &Self, format: &Format, nth: usize, _: Option<&mut BitWriter>) -> [f64; 4] {
+                Value::drawn_part(&<$array>::from(*value), format, nth, None)
             }
 
-            fn from_axes(axes: [f64; 4]) -> Self {
-                $from_array(<$array>::from_axes(axes))
+            #[inline]
+            fn set_drawn_parts(value: &mut Self, format: &Format, parts: &[Part<'_>]) {
+                let mut array = <$array>::from(*value);
+                Value::set_drawn_parts(&mut array, format, parts);
+                *value = $from_array(array);
             }
-        }
+        });
     };
 }
 
@@ -38,7 +39,7 @@ macro_rules! vectors {
         }
     )*};
     ($($type:ty: $array:ty),*) => {$(
-        as_array!($type: $array, <$type>::from, is_rotation: false);
+        as_array!($type: $array, <$type>::from, Form::Vector);
     )*};
 }
 
@@ -55,8 +56,8 @@ macro_rules! with_glam {
             vectors!(locations DVec2: [f64; 2], DVec3: [f64; 3]);
             vectors!(Vec4: [f32; 4], DVec4: [f64; 4]);
             vectors!(IVec2: [i32; 2], IVec3: [i32; 3], UVec2: [u32; 2], UVec3: [u32; 3]);
-            as_array!(Quat: [f32; 4], Quat::from_array, is_rotation: true);
-            as_array!(DQuat: [f64; 4], DQuat::from_array, is_rotation: true);
+            as_array!(Quat: [f32; 4], Quat::from_array, Form::Quaternion);
+            as_array!(DQuat: [f64; 4], DQuat::from_array, Form::Quaternion);
         }
     };
 }
@@ -74,7 +75,7 @@ mod with_mint {
             vectors!(locations Vector2<$float>: [$float; 2], Vector3<$float>: [$float; 3]);
             vectors!(locations Point2<$float>: [$float; 2], Point3<$float>: [$float; 3]);
             vectors!(Vector4<$float>: [$float; 4]);
-            as_array!(Quaternion<$float>: [$float; 4], Quaternion::from, is_rotation: true);
+            as_array!(Quaternion<$float>: [$float; 4], Quaternion::from, Form::Quaternion);
         )*};
     }
 

@@ -26,8 +26,8 @@
 
 mod ancestors;
 mod array;
-mod axes;
 mod codec;
+mod curve;
 mod description;
 mod direction;
 mod fit;
@@ -41,6 +41,7 @@ mod map;
 #[cfg(any(feature = "glam-0-32", feature = "glam-0-33", feature = "mint"))]
 mod maths;
 mod nested;
+mod parts;
 #[cfg(feature = "serde")]
 mod postcard_faults;
 mod reference;
@@ -55,8 +56,8 @@ mod word;
 pub mod schema;
 
 pub use crate::value_limits::DEFAULT_MAX_NESTING;
-pub use axes::Curve;
 pub use codec::Codec;
+pub use curve::Curve;
 pub use description::Schema;
 pub use fit::Fit;
 pub use format::Format;
@@ -70,10 +71,11 @@ pub use word::Word;
 #[doc(hidden)]
 pub mod __private {
     pub use super::ancestors::Ancestors;
-    pub use super::axes::{Axes, Curve};
     pub use super::codec::{Coded, Encoding, HAS_SERDE, MessagePack, Own, Serde};
     pub use super::codec::{SerdeName, short_type_name};
+    pub use super::curve::Curve;
     pub use super::layout::{Kinds, Layout};
+    pub use super::parts::{Held, Part, PartKind, Parts, Split, is_within};
     /// The trait without the macro, for a crate that exports it beside a macro of its own.
     pub use super::traits::Value;
     pub use super::word::Word;

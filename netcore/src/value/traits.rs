@@ -1,5 +1,7 @@
 use super::ancestors::Ancestors;
+use super::codec::Own;
 use super::layout::{Kinds, Layout};
+use super::parts::{Held, Part, PartKind, Parts, Split, quantized};
 use super::schema::Custom;
 use super::word::Word;
 use super::{Fit, Format, Reference, Schema};
@@ -75,7 +77,7 @@ pub trait Value: Sized {
         Err(DecodeError::Invalid("words of a value that has none"))
     }
 
-    /// A float's value, so that an array of them can be a direction.
+    /// A number's value, so that it can blend, and an array of floats can be a direction.
     #[doc(hidden)]
     fn to_coordinate(&self) -> f64 {
         0.0
@@ -85,6 +87,46 @@ pub trait Value: Sized {
     #[doc(hidden)]
     fn from_coordinate(_: f64) -> Result<Self, DecodeError> {
         Err(DecodeError::Invalid("coordinate"))
+    }
+
+    /// How it comes apart to be interpolated. The defaults that follow suit a number, and a type
+    /// that is held whole.
+    #[doc(hidden)]
+    const DRAWN_SPLIT: Split = Split::held(Self::LAYOUT);
+
+    /// As [`Parts::kinds`].
+    #[doc(hidden)]
+    fn drawn_kinds(format: &Format, kinds: &mut Vec<PartKind>) {
+        Self::DRAWN_SPLIT.list(format, kinds);
+    }
+
+    /// As [`Parts::get`].
+    #[doc(hidden)]
+    #[inline]
+    fn drawn_part(
+        value: &Self,
+        format: &Format,
+        nth: usize,
+        bytes: Option<&mut BitWriter>,
+    ) -> [f64; 4] {
+        if const { Self::DRAWN_SPLIT.is_axes() } {
+            quantized(value, format, |number| [number.to_coordinate(), 0.0, 0.0, 0.0])
+        } else {
+            Held::<Own>::get(value, format, nth, bytes)
+        }
+    }
+
+    /// As [`Parts::set`].
+    #[doc(hidden)]
+    #[inline]
+    fn set_drawn_parts(value: &mut Self, format: &Format, parts: &[Part<'_>]) {
+        if const { !Self::DRAWN_SPLIT.is_axes() } {
+            Held::<Own>::set(value, format, parts);
+        } else if let [Part::Axes([axis, ..])] = *parts
+            && let Ok(number) = Self::from_coordinate(axis)
+        {
+            *value = number;
+        }
     }
 
     /// Writes a run of at least one bit for each item. Bytes do it in bulk.

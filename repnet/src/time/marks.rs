@@ -82,12 +82,24 @@ struct PredictedType {
     fields: &'static [usize],
     /// For each of the type's words: all ones if it is predicted, or else 0.
     masks: Vec<u32>,
-    /// For each of its words, who is sent it.
-    conditions: Vec<Condition>,
+    /// For each of the type's fields: how many words it has, and who is sent it.
+    spans: Vec<(usize, Condition)>,
+    is_within_tolerance: fn(usize, &[u32], &[u32]) -> bool,
     /// Appends the actors that have one, or only those whose own was written in this tick.
     find: fn(&dyn AnyColumn, Among, &mut Vec<ActorIndex>),
     pack: Pack,
     unpack: fn(&mut dyn AnyColumn, ActorIndex, &[u32]),
+}
+
+impl PredictedType {
+    fn tolerates(&self, predicted: &[u32], actual: &[u32], facts: Facts) -> bool {
+        let mut end = 0;
+        self.spans.iter().enumerate().all(|(field, &(len, when))| {
+            end += len;
+            let [one, other] = [predicted, actual].map(|words| &words[end - len..end]);
+            one == other || !facts.admits(when) || (self.is_within_tolerance)(field, one, other)
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -296,9 +308,8 @@ impl Marks {
             component,
             fields: T::PREDICTED,
             masks: masks.collect(),
-            conditions: Vec::from_iter(
-                fields.iter().flat_map(|field| field.words().iter().map(|_| field.condition())),
-            ),
+            spans: fields.iter().map(|field| (field.words().len(), field.condition())).collect(),
+            is_within_tolerance: T::is_within_tolerance,
             find: |column, among, actors| match (column.typed::<M::Stored>(), among) {
                 (Some(column), Among::All) => actors.extend(column.iter().map(|(actor, _)| actor)),
                 (Some(column), Among::Written) => actors.extend(column.written()),
@@ -463,14 +474,13 @@ impl Marks {
         }
     }
 
-    /// Whether two saved states differ only in fields that a client with these facts is not sent.
+    /// Whether two saved states differ only within their tolerances, or in fields that a client with
+    /// these facts is not sent.
     pub(super) fn tolerates(&self, predicted: &[u32], actual: &[u32], facts: Facts) -> bool {
         let mut types = self.split(predicted).zip(self.split(actual));
         predicted.len() == actual.len()
             && types.all(|((marked, predicted), (other, actual))| {
-                let mut words = marked.conditions.iter().zip(predicted.iter().zip(actual));
-                marked.component == other.component
-                    && words.all(|(&when, (one, other))| one == other || !facts.admits(when))
+                marked.component == other.component && marked.tolerates(predicted, actual, facts)
             })
     }
 

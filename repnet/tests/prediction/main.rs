@@ -7,3 +7,4 @@ mod sessions;
 mod sets;
 mod spawns;
 mod steps;
+mod tolerance;
