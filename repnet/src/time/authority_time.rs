@@ -49,6 +49,7 @@ impl AuthorityTime {
     #[inline]
     pub(crate) fn set_frame_time(&mut self, now: Duration) {
         self.frame.set_frame(now);
+        self.pace.frame(self.frame.now());
     }
 
     /// Sets the time of a receive or a send.

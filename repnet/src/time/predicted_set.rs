@@ -8,7 +8,7 @@ use crate::store::{Actors, Columns, Life, Store, Transition};
 use repnet_netcore::{ActorId, ActorIndex, DecodeError, Location, PlayerId, Tick};
 use repnet_reppropagate::{Facts, Update};
 use repnet_timeline::{
-    EncodedInput, Handover, InputDelay, Lifetimes, Pose, PredictedActors, PredictedTick,
+    EncodedInput, Handover, InputDelay, Lifetimes, Moment, Pose, PredictedActors, PredictedTick,
     Prediction, RelayedInputs, Settled, TickRate,
 };
 use std::collections::BTreeMap;
@@ -254,6 +254,10 @@ impl PredictedSet {
     }
 
     // Drawing.
+
+    pub(super) fn set_frame(&mut self, now: Duration, input_time: Moment) {
+        self.prediction.set_frame(now, input_time);
+    }
 
     pub(super) fn drawn(
         &self,

@@ -86,6 +86,15 @@ impl ReplicaTime {
     #[inline]
     pub(crate) fn set_frame_time(&mut self, now: Duration) {
         self.frame.set_frame(now);
+        self.pace_prediction();
+    }
+
+    fn pace_prediction(&mut self) {
+        if let TimeSource::Link(clock) = &self.source
+            && let Some(input_time) = clock.input_time(self.frame.now())
+        {
+            self.predicted.set_frame(self.frame.now(), input_time);
+        }
     }
 
     pub(crate) fn begin_receive(&mut self, now: Duration) {
@@ -235,6 +244,7 @@ impl ReplicaTime {
 
     /// Starts a frame's steps, up to the newest tick that there is input for, less the input delay.
     pub(crate) fn begin_steps(&mut self, cx: &mut Context) {
+        self.pace_prediction();
         if let Some(given) = self.inputs.newest_tick() {
             let (rate, half_life) = (cx.rate(), cx.limits.smoothing_half_life);
             self.predicted.begin_steps(&mut cx.store, &cx.marks, (given, cx.tick), rate, half_life);

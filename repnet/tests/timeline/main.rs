@@ -8,6 +8,7 @@ mod inputs;
 mod interpolation;
 mod misuse;
 mod modes;
+mod pacing;
 mod prediction;
 mod rewind;
 mod rig;

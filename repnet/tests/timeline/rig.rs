@@ -93,6 +93,8 @@ pub(crate) struct Rig {
     pub(crate) remotes: Vec<Remote>,
     pub(crate) now: Duration,
     pub(crate) next_tick: Duration,
+    /// The true time from one of the server's ticks to the next.
+    pub(crate) tick_period: Duration,
     connector: MemConnector,
 }
 
@@ -101,7 +103,8 @@ impl Rig {
         let transport = MemTransport::listen();
         let connector = transport.connector();
         let server = server.listen(transport).insecure_seed(0).build().unwrap();
-        Self { server, remotes: Vec::new(), now: ms(0), next_tick: ms(0), connector }
+        let tick_period = Duration::from_secs(1) / server.world().ticks_per_second();
+        Self { server, remotes: Vec::new(), now: ms(0), next_tick: ms(0), tick_period, connector }
     }
 
     pub(crate) fn connect(
@@ -135,7 +138,7 @@ impl Rig {
             let client = first.filter(|&at| self.remotes[at].next_frame < self.next_tick);
             self.now = client.map_or(self.next_tick, |at| self.remotes[at].next_frame);
             self.remotes.iter().for_each(|remote| remote.wire.run_until(self.now));
-            let ticks_left = (self.next_tick - self.now).as_secs_f64() * f64::from(RATE);
+            let ticks_left = (self.next_tick - self.now).div_duration_f64(self.tick_period);
             let ticks = self.server.world().tick().get() as f64 - ticks_left;
             let frame = Frame { client, plays: true, ticks };
             match client {
@@ -145,7 +148,7 @@ impl Rig {
                     play(self.server.world_mut(), frame);
                     self.server.send(self.now).unwrap();
                     self.remotes.iter().for_each(|remote| remote.wire.run_until(self.now));
-                    self.next_tick += Duration::from_secs(1) / RATE;
+                    self.next_tick += self.tick_period;
                 }
             }
         }

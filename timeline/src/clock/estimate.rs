@@ -19,6 +19,11 @@ impl Estimate {
         self.samples > 0
     }
 
+    /// Goes on from a mean that is only roughly known.
+    pub(super) fn move_to(&mut self, mean: f64) {
+        *self = Self { mean, samples: self.samples.min(MEMORY / 4), far_off_since: None, ..*self };
+    }
+
     /// Samples that are more than `far` off are ignored. If they stay so, it starts again from them.
     pub(super) fn add(&mut self, now: f64, sample: f64, far: f64) {
         let error = sample - self.mean;

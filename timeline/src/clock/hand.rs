@@ -1,5 +1,3 @@
-/// A hand runs at most this much fast or slow.
-const MAX_SLEW: f64 = 0.1;
 /// A small error shrinks at the speed that would end it in this time.
 const SETTLING_SECONDS: f64 = 0.5;
 
@@ -10,11 +8,13 @@ pub(super) struct Hand {
     /// What it added to the local time then, and what it should add.
     offset: f64,
     target: f64,
+    /// It runs at most this much fast or slow.
+    slew: f64,
 }
 
 impl Hand {
     pub(super) fn new(now: f64, offset: f64) -> Self {
-        Self { steered_at: now, offset, target: offset }
+        Self { steered_at: now, offset, target: offset, slew: 0.0 }
     }
 
     pub(super) fn read(&self, now: f64) -> f64 {
@@ -22,14 +22,14 @@ impl Hand {
     }
 
     /// Returns how far it is from the new target.
-    pub(super) fn steer(&mut self, now: f64, target: f64) -> f64 {
-        *self = Self { steered_at: now, offset: self.offset_at(now), target };
+    pub(super) fn steer(&mut self, now: f64, target: f64, slew: f64) -> f64 {
+        *self = Self { steered_at: now, offset: self.offset_at(now), target, slew };
         (target - self.offset).abs()
     }
 
     fn offset_at(&self, now: f64) -> f64 {
         let error = self.target - self.offset;
-        let speed = (error.abs() / SETTLING_SECONDS).min(MAX_SLEW);
+        let speed = (error.abs() / SETTLING_SECONDS).min(self.slew);
         self.offset + (speed * (now - self.steered_at).max(0.0)).min(error.abs()).copysign(error)
     }
 }

@@ -3,6 +3,7 @@
 mod config;
 mod estimate;
 mod hand;
+mod tempo;
 
 pub use config::ClockConfig;
 
@@ -11,6 +12,7 @@ use estimate::Estimate;
 use hand::Hand;
 use repnet_netcore::Tick;
 use std::time::Duration;
+use tempo::Tempo;
 
 /// The margins cover this many mean deviations of the packets' delay.
 const DEVIATIONS: f64 = 2.0;
@@ -21,6 +23,17 @@ const SPARE_INPUT_TICKS: f64 = 0.8;
 const RENDER_DELAY_TICKS: f64 = 2.0;
 /// A loop that runs at the tick rate may run a tick this early, and so gets one in each pass.
 const EARLY_TICKS: f64 = 0.25;
+/// A loop runs at the tick rate if its mean pass is this near to a tick.
+const PACED_TICKS: f64 = 0.05;
+/// The input and render times run at most this much fast or slow.
+const SLEW: f64 = 0.1;
+/// A new pace takes a while to notice. For this long they make up for that faster, and do not jump.
+const RETIMING_SECONDS: f64 = 3.0;
+const RETIMING_SLEW: f64 = 0.3;
+/// A slow server may recover at any time, and inputs must stay ahead of it until that is noticed.
+/// That takes this long, or until it has gained this much.
+const NOTICE_SECONDS: f64 = 0.25;
+const NOTICED_GAIN_SECONDS: f64 = 0.05;
 /// No more than this many ticks are ever overdue, whatever rate and times a server claims.
 const MAX_DUE_TICKS: u64 = 256;
 /// A pass of the loop that takes longer has kept packets waiting, which says nothing of the network.
@@ -44,11 +57,17 @@ pub struct Jump {
 /// pass of the game's loop. That may be once a tick or once a frame. The input and render times
 /// adjust by running up to 10% fast or slow. Everything is `None` until the first advance after a
 /// packet.
+///
+/// It follows the pace at which the server's ticks really come, so one that is overloaded gives slow
+/// motion.
 #[derive(Clone, Debug)]
 pub struct Clock {
     config: ClockConfig,
     tick_seconds: f64,
-    /// The server's time as its packets arrive, less the local time.
+    tempo: Tempo,
+    /// Until when it is making up for a change of pace.
+    retiming_until: f64,
+    /// The server's time as its packets arrive, less the tempo's.
     arrival: Estimate,
     round_trip: Estimate,
     next_round_trip_at: f64,
@@ -57,12 +76,15 @@ pub struct Clock {
     turnaround_seconds: f64,
     /// The newest tick among packets that a hitch kept waiting.
     kept_waiting: Option<Tick>,
+    /// The newest tick that has arrived since the last advance.
+    arrived: Option<Tick>,
     running: Option<Running>,
 }
 
 #[derive(Clone, Copy, Debug)]
 struct Running {
     advanced_at: f64,
+    /// Both go by the tempo's time.
     input: Hand,
     render: Hand,
     input_tick: Tick,
@@ -76,12 +98,15 @@ impl Clock {
         Self {
             config,
             tick_seconds,
+            tempo: Tempo::new(),
+            retiming_until: 0.0,
             arrival: Estimate::default(),
             round_trip: Estimate::default(),
             next_round_trip_at: 0.0,
             pass_seconds: tick_seconds,
             turnaround_seconds: 0.0,
             kept_waiting: None,
+            arrived: None,
             running: None,
         }
     }
@@ -108,13 +133,18 @@ impl Clock {
             return None;
         };
         let (input, render) = self.targets();
-        let error = running.input.steer(now, input).max(running.render.steer(now, render));
-        if error.max(pass) > self.far_seconds() {
+        let (time, far) = (self.tempo.time(now), self.far_seconds());
+        let (slew, most_error) =
+            if now < self.retiming_until { (RETIMING_SLEW, 3.0 * far) } else { (SLEW, far) };
+        let error =
+            running.input.steer(time, input, slew).max(running.render.steer(time, render, slew));
+        if error > most_error || pass > far {
             let to = self.running.insert(self.start(now)).input_tick;
             return Some(Jump { from: running.input_tick, to });
         }
-        let input_time = self.moment(running.input.read(now));
-        let is_paced = (pass / self.tick_seconds - 1.0).abs() < EARLY_TICKS;
+        let input_time = self.moment(running.input.read(time));
+        let ticks_off = |pass: f64| (pass * self.pace() / self.tick_seconds - 1.0).abs();
+        let is_paced = ticks_off(pass) < EARLY_TICKS && ticks_off(self.pass_seconds) < PACED_TICKS;
         let paced =
             (running.input_tick + u64::from(is_paced)).min((input_time + EARLY_TICKS).tick());
         running.input_tick = running.input_tick.max(input_time.tick()).max(paced);
@@ -158,21 +188,35 @@ impl Clock {
 
     /// The client's own time, which is just far enough ahead for inputs to arrive.
     pub fn input_time(&self, now: Duration) -> Option<Moment> {
-        Some(self.moment(self.running?.input.read(now.as_secs_f64())))
+        Some(self.moment(self.running?.input.read(self.tempo.time(now.as_secs_f64()))))
     }
 
     /// The moment to draw, which is just far enough behind for updates to have arrived.
     pub fn render_time(&self, now: Duration) -> Option<Moment> {
-        Some(self.moment(self.running?.render.read(now.as_secs_f64())))
+        Some(self.moment(self.running?.render.read(self.tempo.time(now.as_secs_f64()))))
+    }
+
+    /// How fast the server's ticks really come, as a share of its rate: below 1 if it is overloaded.
+    /// It is exactly 1 until they have been seen to differ, and stays within 0.1 and 1.5.
+    #[doc(alias = "time dilation")]
+    pub fn pace(&self) -> f64 {
+        self.tempo.pace()
     }
 
     fn sample(&mut self, now: f64, tick: Tick) {
-        self.arrival.add(now, tick.get() as f64 * self.tick_seconds - now, self.far_seconds());
+        self.arrival.add(now, self.seconds(tick) - self.tempo.time(now), self.far_seconds());
+        self.arrived = self.arrived.max(Some(tick));
     }
 
     fn measure(&mut self, now: f64, pass: f64, round_trip: f64) {
         if let Some(tick) = self.kept_waiting.take() {
             self.sample(now, tick);
+        }
+        if let Some(tick) = self.arrived.take()
+            && let Some(arriving) = self.tempo.add(now, self.seconds(tick), self.pass_seconds)
+        {
+            self.arrival.move_to(arriving - self.tempo.time(now));
+            self.retiming_until = now + RETIMING_SECONDS;
         }
         // A loop that is always this slow must still follow the round trip.
         if self.is_hitch(pass) && !self.is_hitch(2.0 * self.pass_seconds) {
@@ -187,15 +231,17 @@ impl Clock {
         }
     }
 
-    /// What the input and render times should add to the local time.
+    /// What the input and render times should add to the tempo's.
     fn targets(&self) -> (f64, f64) {
-        let jitter = DEVIATIONS * self.arrival.deviation;
+        let (jitter, pass) = (DEVIATIONS * self.arrival.deviation, self.pace() * self.pass_seconds);
         // A tick that falls due waits for the next pass, and an update for the next receive.
         let lead = self.round_trip.mean + self.turnaround_seconds + 0.75 * self.pass_seconds;
+        let slowness = (1.0 - self.pace()).max(0.0);
+        let lead = lead + slowness * NOTICE_SECONDS + slowness.min(NOTICED_GAIN_SECONDS);
         // Packets that all arrive within one pass seem to have no jitter.
         let lead =
             lead + jitter.max(0.5 * self.pass_seconds) + SPARE_INPUT_TICKS * self.tick_seconds;
-        let delay = jitter + RENDER_DELAY_TICKS * self.tick_seconds + 0.25 * self.pass_seconds;
+        let delay = jitter + RENDER_DELAY_TICKS * self.tick_seconds + 0.25 * pass;
         (
             self.arrival.mean + lead + self.config.input_margin.as_secs_f64(),
             self.arrival.mean - delay - self.config.render_margin.as_secs_f64(),
@@ -204,13 +250,18 @@ impl Clock {
 
     fn start(&self, now: f64) -> Running {
         let (input, render) = self.targets();
-        let input_tick = self.moment(now + input).tick();
-        let (input, render) = (Hand::new(now, input), Hand::new(now, render));
+        let time = self.tempo.time(now);
+        let input_tick = self.moment(time + input).tick();
+        let (input, render) = (Hand::new(time, input), Hand::new(time, render));
         Running { advanced_at: now, input, render, input_tick, next_due: input_tick }
     }
 
     fn server_moment(&self, now: f64) -> Moment {
-        self.moment(now + self.arrival.mean + self.round_trip.mean / 2.0)
+        self.moment(self.tempo.time(now + self.round_trip.mean / 2.0) + self.arrival.mean)
+    }
+
+    fn seconds(&self, tick: Tick) -> f64 {
+        tick.get() as f64 * self.tick_seconds
     }
 
     fn moment(&self, seconds: f64) -> Moment {

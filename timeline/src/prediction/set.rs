@@ -1,6 +1,6 @@
 use super::drawn::Drawn;
 use super::{Corrected, PredictedActors};
-use crate::{Blend, Pace, Predictor, TickRate};
+use crate::{Blend, Moment, Pace, Predictor, TickRate};
 use repnet_netcore::Tick;
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -202,6 +202,12 @@ where
     pub fn restart(&mut self, actors: &mut impl PredictedActors<A, S, K, V>) {
         self.stop(actors);
         self.stepped = None;
+    }
+
+    /// Gives it the [input time](crate::Clock::input_time) of each frame, before any steps. Actors then
+    /// move evenly on screen, even if ticks come about as often as frames.
+    pub fn set_frame(&mut self, now: Duration, input_time: Moment) {
+        self.pace.follow(now, input_time);
     }
 
     /// Starts a frame's steps, up to the tick `to` that there is input for. `heard` is the newest

@@ -3,6 +3,7 @@
 mod blending;
 mod clock;
 mod inputs;
+mod overload;
 mod prediction;
 mod tracks;
 mod writers;
