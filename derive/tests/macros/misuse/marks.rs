@@ -1,9 +1,9 @@
-use repnet_reppropagate::{Replicate, Value};
+use repnet_reppropagate::{NetList, Replicate, Value};
 
 #[derive(Replicate, Default)]
 struct Label {
     #[net(interpolate)]
-    text: String,
+    lines: NetList<String>,
 }
 
 #[derive(Replicate, Default)]
@@ -28,6 +28,12 @@ struct Chest {
 struct Seed {
     #[net(when = InitialOrOwner, reset)]
     value: u8,
+}
+
+#[derive(Replicate, Default)]
+struct Dancer {
+    #[net(hold)]
+    clip: u8,
 }
 
 fn main() {}
