@@ -22,6 +22,27 @@ pub trait Blend: Clone {
     fn can_blend(&self) -> bool {
         true
     }
+
+    /// Whether it has nothing between it and the next, as a [`Held`] has not. By default it has.
+    fn is_held(&self) -> bool {
+        false
+    }
+}
+
+/// A value that cannot blend, such as a stance. Each holds until the next, and is never
+/// extrapolated or smoothed.
+#[doc(alias = "step", alias = "discrete")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Held<T>(pub T);
+
+impl<T: Clone + PartialEq> Blend for Held<T> {
+    fn shifted(&self, from: &Self, to: &Self, share: f64) -> Self {
+        if share >= 1.0 && self == from { to } else { self }.clone()
+    }
+
+    fn is_held(&self) -> bool {
+        true
+    }
 }
 
 impl Blend for f64 {

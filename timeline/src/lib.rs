@@ -15,7 +15,7 @@ mod track;
 mod trail;
 mod writer;
 
-pub use blend::{Angle, Blend, Rotation};
+pub use blend::{Angle, Blend, Held, Rotation};
 pub use clock::{Clock, ClockConfig, Jump};
 pub use frame::FrameTime;
 pub use input::{

@@ -1,4 +1,4 @@
-use crate::{Angle, Blend, Rotation};
+use crate::{Angle, Blend, Held, Rotation};
 use repnet_netcore::value::Curve;
 
 /// Up to four numbers that blend along a [`Curve`], so that values of different types can share one
@@ -43,6 +43,10 @@ impl Blend for Pose {
     fn shifted(&self, from: &Self, to: &Self, share: f64) -> Self {
         let (own, from, to) = (self.axes, from.axes, to.axes);
         let axes = match self.curve {
+            Curve::Held => {
+                let [own, from, to] = [own, from, to].map(|axes| Held(axes.map(f64::to_bits)));
+                own.shifted(&from, &to, share).0.map(f64::from_bits)
+            }
             _ if from == to => own,
             Curve::Angle => {
                 own.map(Angle).shifted(&from.map(Angle), &to.map(Angle), share).map(|angle| angle.0)
@@ -59,7 +63,12 @@ impl Blend for Pose {
     }
 
     fn can_blend(&self) -> bool {
-        self.axes.can_blend()
+        self.is_held() || self.axes.can_blend()
+    }
+
+    #[inline]
+    fn is_held(&self) -> bool {
+        self.curve == Curve::Held
     }
 }
 

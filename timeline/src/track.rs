@@ -76,6 +76,23 @@ impl<T: Blend> Track<T> {
         }
     }
 
+    /// Says that the newest value has held since an earlier tick, or else since just after the sample
+    /// before it. The delay stays that of a track which was not told.
+    pub(crate) fn backdate(&mut self, since: Tick) {
+        let Some(place) = self.samples.len().checked_sub(2) else { return };
+        let (before, newest) = (&self.samples[place], &self.samples[place + 1]);
+        let at = Moment::from(since.max(before.at.tick() + 1));
+        if at < newest.at {
+            let (delay, target_delay) = (before.delay_at(at) as f32, before.target_delay);
+            self.samples.insert(place + 1, Sample { at, delay, target_delay, ..newest.clone() });
+        }
+    }
+
+    /// An empty track that has learned what this one has of how often samples come.
+    pub(crate) fn sibling(&self) -> Self {
+        Self { samples: VecDeque::new(), ..*self }
+    }
+
     /// Adds a value that came in `tick` and belongs at a moment of its own. That is moved to be after
     /// every other and not too far ahead, and returned. It is never extrapolated from, since
     /// its writer may have stopped.

@@ -41,6 +41,11 @@ impl<K: Copy + Ord, V: Blend + PartialEq> Drawn<K, V> {
         *self = Self::new(self.teleported_at);
     }
 
+    pub(super) fn forget(&mut self, key: K) {
+        self.previous.remove(&key);
+        self.smoothers.remove(&key);
+    }
+
     pub(super) fn clear_smoothing(&mut self) {
         self.smoothers.clear();
     }
@@ -59,6 +64,9 @@ impl<K: Copy + Ord, V: Blend + PartialEq> Drawn<K, V> {
         }
         for ((key, old), (_, new)) in old.iter().zip(new).filter(|(old, new)| old != new) {
             self.previous.entry(*key).and_modify(|value| *value = value.shifted(old, new, 1.0));
+            if new.is_held() {
+                continue;
+            }
             let smoother = self.smoothers.entry(*key).or_insert_with(|| Smoother::new(half_life));
             smoother.absorb(now, old, new);
         }

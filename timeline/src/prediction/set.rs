@@ -304,6 +304,15 @@ where
         }
     }
 
+    /// Says that what was predicted of a value was never the server's, as when it is first sent. The
+    /// next correction of that actor is not smoothed.
+    pub fn forget(&mut self, actor: A, key: K) {
+        if let Some(member) = self.members.get_mut(&actor) {
+            member.was_teleported = true;
+            member.drawn.forget(key);
+        }
+    }
+
     /// Whether the game's copy of an actor holds a prediction, and not the server's state.
     pub fn is_ahead(&self, actor: A) -> bool {
         self.members.get(&actor).is_some_and(|member| member.is_ahead)

@@ -88,7 +88,8 @@ impl<K: Copy + PartialEq, V: Blend> Trail<K, V> {
         self.leads.clear();
     }
 
-    /// Forgets one value, as on a client that has been writing it and so was not sent it.
+    /// Forgets one value, whose next does not follow from its past: it was taken away and is back, or
+    /// this client has been writing it and so was not sent it.
     pub fn forget(&mut self, key: K) {
         self.tracks.retain(|(known, _)| *known != key);
         self.leads.retain(|(known, _)| *known != key);
@@ -116,6 +117,8 @@ impl<K: Copy + PartialEq, V: Blend> Trail<K, V> {
         let is_teleport = motion.teleports != was.teleports;
         self.teleported_at = if is_teleport { tick } else { self.teleported_at };
         let interval = motion.skipped_ticks.saturating_add(1);
+        let switched_at =
+            motion.switch_before(tick).filter(|_| motion.switched_at != was.switched_at);
         // One that is not moving had these values a tick earlier too.
         let reached_at = tick - u64::from(!motion.is_moving);
         for ((_, track), (key, value)) in self.tracks.iter_mut().zip(values) {
@@ -133,6 +136,9 @@ impl<K: Copy + PartialEq, V: Blend> Trail<K, V> {
             }
             if !is_teleport {
                 track.push(reached_at, value.clone());
+                if let Some(since) = switched_at.filter(|_| value.is_held()) {
+                    track.backdate(since);
+                }
             }
             // A teleport gives no speed to go on at, and nor may a stop.
             if is_teleport || !motion.is_moving {
@@ -169,6 +175,9 @@ impl<K: Copy + PartialEq, V: Blend> Trail<K, V> {
             if is_same == Some(false) {
                 (self.moved_at, self.motion.is_moving) = (tick, true);
             }
+            if is_same != Some(true) && value.is_held() {
+                self.motion.switched_at = Some(tick.get() as u16);
+            }
             let add = |lead: &mut Lead| lead.add(track, (tick, interval), value, is_teleport);
             if !add_ahead(&mut self.leads, *key, add) && is_same != Some(true) {
                 change(track, tick, value, is_teleport);
@@ -191,6 +200,9 @@ impl<K: Copy + PartialEq, V: Blend> Trail<K, V> {
     fn match_tracks(&mut self, values: &[(K, V)], new: impl Fn() -> Track<V>) {
         if !self.tracks.iter().map(|(key, _)| key).eq(values.iter().map(|(key, _)| key)) {
             let mut old = std::mem::take(&mut self.tracks);
+            // So that a value which joins is drawn as far in the past as the others are.
+            let sibling = old.first().map(|(_, track)| track.sibling());
+            let new = || sibling.clone().unwrap_or_else(&new);
             self.tracks = Vec::from_iter(values.iter().map(|&(key, _)| {
                 let kept = old.iter().position(|(known, _)| *known == key);
                 kept.map_or_else(|| (key, new()), |at| old.swap_remove(at))

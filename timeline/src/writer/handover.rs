@@ -28,11 +28,17 @@ impl Handover {
     /// For a former writer, which was `shown` its own copy and would now draw `start`. That is behind
     /// on the same path, so the screen slows down until it has come by, and does not go back.
     pub fn giving_up(shown: Pose, start: Pose, now: Duration) -> Self {
-        Self { waits: shown.curve() == Curve::Straight, ..Self::taking(shown, start, now) }
+        Self {
+            waits: matches!(shown.curve(), Curve::Straight | Curve::Held),
+            ..Self::taking(shown, start, now)
+        }
     }
 
     /// What to draw, given what would be drawn without it.
     pub fn drawn(&self, followed: &Pose, now: Duration) -> Pose {
+        if followed.is_held() {
+            return if self.holds_on(followed, now) { self.shown } else { *followed };
+        }
         let faded = (self.seconds_fading(now) / FADE_SECONDS).max(0.0);
         let share = 1.0 - faded.max(if self.waits { self.progress(followed) / 2.0 } else { 0.0 });
         let can_blend = [followed, &self.shown, &self.start].iter().all(|pose| pose.can_blend());
@@ -46,6 +52,18 @@ impl Handover {
     /// Whether it has no effect any more.
     pub fn is_over(&self, now: Duration) -> bool {
         self.seconds_fading(now) >= FADE_SECONDS
+    }
+
+    /// Whether a held value is still drawn as it was shown. A new writer's changes halfway through the
+    /// fade. A former writer's has already been what follows next, and must not go back to that.
+    fn holds_on(&self, followed: &Pose, now: Duration) -> bool {
+        let (seconds, is_unchanged) =
+            (now.saturating_sub(self.began_at).as_secs_f64(), *followed == self.start);
+        match (self.waits, is_unchanged) {
+            (true, true) => seconds < WAIT_SECONDS,
+            (true, false) => seconds < FADE_SECONDS,
+            (false, _) => is_unchanged && seconds < FADE_SECONDS / 2.0,
+        }
     }
 
     fn seconds_fading(&self, now: Duration) -> f64 {
