@@ -268,7 +268,7 @@ impl Replica {
 
     /// Takes back the spawns and destroys, up to a tick, that the server has not matched.
     fn settle_steps(&mut self, cx: &mut Context, tick: Tick) {
-        for (actor, tick) in self.time.predicted_mut().settle(&mut cx.store.actors, tick) {
+        for (actor, tick) in self.time.predicted_mut().settle(cx, tick) {
             let Store { actors, columns, .. } = &cx.store;
             let has_lived = self.session.seats().occupants().any(|seated| {
                 let log = actors.find(seated.controller).and_then(|it| columns.get::<SpawnLog>(it));

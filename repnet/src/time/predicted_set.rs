@@ -4,6 +4,7 @@ use super::correction::Correction;
 use super::handovers::{Handovers, teleports};
 use super::marks::{Marks, Trail};
 use super::writing::Frame;
+use crate::context::Context;
 use crate::store::{Actors, Columns, Life, Store, Transition};
 use repnet_netcore::{ActorId, ActorIndex, DecodeError, Location, PlayerId, Tick};
 use repnet_reppropagate::{Facts, Update};
@@ -241,12 +242,14 @@ impl PredictedSet {
 
     /// Brings back what the server has not destroyed by `tick`. Returns the spawns up to then that it
     /// has not sent, with their rows and ticks.
-    pub(crate) fn settle(&mut self, actors: &mut Actors, tick: Tick) -> Vec<(ActorIndex, Tick)> {
+    pub(crate) fn settle(&mut self, cx: &mut Context, tick: Tick) -> Vec<(ActorIndex, Tick)> {
         let settled = self.lifetimes.settle(tick).into_iter();
         Vec::from_iter(settled.filter_map(|(id, settled)| match settled {
             Settled::Unmatched(at) => Some((self.members[&id].row, at)),
             _ => {
-                set_hidden(actors, id, false);
+                set_hidden(&mut cx.store.actors, id, false);
+                // A reference that came meanwhile did not resolve.
+                cx.queue.tell_holders(cx.store.review_references(id));
                 self.prediction.rerun_from(tick + 1);
                 None
             }

@@ -1310,6 +1310,9 @@ impl World {
                     replica.recall_partings(cx);
                 }
                 event.subject().into_iter().for_each(|actor| cx.store.actors.keep_readable(actor));
+                if let Event::SpawnConfirmed(spawned) = &event {
+                    cx.queue.tell_holders(cx.store.review_references(spawned.actor()));
+                }
                 // A change with no field is a whole sub-object that has come or gone.
                 if let Event::Changed(changed) = &event
                     && changed.field().is_empty()
