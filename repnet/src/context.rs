@@ -34,6 +34,7 @@ pub(crate) struct Context {
     pub(crate) limits: Limits,
     pub(crate) tick: Tick,
     pub(crate) ticks_per_second: u32,
+    pub(crate) events_at_render_time: bool,
 }
 
 impl Context {

@@ -100,6 +100,7 @@ impl Protocol {
             limits,
             tick: Tick::default(),
             ticks_per_second: Context::DEFAULT_TICKS_PER_SECOND,
+            events_at_render_time: false,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod blend;
 mod clock;
+mod cues;
 mod frame;
 mod input;
 mod moment;
@@ -17,6 +18,7 @@ mod writer;
 
 pub use blend::{Angle, Blend, Held, Rotation};
 pub use clock::{Clock, ClockConfig, Jump};
+pub use cues::Cues;
 pub use frame::FrameTime;
 pub use input::{
     CallStamp, EncodedInput, InputBuffer, InputFormat, InputLog, InputReceiver, InputRelay,

@@ -7,9 +7,9 @@ use super::gate::Gate;
 use crate::context::Context;
 use crate::queue::Queued;
 use crate::store::{Columns, ComponentType, Events, Home, LoanKey, Store};
-use crate::time::{Frame, ReplicaTime};
+use crate::time::{Frame, ReplicaTime, is_moving};
 use crate::{Changed, ComponentEvent, Event, LoanChange, Spawned, UnknownKind};
-use repnet_netcore::{ActorId, ActorIndex, DecodeError};
+use repnet_netcore::{ActorId, ActorIndex, DecodeError, Tick};
 use repnet_reppropagate::{Batch, Change, ComponentId, Removal, Update};
 
 /// What the game is told of a write.
@@ -34,6 +34,10 @@ pub(crate) struct Applier<'a> {
     pub(super) borrowings: &'a mut Borrowings,
     /// Of the last spawn, until its first update.
     pub(super) first_manner: Manner,
+    /// Whether what is being applied may be a tied change.
+    pub(super) is_tied: bool,
+    /// The last copy that an update took out of prediction, as a pawn's last state does.
+    pub(super) was_ahead: Option<ActorIndex>,
 }
 
 impl Applier<'_> {
@@ -225,7 +229,23 @@ impl Applier<'_> {
     pub(crate) fn close(&mut self, actor: ActorIndex, reason: Removal) {
         self.let_go(actor);
         let reason = self.copies.close(self.cx.store.actors[actor].id, actor, reason);
-        self.push(Queued::Removed(actor, reason));
+        self.push_end(actor, Queued::Removed(actor, reason));
+    }
+
+    /// When a copy ended, whose end has come now. That may be a second try, so one that was moving ends
+    /// where its path does. But a tie's spawns are as of this packet, and its removals go with them.
+    fn end_tick(&self, actor: ActorIndex) -> Tick {
+        let is_drawn_to_end =
+            self.cx.marks.keeps_time && !self.is_tied && is_moving(&self.cx.store.columns, actor);
+        let (last, tick) = (self.copies.received(actor), self.gate.packet_tick());
+        last.filter(|_| is_drawn_to_end).map_or(tick, |last| last.tick.min(tick))
+    }
+
+    fn push_end(&mut self, actor: ActorIndex, item: Queued) {
+        // What was drawn ahead is past its end already.
+        let tick =
+            if self.was_ahead == Some(actor) { Tick::default() } else { self.end_tick(actor) };
+        self.gate.push_at(self.cx, self.copies, item, tick);
     }
 
     /// Removes an actor that a step here has spawned, and that the server will not send.
@@ -315,8 +335,10 @@ impl repnet_reppropagate::Replica for Applier<'_> {
             self.time.predicted().before_update(store, marks, actor);
         }
         let (tick, rested_until, facts) = (update.tick(), update.rested_until(), update.facts());
-        if self.copies.received(actor).is_none_or(|before| before.facts != facts) {
+        let before = self.copies.received(actor).map(|before| before.facts);
+        if before != Some(facts) {
             self.copies.grant(store.actors[actor].id, facts);
+            self.was_ahead = before.filter(|before| before.is_predicted()).and(Some(actor));
         }
         self.copies.receive(actor, Received { tick, rested_until, facts });
         let manner = if update.is_initial() { self.first_manner } else { Manner::Update };
@@ -376,7 +398,18 @@ impl repnet_reppropagate::Replica for Applier<'_> {
         let stays = reason == Removal::TornOff || (reason == Removal::OutOfRelevancy && is_placed);
         if !stays && self.copies.part(actor, reason) {
             self.let_go(actor);
-            self.push(Queued::Parting(actor));
+            self.push_end(actor, Queued::Parting(actor));
+        }
+    }
+
+    fn begin_tie(&mut self) {
+        self.is_tied = true;
+    }
+
+    /// It would be drawn on through the wall until its removal came.
+    fn expect_destruction(&mut self, actor: ActorIndex) {
+        if self.gate.delayed().is_taking() {
+            self.part(actor, Removal::Destroyed);
         }
     }
 

@@ -10,8 +10,11 @@
 //! ```
 //!
 //! Whatever comes behind an event that waits, waits too, but for the spawn of a join's controller.
+//! What has passed can wait once more, [for the render time](super::delayed).
 
+use super::borrowings::Borrowings;
 use super::copies::Copies;
+use super::delayed::{DelayedEvents, View};
 use crate::Event;
 use crate::context::Context;
 use crate::queue::Queued;
@@ -21,6 +24,7 @@ use foldhash::HashSet;
 use repnet_netcore::{ActorId, Tick};
 use repnet_reppropagate::Removal;
 use repnet_reppropagate::loan::LoanChange;
+use repnet_timeline::Moment;
 use std::collections::VecDeque;
 
 #[derive(Debug)]
@@ -43,24 +47,38 @@ pub(super) struct Gate {
     packet_tick: Tick,
     /// The actors whose tear-off belongs to an earlier map, and has yet to reach the game.
     left_behind: HashSet<ActorId>,
+    delayed: DelayedEvents,
 }
 
 impl Gate {
     pub(super) fn new(visibility: Visibility) -> Self {
-        let (held, packet_tick, left_behind) = Default::default();
+        let (held, packet_tick, left_behind, delayed) = Default::default();
         let is_open = visibility == Visibility::Everything;
-        Self { held, is_open, visibility, announced: 0, passed: 0, packet_tick, left_behind }
+        Self {
+            held,
+            is_open,
+            visibility,
+            announced: 0,
+            passed: 0,
+            packet_tick,
+            left_behind,
+            delayed,
+        }
     }
 
     #[inline]
     pub(super) fn len(&self) -> usize {
-        self.held.len()
+        self.held.len() + self.delayed.len()
     }
 
     #[inline]
     pub(super) fn begin_packet(&mut self, tick: Tick, fences: u32) {
         (self.packet_tick, self.announced) = (tick, self.announced.max(fences));
         self.is_open &= self.announced <= self.passed;
+    }
+
+    pub(super) fn packet_tick(&self) -> Tick {
+        self.packet_tick
     }
 
     /// Whether a call of this tick would have to wait for the game to load a map.
@@ -72,10 +90,16 @@ impl Gate {
 
     #[inline(always)]
     pub(super) fn push(&mut self, cx: &mut Context, copies: &Copies, item: Queued) {
+        self.push_at(cx, copies, item, self.packet_tick);
+    }
+
+    /// For what happened before the packet's tick.
+    #[inline(always)]
+    pub(super) fn push_at(&mut self, cx: &mut Context, copies: &Copies, item: Queued, tick: Tick) {
         if self.is_open {
-            return deliver(cx, copies, item);
+            return self.pass(cx, copies, item, tick);
         }
-        self.held.push_back(Held { item, tick: self.packet_tick, fences: self.announced });
+        self.held.push_back(Held { item, tick, fences: self.announced });
         if self.held.len() == 1 {
             self.release(cx, copies);
         }
@@ -86,7 +110,10 @@ impl Gate {
     pub(super) fn push_event(&mut self, queue: &mut crate::queue::EventQueue, event: Event) {
         let is_clear = self.held.is_empty() && self.announced <= self.passed;
         if self.is_open || (is_clear && self.visibility != Visibility::Nothing) {
-            queue.push_event(event);
+            match self.delayed.is_taking() {
+                true => self.delayed.push_event(event),
+                false => queue.push_event(event),
+            }
         } else {
             self.held.push_back(Held {
                 item: Queued::Event(event),
@@ -94,6 +121,46 @@ impl Gate {
                 fences: self.announced,
             });
         }
+    }
+
+    #[inline(always)]
+    fn pass(&mut self, cx: &mut Context, copies: &Copies, item: Queued, tick: Tick) {
+        if !self.delayed.is_taking() {
+            return deliver(cx, copies, item);
+        }
+        // A call may have waited in its lane for a packet that overtook the last one.
+        let tick = if matches!(item, Queued::Call(..)) { cx.tick } else { tick };
+        if let Some(last) = self.delayed.push(&cx.store.actors, item, tick) {
+            self.stop_delaying(cx, copies);
+            deliver(cx, copies, last);
+        }
+    }
+
+    /// Has what passes from now on wait for the render time, unless the game is between maps.
+    pub(super) fn start_delaying(&mut self) {
+        if self.visibility == Visibility::Everything {
+            self.delayed.start();
+        }
+    }
+
+    #[inline]
+    pub(super) fn delayed(&self) -> &DelayedEvents {
+        &self.delayed
+    }
+
+    pub(super) fn stop_delaying(&mut self, cx: &mut Context, copies: &Copies) {
+        self.delayed.stop().for_each(|item| deliver(cx, copies, item));
+    }
+
+    /// Lets through what a render time has reached.
+    pub(super) fn release_drawn(
+        &mut self,
+        cx: &mut Context,
+        (copies, borrowings): (&Copies, &Borrowings),
+        render_time: Moment,
+    ) {
+        let due = self.delayed.take_due(View { store: &cx.store, copies, borrowings, render_time });
+        due.for_each(|item| deliver(cx, copies, item));
     }
 
     /// Lets through what the session's progress allows.
@@ -136,11 +203,13 @@ impl Gate {
     }
 
     fn release_first(&mut self, cx: &mut Context, copies: &Copies) {
-        let Some(Held { item, .. }) = self.held.pop_front() else { return };
+        let Some(Held { item, tick, .. }) = self.held.pop_front() else { return };
         let torn_off =
             torn_off(&cx.store.actors, &item).filter(|actor| self.left_behind.remove(actor));
-        deliver(cx, copies, item);
-        torn_off.into_iter().for_each(|actor| cx.queue.push(Queued::LeaveBehind(actor)));
+        self.pass(cx, copies, item, tick);
+        if let Some(actor) = torn_off {
+            self.pass(cx, copies, Queued::LeaveBehind(actor), tick);
+        }
     }
 
     fn admits(&self, actors: &Actors, held: &Held) -> bool {

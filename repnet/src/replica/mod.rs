@@ -4,6 +4,7 @@ mod applier;
 mod borrowings;
 mod changes;
 mod copies;
+mod delayed;
 mod gate;
 mod levels;
 mod own_links;
@@ -154,6 +155,9 @@ impl Replica {
         self.receives += 1;
         self.changes.clear();
         self.end_set_ups(&mut cx.store);
+        if cx.events_at_render_time && self.time.render_time(cx.tick).is_some() {
+            self.gate.start_delaying();
+        }
         if self.receives.is_multiple_of(TRIM_TICKS) {
             Handovers::trim(&mut cx.store.columns, self.time.frame(cx.tick).now);
             self.copies.trim(cx.store.trim());
@@ -183,6 +187,9 @@ impl Replica {
         cx.tick = cx.tick.max(tick);
         self.time.observe(tick);
         self.gate.begin_packet(tick, fences);
+        if self.gate.delayed().len() >= cx.limits.events {
+            self.gate.stop_delaying(cx, &self.copies);
+        }
         if self.gate.len() > held_limit(cx).saturating_mul(HELD_STATE_FACTOR) {
             return Err(DecodeError::Invalid("amount of state before the join"));
         }
@@ -210,6 +217,8 @@ impl Replica {
                 time,
                 borrowings,
                 first_manner: Manner::Spawn,
+                is_tied: false,
+                was_ahead: None,
             },
         )
     }
@@ -254,6 +263,7 @@ impl Replica {
         let round_trip = round_trip.filter(|_| *self.session.map() != Default::default());
         let jump = self.time.end_receive(cx, round_trip);
         if let Some(jump) = jump.filter(|_| self.session.is_playing()) {
+            self.gate.stop_delaying(cx, &self.copies);
             cx.queue.notify(Event::ClockJumped(ClockJumped { from: jump.from, to: jump.to }));
         }
         if self.time.predicted().awaits_word() {
@@ -262,6 +272,18 @@ impl Replica {
             let rows = seated.filter_map(|seated| cx.store.actors.find(seated.controller));
             if let Some(tick) = rows.filter_map(|row| Some(self.received(row)?.tick)).min() {
                 self.settle_steps(cx, tick);
+            }
+        }
+        self.release_drawn(cx);
+    }
+
+    /// Queues the events that have waited for this frame, or all if there is nothing to wait for.
+    #[inline]
+    pub(crate) fn release_drawn(&mut self, cx: &mut Context) {
+        if self.gate.delayed().is_taking() {
+            match self.time.render_time(cx.tick).filter(|_| cx.events_at_render_time) {
+                Some(now) => self.gate.release_drawn(cx, (&self.copies, &self.borrowings), now),
+                None => self.gate.stop_delaying(cx, &self.copies),
             }
         }
     }
@@ -356,6 +378,9 @@ impl Replica {
     }
 
     fn carry_out(&mut self, cx: &mut Context, effect: SessionEffect) {
+        if !matches!(effect, SessionEffect::Level(_)) {
+            self.gate.stop_delaying(cx, &self.copies);
+        }
         match effect {
             SessionEffect::Tell(event) => cx.queue.push_event(event),
             SessionEffect::Unseat { left, follows_calls } => {
@@ -437,6 +462,7 @@ impl Replica {
     /// been destroyed at the time that it goes to.
     #[cfg(feature = "replay")]
     pub(crate) fn begin_seek(&mut self, cx: &mut Context, gone: &[ActorId]) {
+        self.gate.stop_delaying(cx, &self.copies);
         self.copies.reset_destroyed(gone);
         self.levels.reset_destroyed();
         self.drop_torn_off(cx);
@@ -770,6 +796,7 @@ impl Replica {
         let is_ending = level.is_some_and(|level| self.levels.is_ending(level));
         if self.copies.is_destroyed(id) && !is_ending {
             self.applier(cx).close_destroyed(id);
+            self.release_drawn(cx);
         }
         Ok(actor)
     }

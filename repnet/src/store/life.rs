@@ -30,8 +30,8 @@ pub(crate) enum Life {
     TearingOff,
     /// Server-only, local or torn off.
     Unreplicated,
-    /// A client's copy that is out of sight ahead of its removal: a tied change has taken it away and
-    /// its calls are still on their way, or a step has and the server has yet to agree.
+    /// A client's copy that is out of sight ahead of its removal: a tied change or the render time has
+    /// taken it away and its calls are still on their way, or a step has and the server has yet to agree.
     Parting,
     /// Destroyed, and its last state and calls may still be on their way.
     Going,

@@ -2,6 +2,7 @@
 
 mod authority_time;
 mod correction;
+mod drawn;
 mod encoder;
 mod handovers;
 mod marks;
@@ -13,6 +14,7 @@ mod writing;
 
 pub(crate) use authority_time::AuthorityTime;
 pub use correction::Correction;
+pub(crate) use drawn::{drawn_moment, is_moving};
 pub(crate) use encoder::InputEncoder;
 pub(crate) use handovers::Handovers;
 pub(crate) use marks::{Among, Marks, MarksBuilder, Motion, decode_input};

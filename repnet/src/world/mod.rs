@@ -1441,8 +1441,34 @@ impl World {
     pub fn set_frame_time(&mut self, now: Duration) {
         match &mut self.side {
             Side::Authority(authority) => authority.time_mut().set_frame_time(now),
-            Side::Client(replica) => replica.time_mut().set_frame_time(now),
+            Side::Client(replica) => {
+                replica.time_mut().set_frame_time(now);
+                replica.release_drawn(&mut self.cx);
+            }
         }
+    }
+
+    /// Has spawns, removals and multicasts wait until their actor is [drawn](Self::interpolated) at
+    /// their tick, so that a rocket flies all the way to the wall and explodes there. It is off by
+    /// default, and switching it off lets go of all that waits.
+    ///
+    /// Until then a new actor cannot be found, and a removed one is still there. One that ends with
+    /// reliable calls outstanding goes out of sight on time, and its event follows a round trip later.
+    /// What this machine predicts does not wait. Events fall due in `receive` and in
+    /// [`set_frame_time`](Self::set_frame_time), so poll after both.
+    ///
+    /// It changes nothing on the authority, nor if the protocol
+    /// [has no clock](crate::ProtocolBuilder::clock).
+    pub fn set_events_at_render_time(&mut self, is_on: bool) {
+        self.cx.events_at_render_time = is_on;
+        if let Side::Client(replica) = &mut self.side {
+            replica.release_drawn(&mut self.cx);
+        }
+    }
+
+    /// What [`set_events_at_render_time`](Self::set_events_at_render_time) set.
+    pub fn events_at_render_time(&self) -> bool {
+        self.cx.events_at_render_time
     }
 
     /// The moment that [`interpolated`](Self::interpolated) shows in this frame. On a client it is

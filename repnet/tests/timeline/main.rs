@@ -2,6 +2,7 @@
 
 mod clock;
 mod costs;
+mod events;
 mod game;
 mod handover;
 mod inputs;

@@ -203,6 +203,7 @@ impl Receiver {
                     intake = Intake::Refused;
                     break;
                 }
+                replica.begin_tie();
             } else {
                 self.read_other(channel, tick, item, &mut items.input, replica)?;
             }
@@ -479,6 +480,9 @@ impl Receiver {
         self.read_whole(channel, tick, body, replica)?;
         if let Some(why) = removal {
             self.remove(channel, tick, why, replica);
+        } else if body.read_bool() == Ok(true) {
+            let slot = self.slots.get(channel).filter(|slot| slot.is_open());
+            slot.into_iter().for_each(|slot| replica.expect_destruction(slot.index));
         }
         self.pieces.bytes = bytes;
         Ok(())
@@ -502,6 +506,7 @@ impl Receiver {
         }
         // With no actor there, this only keeps a late piece from starting it again.
         self.remove(carrier, tick, Removal::Destroyed, replica);
+        replica.begin_tie();
         let mut items = Items::new(&bytes);
         while let Some((channel, item)) = items.read()? {
             self.check_channel(channel)?;

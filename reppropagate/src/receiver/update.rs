@@ -37,6 +37,16 @@ pub trait Replica {
         Ok(false)
     }
 
+    /// Says that the rest of this chunk may hold a tied change.
+    fn begin_tie(&mut self) {}
+
+    /// Says that the update just applied was the last state of an actor that has been destroyed. Its
+    /// [removal](Self::remove) waits for a [hold](crate::Sender::leave_with_hold), which takes a round
+    /// trip at least.
+    fn expect_destruction(&mut self, index: ActorIndex) {
+        let _ = index;
+    }
+
     /// Says that a tied change takes an actor away, whose [removal](Self::remove) has to wait for
     /// a [hold](crate::Sender::leave_with_hold). Keep it from all but its calls until then. This may
     /// be said more than once.

@@ -259,7 +259,7 @@ impl Closings {
         channels: &mut Channels,
         transfers: &mut Transfers,
         channel: u32,
-        Leaving { why, is_held, stamp }: Leaving,
+        leaving @ Leaving { why, is_held, stamp }: Leaving,
     ) -> Option<Hold> {
         let Detail { id, is_inherited, is_confirmed, .. } = channels.details[channel as usize];
         if channels.is_in(channel, |sets| sets.in_transfer) {
@@ -276,9 +276,8 @@ impl Closings {
 
         let needs_state =
             is_held || why != Removal::OutOfRelevancy && !channels.is_current(source, channel);
-        let removal = (!is_held).then_some(why);
         let has_state = needs_state
-            && transfers.freeze(source, channels, channel, (Kind::LastState, stamp), removal);
+            && transfers.freeze(source, channels, channel, (Kind::LastState, stamp), Some(leaving));
         let state = match (has_state, is_held) {
             (false, _) => LastState::Done,
             (true, true) => LastState::BeforeRemoval,

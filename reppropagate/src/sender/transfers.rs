@@ -2,6 +2,7 @@
 //! than a chunk, the last state of an actor that has left, or a [bundle](super::tied_change).
 
 use super::channels::{Channels, Map};
+use super::closings::Leaving;
 use crate::chunk::Piece;
 use crate::encoder::{Body, Note};
 use crate::wire::{BLOCK_BYTES, Op, Stamp};
@@ -152,14 +153,17 @@ impl Transfers {
         channels: &Channels,
         channel: u32,
         (kind, stamp): (Kind, Stamp),
-        removal: Option<Removal>,
+        leaving: Option<Leaving>,
     ) -> bool {
         let Some(view) = channels.view(source, channel) else { return false };
         let mut body = self.spare.pop().unwrap_or_default();
         body.clear();
-        Removal::write(removal, &mut body);
+        Removal::write(leaving.filter(|it| !it.is_held).map(|it| it.why), &mut body);
         view.write_whole(channels.audience(channel), stamp, usize::MAX, &mut body)
             .expect("nothing is longer than usize::MAX");
+        if leaving.is_some_and(|it| it.is_held && it.why == Removal::Destroyed) {
+            body.write_bool(true);
+        }
         self.insert(channel, Transfer::new(kind, stamp, body));
         true
     }

@@ -77,6 +77,13 @@ impl<K: Copy + PartialEq, V: Blend> Trail<K, V> {
         render_time - u32::from(self.motion.skipped_ticks).min(rate.reach_ticks() / 2).into()
     }
 
+    /// On a client, the moment that [`drawn`](Self::drawn) reads at a render time, for the value
+    /// that is furthest behind. `None` if it has no value.
+    pub fn drawn_moment(&self, render_time: Moment) -> Option<Moment> {
+        let moments = self.tracks.iter().map(|(_, track)| track.delayed(render_time));
+        moments.min_by(|a, b| a.ticks().total_cmp(&b.ticks()))
+    }
+
     /// On a client, whether a teleport has come that a render time has yet to reach.
     pub fn awaits_teleport(&self, render_time: Moment) -> bool {
         render_time.since(self.teleported_at) < 0.0

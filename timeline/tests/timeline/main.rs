@@ -2,6 +2,7 @@
 
 mod blending;
 mod clock;
+mod cues;
 mod held;
 mod inputs;
 mod overload;

@@ -78,7 +78,17 @@ impl<R: Read + Seek> Playback<R> {
     ///
     /// Those of [`Replay::step`], or [`ReplayError::Mismatch`].
     pub fn advance(&mut self, now: Duration) -> Result<(), ReplayError> {
+        self.in_frame(|playback| playback.play_until(now))
+    }
+
+    fn in_frame<T>(&mut self, play: impl FnOnce(&mut Self) -> T) -> T {
         self.screen.begin_frame();
+        let played = play(self);
+        self.screen.end_frame();
+        played
+    }
+
+    fn play_until(&mut self, now: Duration) -> Result<(), ReplayError> {
         self.screen.world.tend_requests(now);
         let gap = now.saturating_sub(self.last_advance.replace(now).unwrap_or(now)).min(MAX_GAP);
         let was_waiting = self.is_waiting();
@@ -107,9 +117,8 @@ impl<R: Read + Seek> Playback<R> {
     ///
     /// Those of [`Replay::step`], or [`ReplayError::Mismatch`].
     pub fn step(&mut self) -> Result<bool, ReplayError> {
-        self.screen.begin_frame();
         self.screen.world.send_notices();
-        self.play_tick()
+        self.in_frame(Self::play_tick)
     }
 
     fn play_tick(&mut self) -> Result<bool, ReplayError> {
@@ -142,13 +151,12 @@ impl<R: Read + Seek> Playback<R> {
     /// Those of [`Replay::seek`], or [`ReplayError::Mismatch`].
     #[doc(alias = "GotoTimeInSeconds")]
     pub fn seek(&mut self, tick: Tick) -> Result<(), ReplayError> {
-        self.screen.begin_frame();
         let shown = Some(&mut self.shown).filter(|shown| shown.is_none());
         let sought = self.replay.seek_from(tick, shown);
         if !matches!(sought, Err(ReplayError::NoSuchTick { .. })) {
             (self.is_step, self.owed_ticks) = (false, 0.0);
         }
-        sought.and_then(|()| self.catch_up().map(drop))
+        self.in_frame(|playback| sought.and_then(|()| playback.catch_up().map(drop)))
     }
 
     /// Brings the world to where the replay stands, unless the game is not ready for that.

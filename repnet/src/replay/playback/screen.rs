@@ -102,6 +102,17 @@ impl Screen {
 
     pub(super) fn set_tick(&mut self, tick: Tick) {
         self.world.as_replica_mut().1.tick = tick;
+        self.set_share(0.0);
+        self.end_frame();
+        let (replica, cx) = self.world.as_replica_mut();
+        // It fails only while a join is awaited.
+        let _ = replica.begin_packet(cx, tick, 0);
+    }
+
+    /// Queues the events that have waited for what is drawn now.
+    pub(super) fn end_frame(&mut self) {
+        let (replica, cx) = self.world.as_replica_mut();
+        replica.release_drawn(cx);
     }
 
     /// Sets how far interpolation has come to the world's tick from the one before.
