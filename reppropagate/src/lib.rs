@@ -44,7 +44,7 @@ pub use repnet_netcore::value::SubObjectRef;
 pub use repnet_netcore::{
     ActorId, ActorIndex, DecodeError, PacketNumber, SubObjectId, Tick, Verdict,
 };
-pub use sender::{ChunkPart, Hold, Room, Sender, Staged, Vouch};
+pub use sender::{ChunkPart, Hold, Receipt, Receipts, Room, Sender, Staged, Vouch};
 pub use source::{Committed, MAX_TIED_ACTORS, Source, SourceConfig, Warning};
 pub use tracked::Tracked;
 pub use wire::Removal;

@@ -116,6 +116,17 @@ impl<T: Blend> Track<T> {
         self.samples.back().map(|newest| (newest.at.tick(), &newest.value))
     }
 
+    /// The moments of the oldest sample and of the newest.
+    pub(crate) fn ends(&self) -> Option<(Moment, Moment)> {
+        Some((self.samples.front()?.at, self.samples.back()?.at))
+    }
+
+    /// Forgets its samples and what it has learned from them, and keeps its memory.
+    pub(crate) fn restart(&mut self) {
+        self.samples.clear();
+        self.gaps = [1; GAPS];
+    }
+
     /// The value at a moment. Before the oldest sample it is that one. `None` if there is no sample.
     pub fn at(&self, moment: Moment) -> Option<T> {
         let at = self.place_of(moment);

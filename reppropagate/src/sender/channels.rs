@@ -9,12 +9,13 @@
 //!                pending
 //! ```
 
+use super::{Receipt, Receipts};
 use crate::pairs::{PAGE, Pair, Pairs};
 use crate::source::{Audience, Baseline, View};
 use crate::wire::{Stamp, ones};
 use crate::{Facts, Source};
-use repnet_netcore::ActorId;
 use repnet_netcore::memory::{Peak, Trim};
+use repnet_netcore::{ActorId, Tick};
 use std::collections::HashMap;
 
 pub(super) type Map<K, V> = HashMap<K, V, foldhash::fast::FixedState>;
@@ -121,6 +122,8 @@ pub(super) struct Channels {
     pub(super) details: Vec<Detail>,
     /// The channel of each held actor.
     pub(super) by_actor: Map<u32, u32>,
+    pub(super) receipted: Receipts,
+    pub(super) receipts: Vec<Receipt>,
     /// By page. The lowest is used first, which keeps gaps short.
     free: Vec<u64>,
     /// No earlier page has a free channel.
@@ -193,6 +196,7 @@ impl Channels {
         }
         let trim = self.use_peak.end_period(self.in_use * BYTES_PER_CHANNEL)?;
         trim.map(&mut self.by_actor);
+        trim.vec(&mut self.receipts);
         Some(trim)
     }
 
@@ -226,6 +230,9 @@ impl Channels {
     /// Notes that the client has the state of `tick` for these channels of a page.
     #[inline]
     pub(super) fn acknowledge(&mut self, page: usize, channels: u64, tick: Stamp) {
+        if self.receipted != Receipts::Off {
+            self.add_receipts(page, channels, tick);
+        }
         let (sets, pairs) = (&mut self.sets[page], &mut self.pairs[page]);
         for at in ones(channels & (sets.whole | sets.urgent)) {
             // A tick from before the actor entered belongs to the channel's previous actor.
@@ -237,6 +244,17 @@ impl Channels {
             }
         }
         pairs.acknowledge(channels, tick);
+    }
+
+    fn add_receipts(&mut self, page: usize, channels: u64, stamp: Stamp) {
+        let (sets, wants_all) = (&self.sets[page], self.receipted == Receipts::All);
+        for at in ones(channels & if wants_all { sets.held } else { sets.whole }) {
+            let Detail { id: actor, is_confirmed, .. } = self.details[page * PAGE + at];
+            if stamp > self.pairs[page].acked(at) && (wants_all || !is_confirmed) {
+                let tick = Tick::new(stamp - 1);
+                self.receipts.push(Receipt { actor, tick, is_spawn: !is_confirmed });
+            }
+        }
     }
 
     /// Notes that the client may hold a channel's actor, even if nothing of it was sent.

@@ -7,6 +7,7 @@ mod groups;
 mod meter;
 mod notice;
 mod rank;
+mod receipts;
 mod room;
 mod share;
 mod stage;
@@ -16,6 +17,7 @@ mod transfers;
 
 pub use closings::Hold;
 pub use meter::ChunkPart;
+pub use receipts::{Receipt, Receipts};
 pub use room::{Room, Staged, Vouch};
 
 use crate::encoder::Note;
@@ -62,6 +64,8 @@ pub struct Sender {
     /// Something may be due even if the source released nothing.
     is_stirred: bool,
     was_backlogged: bool,
+    /// False only if the client has acknowledged every spawn.
+    may_have_unconfirmed: bool,
     /// It has one from the first tie on.
     ties: Option<Box<Ties>>,
     meter: Option<Box<Meter>>,
@@ -109,6 +113,7 @@ impl Sender {
         sets.hold(bit, index.get());
         sets.pending |= bit;
         sets.whole |= bit;
+        self.may_have_unconfirmed = true;
         sets.awake |= u64::from(source.released.moving().contains(index.get())) << at;
         sets.blocked |= u64::from(self.closings.queue_behind(view.id, channel)) << at;
         if source.ties.lasting_of(view.id).is_some() {
@@ -334,6 +339,33 @@ impl Sender {
             notes.for_each(|number| self.judge_note(self.flights.note(number), stamp, verdict));
         }
         self.flights.forget_judged();
+    }
+
+    /// Sets which of the updates that are acknowledged from now on it keeps a receipt for, until those
+    /// are [drained](Self::drain_receipts). They tell a server how its client draws an actor.
+    pub fn set_receipts(&mut self, receipts: Receipts) {
+        self.channels.receipted = receipts;
+    }
+
+    /// What was given to [`set_receipts`](Self::set_receipts).
+    pub fn receipts(&self) -> Receipts {
+        self.channels.receipted
+    }
+
+    /// Takes the receipts, in the order of their verdicts.
+    #[inline]
+    pub fn drain_receipts(&mut self) -> impl ExactSizeIterator<Item = Receipt> {
+        self.channels.receipts.drain(..)
+    }
+
+    /// Whether it holds an actor that is not [confirmed](Self::is_confirmed). Once it has said no, it
+    /// answers at once until another enters.
+    #[inline]
+    pub fn has_unconfirmed(&mut self) -> bool {
+        let is_unconfirmed = |at: u32| !self.channels.details[at as usize].is_confirmed;
+        self.may_have_unconfirmed = self.may_have_unconfirmed
+            && self.channels.members(|sets| sets.whole).any(is_unconfirmed);
+        self.may_have_unconfirmed
     }
 
     /// Whether the actor has entered and not left.

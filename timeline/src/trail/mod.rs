@@ -4,7 +4,12 @@ mod lead;
 mod motion;
 mod past;
 mod recorder;
+mod rewind;
+mod screen;
+mod ticks;
 
 pub use motion::Motion;
 pub use past::{Trail, TrailUpdate};
 pub use recorder::{RecordedActors, Recorder};
+pub use rewind::Rewind;
+pub use screen::Screen;

@@ -1,5 +1,6 @@
-use super::Motion;
 use super::lead::Lead;
+use super::ticks::RecentTicks;
+use super::{Motion, Rewind};
 use crate::{Blend, Moment, TickRate, Track, WriteStamp};
 use repnet_netcore::Tick;
 use std::time::Duration;
@@ -16,8 +17,9 @@ pub struct Trail<K, V> {
     leads: Vec<(K, Lead)>,
     /// On the server, what is to be sent. On a client, what last came.
     pub(super) motion: Motion,
-    moved_at: Tick,
-    teleported_at: Tick,
+    /// On the server, the ticks in which a value changed.
+    pub(super) moves: RecentTicks,
+    pub(super) teleported_at: Tick,
     pub(super) is_teleporting: bool,
 }
 
@@ -52,8 +54,8 @@ impl TrailUpdate {
 
 impl<K, V> Default for Trail<K, V> {
     fn default() -> Self {
-        let (tracks, leads, motion, moved_at, teleported_at) = Default::default();
-        Self { tracks, leads, motion, moved_at, teleported_at, is_teleporting: false }
+        let (tracks, leads, motion, moves, teleported_at) = Default::default();
+        Self { tracks, leads, motion, moves, teleported_at, is_teleporting: false }
     }
 }
 
@@ -71,7 +73,7 @@ impl<K: Copy + PartialEq, V: Blend> Trail<K, V> {
     }
 
     /// On the server, the moment of this actor that a client draws at a render time, given its
-    /// update rate. To rewind, bound that with [`Moment::within`] and read [`at`](Self::at) it.
+    /// update rate. A [`Screen`](crate::Screen) also allows for its entry, and for a budget.
     #[doc(alias = "rewind", alias = "lag compensation")]
     pub fn seen_at(&self, render_time: Moment, rate: TickRate) -> Moment {
         render_time - u32::from(self.motion.skipped_ticks).min(rate.reach_ticks() / 2).into()
@@ -82,6 +84,21 @@ impl<K: Copy + PartialEq, V: Blend> Trail<K, V> {
     pub fn drawn_moment(&self, render_time: Moment) -> Option<Moment> {
         let moments = self.tracks.iter().map(|(_, track)| track.delayed(render_time));
         moments.min_by(|a, b| a.ticks().total_cmp(&b.ticks()))
+    }
+
+    /// On the server, a value as a player saw it. `None` if it has no such key.
+    pub fn rewound(&self, key: K, rewind: &Rewind) -> Option<V> {
+        let track = self.track(key)?;
+        rewind.read(|moment| track.at(moment))
+    }
+
+    /// The nearest moment to this one at which [`at`](Self::at) knows a value, and need not clamp or
+    /// extrapolate. `newest` is the last tick that was recorded or heard of.
+    pub fn nearest_known(&self, key: K, moment: Moment, newest: Tick) -> Option<Moment> {
+        let ends = self.tracks.iter().filter_map(|(_, track)| Some(track.ends()?.1.ticks()));
+        let still = (!self.motion.is_moving).then_some(newest.get() as f64);
+        let (first, last) = (self.track(key)?.ends()?.0, ends.chain(still).reduce(f64::max)?);
+        Some(Moment::from_ticks(moment.ticks().max(first.ticks()).min(last)))
     }
 
     /// On a client, whether a teleport has come that a render time has yet to reach.
@@ -180,7 +197,8 @@ impl<K: Copy + PartialEq, V: Blend> Trail<K, V> {
         for ((_, track), (key, value)) in self.tracks.iter_mut().zip(values) {
             let is_same = track.newest().map(|(_, newest)| newest == value);
             if is_same == Some(false) {
-                (self.moved_at, self.motion.is_moving) = (tick, true);
+                self.moves.push(tick);
+                self.motion.is_moving = true;
             }
             if is_same != Some(true) && value.is_held() {
                 self.motion.switched_at = Some(tick.get() as u16);
@@ -190,13 +208,25 @@ impl<K: Copy + PartialEq, V: Blend> Trail<K, V> {
                 change(track, tick, value, is_teleport);
             }
         }
+        self.teleported_at = if is_teleport { tick } else { self.teleported_at };
         self.motion.teleports = self.motion.teleports.wrapping_add(is_teleport.into());
     }
 
     /// On the server, notes a stop unless it moved in this tick.
     pub(super) fn settle(&mut self, tick: Tick) -> Motion {
-        self.motion.is_moving = self.moved_at == tick;
+        self.motion.is_moving = self.moves.contains(tick);
         self.motion
+    }
+
+    /// Whether a client writes any of its values, or has lately.
+    pub(super) fn is_written(&self) -> bool {
+        !self.leads.is_empty()
+    }
+
+    /// Like [`clear`](Self::clear), and keeps its memory.
+    pub(super) fn restart(&mut self) {
+        self.tracks.iter_mut().for_each(|(_, track)| track.restart());
+        self.motion = Motion::default();
     }
 
     fn track(&self, key: K) -> Option<&Track<V>> {

@@ -1,0 +1,79 @@
+use crate::{Blend, Moment};
+use repnet_netcore::Tick;
+
+/// Where in an actor's past a player saw it, within a limit. Get one from a [`Screen`](crate::Screen),
+/// and read it with [`Trail::rewound`](crate::Trail::rewound).
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Rewind {
+    wanted: Moment,
+    moment: Moment,
+    /// The client drew a straight line between two updates, and not the path that the server has.
+    pub(super) between: Option<Between>,
+}
+
+impl Rewind {
+    /// To the moment that is nearest to `wanted`, no later than `present` and at most `most_ticks`
+    /// before it.
+    pub fn new(wanted: Moment, present: Tick, most_ticks: f64) -> Self {
+        Self { wanted, moment: wanted.within(present, most_ticks), between: None }
+    }
+
+    /// The moment that the player saw, by its own word.
+    pub fn wanted(&self) -> Moment {
+        self.wanted
+    }
+
+    /// The moment that it goes to.
+    pub fn moment(&self) -> Moment {
+        self.moment
+    }
+
+    /// Whether the player saw an earlier moment than the limit allows.
+    pub fn is_cut_short(&self) -> bool {
+        self.wanted < self.moment
+    }
+
+    /// The value that was drawn, of those that the server had `at` each moment.
+    pub(super) fn read<V: Blend>(&self, at: impl Fn(Moment) -> Option<V>) -> Option<V> {
+        let value = at(self.moment)?;
+        let Some(Between { from, to, share }) = self.between else { return Some(value) };
+        let (from, to) = (at(from.into())?, at(to.into())?);
+        Some(match share {
+            // An update says in which tick a held value changed.
+            ..1.0 if value.is_held() => value,
+            ..1.0 => from.blend(&to, share),
+            _ => to.shifted(&from, &to, share - 1.0),
+        })
+    }
+}
+
+/// A value that is made from those of two ticks. With a share over 1, it is extrapolated.
+///
+/// A trail of these, in place of the values themselves, says which of them a client drew.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Between {
+    pub(super) from: Tick,
+    pub(super) to: Tick,
+    share: f64,
+}
+
+impl Between {
+    pub(super) fn at(tick: Tick) -> Self {
+        Self { from: tick, to: tick, share: 0.0 }
+    }
+
+    pub(super) fn moment(self) -> Moment {
+        Moment::from(self.from) + self.to.since(self.from) as f64 * self.share
+    }
+}
+
+/// A track shifts only its newest sample, to extrapolate.
+impl Blend for Between {
+    fn shifted(&self, from: &Self, to: &Self, share: f64) -> Self {
+        from.blend(to, 1.0 + share)
+    }
+
+    fn blend(&self, to: &Self, share: f64) -> Self {
+        Self { from: self.from, to: to.from, share }
+    }
+}
