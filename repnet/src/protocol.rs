@@ -5,7 +5,7 @@ use crate::store::{
     Catalog, ComponentType, Foreign, Lendable, Links, Mapping, Own, PlayerController, PlayerState,
     Possession, Store, Surrogate,
 };
-use crate::time::{Marks, MarksBuilder, Motion, SpawnLog};
+use crate::time::{Marks, MarksBuilder, Motion, SpawnLog, Switch};
 use crate::{Error, Limits, Value, World};
 use repnet_netcore::Tick;
 use repnet_reppropagate::loan::{self, Loan};
@@ -207,6 +207,9 @@ impl ProtocolBuilder {
         if self.marks.interpolates {
             self = self.internal::<Motion>();
         }
+        if let Some(since) = self.marks.holds_since {
+            self = self.add_since::<Own<Switch>, true>(since);
+        }
         let registry = self.registry.build().map_err(Error::protocol)?;
         let calls = self.calls.build().map_err(Error::protocol)?;
         let mut components: Vec<_> =
@@ -250,9 +253,13 @@ impl ProtocolBuilder {
         self.add::<M, false>().internal::<Loan<M::Wire>>()
     }
 
-    fn add<M: Mapping, const IS_INTERNAL: bool>(mut self) -> Self {
+    fn add<M: Mapping, const IS_INTERNAL: bool>(self) -> Self {
+        self.add_since::<M, IS_INTERNAL>(0)
+    }
+
+    fn add_since<M: Mapping, const IS_INTERNAL: bool>(mut self, revision: u32) -> Self {
         if self.components.iter().all(|&(known, _)| known != TypeId::of::<M>()) {
-            self.registry = self.registry.component::<M::Wire>();
+            self.registry = self.registry.component_since::<M::Wire>(revision);
             self.marks.add_component::<M::Wire, M>();
             let describe: Describe = |registry| ComponentType::of::<M>(registry, IS_INTERNAL);
             self.components.push((TypeId::of::<M>(), describe));

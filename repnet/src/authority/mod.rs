@@ -41,7 +41,7 @@ use crate::store::{
     ColumnId, Events, Home, Life, Linker, LoanKey, PlayerController, PlayerState, Settings, Store,
     Transition,
 };
-use crate::time::{Among, AuthorityTime, Handovers, SpawnLog};
+use crate::time::{Among, AuthorityTime, Handovers, SpawnLog, forget_past};
 use crate::workers::Workers;
 use crate::{
     ComponentEvent, Error, Event, LeaveReason, Level, Login, PlayerJoined, Resumed, SeatId,
@@ -597,6 +597,7 @@ impl Authority {
             };
             located.expect("every actor is in relevancy");
         }
+        forget_past(&mut cx.store.columns, actor, cx.marks.keys_of(component.id));
         if self.is_captured(&cx.store, actor) {
             self.journal.remove_component(actor, component.id);
         }

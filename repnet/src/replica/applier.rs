@@ -133,6 +133,7 @@ impl Applier<'_> {
         if !store.columns[id.into()].discard(actor) {
             return;
         }
+        self.time.forget(store, &self.cx.marks, actor, self.cx.marks.keys_of(id));
         self.changes.list(id, self.copies.row_count()).push(actor);
         let component = &store.catalog.components[id.row()];
         if !component.is_internal {
@@ -312,7 +313,7 @@ impl Applier<'_> {
                 &mut store.columns,
                 marks,
                 actor,
-                tick,
+                (tick, facts),
                 is_initial,
                 rate,
             );
@@ -346,6 +347,10 @@ impl repnet_reppropagate::Replica for Applier<'_> {
         if concerns_loans {
             self.borrowings.before_update(self.cx, actor, self.frame(manner));
         }
+        if let Some(old) = before.filter(|&old| old != facts) {
+            let Context { store, marks, .. } = self.cx;
+            self.time.forget(store, marks, actor, marks.keys_switched(old, facts));
+        }
         if manner == Manner::Refresh {
             self.keep_only(actor, |id| update.components().any(|present| present.id() == id));
         }
@@ -362,7 +367,7 @@ impl repnet_reppropagate::Replica for Applier<'_> {
             self.follow_loans(actor, facts.is_owner(), manner)?;
         }
         if self.cx.marks.keeps_time {
-            self.time.after_update(self.cx, actor, update);
+            self.time.after_update(self.cx, actor, update, self.borrowings.revision());
         }
         if concerns_loans {
             self.borrowings.after_update(self.cx, actor, self.frame(manner));

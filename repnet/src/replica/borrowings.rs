@@ -2,7 +2,7 @@
 
 use crate::context::Context;
 use crate::store::{LoanKey, Store};
-use crate::time::{Frame, Shown, Writing, forget_trail};
+use crate::time::{Frame, Shown, Writing, forget_past};
 use crate::{Event, LoanEvent, Warning};
 use repnet_netcore::ActorIndex;
 use repnet_reppropagate::ComponentId;
@@ -96,7 +96,8 @@ impl Borrowings {
         if change == LoanChange::Ended {
             self.borrower.end(key);
             self.held.remove(&key);
-            forget_trail(columns, &cx.marks, key.actor, lendable.component());
+            // While it was written here, its trail was given those values.
+            forget_past(columns, key.actor, cx.marks.keys_of(lendable.component()));
         } else {
             self.held.entry(key).or_default();
         }

@@ -426,7 +426,7 @@ impl Replica {
 
     /// Keeps what the lost link brought, until the next one says what became of it.
     fn orphan_all(&mut self, cx: &mut Context) {
-        self.time.predicted_mut().lose_link(&mut cx.store, &cx.marks);
+        self.time.lose_link(&mut cx.store, &cx.marks);
         for (actor, reason) in self.copies.take_partings() {
             self.applier(cx).close(actor, reason);
         }

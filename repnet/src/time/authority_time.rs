@@ -1,6 +1,6 @@
 //! The authority's time: its pace, its players' inputs, and the trails that it rewinds.
 
-use super::marks::{Marks, Motion, Trail};
+use super::marks::{Marks, Motion, Switch, Trail};
 use super::writing::Frame;
 use crate::store::{Actors, Columns};
 use repnet_netcore::{ActorId, ActorIndex, DecodeError, PlayerId, Tick};
@@ -188,7 +188,10 @@ impl AuthorityTime {
     ) {
         marks.find_written(columns, &mut self.written);
         let live = self.written.drain(..).filter_map(|actor| Some((actor, actors.live_id(actor)?)));
-        live.for_each(|handle| self.recorder.touch(handle));
+        for handle in live {
+            marks.note_bytes(columns, handle.0);
+            self.recorder.touch(handle);
+        }
         let mut recorded = Recorded { actors, columns, marks };
         self.recorder.end_tick(&mut recorded, present, self.rate, rewind);
     }
@@ -241,6 +244,14 @@ struct Recorded<'a> {
     marks: &'a Marks,
 }
 
+impl Recorded<'_> {
+    fn replicate<T: Replicate + PartialEq>(&mut self, actor: ActorIndex, value: T) {
+        if self.columns.get(actor) != Some(&value) && self.actors[actor].life().is_replicated() {
+            *self.columns.edit(actor) = value;
+        }
+    }
+}
+
 impl RecordedActors<Handle, usize, Pose> for Recorded<'_> {
     fn values(&self, (actor, id): Handle, values: &mut Vec<(usize, Pose)>) {
         if self.actors.live_id(actor) == Some(id) {
@@ -256,9 +267,9 @@ impl RecordedActors<Handle, usize, Pose> for Recorded<'_> {
     }
 
     fn set_motion(&mut self, (actor, _): Handle, motion: repnet_timeline::Motion) {
-        let motion = Motion::from(motion);
-        if self.columns.get(actor) != Some(&motion) && self.actors[actor].life().is_replicated() {
-            *self.columns.edit(actor) = motion;
+        self.replicate(actor, Motion::from(motion));
+        if let Some(tick) = motion.switched_at() {
+            self.replicate(actor, Switch { tick });
         }
     }
 }

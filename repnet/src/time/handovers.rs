@@ -33,6 +33,12 @@ impl Handovers {
         all.by_key.extend(new);
     }
 
+    pub(super) fn forget(columns: &mut Columns, actor: ActorIndex, key: usize) {
+        if let Some(mut all) = columns.of_mut::<Self>().and_then(|column| column.get_mut(actor)) {
+            all.by_key.retain(|(known, _)| *known != key);
+        }
+    }
+
     /// Forgets those that are over.
     pub(crate) fn trim(columns: &mut Columns, now: Duration) {
         let Some(column) = columns.of_mut::<Self>() else { return };
@@ -50,8 +56,8 @@ impl Handovers {
         now: Duration,
     ) {
         if let Some(all) = Self::of(columns, actor) {
-            marks.pose(value, |value, key| {
-                Some(all.get(key, now)?.drawn(&marks.pose_of(value, key), now))
+            marks.pose(value, (columns, actor), |value, key| {
+                Some(all.get(key, now)?.drawn(&marks.part(key).pose_in(value)?, now))
             });
         }
     }

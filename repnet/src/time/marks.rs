@@ -1,13 +1,15 @@
 //! What a protocol says about time: its input, and its fields marked `interpolate` or `predict`.
 
+use super::marked_part::MarkedPart;
 use crate::store::{AnyColumn, Columns, Mapping};
 use repnet_derive::RepnetReplicate;
-use repnet_netcore::value::{Curve, Format, Value};
+use repnet_netcore::value::{Format, Value};
 use repnet_netcore::{ActorIndex, BitReader, DecodeError, Location, Tick};
 use repnet_reppropagate::loan::Loan;
 use repnet_reppropagate::{ComponentId, Condition, Facts, Registry, Replicate};
 use repnet_rpc::{Incoming, Target};
 use repnet_timeline::{CallStamp, InputFormat, Moment, Pose, WriteStamp};
+use smallvec::SmallVec;
 use std::any::{TypeId, type_name};
 
 /// A local component of each actor that has interpolated fields, by their keys.
@@ -40,6 +42,13 @@ impl From<Motion> for repnet_timeline::Motion {
     }
 }
 
+/// The rest of [`repnet_timeline::Motion`], which only an actor with a held part pays for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, RepnetReplicate)]
+#[net(name = "repnet::Switch")]
+pub(crate) struct Switch {
+    pub(super) tick: u16,
+}
+
 #[derive(Default)]
 pub(crate) struct Marks {
     /// Whether clients run a clock.
@@ -47,8 +56,13 @@ pub(crate) struct Marks {
     /// Whether steps may spawn and destroy.
     pub(crate) predicts_spawns: bool,
     input: Option<InputType>,
-    /// Each field marked `interpolate`. Its place here is its *key*.
-    interpolated: Vec<InterpolatedField>,
+    /// Each part of each field marked `interpolate`. Its place here is its *key*.
+    interpolated: Vec<MarkedPart>,
+    /// Whether any of those is held.
+    holds: bool,
+    keys_of_bytes: Vec<usize>,
+    /// The types that have any.
+    written: Vec<(ComponentId, FindWritten)>,
     predicted: Vec<PredictedType>,
     /// The types that have a location, in the order of their ids.
     located: Vec<(ComponentId, Locate)>,
@@ -63,17 +77,6 @@ struct InputType {
     name: &'static str,
     schema: String,
     check: fn(&[u8]) -> Result<(), DecodeError>,
-}
-
-struct InterpolatedField {
-    type_id: TypeId,
-    field: usize,
-    is_predicted: bool,
-    component: ComponentId,
-    curve: Curve,
-    axes: fn(&dyn AnyColumn, ActorIndex, usize) -> Option<[f64; 4]>,
-    /// Only the first field of each type has it.
-    written: Option<fn(&dyn AnyColumn, &mut Vec<ActorIndex>)>,
 }
 
 struct PredictedType {
@@ -110,6 +113,7 @@ pub(crate) enum Among {
 
 /// Tells of each predicted field that it clamps. False if the actor has no such component.
 type Pack = fn(&dyn AnyColumn, ActorIndex, &mut [u32], &mut dyn FnMut(usize)) -> bool;
+type FindWritten = fn(&dyn AnyColumn, &mut Vec<ActorIndex>);
 type Locate = fn(&dyn AnyColumn, ActorIndex) -> Option<Location>;
 type ReadStamp = fn(&Columns, ActorIndex) -> Option<u32>;
 type AddType = fn(&mut Marks, &Registry) -> Result<(), String>;
@@ -118,6 +122,8 @@ type AddType = fn(&mut Marks, &Registry) -> Result<(), String>;
 pub(crate) struct MarksBuilder {
     pub(crate) keeps_time: bool,
     pub(crate) interpolates: bool,
+    /// The first revision that has a held part, if any does.
+    pub(crate) holds_since: Option<u32>,
     pub(crate) predicts_spawns: bool,
     inputs: Vec<InputType>,
     types: Vec<AddType>,
@@ -126,6 +132,7 @@ pub(crate) struct MarksBuilder {
 impl MarksBuilder {
     pub(crate) fn add_component<T: Replicate, M: Mapping<Wire = T>>(&mut self) {
         self.interpolates |= !T::INTERPOLATED.is_empty();
+        self.holds_since = self.holds_since.into_iter().chain(MarkedPart::first_held::<T>()).min();
         let is_marked = !T::INTERPOLATED.is_empty() || !T::PREDICTED.is_empty();
         self.keeps_time |= is_marked;
         if is_marked || T::HAS_LOCATION {
@@ -174,6 +181,9 @@ impl MarksBuilder {
         }
         self.types.iter().try_for_each(|add| add(&mut marks, registry))?;
         marks.keeps_time = self.keeps_time || marks.input.is_some();
+        marks.holds = self.holds_since.is_some();
+        let keys = 0..marks.interpolated.len();
+        marks.keys_of_bytes = keys.filter(|&key| marks.part(key).is_bytes()).collect();
         marks.located.sort_by_key(|(component, _)| component.row());
         let input = marks.input.as_ref().map(|input| ("the input".into(), input.schema.clone()));
         marks.described.extend(input);
@@ -214,10 +224,14 @@ impl Marks {
     /// Its lines of the manifest at a revision.
     pub(crate) fn describe(&self, registry: &Registry, revision: u32) -> Vec<(String, String)> {
         let by_type = self.interpolated.chunk_by(|a, b| a.component == b.component);
-        let interpolated = by_type.filter_map(|all| {
-            let (component, fields) = (all[0].component, all.iter().map(|marked| marked.field));
-            let spoken = fields.filter(|&field| since(registry, component, field) <= revision);
-            describe("interpolated", registry, component, spoken)
+        let interpolated = by_type.flat_map(|all| {
+            let fields = all.chunk_by(|a, b| a.field == b.field);
+            let spoken = fields.filter(|parts| parts[0].since <= revision);
+            let held = spoken.clone().filter(|parts| parts.iter().any(MarkedPart::is_held));
+            let field = |parts: &[MarkedPart]| parts[0].field;
+            describe("interpolated", registry, all[0].component, spoken.map(field))
+                .into_iter()
+                .chain(describe("held", registry, all[0].component, held.map(field)))
         });
         self.described.iter().cloned().chain(interpolated).collect()
     }
@@ -271,23 +285,14 @@ impl Marks {
             T::PREDICTED.iter().copied(),
         ));
 
-        self.interpolated.extend(T::INTERPOLATED.iter().enumerate().map(
-            |(nth, &(field, curve))| InterpolatedField {
-                type_id: TypeId::of::<T>(),
-                field,
-                is_predicted: T::PREDICTED.contains(&field),
-                component,
-                curve,
-                axes: |column, actor, field| {
-                    Some(M::read(column.typed()?.get(actor)?, |value| value.axes(field)))
-                },
-                written: (nth == 0).then_some(|column, actors| {
-                    actors.extend(
-                        column.typed::<M::Stored>().into_iter().flat_map(|column| column.written()),
-                    );
-                }),
-            },
-        ));
+        self.interpolated.extend(MarkedPart::all::<T, M>(component, fields));
+        self.written.extend((!T::INTERPOLATED.is_empty()).then_some((
+            component,
+            (|column, actors| {
+                let column = column.typed::<M::Stored>();
+                actors.extend(column.into_iter().flat_map(|column| column.written()));
+            }) as FindWritten,
+        )));
 
         let owner = Facts::new().owner(true).autonomous(true);
         let mut predicted = T::PREDICTED.iter().map(|&field| &fields[field]);
@@ -337,29 +342,41 @@ impl Marks {
         Ok(())
     }
 
-    /// The actor's interpolated fields, quantized, with their keys.
+    /// The actor's interpolated parts, quantized, with their keys. Any of bytes is as it was last
+    /// [noted](Self::note_bytes).
     pub(super) fn poses(
         &self,
         columns: &Columns,
         actor: ActorIndex,
     ) -> impl Iterator<Item = (usize, Pose)> {
-        self.interpolated.iter().enumerate().filter_map(move |(key, marked)| {
-            let axes = (marked.axes)(&columns[marked.component.into()], actor, marked.field)?;
-            Some((key, Pose::new(marked.curve, axes)))
-        })
+        let parts = self.interpolated.iter().enumerate();
+        parts.filter_map(move |(key, part)| Some((key, part.pose(columns, actor, key)?)))
     }
 
-    /// Replaces those of a component's interpolated fields whose key `pose` knows. It is given
-    /// the component too.
+    /// Gives a pose to each of the actor's parts that is too long to be one, if that has changed.
+    #[inline]
+    pub(super) fn note_bytes(&self, columns: &mut Columns, actor: ActorIndex) {
+        for &key in &self.keys_of_bytes {
+            self.interpolated[key].note_bytes(columns, actor, key);
+        }
+    }
+
+    /// In a copy of an actor's component, replaces the interpolated parts whose key `pose` knows. It
+    /// is given the copy too.
     pub(super) fn pose<T: Replicate>(
         &self,
         value: &mut T,
+        (columns, actor): (&Columns, ActorIndex),
         pose: impl Fn(&T, usize) -> Option<Pose>,
     ) {
-        let fields = self.interpolated.iter().enumerate();
-        for (key, marked) in fields.filter(|(_, marked)| marked.type_id == TypeId::of::<T>()) {
-            if let Some(pose) = pose(value, key) {
-                value.set_axes(marked.field, pose.axes());
+        let parts = self.interpolated.iter().enumerate();
+        let mut parts = parts.filter(|(_, part)| part.type_id == TypeId::of::<T>()).peekable();
+        let mut posed = SmallVec::<[_; 8]>::new();
+        while let Some((key, part)) = parts.next() {
+            posed.push(part.posed(columns, actor, pose(value, key)));
+            if parts.peek().is_none_or(|(_, next)| next.field != part.field) {
+                T::set_drawn_parts(value, part.field, &posed);
+                posed.clear();
             }
         }
     }
@@ -373,21 +390,36 @@ impl Marks {
         moment: Moment,
     ) {
         let trail = columns.get::<Trail>(actor);
-        self.pose(value, |_, key| trail?.at(key, moment));
+        self.pose(value, (columns, actor), |_, key| trail?.at(key, moment));
     }
 
-    /// The interpolated field of `value` that has this key.
-    pub(super) fn pose_of<T: Replicate>(&self, value: &T, key: usize) -> Pose {
-        let marked = &self.interpolated[key];
-        debug_assert_eq!(marked.type_id, TypeId::of::<T>());
-        Pose::new(marked.curve, value.axes(marked.field))
+    pub(super) fn part(&self, key: usize) -> &MarkedPart {
+        &self.interpolated[key]
+    }
+
+    /// The keys of the parts that a change of facts withholds, or lets through.
+    pub(crate) fn keys_switched(&self, old: Facts, new: Facts) -> impl Iterator<Item = usize> {
+        (0..self.interpolated.len()).filter(move |&key| {
+            old.admits(self.part(key).condition) != new.admits(self.part(key).condition)
+        })
+    }
+
+    /// What the server has said of how an actor moves.
+    pub(super) fn motion(
+        &self,
+        columns: &Columns,
+        actor: ActorIndex,
+    ) -> Option<repnet_timeline::Motion> {
+        let motion = repnet_timeline::Motion::from(*columns.get::<Motion>(actor)?);
+        let switch = if self.holds { columns.get::<Switch>(actor) } else { None };
+        Some(motion.with_switched_at(switch.map(|switch| switch.tick)))
     }
 
     pub(super) fn component_of(&self, key: usize) -> ComponentId {
         self.interpolated[key].component
     }
 
-    /// The keys of a type's interpolated fields.
+    /// The keys of a type's interpolated parts.
     pub(crate) fn keys_of(&self, component: ComponentId) -> impl Iterator<Item = usize> {
         (0..self.interpolated.len()).filter(move |&key| self.component_of(key) == component)
     }
@@ -406,9 +438,9 @@ impl Marks {
         self.interpolated[key].is_predicted
     }
 
-    /// The interpolated field of `value` that has this key, if it is predicted too.
+    /// The part of `value` that has this key, if it is predicted too.
     pub(super) fn predicted_pose<T: Replicate>(&self, value: &T, key: usize) -> Option<Pose> {
-        self.is_predicted(key).then(|| self.pose_of(value, key))
+        self.is_predicted(key).then(|| self.part(key).pose_in(value))?
     }
 
     pub(super) fn location(&self, columns: &Columns, actor: ActorIndex) -> Option<Location> {
@@ -419,8 +451,8 @@ impl Marks {
 
     /// Appends the actors whose interpolated fields may have changed in this tick.
     pub(super) fn find_written(&self, columns: &Columns, actors: &mut Vec<ActorIndex>) {
-        for marked in &self.interpolated {
-            marked.written.inspect(|written| written(&columns[marked.component.into()], actors));
+        for &(component, written) in &self.written {
+            written(&columns[component.into()], actors);
         }
     }
 

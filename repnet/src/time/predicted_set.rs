@@ -272,6 +272,11 @@ impl PredictedSet {
         self.prediction.drawn(id, key, newest, now)
     }
 
+    /// What was predicted of a part was never the server's.
+    pub(super) fn forget(&mut self, actors: &Actors, actor: ActorIndex, key: usize) {
+        self.id_of(actors, actor).into_iter().for_each(|id| self.prediction.forget(id, key));
+    }
+
     pub(super) fn clear_smoothing(&mut self) {
         self.prediction.clear_smoothing();
     }

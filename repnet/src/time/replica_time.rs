@@ -1,13 +1,13 @@
 //! A client's time, or a replay's: its clock, its own inputs, its trails and what it predicts.
 
 use super::correction::Correction;
-use super::marks::{Marks, Motion, Trail};
+use super::marks::{Marks, Trail};
 use super::predicted_set::PredictedSet;
-use super::writing::Frame;
+use super::writing::{Frame, forget_past};
 use crate::context::Context;
 use crate::store::{Columns, Life, Store};
 use repnet_netcore::{ActorIndex, PlayerId, Tick};
-use repnet_reppropagate::{Replicate, Update};
+use repnet_reppropagate::{Facts, Replicate, Update};
 use repnet_timeline::{
     Clock, ClockConfig, EncodedInput, FrameTime, InputSender, Jump, Moment, Pose, PredictedTick,
     TickRate, TrailUpdate,
@@ -203,6 +203,30 @@ impl ReplicaTime {
         }
     }
 
+    /// Has some of an actor's parts start afresh on screen, as they go or are first sent.
+    pub(crate) fn forget(
+        &mut self,
+        store: &mut Store,
+        marks: &Marks,
+        actor: ActorIndex,
+        keys: impl Iterator<Item = usize>,
+    ) {
+        for key in keys {
+            forget_past(&mut store.columns, actor, [key]);
+            if marks.is_predicted(key) {
+                self.predicted.forget(&store.actors, actor, key);
+            }
+        }
+    }
+
+    /// Forgets what a link that has ended brought. By the next one's clock, a trail that has yet to
+    /// be sent again would be run on past its end.
+    pub(crate) fn lose_link(&mut self, store: &mut Store, marks: &Marks) {
+        self.predicted.lose_link(store, marks);
+        let trails = store.columns.of_mut::<Trail>().into_iter().flat_map(|all| all.iter_mut());
+        trails.for_each(|(_, mut trail)| trail.clear());
+    }
+
     /// Extends the actor's trail, keeps its state, and puts any prediction back in its place.
     #[inline(never)]
     pub(crate) fn after_update(
@@ -210,11 +234,12 @@ impl ReplicaTime {
         cx: &mut Context,
         actor: ActorIndex,
         update: &Update<'_>,
+        revision: Option<u32>,
     ) {
         let (rate, Context { store, marks, limits, tick, .. }) = (cx.rate(), cx);
         let columns = &mut store.columns;
-        if let Some(motion) = motion_of(columns, actor) {
-            self.read_poses(columns, marks, actor);
+        if let Some(motion) = marks.motion(columns, actor) {
+            self.read_poses(columns, marks, actor, update.facts(), revision);
             let news = TrailUpdate::new(update.tick(), motion).rested_until(update.rested_until());
             let news = news.extrapolating(limits.extrapolation);
             trail_of(columns, marks, actor, update.is_initial()).receive(news, &self.poses, rate);
@@ -231,13 +256,13 @@ impl ReplicaTime {
         columns: &mut Columns,
         marks: &Marks,
         actor: ActorIndex,
-        tick: Tick,
+        (tick, facts): (Tick, Facts),
         is_initial: bool,
         rate: TickRate,
     ) {
-        self.read_poses(columns, marks, actor);
-        if !self.poses.is_empty() {
-            let motion = motion_of(columns, actor).unwrap_or_default();
+        self.read_poses(columns, marks, actor, facts, None);
+        if !self.poses.is_empty() || columns.get::<Trail>(actor).is_some() {
+            let motion = marks.motion(columns, actor).unwrap_or_default();
             trail_of(columns, marks, actor, is_initial).replay(tick, motion, &self.poses, rate);
         }
     }
@@ -275,7 +300,7 @@ impl ReplicaTime {
         self.frame.note_drawn(render_time);
         let ahead = self.predicted.is_ahead(&store.actors, actor).then(|| store.actors[actor].id);
         let trail = followed_trail(store, actor);
-        marks.pose(value, |value, key| {
+        marks.pose(value, (&store.columns, actor), |value, key| {
             match ahead.and_then(|id| Some((id, marks.predicted_pose(value, key)?))) {
                 Some((id, newest)) => self.predicted.drawn(id, key, &newest, self.frame.now()),
                 None => trail?.drawn(key, render_time?),
@@ -292,7 +317,7 @@ impl ReplicaTime {
         moment: Moment,
     ) {
         let trail = followed_trail(store, actor);
-        marks.pose(value, |_, key| trail?.at(key, moment));
+        marks.pose(value, (&store.columns, actor), |_, key| trail?.at(key, moment));
     }
 
     /// A component as it was drawn at a render time. `None` if it is missing or has no past.
@@ -304,12 +329,22 @@ impl ReplicaTime {
         render_time: Moment,
     ) {
         let trail = followed_trail(store, actor);
-        marks.pose(value, |_, key| trail?.drawn(key, render_time));
+        marks.pose(value, (&store.columns, actor), |_, key| trail?.drawn(key, render_time));
     }
 
-    fn read_poses(&mut self, columns: &Columns, marks: &Marks, actor: ActorIndex) {
+    /// Takes only the parts that are being sent. What the copy has of another is not the server's word.
+    fn read_poses(
+        &mut self,
+        columns: &mut Columns,
+        marks: &Marks,
+        actor: ActorIndex,
+        facts: Facts,
+        revision: Option<u32>,
+    ) {
+        marks.note_bytes(columns, actor);
+        let poses = marks.poses(columns, actor);
         self.poses.clear();
-        self.poses.extend(marks.poses(columns, actor));
+        self.poses.extend(poses.filter(|&(key, _)| marks.part(key).is_sent(facts, revision)));
     }
 }
 
@@ -317,10 +352,6 @@ impl ReplicaTime {
 fn followed_trail(store: &Store, actor: ActorIndex) -> Option<&Trail> {
     let is_followed = matches!(store.actors[actor].life(), Life::Replicated | Life::Going);
     store.columns.get(actor).filter(|_| is_followed)
-}
-
-fn motion_of(columns: &Columns, actor: ActorIndex) -> Option<repnet_timeline::Motion> {
-    columns.get::<Motion>(actor).map(|&motion| motion.into())
 }
 
 /// An actor that has come into view anew must not slide from where it was last seen.

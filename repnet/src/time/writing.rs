@@ -43,7 +43,8 @@ impl Writing {
     }
 }
 
-/// An actor's interpolated fields by key, as they are drawn before any handover.
+/// An actor's parts by key, as they are drawn before any handover. One that is neither written here
+/// nor sent has no place to be handed over from, or to.
 fn followed(
     columns: &Columns,
     marks: &Marks,
@@ -51,9 +52,12 @@ fn followed(
     frame: Frame,
 ) -> impl Iterator<Item = (usize, Pose)> {
     let trail = columns.get::<Trail>(actor).zip(frame.render_time);
-    marks.poses(columns, actor).map(move |(key, own)| {
-        let trail = trail.filter(|_| !Writing::has(columns, actor, marks.component_of(key)));
-        (key, trail.and_then(|(trail, moment)| trail.drawn(key, moment)).unwrap_or(own))
+    marks.poses(columns, actor).filter_map(move |(key, own)| {
+        if Writing::has(columns, actor, marks.component_of(key)) {
+            return Some((key, own));
+        }
+        let (trail, moment) = trail?;
+        Some((key, trail.drawn(key, moment)?))
     })
 }
 
@@ -103,14 +107,16 @@ impl Shown {
     }
 }
 
-/// Has a client's trail forget a component. While it wrote that, the trail was given its own values.
-pub(crate) fn forget_trail(
+/// Forgets the past of those of an actor's parts whose next values do not follow from it.
+pub(crate) fn forget_past(
     columns: &mut Columns,
-    marks: &Marks,
     actor: ActorIndex,
-    component: ComponentId,
+    keys: impl IntoIterator<Item = usize>,
 ) {
-    if let Some(mut trail) = columns.of_mut::<Trail>().and_then(|column| column.get_mut(actor)) {
-        marks.keys_of(component).for_each(|key| trail.forget(key));
+    for key in keys {
+        if let Some(mut trail) = columns.of_mut::<Trail>().and_then(|it| it.get_mut(actor)) {
+            trail.forget(key);
+        }
+        Handovers::forget(columns, actor, key);
     }
 }

@@ -3,6 +3,8 @@
 mod clock;
 mod costs;
 mod events;
+mod fields;
+mod fresh_values;
 mod game;
 mod handover;
 mod inputs;
