@@ -6,6 +6,7 @@ use repnet_netcore::{ActorId, PlayerId};
 use repnet_relevancy::RelevancyError;
 use repnet_reppropagate::loan::Unfit;
 use repnet_rpc::CallError;
+use repnet_timeline::Moment;
 use std::io;
 
 /// Why an operation did nothing.
@@ -193,6 +194,17 @@ pub enum Error {
         /// What is allowed.
         limit: usize,
     },
+    /// An actor's past is not known at that moment, or a rewind may not go so far.
+    #[error("{actor} cannot be read at {wanted}, only at {nearest}: see `Limits::rewind`")]
+    #[non_exhaustive]
+    OutOfReach {
+        /// The actor.
+        actor: ActorId,
+        /// What was asked for.
+        wanted: Moment,
+        /// The nearest moment that can be read.
+        nearest: Moment,
+    },
     /// A setting makes no sense.
     #[error("invalid setting: {cause}")]
     #[non_exhaustive]
@@ -261,6 +273,7 @@ impl Error {
                 | Self::LacksLevel { .. }
                 | Self::Suspended(_)
                 | Self::NotJoined
+                | Self::OutOfReach { .. }
                 | Self::Call(CallError::NotOwner | CallError::QueueFull { .. })
                 | Self::Call(CallError::TooManyRequests { .. })
         )

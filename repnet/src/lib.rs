@@ -52,7 +52,8 @@ pub use secret::{ParseSecretError, ResumeSecret};
 pub use seen::Seen;
 pub use server::{Server, ServerBuilder};
 pub use stats::{
-    ConnectionStats, HeldActor, ServerStats, StepTimes, TickStep, TickTimes, WriteCounts,
+    ConnectionStats, HeldActor, PlayerStats, ServerStats, StepTimes, TickStep, TickTimes,
+    WriteCounts,
 };
 pub use store::{Mut, Surrogate, UnknownKind};
 #[cfg(not(target_arch = "wasm32"))]

@@ -41,7 +41,7 @@ use crate::store::{
     ColumnId, Events, Home, Life, Linker, LoanKey, PlayerController, PlayerState, Settings, Store,
     Transition,
 };
-use crate::time::{Among, AuthorityTime, Handovers, SpawnLog, forget_past};
+use crate::time::{Among, AuthorityTime, Handovers, Onlooker, SpawnLog, forget_past};
 use crate::workers::Workers;
 use crate::{
     ComponentEvent, Error, Event, LeaveReason, Level, Login, PlayerJoined, Resumed, SeatId,
@@ -56,10 +56,10 @@ use repnet_netcore::memory::TRIM_TICKS;
 use repnet_netcore::{
     ActorId, ActorIndex, ConnectionSlot, DecodeError, NetMode, PlayerId, Role, Tick,
 };
-use repnet_relevancy::{LevelId, Rule, Scope, UpdatePart};
+use repnet_relevancy::{LevelId, Rule, Scope, Status, UpdatePart};
 use repnet_reppropagate::{Intake, Removal, Source};
 use repnet_rpc::{CallError, CallSite, CallTable, Outgoing, Rejection, Route, Target};
-use repnet_timeline::Moment;
+use repnet_timeline::{Moment, Rewind};
 use scene::PlayerActors;
 use std::time::Duration;
 use streaming::Streaming;
@@ -1006,22 +1006,29 @@ impl Authority {
 
     /// The moment at which a player saw an actor that it drew at `render_time`. `None` if the actor
     /// is autonomous or predicted on that player's machine.
-    pub(crate) fn seen_moment(
+    pub(crate) fn rewind(
         &self,
         cx: &Context,
         actor: ActorIndex,
         player: PlayerId,
         render_time: Moment,
-    ) -> Option<Moment> {
+    ) -> Option<Rewind> {
         let is_own = cx.store.actors[actor].settings.is_autonomous()
             && self.owning_party(actor) == self.roster.party_of(player).ok();
         let slot = self.scene.relevancy().connection(player);
         let is_own = is_own || slot.is_some_and(|on| self.scene.predicted().contains(on, actor));
-        let is_remote = self.seats.of_player(player).is_none();
-        let (columns, limit) = (&cx.store.columns, cx.limits.rewind);
-        (!is_own).then(|| {
-            self.time.rewound_moment(columns, actor, render_time, is_remote, cx.tick, limit)
-        })
+        if is_own {
+            return None;
+        }
+        let has_it = |&on: &_| self.scene.relevancy().status(on, actor) != Status::NotRelevant;
+        let onlooker = match self.seats.of_player(player) {
+            Some(_) => Onlooker::Local,
+            None => Onlooker::Remote(slot.filter(has_it)),
+        };
+        let place = (&cx.store.columns, actor, cx.store.actors[actor].id);
+        let rewind = self.time.rewind(place, (render_time, onlooker), cx.tick, cx.limits.rewind);
+        self.time.rewinds().count_rewind(player, &rewind, cx.tick);
+        Some(rewind)
     }
 
     // The end of a tick, in order.
@@ -1036,6 +1043,9 @@ impl Authority {
         self.time.set_update_rates(actors, columns, &cx.marks, self.journal.rates());
         self.time.record_trails(actors, columns, &cx.marks, cx.tick, cx.limits.rewind);
         self.time.end_tick(now, cx.tick, |player| self.roster.playing(player).is_ok());
+        if let Some(warning) = self.time.rewinds().take_warning(cx.rate(), cx.limits.rewind) {
+            cx.queue.warn(warning);
+        }
     }
 
     /// Takes in the new locations, and works out who enters and leaves each connection.
@@ -1090,6 +1100,7 @@ impl Authority {
             self.scene.trim(rows);
             self.post.trim();
             self.loans.trim();
+            self.time.rewinds().trim(|player| self.roster.party_of(player).is_ok());
             self.rows.shrink_to(rows);
         }
         self.edit_roster(cx, Roster::sweep);

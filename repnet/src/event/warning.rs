@@ -1,5 +1,6 @@
-use repnet_netcore::ActorId;
+use repnet_netcore::{ActorId, PlayerId};
 use repnet_reppropagate::loan::Unfit;
+use std::time::Duration;
 
 /// A likely mistake in the game, which the library has worked around.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -96,6 +97,21 @@ pub enum Warning {
         component: String,
         /// Why.
         cause: Unfit,
+    },
+    /// Comes once, on the authority. A slow link, an actor that waits long for the budget, or a lie
+    /// can cause it. [`Server::player_stats`](crate::Server::player_stats) counts them all.
+    #[error(
+        "a rewind of {needed:?} was cut short at {limit:?}, so shots may miss: raise `Limits::rewind`"
+    )]
+    #[non_exhaustive]
+    RewindClamped {
+        /// The first player that it happened to. `None` if it was a call of
+        /// [`interpolated_at`](crate::World::interpolated_at).
+        player: Option<PlayerId>,
+        /// How far back that would have had to reach.
+        needed: Duration,
+        /// [`Limits::rewind`](crate::Limits::rewind).
+        limit: Duration,
     },
     /// A recording has failed, as on a full disk. What it wrote until then can be played.
     #[error("the recording has stopped: {cause}")]

@@ -111,13 +111,17 @@ impl Connections {
         while let Some(event) = self.listener.poll_event() {
             match event {
                 ListenerEvent::Connected { slot, .. } => {
-                    let peer = Peer::new(
+                    let mut peer = Peer::new(
                         now,
                         (slot, authority.connect(slot)),
                         &cx.limits,
                         table.lanes(),
                         self.shares,
                     );
+                    if cx.marks.interpolates() {
+                        let rewinds = authority.time_mut().rewinds_mut();
+                        peer.watch(rewinds.open_screen(slot, cx.rate(), &cx.limits));
+                    }
                     self.peers.resize_with(self.peers.len().max(slot.row() + 1), || None);
                     self.peers[slot.row()] = Some(peer);
                     self.profile_opened(slot);

@@ -8,6 +8,7 @@ mod level_errands;
 mod packets;
 mod peer;
 mod presence;
+mod watch;
 
 pub use builder::ServerBuilder;
 
@@ -19,8 +20,8 @@ use crate::stats::Stopwatch;
 use crate::time::SpawnLog;
 use crate::workers::Workers;
 use crate::{
-    ConnectionStats, Error, Explanation, HeldActor, Protocol, ServerStats, Sight, TickStep,
-    TickTimes, World,
+    ConnectionStats, Error, Explanation, HeldActor, PlayerStats, Protocol, ServerStats, Sight,
+    TickStep, TickTimes, World,
 };
 use connections::Connections;
 use foldhash::{HashMap, HashSet};
@@ -259,7 +260,16 @@ impl Server {
             (self.world.dropped_calls().clone(), self.world.as_authority().1.queue.len());
         let levels = self.world.as_authority().0.roster().levels().all().len();
         let writes = self.world.as_authority().0.loans().counts();
-        ServerStats { dropped_calls, events_waiting, writes, levels, ..self.connections.stats() }
+        let players = self.world.as_authority().0.time().rewinds().total();
+        let links = self.connections.stats();
+        ServerStats { dropped_calls, events_waiting, writes, levels, players, ..links }
+    }
+
+    /// What has become of a player's inputs and rewinds, for as long as it is in the game. The counts
+    /// last through a resume.
+    pub fn player_stats(&self, player: PlayerId) -> Option<PlayerStats> {
+        let authority = self.world.as_authority().0;
+        authority.roster().playing(player).ok().map(|_| authority.time().rewinds().stats_of(player))
     }
 
     /// The counts and estimates of a player's link, while it has one.

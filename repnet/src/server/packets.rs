@@ -76,6 +76,7 @@ impl Packets {
         fits
     }
 
+    /// Returns whether any state had to wait.
     #[inline]
     pub(super) fn write(
         &mut self,
@@ -83,7 +84,7 @@ impl Packets {
         from: Sources<'_>,
         scratch: &mut Scratch,
         to: &mut Connection,
-    ) {
+    ) -> bool {
         let (Scratch { encoder, payload, datagrams }, view) = (scratch, from.view);
         from.outbox.tidy(now, to.link(), from.drops);
         self.fresh_peak.note(size_of_val(&self.fresh_calls[..]));
@@ -139,6 +140,7 @@ impl Packets {
         let sent = PerClass { state: staged.bytes() + relayed_bytes, ..filler.packer.finish() };
         let state = usize::from(staged.is_backlogged());
         self.shares.settle(sent, PerClass { state, ..filler.packer.queued(filler.from.outbox) });
+        staged.is_backlogged()
     }
 }
 

@@ -4,12 +4,14 @@ use super::control::{ControlLane, MESSAGES_PER_RECEIVE};
 use super::level_errands::LevelErrands;
 use super::packets::{Packets, Scratch, Sources};
 use super::presence::{Holders, Presence};
+use super::watch::Watch;
 use crate::authority::{Authority, LinkFigures, Mail, Posted, TickView};
 use crate::context::{Context, Counterpart};
 use crate::limits::CONTROL_BYTES;
 use crate::login::PartyId;
 use crate::queue::{Origin, Queued};
 use crate::session::{MapNotice, ToClient};
+use crate::time::SharedScreen;
 use crate::wire::{Section, Sections, Shares, close};
 use crate::{ConnectionStats, LeaveReason, Limits};
 use repnet_netcore::link::{Disposition, Link};
@@ -20,6 +22,7 @@ use repnet_reppropagate::{Intake, Sender, Source};
 use repnet_rpc::{Admission, CallTable, DropCounts, DropReason, Inbox, Incoming};
 use repnet_rpc::{Outbox, Outgoing, is_answer};
 use smallvec::SmallVec;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// A call on its way to one connection.
@@ -42,6 +45,8 @@ pub(super) struct Peer {
     /// While there are any.
     level_errands: Option<Box<LevelErrands>>,
     packets: Packets,
+    /// If the protocol interpolates.
+    watch: Option<Watch>,
     outbox: Outbox,
     inbox: Inbox,
     /// The calls that it has dropped, and why it was cut off, since its last [report](Self::report).
@@ -67,12 +72,18 @@ impl Peer {
             presence: Presence::new(slot, party),
             level_errands: None,
             packets: Packets::new(shares),
+            watch: None,
             outbox: Outbox::new(&limits.for_calls()),
             inbox: Inbox::new(&limits.for_calls()),
             drops: DropCounts::default(),
             cut_off: None,
             misdirected: Vec::new(),
         }
+    }
+
+    /// Has it keep a screen up with what its client is shown.
+    pub(super) fn watch(&mut self, screen: Arc<SharedScreen>) {
+        self.watch = Some(Watch::new(screen, self.presence.sender_mut()));
     }
 
     #[inline]
@@ -189,9 +200,15 @@ impl Peer {
                         disposition = Disposition::Refuse;
                     }
                 }
-                Section::Inputs(inputs) => authority
-                    .receive_inputs(cx, self.party, inputs)
-                    .map_err(LeaveReason::violation)?,
+                Section::Inputs(inputs) => {
+                    self.watch
+                        .iter_mut()
+                        .filter(|_| !inputs.is_empty())
+                        .for_each(Watch::note_action);
+                    authority
+                        .receive_inputs(cx, self.party, inputs)
+                        .map_err(LeaveReason::violation)?
+                }
                 Section::Call(_) if !self.inbox.admit_unreliable(now) => {
                     self.drops.add(DropReason::RateLimited)
                 }
@@ -226,7 +243,20 @@ impl Peer {
                 break;
             }
         }
+        if self.watch.as_mut().is_some_and(|it| it.needs_verdicts(self.presence.sender_mut())) {
+            self.update_screen(authority, link);
+        }
         self.report(authority, cx, link);
+    }
+
+    /// Takes the acks that came with this tick's inputs and calls, before the game rewinds for those.
+    #[inline(never)]
+    fn update_screen(&mut self, authority: &Authority, link: &mut Link) {
+        self.take_verdicts(link);
+        if let Some(watch) = &self.watch {
+            let mut players = authority.roster().members(self.party).iter();
+            watch.look(|| players.find_map(|&player| authority.time().newest_seen(player)));
+        }
     }
 
     fn queue_call(
@@ -248,6 +278,7 @@ impl Peer {
             self.drops.add(DropReason::NotJoined);
             call.reject(DropReason::NotJoined);
         } else {
+            self.watch.iter_mut().for_each(Watch::note_action);
             let tick = cx.marks.read_stamp(&call).0.min(cx.tick);
             cx.queue.push(Queued::Call(call, Origin::Client(callers), tick));
         }
@@ -299,6 +330,9 @@ impl Peer {
         while let Some((packet, verdict)) = link.poll_verdict() {
             self.presence.sender_mut().verdict(packet, verdict);
             self.packets.verdict(packet, verdict);
+            if let Some(watch) = &self.watch {
+                watch.take_receipts(self.presence.sender_mut());
+            }
         }
     }
 
@@ -525,7 +559,10 @@ impl Peer {
         let (sender, outbox, drops) =
             (self.presence.sender_mut(), &mut self.outbox, &mut self.drops);
         let from = Sources { view, source, slot, sender, outbox, drops, fences };
-        self.packets.write(now, from, scratch, to);
+        let is_backlogged = self.packets.write(now, from, scratch, to);
+        if let Some(watch) = &mut self.watch {
+            watch.end_tick(view.tick, is_backlogged, self.presence.sender_mut());
+        }
         self.drops.total() != 0
             || self.cut_off.is_some()
             || view.post.figures(self.party) != self.figures(to.link())

@@ -1,4 +1,4 @@
-use super::WriteCounts;
+use super::{PlayerStats, WriteCounts};
 use repnet_netcore::link::LinkStats;
 use repnet_rpc::DropCounts;
 
@@ -26,6 +26,8 @@ pub struct ServerStats {
     pub dropped_calls: DropCounts,
     /// What became of clients' writes to lent components.
     pub writes: WriteCounts,
+    /// The inputs and rewinds of all players.
+    pub players: PlayerStats,
     /// The events that the game has yet to poll.
     pub events_waiting: usize,
     /// The levels that it has loaded or is loading.

@@ -1,18 +1,28 @@
 //! The authority's time: its pace, its players' inputs, and the trails that it rewinds.
 
+use super::Rewinds;
 use super::marks::{Marks, Motion, Switch, Trail};
 use super::writing::Frame;
 use crate::store::{Actors, Columns};
-use repnet_netcore::{ActorId, ActorIndex, DecodeError, PlayerId, Tick};
+use repnet_netcore::{ActorId, ActorIndex, ConnectionSlot, DecodeError, PlayerId, Tick};
 use repnet_reppropagate::{ComponentId, Replicate};
 use repnet_timeline::{
     EncodedInput, FrameTime, InputReceiver, InputRelay, Moment, Pace, Pose, RecordedActors,
-    Recorder, TickRate,
+    Recorder, Rewind, TickRate,
 };
 use std::time::Duration;
 
 /// The id tells an actor from a later one in its row.
 type Handle = (ActorIndex, ActorId);
+
+/// Whose screen a rewind is to.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Onlooker {
+    /// A local player sees every tick, whatever the actor's update rate.
+    Local,
+    /// With its connection, if the actor is on that.
+    Remote(Option<ConnectionSlot>),
+}
 
 pub(crate) struct AuthorityTime {
     rate: TickRate,
@@ -21,6 +31,7 @@ pub(crate) struct AuthorityTime {
     inputs: InputReceiver<PlayerId>,
     relay: InputRelay,
     recorder: Recorder<Handle, usize, Pose>,
+    rewinds: Rewinds,
     /// Scratch, so that a steady tick allocates nothing.
     written: Vec<ActorIndex>,
     words: Vec<u32>,
@@ -36,6 +47,7 @@ impl AuthorityTime {
             inputs: InputReceiver::new(rate),
             relay: InputRelay::default(),
             recorder: Recorder::default(),
+            rewinds: Rewinds::default(),
             written: Vec::new(),
             words: Vec::new(),
             clamped: Vec::new(),
@@ -110,7 +122,9 @@ impl AuthorityTime {
     }
 
     pub(crate) fn take_input(&mut self, player: PlayerId, present: Tick) -> Option<EncodedInput> {
-        self.inputs.take(player, present)
+        let input = self.inputs.take(player, present);
+        self.rewinds.count_step(player, input.is_some());
+        input
     }
 
     /// Passes on what `filter` makes of a player's input for this tick, and of those that wait.
@@ -220,20 +234,34 @@ impl AuthorityTime {
         render_time.into_iter().for_each(|moment| marks.pose_at(value, columns, actor, moment));
     }
 
-    /// The moment of an actor that a player saw at a render time, but no more than `rewind` ago.
-    pub(crate) fn rewound_moment(
+    /// Where a player saw an actor at a render time, but no more than `limit` ago.
+    pub(crate) fn rewind(
         &self,
-        columns: &Columns,
-        actor: ActorIndex,
-        render_time: Moment,
-        is_remote: bool,
+        (columns, actor, id): (&Columns, ActorIndex, ActorId),
+        (render_time, onlooker): (Moment, Onlooker),
         present: Tick,
-        rewind: Duration,
-    ) -> Moment {
-        // A local player sees every tick, whatever the actor's update rate.
-        let trail = columns.get::<Trail>(actor).filter(|_| is_remote);
-        let seen = trail.map_or(render_time, |trail| trail.seen_at(render_time, self.rate));
-        seen.within(present, self.rate.ticks_in(rewind))
+        limit: Duration,
+    ) -> Rewind {
+        let plain = |moment| Rewind::new(moment, present, self.rate.ticks_in(limit));
+        match (columns.get::<Trail>(actor), onlooker) {
+            (Some(trail), Onlooker::Remote(slot)) => slot
+                .and_then(|slot| self.rewinds.on_screen(slot, (id, trail), render_time, present))
+                .unwrap_or_else(|| plain(trail.seen_at(render_time, self.rate))),
+            _ => plain(render_time),
+        }
+    }
+
+    pub(crate) fn rewinds(&self) -> &Rewinds {
+        &self.rewinds
+    }
+
+    pub(crate) fn rewinds_mut(&mut self) -> &mut Rewinds {
+        &mut self.rewinds
+    }
+
+    /// The render time in a player's newest input that has yet to run.
+    pub(crate) fn newest_seen(&self, player: PlayerId) -> Option<Moment> {
+        self.inputs.waiting(player).last()?.1.seen()
     }
 }
 

@@ -8,7 +8,7 @@ use repnet_netcore::{ActorIndex, BitReader, DecodeError, Location, Tick};
 use repnet_reppropagate::loan::Loan;
 use repnet_reppropagate::{ComponentId, Condition, Facts, Registry, Replicate};
 use repnet_rpc::{Incoming, Target};
-use repnet_timeline::{CallStamp, InputFormat, Moment, Pose, WriteStamp};
+use repnet_timeline::{CallStamp, InputFormat, Moment, Pose, Rewind, WriteStamp};
 use smallvec::SmallVec;
 use std::any::{TypeId, type_name};
 
@@ -379,6 +379,32 @@ impl Marks {
                 posed.clear();
             }
         }
+    }
+
+    /// Poses a copy of a component as a player saw it.
+    pub(crate) fn pose_rewound<T: Replicate>(
+        &self,
+        value: &mut T,
+        columns: &Columns,
+        actor: ActorIndex,
+        rewind: &Rewind,
+    ) {
+        let trail = columns.get::<Trail>(actor);
+        self.pose(value, (columns, actor), |_, key| trail?.rewound(key, rewind));
+    }
+
+    /// The nearest moment at which the actor's trail knows a type's fields, if that is not `moment`.
+    pub(crate) fn nearest_known<T: Replicate>(
+        &self,
+        columns: &Columns,
+        actor: ActorIndex,
+        moment: Moment,
+        newest: Tick,
+    ) -> Option<Moment> {
+        let (trail, fields) = (columns.get::<Trail>(actor)?, self.interpolated.iter().enumerate());
+        let keys = fields.filter(|(_, marked)| marked.type_id == TypeId::of::<T>());
+        keys.filter_map(|(key, _)| trail.nearest_known(key, moment, newest))
+            .find(|&it| it != moment)
     }
 
     /// Poses a copy of a component as the actor's trail has it at a moment.

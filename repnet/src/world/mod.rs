@@ -38,7 +38,7 @@ use repnet_relevancy::{Group, LevelId, Scope};
 use repnet_reppropagate::{Replicate, SubObjects};
 use repnet_rpc::{Admission, CallTable, DropCounts, Incoming, Outgoing, Owner, Route, Rpc, Target};
 use repnet_rpc::{CallError, DropReason, Request, RequestId, Responder};
-use repnet_timeline::{CallStamp, Moment};
+use repnet_timeline::{CallStamp, Moment, Rewind};
 use simulation::PlayersOnly;
 use smallvec::SmallVec;
 use std::any::{TypeId, type_name};
@@ -1541,7 +1541,8 @@ impl World {
 
     /// A copy of a component, with the fields marked `interpolate` as the server had them at a
     /// moment. No delay is added and nothing is predicted. A client remembers two seconds, and the
-    /// authority [`Limits::rewind`](crate::Limits::rewind).
+    /// authority [`Limits::rewind`](crate::Limits::rewind). Outside that it gives the nearest value, or
+    /// extrapolates, where [`interpolated_at_exact`](Self::interpolated_at_exact) fails.
     ///
     /// # Errors
     ///
@@ -1553,10 +1554,38 @@ impl World {
     ) -> Result<T, Error> {
         let ((index, mut value), Context { store, marks, .. }) = (self.copy(actor)?, &self.cx);
         match &self.side {
-            Side::Authority(_) => marks.pose_at(&mut value, &store.columns, index, moment),
+            Side::Authority(authority) => {
+                let (present, limit) =
+                    (self.cx.tick, self.cx.rate().ticks_in(self.cx.limits.rewind));
+                let nearest = || marks.nearest_known::<T>(&store.columns, index, moment, present);
+                if moment.since(present) < -limit && nearest().is_some() {
+                    authority.time().rewinds().raise_alarm(None, moment, present);
+                }
+                marks.pose_at(&mut value, &store.columns, index, moment)
+            }
             Side::Client(_) => ReplicaTime::pose_at(&mut value, store, marks, index, moment),
         }
         Ok(value)
+    }
+
+    /// Like [`interpolated_at`](Self::interpolated_at), only for a moment that this machine knows.
+    ///
+    /// # Errors
+    ///
+    /// Also [`Error::OutOfReach`], if the moment is forgotten, is from before the actor was here, or is
+    /// later than the last tick that was sent or received.
+    pub fn interpolated_at_exact<T: Replicate + Clone>(
+        &self,
+        actor: ActorId,
+        moment: Moment,
+    ) -> Result<T, Error> {
+        let Context { store, marks, tick, .. } = &self.cx;
+        let (value, index) = (self.interpolated_at(actor, moment)?, store.readable(actor)?);
+        let newest = *tick - u64::from(self.is_authority());
+        match marks.nearest_known::<T>(&store.columns, index, moment, newest) {
+            Some(nearest) => Err(Error::OutOfReach { actor, wanted: moment, nearest }),
+            None => Ok(value),
+        }
     }
 
     /// A copy of a component, with the fields marked `interpolate` as a player saw them. Take `seen`
@@ -1566,26 +1595,57 @@ impl World {
     /// [`Limits::rewind`](crate::Limits::rewind). The actors that the player predicts, and what it has
     /// borrowed, are given as they are. It answers alike on that player's client, so a step can use it.
     ///
+    /// One that the limit cuts short is [counted](crate::Server::player_stats), and the first raises
+    /// [a warning](crate::Warning::RewindClamped). To tell each, use [`rewind_exact`](Self::rewind_exact).
+    ///
     /// # Errors
     ///
     /// [`Error::NoSuchActor`] or [`Error::NoSuchComponent`].
     #[doc(alias = "lag compensation")]
     pub fn rewind<T: Replicate + Clone>(&self, actor: ActorId, seen: Seen) -> Result<T, Error> {
+        Ok(self.rewound(actor, seen)?.0)
+    }
+
+    /// Like [`rewind`](Self::rewind), unless the limit cuts it short.
+    ///
+    /// # Errors
+    ///
+    /// Also [`Error::OutOfReach`], on the authority.
+    pub fn rewind_exact<T: Replicate + Clone>(
+        &self,
+        actor: ActorId,
+        seen: Seen,
+    ) -> Result<T, Error> {
+        match self.rewound(actor, seen)? {
+            (_, Some(rewind)) if rewind.is_cut_short() => {
+                Err(Error::OutOfReach { actor, wanted: rewind.wanted(), nearest: rewind.moment() })
+            }
+            (value, _) => Ok(value),
+        }
+    }
+
+    /// With how far back the authority went for it.
+    fn rewound<T: Replicate + Clone>(
+        &self,
+        actor: ActorId,
+        seen: Seen,
+    ) -> Result<(T, Option<Rewind>), Error> {
         let ((index, mut value), Context { store, marks, .. }) = (self.copy(actor)?, &self.cx);
-        let Some((player, moment)) = seen.player.zip(seen.moment) else { return Ok(value) };
+        let Some((player, moment)) = seen.player.zip(seen.moment) else { return Ok((value, None)) };
         match &self.side {
             Side::Authority(authority) if authority.is_written_by::<T>(store, index, player) => {}
             Side::Client(_) if self.at(index).is_borrowed::<T>() => {}
             Side::Authority(authority) => {
-                if let Some(moment) = authority.seen_moment(&self.cx, index, player, moment) {
-                    marks.pose_at(&mut value, &store.columns, index, moment);
+                if let Some(rewind) = authority.rewind(&self.cx, index, player, moment) {
+                    marks.pose_rewound(&mut value, &store.columns, index, &rewind);
+                    return Ok((value, Some(rewind)));
                 }
             }
             Side::Client(replica) if replica.local_role(store, index) == Role::AutonomousProxy => {}
             Side::Client(replica) if replica.time().predicted().contains(&store.actors, index) => {}
             Side::Client(_) => ReplicaTime::rewind(&mut value, store, marks, index, moment),
         }
-        Ok(value)
+        Ok((value, None))
     }
 
     fn copy<T: Replicate + Clone>(&self, actor: ActorId) -> Result<(ActorIndex, T), Error> {

@@ -15,4 +15,5 @@ mod pacing;
 mod prediction;
 mod rewind;
 mod rig;
+mod shots;
 mod targets;

@@ -7,5 +7,6 @@ mod held;
 mod inputs;
 mod overload;
 mod prediction;
+mod screens;
 mod tracks;
 mod writers;
