@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 
 /// The interval is the median of this many gaps, so that losses do not count as a lower rate.
 const GAPS: usize = 9;
+/// After so long a rest the gaps are learned anew. So a server need not keep them for ever, to rewind.
+const FORGETTING_TICKS: f64 = 64.0;
 /// While its delay changes, a track plays this much slower or faster.
 const DELAY_SLEW: f64 = 0.25;
 /// No sample is further ahead of the tick that brought it, whatever a server claims.
@@ -72,7 +74,13 @@ impl<T: Blend> Track<T> {
     /// extrapolated, and one that moves after a rest does not creep.
     pub fn hold(&mut self, until: Tick) {
         if let Some(newest) = self.samples.back().filter(|newest| newest.at < until.into()) {
-            self.append(until, newest.value.clone(), false);
+            let value = newest.value.clone();
+            let has_rested = newest.at + FORGETTING_TICKS <= until.into();
+            self.gaps = if has_rested { [1; GAPS] } else { self.gaps };
+            self.append(until, value, false);
+            if let Some(held) = self.samples.back_mut().filter(|_| has_rested) {
+                held.delay = held.target_delay.into();
+            }
         }
     }
 

@@ -140,7 +140,7 @@ fn an_actor_that_waits_is_rewound_to_the_line_that_was_drawn_and_not_to_its_path
 fn an_actor_that_waits_is_hit_as_it_stops_and_starts() {
     let path = |tick: u32| 0.2 * (tick / 100 * 40 + (tick % 100).min(40)) as f32;
     Range { path, shots: 150..500, ..Range::crowded() }.shoot().assert_all_hit();
-    let path = |tick: u32| 0.2 * tick.saturating_sub(400) as f32;
+    let path = |tick: u32| 0.2 * (tick.min(100) + tick.saturating_sub(400)) as f32;
     Range { path, shots: 150..500, ..Range::crowded() }.shoot().assert_all_hit();
 }
 
@@ -170,6 +170,13 @@ fn a_rewind_that_is_cut_short_says_so_is_counted_and_warns_once() {
         server.limits(limits)
     };
     Range { server, ..far }.shoot().assert_all_hit();
+}
+
+#[test]
+fn an_actor_that_waits_for_longer_than_the_limit_is_rewound_no_further() {
+    let score = Range { crowd: 1500, shots: 300..400, ..Range::crowded() }.shoot();
+    assert!(score.cut_short == score.misses.len() as u64 && score.warnings.len() == 1, "{score:?}");
+    assert!(score.misses.iter().all(|&by| by > 0.05));
 }
 
 #[test]

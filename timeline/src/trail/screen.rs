@@ -9,6 +9,8 @@ use std::time::Duration;
 
 /// A track's delay depends on no more updates than these.
 const REPLAYED_UPDATES: usize = 64;
+/// It learns of a steady gap, and moves to it, within so many.
+const GUESSED_UPDATES: u64 = 10;
 
 /// What a server knows of how one client draws the actors `A`, so that it can rewind them to that.
 ///
@@ -152,12 +154,16 @@ impl<A: Copy + Eq + Hash> Backlog<A> {
     ) -> Option<Between> {
         let look = self.looks.iter().find(|&&(at, _)| at >= render_time);
         let heard = look.map_or(self.heard, |&(_, heard)| heard);
-        let ticks = self.updates.get(&actor)?.after(Tick::default()).filter(|&tick| tick <= heard);
+        let updates = self.updates.get(&actor)?;
+        let ticks = updates.after(Tick::default()).filter(|&tick| tick <= heard);
         let needless = ticks.clone().count().saturating_sub(REPLAYED_UPDATES);
         self.replay.restart();
         let mut rested = Tick::default();
-        for tick in ticks.skip(needless) {
-            let (is_moving, teleports) = (trail.moves.contains(tick), tick < trail.teleported_at);
+        let ticks = ticks.skip(needless);
+        let guessed =
+            forgotten_updates(trail, ticks.clone(), updates.newest()).map(|tick| (tick, true));
+        for (tick, is_moving) in guessed.chain(ticks.map(|it| (it, trail.moves.contains(it)))) {
+            let teleports = tick < trail.teleported_at;
             let motion = Motion::new(is_moving, teleports.into(), trail.motion.skipped_ticks);
             let update = TrailUpdate::new(tick, motion).rested_until(rested);
             let values = [((), Between::at(tick))];
@@ -167,6 +173,21 @@ impl<A: Copy + Eq + Hash> Backlog<A> {
         }
         self.replay.drawn((), render_time)
     }
+}
+
+/// Updates that are far apart give a delay which goes back further than they are remembered. This
+/// supposes that those before `known` had the gap of its first two, less any rest.
+fn forgotten_updates<K, V>(
+    trail: &Trail<K, V>,
+    mut known: impl Iterator<Item = Tick>,
+    newest: Tick,
+) -> impl Iterator<Item = Tick> {
+    known.next().zip(known.next()).into_iter().flat_map(move |(first, second)| {
+        let gap = trail.moves.after(first).take_while(|&moved| moved <= second).count() as u64;
+        let has_forgotten = newest.since(first) + 2 * gap >= RecentTicks::SPAN;
+        let count = if has_forgotten { GUESSED_UPDATES } else { 0 };
+        (1..=count).rev().map(move |back| first - back * gap.max(1))
+    })
 }
 
 /// The last tick in which an actor still had the values of `tick`.
