@@ -229,10 +229,11 @@ impl<'a> Field<'a> {
 
     /// The type that implements `Parts` for it.
     pub(crate) fn parts(&self) -> TokenStream {
-        let (ty, mut parts) = (self.ty, self.encoding());
-        if self.hold.is_some() || self.is_coded() {
-            parts = quote!(__support::Held<#parts>);
-        }
+        let (ty, encoding) = (self.ty, self.encoding());
+        let parts = match self.hold.is_some() || self.is_coded() {
+            true => quote_spanned!(ty.span()=> __support::Held<#encoding>),
+            false => quote_spanned!(ty.span()=> __support::Own),
+        };
         quote_spanned!(ty.span()=> <#parts as __support::Parts<#ty>>)
     }
 

@@ -118,3 +118,40 @@ fn slow_motion_is_interpolated_but_not_across_a_teleport_or_a_seek() {
     seek(&mut playback, 3);
     assert_eq!(drawn(&playback), 4.0);
 }
+
+#[test]
+fn a_stance_is_drawn_with_its_place_and_a_withheld_field_does_not_slide_in() {
+    #[derive(Replicate, Clone, Default)]
+    struct Scout {
+        #[net(interpolate)]
+        x: f32,
+        #[net(interpolate)]
+        stance: String,
+        #[net(interpolate, when = Custom, reset)]
+        cover: f32,
+    }
+
+    let protocol = Protocol::builder("scout").component::<Scout>().build().unwrap();
+    let scout = |x: f32| Scout { x, stance: format!("stance {}", x as u8 / 3), cover: 100.0 };
+    let mut net = recording(Server::builder(&protocol).ticks_per_second(10));
+    let id = net.server().spawn_everywhere(scout(0.0)).unwrap().id();
+    for x in 0..12 {
+        let mut actor = net.server().actor_mut(id).unwrap();
+        actor.insert(scout(x as f32)).unwrap().set_custom((4..8).contains(&x)).unwrap();
+        net.tick();
+    }
+    let mut playback = play(&protocol, &finish(&mut net));
+    playback.set_speed(0.1).unwrap();
+    let drawn = |playback: &Playback<File>| playback.world().interpolated::<Scout>(id).unwrap();
+    let mut frames = Vec::from_iter((0..40).map(|frame| {
+        tick_at(&mut playback, frame * 250);
+        drawn(&playback)
+    }));
+    let mut covers = Vec::from_iter(frames.iter().map(|frame| frame.cover));
+    covers.dedup();
+    assert_eq!(covers, [0.0, 100.0, 0.0]);
+    seek(&mut playback, 4);
+    frames.push(drawn(&playback));
+    assert!(frames.iter().any(|frame| frame.x.fract() != 0.0));
+    frames.iter().for_each(|it| assert_eq!(it.stance, scout(it.x).stance, "at {}", it.x));
+}

@@ -211,7 +211,7 @@ fn a_held_field_is_not_extrapolated() {
 #[test]
 fn what_a_client_writes_is_drawn_from_one_moment_everywhere_else() {
     let mut rig = Rig::new(Server::builder(&protocol()));
-    [1, 2].map(|seed| rig.connect(Client::builder(&protocol()), FAST, lossless(), seed)).to_vec();
+    (1..=2).for_each(|seed| rig.connect(Client::builder(&protocol()), FAST, lossless(), seed));
     rig.run(60, |world, _| drain(world));
     let writer = rig.client(0).local_player().unwrap();
     let id = rig.world().spawn_everywhere(soldier(0.0)).unwrap().lend::<Soldier>().unwrap().id();
@@ -237,34 +237,72 @@ struct Walker {
     x: f64,
     #[net(predict, interpolate)]
     stance: Stance,
+    #[net(predict, interpolate, hold)]
+    laps: u8,
 }
 
-#[test]
-fn a_predicted_stance_is_drawn_between_the_same_two_steps_as_its_place() {
+/// Two clients, of which the first has a pawn that has been walking for two seconds.
+fn walking() -> (Rig, ActorId) {
     let protocol = Protocol::builder("walk").component::<Walker>().input::<()>().build().unwrap();
     let mut rig = Rig::new(Server::builder(&protocol));
-    rig.connect(Client::builder(&protocol), FAST, lossless(), 1);
+    (1..=2).for_each(|seed| rig.connect(Client::builder(&protocol), FAST, lossless(), seed));
     rig.run(90, |world, _| drain(world));
     let player = rig.client(0).local_player().unwrap();
-    let pawn = rig.world().spawn(Walker::default()).unwrap().id();
+    let pawn = rig.world().spawn_everywhere(Walker::default()).unwrap().id();
     rig.world().possess(player, pawn).unwrap();
-    let mut drawn = Vec::new();
-    rig.run(200, |world, frame| {
+    walk(&mut rig, pawn, 60);
+    (rig, pawn)
+}
+
+/// What each client draws.
+fn walk(rig: &mut Rig, pawn: ActorId, ticks: u64) -> [Vec<Walker>; 2] {
+    let mut drawn = <[Vec<_>; 2]>::default();
+    rig.run(ticks, |world, frame| {
         drain(world);
         world.give_input(|_, _| ()).unwrap();
         let step = |world: &mut World, step: &Step<()>| {
             let Some(pawn) = step.pawn() else { return Ok(()) };
-            let x = world.get::<Walker>(pawn)?.x + 1.0;
-            *world.get_mut(pawn)? = Walker { x, stance: soldier(x).stance };
+            let mut walker = world.get_mut::<Walker>(pawn)?;
+            walker.x += 1.0;
+            walker.stance = soldier(walker.x).stance;
+            walker.laps += u8::from(walker.x % 4.0 == 0.0);
             Ok::<_, Error>(())
         };
         world.simulate(step).unwrap();
-        drawn.extend(frame.client.and(world.interpolated::<Walker>(pawn).ok()));
+        frame.client.inspect(|&client| drawn[client].extend(world.interpolated(pawn)));
     });
-    let steady = &drawn[200..];
-    let is_behind = |it: &Walker| it.stance != soldier(it.x.ceil()).stance;
-    assert!(steady.iter().any(is_behind));
-    steady.iter().for_each(|it| assert_eq!(it.stance, soldier(it.x).stance, "at {}", it.x));
+    drawn
+}
+
+#[test]
+fn a_predicted_stance_is_drawn_between_the_same_two_steps_as_its_place() {
+    let (mut rig, pawn) = walking();
+    for drawn in walk(&mut rig, pawn, 100) {
+        assert!(drawn.iter().any(|it| it.stance != soldier(it.x.ceil()).stance));
+        drawn.iter().for_each(|it| assert_eq!(it.stance, soldier(it.x).stance, "at {}", it.x));
+    }
+}
+
+#[test]
+fn a_held_field_that_is_corrected_goes_straight_to_its_new_value() {
+    let (mut rig, pawn) = walking();
+    rig.world().get_mut::<Walker>(pawn).unwrap().laps += 100;
+    let [drawn, _] = walk(&mut rig, pawn, 30);
+    let mut extra = Vec::from_iter(drawn.iter().map(|it| it.laps - (it.x / 4.0) as u8));
+    extra.dedup();
+    assert_eq!(extra, [0, 100]);
+}
+
+#[test]
+fn a_held_field_goes_back_on_neither_screen_as_its_pawn_changes_hands() {
+    let (mut rig, pawn) = walking();
+    let player = rig.client(1).local_player().unwrap();
+    rig.world().possess(player, pawn).unwrap();
+    for drawn in walk(&mut rig, pawn, 60) {
+        assert!(drawn.is_sorted_by_key(|it| it.laps), "{drawn:?}");
+        let last = drawn.last().unwrap();
+        assert_eq!(last.laps, (last.x / 4.0) as u8);
+    }
 }
 
 #[derive(Value, Clone, Debug, Default, PartialEq)]
@@ -358,4 +396,21 @@ fn the_first_held_field_can_come_in_a_later_revision() {
     net.run(30);
     assert_eq!(net.client(old).interpolated::<old::Guard>(id).unwrap().0, 2.0);
     assert_eq!(net.client(new).interpolated::<Guard>(id).unwrap().1, Stance::Prone);
+}
+
+#[test]
+fn both_ends_must_agree_on_what_is_held() {
+    #[derive(Replicate, Default)]
+    #[net(name = "Dancer")]
+    struct Blends(#[net(interpolate)] u8, #[net(interpolate)] bool);
+    #[derive(Replicate, Default)]
+    #[net(name = "Dancer")]
+    struct Holds(#[net(interpolate, hold)] u8, #[net(interpolate)] bool);
+
+    let mut net = Harness::new(&Protocol::builder("ball").component::<Blends>().build().unwrap());
+    let other = Protocol::builder("ball").component::<Holds>().build().unwrap();
+    let client = net.connect(Client::builder(&other));
+    net.run(30);
+    let events = format!("{:?}", net.client_events(client));
+    assert!(events.contains("held in `Dancer`"), "{events}");
 }

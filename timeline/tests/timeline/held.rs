@@ -87,3 +87,29 @@ fn a_held_value_that_changes_hands_does_not_go_back() {
     let drawn = [(second, 100), (second, 200), (third, 100)];
     assert_eq!(drawn.map(|(followed, at)| new.drawn(&followed, ms(at))), [first, second, third]);
 }
+
+#[test]
+fn a_value_that_joins_an_actor_is_drawn_as_far_in_the_past_as_the_others() {
+    let (mut trail, moving) = (Trail::default(), Motion::new(true, 0, 0));
+    for tick in (0..=220).step_by(5) {
+        let values = [('x', tick as f64), ('y', tick as f64)];
+        let update = TrailUpdate::new(Tick::new(tick), moving);
+        trail.receive(update, &values[..if tick < 200 { 1 } else { 2 }], TickRate::new(30));
+    }
+    let drawn = ['x', 'y'].map(|key| trail.drawn(key, Moment::from_ticks(212.0)));
+    assert_eq!(drawn, [Some(208.0); 2]);
+}
+
+#[test]
+fn whatever_tick_a_server_names_a_change_is_drawn_between_its_two_updates() {
+    for named in [0, 9, 10, 15, 20, 21, u16::MAX] {
+        let mut trail = Trail::default();
+        for (tick, switched_at, stance) in [(10, 1, 'a'), (20, named, 'b')] {
+            let motion = Motion::new(true, 0, 0).with_switched_at(Some(switched_at));
+            let update = TrailUpdate::new(Tick::new(tick), motion);
+            trail.receive(update, &[((), Held(stance))], TickRate::new(30));
+        }
+        let drawn = [10.9, 20.0].map(|ticks| trail.at((), Moment::from_ticks(ticks)));
+        assert_eq!(drawn, [Some(Held('a')), Some(Held('b'))], "{named}");
+    }
+}
