@@ -163,6 +163,28 @@ mod tests {
     }
 
     #[test]
+    fn frames_follow_a_clock_through_a_change_of_speed() {
+        let (mut pace, mut time, mut tick, mut last) = (Pace::default(), 0.0, 0, 0.0);
+        for frame in 0..600 {
+            let (now, stride) =
+                (Duration::from_secs(frame) / 60, [1.07, 0.96][frame as usize / 300]);
+            time += stride;
+            pace.follow(now, Moment::from_ticks(time));
+            while tick <= time as u64 {
+                tick += 1;
+                pace.beat(now, Tick::new(tick), TickRate::new(64));
+            }
+            let drawn = pace.render_time(now).unwrap().ticks();
+            assert!(
+                frame < 100 || (drawn - last - stride).abs() < 0.02,
+                "{frame}: {}",
+                drawn - last
+            );
+            last = drawn;
+        }
+    }
+
+    #[test]
     fn ticks_that_come_below_their_rate_are_drawn_in_slow_motion() {
         for true_rate in [29.0, 27.0, 25.0, 20.0, 10.0] {
             for frames_per_second in [60.0, 144.0] {

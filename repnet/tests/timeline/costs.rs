@@ -47,6 +47,40 @@ fn a_steady_server_tick_allocates_nothing() {
 }
 
 #[test]
+fn rewinding_actors_that_wait_for_the_budget_allocates_nothing() {
+    let mut net = Harness::with_server(Server::builder(&protocol()).budget(4000));
+    let (client, mut dice) = (net.join(), oorandom::Rand32::new(1));
+    let mut spawn = || net.server().spawn_everywhere(Target::default()).unwrap().id();
+    let (targets, mut allocations) = ([(); 100].map(|()| spawn()), 0);
+    for tick in 0..450 {
+        let now = net.now();
+        net.client_end(client).receive(now).unwrap();
+        play(net.client(client));
+        net.client_end(client).send(now).unwrap();
+        let counted = allocation_counter::measure(|| {
+            net.server_end().receive(now).unwrap();
+            poll(net.server());
+            let shoot = |world: &mut World, turn: &Step<Steer>| {
+                targets[..3]
+                    .iter()
+                    .try_for_each(|&it| world.rewind::<Target>(it, turn.seen()).map(drop))
+            };
+            net.server().simulate(shoot).unwrap();
+            for (_, mut target) in net.server().iter_mut::<Target>() {
+                target.position[0] += dice.rand_float();
+            }
+            net.server_end().send(now).unwrap();
+        });
+        allocations += if tick < 300 { 0 } else { counted.count_total };
+        net.skip(std::time::Duration::from_secs(1) / 30);
+    }
+    let (player, server) = (net.player(client), net.server_end());
+    assert!(server.connection_stats(player).unwrap().actors_waiting > 0);
+    assert!(server.player_stats(player).unwrap().rewinds > 1000);
+    assert_eq!(allocations, 0);
+}
+
+#[test]
 fn nothing_is_kept_for_players_and_actors_that_have_gone() {
     let mut rig = running(1);
     let target = rig.world().spawn(Target::default()).unwrap().id();

@@ -1,6 +1,6 @@
 //! Whether a rewind gives what was drawn, and what it says when it cannot.
 
-use crate::rig::ms;
+use crate::rig::{FAST, Rig, lossless, ms};
 use oorandom::Rand32;
 use repnet::prelude::*;
 use repnet::testing::Harness;
@@ -12,6 +12,13 @@ struct Drone {
     #[net(location, step = 0.001, interpolate)]
     at: [f32; 2],
 }
+
+#[derive(Replicate, Clone, Default)]
+struct Stance(#[net(interpolate)] bool);
+
+#[derive(Rpc)]
+#[rpc(server, reliable)]
+struct Fire(f32, bool);
 
 #[derive(Value)]
 struct Aim(Option<f32>);
@@ -150,6 +157,48 @@ fn an_actor_that_waits_is_hit_through_loss_and_reordering() {
     Range { network, crowd: 200, shots: 150..750, ..Range::crowded() }
         .shoot()
         .assert_wide_at_most(2);
+}
+
+#[test]
+fn a_call_from_any_frame_finds_the_place_and_the_stance_of_an_actor_that_waits() {
+    let components = Protocol::builder("range").component::<Drone>().component::<Stance>();
+    let protocol = components.rpc::<Fire>().build().unwrap();
+    let mut rig = Rig::new(Server::builder(&protocol).budget(10_000));
+    rig.connect(Client::builder(&protocol), FAST, lossless(), 1);
+    let mut spawn = || rig.world().spawn_everywhere(Drone::default()).unwrap().id();
+    let ([target, ..], mut dice) = ([(); 250].map(|()| spawn()), Rand32::new(1));
+    rig.world().actor_mut(target).unwrap().insert(Stance(false)).unwrap();
+    let (mut shots, mut hits, mut frames) = (0, 0, 0);
+    rig.run(400, |world, frame| {
+        while let Some(event) = world.poll_event() {
+            let Event::Message(call) = event else { continue };
+            let &Fire(x, is_low) = call.args().unwrap();
+            let seen = world.rewind_exact::<Drone>(target, call.seen()).unwrap().at[0];
+            let was_low = world.rewind::<Stance>(target, call.seen()).unwrap().0;
+            (shots, hits) =
+                (shots + 1, hits + usize::from((seen - x).abs() < 0.05 && was_low == is_low));
+        }
+        frames += 1;
+        if frame.client.is_none() {
+            for (id, mut drone) in world.iter_mut::<Drone>() {
+                drone.at[0] += if id == target { 0.2 } else { dice.rand_float() };
+            }
+            world.get_mut::<Stance>(target).unwrap().0 = frame.ticks as u32 % 22 < 11;
+        } else if frame.ticks > 100.0 && frames % 7 == 0 {
+            let x = world.interpolated::<Drone>(target).unwrap().at[0];
+            let is_low = world.interpolated::<Stance>(target).unwrap().0;
+            world.message(repnet::To::Server, Fire(x, is_low)).unwrap();
+        }
+    });
+    assert!(shots > 150 && hits * 100 >= shots * 99, "{hits} of {shots}");
+}
+
+#[test]
+fn the_default_limit_lasts_to_a_round_trip_of_about_250_ms() {
+    let cut_short = |one_way_ms| {
+        Range { network: slow(one_way_ms), shots: 100..200, ..Range::open() }.shoot().cut_short
+    };
+    assert!(cut_short(120) == 0 && cut_short(140) > 0);
 }
 
 #[test]

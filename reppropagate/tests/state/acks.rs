@@ -2,7 +2,7 @@
 
 use crate::rig::*;
 use repnet_netcore::{ActorId, PacketNumber, Verdict};
-use repnet_reppropagate::{Intake, SourceConfig};
+use repnet_reppropagate::{Intake, Receipts, SourceConfig};
 
 /// An actor whose packets go only where the test takes them. Packet 0 spawned it.
 fn by_hand() -> (Rig, ActorId) {
@@ -85,4 +85,23 @@ fn a_tied_change_is_refused_whole_if_one_member_lacks_its_baseline() {
     send(&mut rig, id, 400);
     assert_eq!(read(&mut rig, 4), Intake::Refused);
     assert_eq!([sound, id].map(|id| rig.seen(id).x()), [0, 300]);
+}
+
+#[test]
+fn receipts_name_the_first_update_that_arrived_or_every_newer_one() {
+    let all = [(1, true), (3, false)];
+    for (receipts, count) in [(Receipts::Off, 0), (Receipts::Spawns, 1), (Receipts::All, 2)] {
+        let mut rig = Rig::new(1);
+        rig.peers[0].faults = Faults { timeout: 1000, ..Faults::DEAD };
+        rig.peers[0].sender.set_receipts(receipts);
+        let id = rig.spawn_for_all(Actor::at(0));
+        [1, 2, 3, 4].into_iter().for_each(|x| send(&mut rig, id, x));
+        assert!(rig.peers[0].sender.has_unconfirmed());
+        [1, 3, 2].into_iter().for_each(|packet| acknowledge(&mut rig, packet));
+        let Peer { sender, sent, .. } = &mut rig.peers[0];
+        let told =
+            Vec::from_iter(sender.drain_receipts().map(|it| (it.actor, it.tick, it.is_spawn)));
+        assert_eq!(told, all.map(|(packet, is_spawn)| (id, sent[packet].tick, is_spawn))[..count]);
+        assert!(!sender.has_unconfirmed());
+    }
 }
