@@ -79,11 +79,11 @@ pub enum ReplayError {
         /// The speed.
         speed: f64,
     },
-    /// A server makes one recording at a time.
-    #[error("the server is already recording: stop that recording first")]
+    /// A server or a client makes one recording at a time.
+    #[error("a recording is already running: stop that first")]
     AlreadyRecording,
-    /// There is no recording to stop.
-    #[error("the server is not recording")]
+    /// There is no recording to stop, or no recent past to clip.
+    #[error("nothing is being recorded")]
     NotRecording,
     /// The reader failed.
     #[error("cannot read the replay: {0}")]

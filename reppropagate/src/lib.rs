@@ -34,7 +34,8 @@ pub use condition::Condition;
 pub use encoder::Encoder;
 pub use facts::Facts;
 pub use receiver::{
-    Batch, ComponentUpdate, Intake, LastReceived, Receiver, ReceiverConfig, Replica, Update,
+    Batch, ComponentUpdate, Intake, LastReceived, ReceivedField, Receiver, ReceiverConfig, Replica,
+    Update,
 };
 pub use registry::{ComponentId, Registry, RegistryBuilder, RegistryError};
 pub use replicate::Replicate;

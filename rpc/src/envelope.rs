@@ -140,6 +140,12 @@ pub fn call_number(envelope: &[u8]) -> Option<usize> {
     Header::read(envelope).ok().map(|header| header.id.0 as usize)
 }
 
+/// The encoded arguments in an envelope, as [`assemble`](crate::CallTable::assemble) takes them. `None`
+/// as for [`call_number`].
+pub fn call_arguments(envelope: &[u8]) -> Option<&[u8]> {
+    Header::read(envelope).ok().map(|header| header.arguments)
+}
+
 /// Whether an envelope answers a request, whose [`call_number`] it then has.
 pub fn is_answer(envelope: &[u8]) -> bool {
     // Most are told by their first bit.

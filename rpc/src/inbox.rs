@@ -82,7 +82,25 @@ impl Inbox {
         link: &mut Link,
         table: &CallTable<W>,
         drops: &mut DropCounts,
+        has_state: impl FnMut(ActorId, Tick) -> bool,
+    ) -> Result<Option<Incoming>, DecodeError> {
+        self.next_reliable_with(now, link, table, drops, has_state, |_| {})
+    }
+
+    /// Like [`next_reliable`](Self::next_reliable), and shows the call's envelope to `keep`, as for
+    /// a recording.
+    ///
+    /// # Errors
+    /// As for [`next_reliable`](Self::next_reliable).
+    #[inline]
+    pub fn next_reliable_with<W>(
+        &mut self,
+        now: Duration,
+        link: &mut Link,
+        table: &CallTable<W>,
+        drops: &mut DropCounts,
         mut has_state: impl FnMut(ActorId, Tick) -> bool,
+        keep: impl FnOnce(&[u8]),
     ) -> Result<Option<Incoming>, DecodeError> {
         if !self.waiting.is_empty() || link.ready_lane_mask() & 1 << OVERFLOW_LANE.get() != 0 {
             self.drop_expired(now, link, drops, &mut has_state)?;
@@ -106,6 +124,7 @@ impl Inbox {
                 continue;
             }
             let call = table.read_arguments(&header, self.max_nesting)?;
+            keep(bytes);
             link.take(lane);
             if !self.waiting.is_empty() {
                 self.waiting.retain(|(waiting, _)| *waiting != lane);

@@ -20,7 +20,7 @@ pub use admission::{Admission, ArrivalError, Owner, Rejection};
 pub use config::CallConfig;
 pub use declaration::{Check, Declaration, Rpc, Target, Validate};
 pub use drops::{DropCounts, DropReason};
-pub use envelope::{call_number, is_answer};
+pub use envelope::{call_arguments, call_number, is_answer};
 pub use error::{CallError, TableError};
 pub use inbox::Inbox;
 pub use incoming::Incoming;

@@ -298,7 +298,7 @@ impl Post {
 
     #[cfg(feature = "replay")]
     pub(crate) fn set_recording(&mut self, is_on: bool) {
-        self.recorded = is_on.then(Vec::new);
+        self.recorded = is_on.then(|| self.recorded.take().unwrap_or_default());
     }
 
     #[cfg(feature = "replay")]

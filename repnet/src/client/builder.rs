@@ -119,6 +119,8 @@ impl ClientBuilder {
             dialer: dialer.map_err(Error::setting)?,
             exchange: Exchange::new(&self.protocol, &cx.limits),
             profiler: None,
+            #[cfg(feature = "replay")]
+            tape: Default::default(),
             world: World::new(cx, Side::Client(replica.into()), self.protocol.0.calls.clone()),
             protocol: self.protocol,
         })

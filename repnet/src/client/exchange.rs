@@ -129,7 +129,7 @@ impl Exchange {
             replica.drops_mut().add(DropReason::NoSuchActor);
             return Ok(());
         }
-        queue_call(replica, cx, call)
+        queue_call(replica, cx, call, envelope)
     }
 
     /// Calls come before the control lane, so that those made before a kick run before it, and
@@ -190,14 +190,26 @@ impl Exchange {
         link: &mut Link,
     ) -> Read<()> {
         let table = &self.protocol.0.calls;
+        let (is_tapped, mut envelope) = (replica.tap_mut().is_on(), Vec::new());
         while replica.takes_calls(cx)
             && let (receiver, drops) = replica.receiver_and_drops()
             && let Some(call) = self
                 .inbox
-                .next_reliable(now, link, table, drops, |actor, tick| receiver.covers(actor, tick))
+                .next_reliable_with(
+                    now,
+                    link,
+                    table,
+                    drops,
+                    |actor, tick| receiver.covers(actor, tick),
+                    |bytes| {
+                        if is_tapped {
+                            bytes.clone_into(&mut envelope)
+                        }
+                    },
+                )
                 .map_err(faulty)?
         {
-            queue_call(replica, cx, call)?;
+            queue_call(replica, cx, call, &envelope)?;
         }
         Ok(())
     }
@@ -346,10 +358,18 @@ fn push_writes(
 }
 
 #[inline(always)]
-fn queue_call(replica: &mut Replica, cx: &mut Context, call: Incoming) -> Read<()> {
+fn queue_call(
+    replica: &mut Replica,
+    cx: &mut Context,
+    call: Incoming,
+    envelope: &[u8],
+) -> Read<()> {
     let admission =
         Admission::from_server().revision(replica.session().revision().unwrap_or(u32::MAX));
     admission.screen(&call).map_err(LeaveReason::violation)?;
+    if replica.tap_mut().is_on() {
+        replica.tap_mut().note_call(&call, envelope);
+    }
     let tick = call.tick();
     match cx.requests.receive(Counterpart::Server, call).map_err(faulty)? {
         Some(call) => replica.receive_call(cx, call),

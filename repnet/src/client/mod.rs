@@ -8,6 +8,8 @@ pub use builder::ClientBuilder;
 use crate::context::Counterpart;
 use crate::hooks::TableEntries;
 use crate::profile::{FROM_CLIENT, Profile, Profiler};
+#[cfg(feature = "replay")]
+use crate::replay::{ClientTape, Clip, Recording, ReplayError};
 use crate::wire::{close, reason_of};
 use crate::{ConnectionStats, Error, LeaveReason, Protocol, ResumeSecret, SeatId, World};
 use exchange::Exchange;
@@ -31,6 +33,8 @@ pub struct Client {
     dialer: Dialer,
     exchange: Exchange,
     profiler: Option<Box<Profiler>>,
+    #[cfg(feature = "replay")]
+    tape: ClientTape,
 }
 
 /// # Running it
@@ -68,7 +72,10 @@ impl Client {
                 link.filter(|link| link.is_open()).map(|link| link.round_trip()),
             );
         }
-        if replica.edit_session(cx, |session| session.pass_time(now)) {
+        let is_time_to_retry = replica.edit_session(cx, |session| session.pass_time(now));
+        #[cfg(feature = "replay")]
+        self.tape.record(&self.protocol, &mut self.world);
+        if is_time_to_retry {
             self.reconnect()?;
         }
         Ok(received?)
@@ -268,6 +275,69 @@ impl Client {
             .for_each(|connection| tally.add_connection(connection));
         tally.add_parts(self.world.as_replica().0.borrowings().borrower().metered());
         Some(tally.into_profile(&self.protocol, profiler.ticks))
+    }
+}
+
+/// # Recording
+#[cfg(feature = "replay")]
+impl Client {
+    /// Keeps the last `length` of what it receives in memory, for a [`clip`](Self::clip). Zero, as at first,
+    /// keeps nothing. A longer one fills up from now on.
+    ///
+    /// # Errors
+    ///
+    /// [`ReplayError::TooLarge`] or [`ReplayError::Damaged`] if a replay cannot describe the protocol.
+    #[doc(alias = "kill-cam")]
+    pub fn keep_recent(&mut self, length: Duration) -> Result<(), ReplayError> {
+        self.tape.keep_recent(&self.protocol, &mut self.world, length)
+    }
+
+    /// What [`keep_recent`](Self::keep_recent) set.
+    pub fn recent_length(&self) -> Duration {
+        self.tape.recent_length()
+    }
+
+    /// A copy of what it keeps, up to the last tick that it has heard of, to [play](Clip::play) in a second
+    /// world or to save.
+    ///
+    /// # Errors
+    ///
+    /// [`ReplayError::NotRecording`] without [`keep_recent`](Self::keep_recent), [`ReplayError::Empty`]
+    /// before the first tick, or what stopped it.
+    pub fn clip(&mut self) -> Result<Clip, ReplayError> {
+        self.tape.clip(&mut self.world)
+    }
+
+    /// Records a [replay](crate::replay) of the state and the multicasts that it receives, from now
+    /// or from when it reaches the server. That has nothing which it was not sent, and none of its
+    /// predictions or own writes.
+    ///
+    /// `receive` gives the writer whole chunks and waits for it. If the writer fails, the game gets
+    /// [a warning](crate::Warning::RecordingStopped) and goes on.
+    ///
+    /// # Errors
+    ///
+    /// [`ReplayError::AlreadyRecording`], or [`ReplayError::Write`] if the writer fails at once.
+    pub fn start_recording(
+        &mut self,
+        writer: impl io::Write + Send + 'static,
+    ) -> Result<(), ReplayError> {
+        self.tape.start(&self.protocol, &mut self.world, Box::new(writer))
+    }
+
+    /// Writes the end of the recording. Dropping the client ends it too.
+    ///
+    /// # Errors
+    ///
+    /// [`ReplayError::NotRecording`], [`ReplayError::Empty`] if it never reached the server, or what
+    /// stopped it, such as [`ReplayError::Write`].
+    pub fn stop_recording(&mut self) -> Result<Recording, ReplayError> {
+        self.tape.stop(&mut self.world)
+    }
+
+    /// Whether a recording has been started, and has neither been stopped nor failed.
+    pub fn is_recording(&self) -> bool {
+        self.tape.is_running()
     }
 }
 

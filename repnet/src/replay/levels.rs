@@ -25,6 +25,11 @@ impl Levels {
         self.loads.contains_key(&level)
     }
 
+    /// The changes that make them all from nothing.
+    pub(super) fn remake(&self) -> impl Iterator<Item = LevelChange> {
+        self.iter().flat_map(|(level, gone)| remake(level, gone.iter().copied()))
+    }
+
     pub(super) fn heap_bytes(&self) -> usize {
         self.heap_bytes
     }

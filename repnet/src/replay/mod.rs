@@ -4,6 +4,9 @@
 //! one into a [`World`](crate::World) for the game's own code to show, and [`Replay`] reads one
 //! without the game's types. Every later release opens the files that this one writes.
 //!
+//! A client [records](crate::Client::start_recording) what it receives. Either end can
+//! [keep its last seconds](crate::Client::keep_recent) in memory, and play a [`Clip`] of them.
+//!
 //! ```
 //! use repnet::prelude::*;
 //! use repnet::replay::{Playback, Replay};
@@ -30,6 +33,8 @@
 //! ```
 
 mod actor;
+mod client_tape;
+mod clip;
 mod component;
 mod edits;
 mod flaw;
@@ -38,6 +43,7 @@ mod levels;
 mod playback;
 mod reader;
 mod recorder;
+mod run;
 mod slots;
 mod state;
 mod tape;
@@ -45,10 +51,12 @@ mod totals;
 
 pub use crate::replay_error::ReplayError;
 pub use actor::RecordedActor;
+pub use clip::Clip;
 pub use component::RecordedComponent;
 pub use playback::Playback;
 pub use reader::Replay;
 pub use recorder::Recording;
 pub use totals::Totals;
 
+pub(crate) use client_tape::ClientTape;
 pub(crate) use tape::Tape;

@@ -3,7 +3,7 @@
 use super::levels::Levels;
 use super::slots::Slots;
 use repnet_netcore::ActorId;
-use repnet_reppropagate::Facts;
+use repnet_reppropagate::{Condition, Facts};
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
 
@@ -31,12 +31,54 @@ pub(super) struct Map {
 pub(crate) struct Conditions {
     pub(crate) switches: u16,
     pub(crate) physics: bool,
+    pub(crate) standing: Standing,
+}
+
+bitflags::bitflags! {
+    /// What an actor was to the client that recorded it. A file holds these bits.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub(crate) struct Standing: u8 {
+        const RECEIVED = 1;
+        const OWNED = 1 << 1;
+        const AUTONOMOUS = 1 << 2;
+        const IN_GROUP = 1 << 3;
+        const VIEWED = 1 << 4;
+        const CHOSEN = 1 << 5;
+        const PREDICTED = 1 << 6;
+        /// Its removal, which is in this tick, is no destruction: it is no longer relevant.
+        const WITHDRAWN = 1 << 7;
+    }
 }
 
 impl Conditions {
-    /// A recorder has no players, so it owns, views and shares a group with nothing.
+    pub(crate) fn of_client(facts: Facts) -> Self {
+        let bits = [
+            (Standing::RECEIVED, Condition::Always),
+            (Standing::OWNED, Condition::OwnerOnly),
+            (Standing::AUTONOMOUS, Condition::AutonomousOnly),
+            (Standing::IN_GROUP, Condition::Group),
+            (Standing::VIEWED, Condition::Viewed),
+            (Standing::CHOSEN, Condition::Chosen),
+            (Standing::PREDICTED, Condition::Predicted),
+        ];
+        let on = (0..Condition::SWITCHES).filter(|&switch| facts.admits(Condition::custom(switch)));
+        Self {
+            switches: on.map(|switch| 1 << switch).sum(),
+            physics: facts.autonomous(true).admits(Condition::SimulatedOrPhysics),
+            standing: bits.iter().filter(|(_, fact)| facts.admits(*fact)).map(|it| it.0).collect(),
+        }
+    }
+
+    /// A server's recorder has no players, so it owns, views and shares a group with nothing.
     pub(crate) fn facts(self) -> Facts {
-        Facts::new().replay(true).switches(self.switches).physics(self.physics)
+        let is = |bit| self.standing.contains(bit);
+        let facts = Facts::new().switches(self.switches).physics(self.physics);
+        if !is(Standing::RECEIVED) {
+            return facts.replay(true);
+        }
+        let facts = facts.owner(is(Standing::OWNED)).autonomous(is(Standing::AUTONOMOUS));
+        let facts = facts.group(is(Standing::IN_GROUP)).viewed(is(Standing::VIEWED));
+        facts.chosen(is(Standing::CHOSEN)).shared(is(Standing::PREDICTED))
     }
 }
 

@@ -4,6 +4,7 @@ use super::borrowings::Borrowings;
 use super::changes::Changes;
 use super::copies::{Channel, Copies, Received};
 use super::gate::Gate;
+use super::tap::{News, Tap};
 use crate::context::Context;
 use crate::queue::Queued;
 use crate::store::{Columns, ComponentType, Events, Home, LoanKey, Store};
@@ -32,6 +33,7 @@ pub(crate) struct Applier<'a> {
     pub(super) changes: &'a mut Changes,
     pub(super) time: &'a mut ReplicaTime,
     pub(super) borrowings: &'a mut Borrowings,
+    pub(super) tap: &'a mut Tap,
     /// Of the last spawn, until its first update.
     pub(super) first_manner: Manner,
     /// Whether what is being applied may be a tied change.
@@ -230,6 +232,7 @@ impl Applier<'_> {
     pub(crate) fn close(&mut self, actor: ActorIndex, reason: Removal) {
         self.let_go(actor);
         let reason = self.copies.close(self.cx.store.actors[actor].id, actor, reason);
+        self.note_end(actor, |id| News::Removal(id, reason));
         self.push_end(actor, Queued::Removed(actor, reason));
     }
 
@@ -240,6 +243,12 @@ impl Applier<'_> {
             self.cx.marks.keeps_time && !self.is_tied && is_moving(&self.cx.store.columns, actor);
         let (last, tick) = (self.copies.received(actor), self.gate.packet_tick());
         last.filter(|_| is_drawn_to_end).map_or(tick, |last| last.tick.min(tick))
+    }
+
+    fn note_end(&mut self, actor: ActorIndex, news: impl FnOnce(ActorId) -> News) {
+        if self.tap.is_on() {
+            self.tap.note(self.end_tick(actor), || news(self.cx.store.actors[actor].id));
+        }
     }
 
     fn push_end(&mut self, actor: ActorIndex, item: Queued) {
@@ -301,22 +310,16 @@ impl Applier<'_> {
         facts: repnet_reppropagate::Facts,
         manner: Manner,
     ) {
-        let (tick, rate, is_initial) = (self.cx.tick, self.cx.rate(), manner != Manner::Update);
+        let (tick, is_initial) = (self.cx.tick, manner != Manner::Update);
         if is_initial {
             self.copies.grant(self.cx.store.actors[actor].id, facts);
         }
-        self.copies
-            .receive(actor, Received { tick, rested_until: tick - u64::from(!is_initial), facts });
-        let Context { store, marks, .. } = self.cx;
-        if marks.keeps_time {
-            self.time.after_replayed_update(
-                &mut store.columns,
-                marks,
-                actor,
-                (tick, facts),
-                is_initial,
-                rate,
-            );
+        // A client's recording has that client's facts, and nobody owns or predicts anything here.
+        let simulated = facts.owner(false).autonomous(false).shared(false);
+        let rested_until = tick - u64::from(!is_initial);
+        self.copies.receive(actor, Received { tick, rested_until, facts: simulated });
+        if self.cx.marks.keeps_time {
+            self.time.after_replayed_update(self.cx, actor, facts, is_initial);
         }
     }
 }
@@ -332,6 +335,9 @@ impl repnet_reppropagate::Replica for Applier<'_> {
     #[inline]
     fn update(&mut self, actor: ActorIndex, update: &Update<'_>) -> Result<(), DecodeError> {
         let Context { store, marks, .. } = self.cx;
+        if self.tap.is_on() {
+            self.tap.note_update(store, actor, update);
+        }
         if marks.keeps_time {
             self.time.predicted().before_update(store, marks, actor);
         }
@@ -381,6 +387,7 @@ impl repnet_reppropagate::Replica for Applier<'_> {
         let Context { store, marks, .. } = self.cx;
         let component = &store.catalog.components[batch.component().row()];
         if marks.keeps_time
+            || self.tap.is_on()
             || component.is_foreign
             || component.is_internal && !store.catalog.lendables.is_empty()
             || component.notifies
@@ -398,6 +405,7 @@ impl repnet_reppropagate::Replica for Applier<'_> {
     }
 
     fn part(&mut self, actor: ActorIndex, reason: Removal) {
+        self.note_end(actor, News::Ending);
         let is_placed = self.cx.store.actors[actor].home == Home::Placed;
         // These stay in the world after their removal too.
         let stays = reason == Removal::TornOff || (reason == Removal::OutOfRelevancy && is_placed);
@@ -413,6 +421,7 @@ impl repnet_reppropagate::Replica for Applier<'_> {
 
     /// It would be drawn on through the wall until its removal came.
     fn expect_destruction(&mut self, actor: ActorIndex) {
+        self.note_end(actor, News::Ending);
         if self.gate.delayed().is_taking() {
             self.part(actor, Removal::Destroyed);
         }

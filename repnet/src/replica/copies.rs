@@ -241,6 +241,12 @@ impl Copies {
         self.destroyed.contains(&id)
     }
 
+    /// In order of id.
+    #[cfg(feature = "replay")]
+    pub(super) fn destroyed(&self) -> std::collections::BTreeSet<ActorId> {
+        self.destroyed.iter().copied().collect()
+    }
+
     pub(super) fn note_destroyed(&mut self, id: ActorId) -> Result<(), DecodeError> {
         if self.destroyed.len() >= MAX_DESTROYED {
             return Err(DecodeError::Invalid("count of destroyed placed actors"));

@@ -79,6 +79,12 @@ impl Levels {
         self.destroyed.entry(level).or_default().push(actor);
     }
 
+    #[cfg(feature = "replay")]
+    pub(super) fn destroyed(&self) -> impl Iterator<Item = (LevelId, ActorId)> {
+        let lists = self.shown.keys().filter_map(|level| self.destroyed.get_key_value(level));
+        lists.flat_map(|(&level, actors)| actors.iter().map(move |&actor| (level, actor)))
+    }
+
     pub(super) fn take_destroyed(&mut self, level: LevelId) -> Vec<ActorId> {
         self.destroyed.remove(&level).unwrap_or_default()
     }

@@ -9,10 +9,14 @@ mod gate;
 mod levels;
 mod own_links;
 mod set_up;
+mod tap;
 
 #[cfg(feature = "replay")]
 pub(crate) use applier::Applier;
 pub(crate) use applier::Manner;
+pub(crate) use tap::News;
+#[cfg(feature = "replay")]
+pub(crate) use tap::{ActorNews, Edit, EditKind, Note};
 
 use crate::context::{Context, Counterpart};
 use crate::queue::{Origin, Queued};
@@ -29,13 +33,14 @@ use gate::Gate;
 use levels::{InLevel, Levels};
 use own_links::OwnLinks;
 use repnet_netcore::memory::{Peak, TRIM_TICKS};
-use repnet_netcore::{ActorId, ActorIndex, DecodeError, PlayerId, Role, Tick};
+use repnet_netcore::{ActorId, ActorIndex, ActorOrigin, DecodeError, PlayerId, Role, Tick};
 use repnet_reppropagate::{Intake, Receiver, ReceiverConfig, Removal};
 use repnet_rpc::{
     CallError, CallSite, CallTable, DropCounts, DropReason, Incoming, Outgoing, Route,
 };
 use set_up::SetUps;
 use std::time::Duration;
+use tap::Tap;
 
 /// Reliable calls wait in their lanes while this many events wait for a join, or `Limits::events`
 /// if that is more.
@@ -55,6 +60,7 @@ pub(crate) struct Replica {
     set_ups: SetUps,
     own_links: OwnLinks,
     time: ReplicaTime,
+    tap: Tap,
     /// The calls that go out with the next send.
     posted: Vec<Outgoing>,
     posted_peak: Peak,
@@ -79,6 +85,7 @@ impl Replica {
             set_ups: SetUps::default(),
             own_links: OwnLinks { max_chain: cx.limits.chain },
             time: ReplicaTime::new(cx.rate()),
+            tap: Tap::default(),
             posted: Vec::new(),
             posted_peak: Peak::default(),
             queued_bytes: 0,
@@ -122,6 +129,31 @@ impl Replica {
     #[inline]
     pub(crate) fn borrowings_mut(&mut self) -> &mut Borrowings {
         &mut self.borrowings
+    }
+
+    #[inline]
+    pub(crate) fn tap_mut(&mut self) -> &mut Tap {
+        &mut self.tap
+    }
+
+    /// The notes that make all that has been received so far, for a recording to start from.
+    #[cfg(feature = "replay")]
+    pub(crate) fn notes_of_all(&self, cx: &Context) -> impl Iterator<Item = Note> {
+        let store = &cx.store;
+        let held = [Channel::Open, Channel::Orphaned].map(|channel| self.copies.with(channel));
+        let actors = held.into_iter().flatten().filter_map(move |row| {
+            let is_borrowed = |id| Writing::has(&store.columns, row, id);
+            ActorNews::of_last_received(store, row, &self.receiver, is_borrowed)
+        });
+        // One that is gone from a level is in both lists, and the first counts.
+        let in_levels =
+            self.levels.destroyed().map(|(level, actor)| News::Gone(Some(level), actor));
+        let news = std::iter::once(News::Map(self.session.map().clone()))
+            .chain(self.levels.all().cloned().map(News::LevelLoaded))
+            .chain(in_levels)
+            .chain(self.copies.destroyed().into_iter().map(|actor| News::Gone(None, actor)))
+            .chain(actors.map(News::Update));
+        news.map(|news| Note { tick: cx.tick, news })
     }
 
     pub(crate) fn drops(&self) -> &DropCounts {
@@ -206,7 +238,7 @@ impl Replica {
         &'a mut self,
         cx: &'a mut Context,
     ) -> (&'a mut Receiver, applier::Applier<'a>) {
-        let Self { receiver, copies, gate, changes, time, borrowings, .. } = self;
+        let Self { receiver, copies, gate, changes, time, borrowings, tap, .. } = self;
         (
             receiver,
             applier::Applier {
@@ -216,6 +248,7 @@ impl Replica {
                 changes,
                 time,
                 borrowings,
+                tap,
                 first_manner: Manner::Spawn,
                 is_tied: false,
                 was_ahead: None,
@@ -341,6 +374,8 @@ impl Replica {
         match message {
             _ if self.session.has_ended() => Ok(()),
             ToClient::Destroyed(actors) => {
+                let placed = actors.iter().filter(|id| id.origin() == ActorOrigin::Placed);
+                placed.for_each(|&id| self.tap.note(cx.tick, || News::Gone(None, id)));
                 actors.into_iter().try_for_each(|id| self.applier(cx).destroyed(id))
             }
             ToClient::CaughtUp => {
@@ -415,6 +450,7 @@ impl Replica {
     }
 
     fn begin_map(&mut self, cx: &mut Context, notice: MapNotice) {
+        self.tap.note(notice.first_tick, || News::Map(notice.map.clone()));
         self.copies.reset_destroyed(&[]);
         self.levels.reset_destroyed();
         notice.ending.iter().for_each(|&actor| self.copies.await_end(actor));
@@ -637,6 +673,7 @@ impl Replica {
         self.applier(cx).destroyed(id)?;
         if !was_known && self.copies.is_destroyed(id) {
             self.levels.note_destroyed(level, id);
+            self.tap.note(cx.tick, || News::Gone(Some(level), id));
         }
         Ok(())
     }
@@ -653,10 +690,14 @@ impl Replica {
         match step {
             LevelStep::Begin(level) => {
                 let is_new = self.session.begin_level(&level) && self.levels.show(&level);
+                if is_new {
+                    self.tap.note(cx.tick, || News::LevelLoaded(level.clone()));
+                }
                 return is_new.then_some(Event::LoadLevel(level));
             }
             LevelStep::End(level) => self.end_level(cx, level),
             LevelStep::Adopt(level, id) => {
+                self.tap.note(cx.tick, || News::TornOffIn(level, id));
                 let actor =
                     cx.store.actors.find_live(id).filter(|_| self.levels.get(level).is_some());
                 actor
@@ -671,6 +712,7 @@ impl Replica {
     fn end_level(&mut self, cx: &mut Context, level: Level) {
         self.session.levels_mut().end(&level);
         let Some(placed) = self.levels.hide(level.id) else { return };
+        self.tap.note(cx.tick, || News::LevelUnloaded(level.id));
         let rows = Vec::from_iter(placed.into_iter().filter_map(|id| self.copies.unplace(id)));
         let is_torn_off = |&row: &ActorIndex| cx.store.actors[row].life() == Life::Unreplicated;
         let mut own = Vec::from_iter(rows.iter().copied().filter(is_torn_off));

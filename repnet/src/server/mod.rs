@@ -15,7 +15,7 @@ pub use builder::ServerBuilder;
 use crate::hooks::TableEntries;
 use crate::profile::Profile;
 #[cfg(feature = "replay")]
-use crate::replay::{Recording, ReplayError, Tape};
+use crate::replay::{Clip, Recording, ReplayError, Tape};
 use crate::stats::Stopwatch;
 use crate::time::SpawnLog;
 use crate::workers::Workers;
@@ -404,6 +404,34 @@ impl Server {
     /// Whether a recording has been started, and has neither been stopped nor failed.
     pub fn is_recording(&self) -> bool {
         self.tape.is_running()
+    }
+
+    /// Keeps the last `length` of what it would [record](Self::start_recording) in memory, for a [`clip`](Self::clip). Zero, as at first,
+    /// keeps nothing. A longer one fills up from now on.
+    ///
+    /// # Errors
+    ///
+    /// [`ReplayError::TooLarge`] or [`ReplayError::Damaged`] if a replay cannot describe the protocol.
+    #[doc(alias = "kill-cam")]
+    pub fn keep_recent(&mut self, length: Duration) -> Result<(), ReplayError> {
+        let (authority, cx) = self.world.as_authority_mut();
+        self.tape.keep_recent(&self.protocol, authority, cx, length)
+    }
+
+    /// What [`keep_recent`](Self::keep_recent) set.
+    pub fn recent_length(&self) -> Duration {
+        self.tape.recent_length()
+    }
+
+    /// A copy of what it keeps, up to the last tick that it has sent, to [play](Clip::play) in a second
+    /// world or to save.
+    ///
+    /// # Errors
+    ///
+    /// [`ReplayError::NotRecording`] without [`keep_recent`](Self::keep_recent), [`ReplayError::Empty`]
+    /// before the first tick, or what stopped it.
+    pub fn clip(&mut self) -> Result<Clip, ReplayError> {
+        self.tape.clip()
     }
 }
 

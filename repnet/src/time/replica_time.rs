@@ -253,17 +253,23 @@ impl ReplicaTime {
     #[cfg(feature = "replay")]
     pub(crate) fn after_replayed_update(
         &mut self,
-        columns: &mut Columns,
-        marks: &Marks,
+        cx: &mut Context,
         actor: ActorIndex,
-        (tick, facts): (Tick, Facts),
+        facts: Facts,
         is_initial: bool,
-        rate: TickRate,
     ) {
+        let (rate, tick, marks, columns) = (cx.rate(), cx.tick, &cx.marks, &mut cx.store.columns);
         self.read_poses(columns, marks, actor, facts, None);
         if !self.poses.is_empty() || columns.get::<Trail>(actor).is_some() {
             let motion = marks.motion(columns, actor).unwrap_or_default();
-            trail_of(columns, marks, actor, is_initial).replay(tick, motion, &self.poses, rate);
+            let trail = trail_of(columns, marks, actor, is_initial);
+            // A client's recording has the gaps that its updates had.
+            if facts.admits(repnet_reppropagate::Condition::SkipReplay) {
+                let news = TrailUpdate::new(tick, motion).extrapolating(cx.limits.extrapolation);
+                trail.receive(news, &self.poses, rate);
+            } else {
+                trail.replay(tick, motion, &self.poses, rate);
+            }
         }
     }
 

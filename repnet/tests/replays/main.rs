@@ -1,11 +1,13 @@
 //! Reflection, recording and playback.
 
 mod bad_files;
+mod clients;
 mod conditions;
 mod controls;
 mod evolution;
 mod exactness;
 mod foreign_types;
+mod kill_cam;
 mod late_polls;
 mod maps;
 mod recording;

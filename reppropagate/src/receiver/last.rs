@@ -1,6 +1,7 @@
 //! What a receiver holds of one component, for a game that has written to its own copy.
 
 use super::entries::ReceivedTable;
+use super::fields::{ReceivedField, word_ranges};
 use super::update::OTHER_TYPE;
 use crate::reconcile::replace_entries;
 use crate::shape::{Part, Shape};
@@ -40,13 +41,10 @@ impl LastReceived<'_> {
         if self.part.is_borrowed(self.facts) {
             return Ok(());
         }
-        let is_reset = |field: &Field| field.resets && !self.facts.admits(field.condition);
-        for field in (0..self.fields.len()).filter(|&field| is_reset(&self.fields[field])) {
+        for field in (0..self.fields.len()).filter(|&field| self.is_reset(field)) {
             component.reset_field(field, &mut drop)?;
         }
-        let has_come = |field: usize| {
-            self.seen.admits(self.fields[field].condition) && !is_reset(&self.fields[field])
-        };
+        let has_come = |field| self.has_come(field);
         component.apply_words(None, &self.words[self.part.words.clone()], &has_come, &mut drop)?;
         for table in self.part.tables.clone() {
             let field = self.shape.tables[table].field;
@@ -58,6 +56,31 @@ impl LastReceived<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Gives each field that has been received, with its place among the component's.
+    pub fn visit(&self, mut visit: impl FnMut(usize, ReceivedField<'_>)) {
+        let words = &self.words[self.part.words.clone()];
+        for (field, range) in word_ranges(self.fields).filter(|(field, _)| self.has_come(*field)) {
+            visit(field, ReceivedField::Words(&words[range]));
+        }
+        for table in self.part.tables.clone() {
+            let field = self.shape.tables[table].field;
+            if self.has_come(field) {
+                visit(field, ReceivedField::Emptied);
+                let entries = self.tables[table].starting_with(&[]);
+                entries
+                    .for_each(|(key, value)| visit(field, ReceivedField::Entry(key, Some(value))));
+            }
+        }
+    }
+
+    fn is_reset(&self, field: usize) -> bool {
+        self.fields[field].resets && !self.facts.admits(self.fields[field].condition)
+    }
+
+    fn has_come(&self, field: usize) -> bool {
+        self.seen.admits(self.fields[field].condition) && !self.is_reset(field)
     }
 }
 

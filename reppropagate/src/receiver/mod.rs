@@ -3,6 +3,7 @@
 mod batch;
 mod config;
 mod entries;
+mod fields;
 mod last;
 mod pieces;
 mod run;
@@ -13,6 +14,7 @@ mod whole;
 
 pub use batch::Batch;
 pub use config::ReceiverConfig;
+pub use fields::ReceivedField;
 pub use last::LastReceived;
 pub(crate) use last::{CopyOf, EditedTable};
 pub use update::{ComponentUpdate, Replica, Update};

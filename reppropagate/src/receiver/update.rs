@@ -2,6 +2,7 @@
 
 use super::batch::Batch;
 use super::entries::{Edits, ReceivedTable, TableEdits};
+use super::fields::{ReceivedField, word_ranges};
 use super::last::EditedTable;
 use super::slots::Slot;
 use super::whole::{BORROWED, Whole};
@@ -203,6 +204,31 @@ impl ComponentUpdate<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Gives what [`apply`](Self::apply) would write, with the place of each field among its
+    /// component's. A field that is marked `reset` is not given as it goes back to its default.
+    pub fn visit(&self, mut visit: impl FnMut(usize, ReceivedField<'_>)) {
+        let (update, words) = (self.update, &self.part.words);
+        let (old, new) = (&update.old[words.clone()], &update.new[words.clone()]);
+        for (field, range) in word_ranges(self.fields()) {
+            if self.is_first(field)
+                || (!self.is_added() && old[range.clone()] != new[range.clone()])
+            {
+                visit(field, ReceivedField::Words(&new[range]));
+            }
+        }
+        // An update need not list a new table that is empty.
+        let tables = update.shape.tables[self.part.tables.clone()].iter();
+        for table in tables.filter(|table| self.is_first(table.field)) {
+            visit(table.field, ReceivedField::Emptied);
+        }
+        for listing in self.table_edits() {
+            let field = update.shape.tables[listing.table].field;
+            for edit in update.edits.merged(listing) {
+                visit(field, ReceivedField::Entry(edit.key, edit.new));
+            }
+        }
     }
 
     /// Writes the fields that this receiver is being sent, as they were before this update. Call it

@@ -114,9 +114,8 @@ pub(crate) struct ChunkWriter {
 }
 
 impl ChunkWriter {
-    pub(crate) fn new(sink: Box<dyn Sink>) -> Result<Self, ReplayError> {
-        let compressor =
-            CompressorOxide::with_format_and_level(DataFormat::Raw, CompressionLevel::BestSpeed);
+    pub(crate) fn new(sink: Box<dyn Sink>, level: CompressionLevel) -> Result<Self, ReplayError> {
+        let compressor = CompressorOxide::with_format_and_level(DataFormat::Raw, level);
         let mut buffer = Vec::with_capacity(USUAL_STORED_BYTES);
         buffer.extend(MAGIC.into_iter().chain(VERSION.to_le_bytes()));
         buffer.extend(crc32fast::hash(&buffer).to_le_bytes());
@@ -165,7 +164,11 @@ impl ChunkWriter {
 
     fn flush(&mut self) -> Result<(), ReplayError> {
         let sink = self.sink.as_mut().ok_or(ReplayError::NotRecording)?;
-        sink.write_all(&self.buffer).and_then(|()| sink.flush()).map_err(ReplayError::Write)?;
+        if let Err(error) = sink.write_all(&self.buffer).and_then(|()| sink.flush()) {
+            // Nothing can follow half a chunk.
+            self.sink = None;
+            return Err(ReplayError::Write(error));
+        }
         self.written_bytes += self.buffer.len() as u64;
         self.buffer.resize(HEADER_BYTES, 0);
         Ok(())

@@ -4,6 +4,7 @@ use super::types::{read_name, read_type, write_type};
 use super::{Cursor, Put};
 use crate::Protocol;
 use crate::reflect::{ComponentShape, EntryPart, FieldShape, Form};
+use crate::replay::ReplayError;
 use crate::replay::flaw::Flaw;
 use std::sync::Arc;
 
@@ -12,13 +13,18 @@ const FORMS: [Form; 5] = [Form::Numbers, Form::Whole, Form::List, Form::Map, For
 const MAX_BYTES: usize = 4 << 20;
 /// Comes before the revision, behind the calls.
 const REVISION_TAG: u8 = b'p';
+/// Comes behind that in a client's recording.
+const CLIENT_TAG: u8 = b'c';
+/// The kind that a client records for an actor whose own it lacks.
+pub(crate) const UNKNOWN_KIND: &str = "repnet::UnknownKind";
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Description {
     pub(crate) game: String,
     pub(crate) version: String,
     pub(crate) revision: Option<u32>,
     pub(crate) ticks_per_second: u32,
+    pub(crate) is_of_client: bool,
     /// Those of a protocol are in the order of their ids.
     pub(crate) components: Vec<ComponentShape>,
     /// With their arguments. Those of a protocol are in the order of its table.
@@ -42,9 +48,32 @@ impl Description {
             version: types.version.clone(),
             revision: protocol.revision(),
             ticks_per_second,
+            is_of_client: false,
             components: components.collect(),
             calls: calls.collect(),
         }
+    }
+
+    pub(crate) fn of_client(protocol: &Protocol, ticks_per_second: u32) -> Self {
+        let mut description = Self { is_of_client: true, ..Self::of(protocol, ticks_per_second) };
+        let (name, fields) = (UNKNOWN_KIND.into(), Vec::new());
+        description.components.push(ComponentShape {
+            name,
+            is_sub_objects: false,
+            location: None,
+            fields,
+        });
+        description
+    }
+
+    /// Better to refuse at once than to write a file that cannot be opened.
+    pub(crate) fn check(&self) -> Result<(), ReplayError> {
+        Self::read(&self.write()).map(drop).map_err(|flaw| flaw.at(0))
+    }
+
+    /// The error for a value that is not what a component's type describes.
+    pub(crate) fn mismatch(&self, component: usize) -> ReplayError {
+        ReplayError::Mismatch { name: self.components[component].name.to_string() }
     }
 
     pub(crate) fn write(&self) -> Vec<u8> {
@@ -73,10 +102,11 @@ impl Description {
             out.push(REVISION_TAG);
             out.put_varint(revision.into());
         }
+        out.extend(self.is_of_client.then_some(CLIENT_TAG));
         out
     }
 
-    /// Ignores what follows the calls and the revision, which is room for a later release to say more.
+    /// Ignores what follows the calls and the tags that it knows, which is room for a later release to say more.
     pub(in crate::replay) fn read(bytes: &[u8]) -> Result<Self, Flaw> {
         if bytes.len() > MAX_BYTES {
             return Err(Flaw::TooLarge { limit_bytes: MAX_BYTES });
@@ -92,7 +122,7 @@ impl Description {
         distinct(components.iter().map(|component| &*component.name))?;
         let calls =
             input.list(|input| Ok((read_name(input)?, EntryPart::Value(read_type(input, 0)?))))?;
-        let revision = input.byte().ok().filter(|&tag| tag == REVISION_TAG).map(|_| {
+        let revision = take_tag(input, REVISION_TAG).then(|| {
             u32::try_from(input.varint()?).map_err(|_| Flaw::Damage("its revision makes no sense"))
         });
         Ok(Self {
@@ -100,10 +130,15 @@ impl Description {
             version,
             revision: revision.transpose()?,
             ticks_per_second,
+            is_of_client: take_tag(input, CLIENT_TAG),
             components,
             calls,
         })
     }
+}
+
+fn take_tag(input: &mut Cursor<'_>, tag: u8) -> bool {
+    input.0.strip_prefix(&[tag]).map(|rest| input.0 = rest).is_some()
 }
 
 fn read_component(input: &mut Cursor<'_>) -> Result<ComponentShape, Flaw> {

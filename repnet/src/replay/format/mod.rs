@@ -14,7 +14,7 @@ mod write_tick;
 
 pub(super) use bytes::{Cursor, Numbers, Put};
 pub(super) use chunk::{ChunkKind, ChunkWriter, Sink};
-pub(super) use description::Description;
+pub(super) use description::{Description, UNKNOWN_KIND};
 pub(super) use file::{Chunk, ChunkReader};
 pub(super) use levels::{AT_KEYFRAME, LevelReader, write_level_change};
 pub(super) use read_tick::{Loaded, changes_map};
@@ -35,5 +35,7 @@ const IS_NEW: u64 = 1;
 const HAS_CONDITIONS: u64 = 2;
 /// The bit above an actor's switches.
 const PHYSICS: u64 = 1 << 16;
+/// Where its standing starts, above that.
+const STANDING_SHIFT: u32 = 17;
 /// Every slot is below this.
 const MAX_SLOTS: u64 = 1 << 26;

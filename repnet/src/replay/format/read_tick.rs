@@ -1,13 +1,14 @@
 //! Applying a tick, or a keyframe, to a [`State`].
 
 use super::{
-    Cursor, Description, HAS_CONDITIONS, IS_NEW, LevelReader, MAX_SLOTS, PHYSICS, section,
+    Cursor, Description, HAS_CONDITIONS, IS_NEW, LevelReader, MAX_SLOTS, PHYSICS, STANDING_SHIFT,
+    section,
 };
 use crate::reflect::{FieldShape, Form};
 use crate::replay::edits::{ActorEdit, Edits, FieldEdit, Op, PartEdit, RecordedCall};
 use crate::replay::flaw::Flaw::{self, Damage};
 use crate::replay::state::{
-    Actor, Bytes, Conditions, Content, Map, Number, Part, State, entry_bytes,
+    Actor, Bytes, Conditions, Content, Map, Number, Part, Standing, State, entry_bytes,
 };
 use foldhash::HashMap;
 use repnet_netcore::ActorId;
@@ -136,7 +137,9 @@ impl Loaded {
         let actor = self.state.actors.get_mut(slot).ok_or(NO_SUCH_ACTOR)?;
         if head & HAS_CONDITIONS != 0 {
             let bits = input.varint()?;
-            actor.conditions = Conditions { switches: bits as u16, physics: bits & PHYSICS != 0 };
+            let standing = Standing::from_bits_retain((bits >> STANDING_SHIFT) as u8);
+            actor.conditions =
+                Conditions { switches: bits as u16, physics: bits & PHYSICS != 0, standing };
         }
         let (edits, held_bytes) = (&mut self.edits, &mut self.part_bytes);
         let first = edits.parts.len();
@@ -150,7 +153,12 @@ impl Loaded {
         let actor = self.state.actors.remove(slot).ok_or(NO_SUCH_ACTOR)?;
         self.slots.remove(&actor.id);
         self.part_bytes -= actor.parts.iter().map(Part::heap_bytes).sum::<usize>();
-        let reason = if removal & 1 == 1 { Removal::TornOff } else { Removal::Destroyed };
+        let reason =
+            match (removal & 1 == 1, actor.conditions.standing.contains(Standing::WITHDRAWN)) {
+                (true, _) => Removal::TornOff,
+                (false, true) => Removal::OutOfRelevancy,
+                (false, false) => Removal::Destroyed,
+            };
         self.edits.removed.insert(slot, (actor, reason));
         Ok(())
     }

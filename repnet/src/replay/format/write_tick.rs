@@ -1,6 +1,6 @@
 //! Writing a tick, or a keyframe, which is a tick that makes a whole world from nothing.
 
-use super::{HAS_CONDITIONS, IS_NEW, PHYSICS, Put, section};
+use super::{HAS_CONDITIONS, IS_NEW, PHYSICS, Put, STANDING_SHIFT, section};
 use crate::replay::edits::Op;
 use crate::replay::state::{Actor, Conditions, Content, Map, Number, State};
 use repnet_netcore::ActorId;
@@ -44,8 +44,9 @@ impl<'a> TickWriter<'a> {
             self.out.put_varint(kind.into());
         }
         if has_conditions {
-            let Conditions { switches, physics } = conditions;
-            self.out.put_varint(u64::from(switches) + u64::from(physics) * PHYSICS);
+            let Conditions { switches, physics, standing } = conditions;
+            let standing = u64::from(standing.bits()) << STANDING_SHIFT;
+            self.out.put_varint(u64::from(switches) + u64::from(physics) * PHYSICS + standing);
         }
         let head_end = self.out.len();
         let result = parts(&mut PartWriter { out: self.out, start: 0, mask: 0, is_news: false });

@@ -6,7 +6,7 @@ use crate::reflect::{
     ComponentShape, EntryPart, FieldShape, Form, Input, Lane, Unfit, WireOutput, copy_parts,
     read_parts,
 };
-use crate::replay::format::Description;
+use crate::replay::format::{Description, UNKNOWN_KIND};
 use repnet_netcore::BitWriter;
 use repnet_netcore::value::Word;
 use repnet_reppropagate::component::Field;
@@ -19,6 +19,8 @@ pub(super) struct Binding {
     pub(super) calls: Vec<Option<(usize, Translation)>>,
     /// Whether the file is of a later revision than the game.
     is_newer: bool,
+    /// The kind of the actors whose own the client that recorded it lacked.
+    unknown_kind: Option<usize>,
 }
 
 pub(super) struct BoundComponent {
@@ -89,7 +91,7 @@ impl Binding {
                 new.name == old.name && new.is_sub_objects == old.is_sub_objects
             };
             let found = registry.ids().zip(&ours.components).find(is_it);
-            if found.is_none() {
+            if found.is_none() && *old.name != *UNKNOWN_KIND {
                 notes.push(format!("component {:?} {lacked}", old.name));
             }
             components.push(
@@ -116,13 +118,15 @@ impl Binding {
                 Translation::new(std::slice::from_ref(old), std::slice::from_ref(new), false),
             ))
         });
-        Self { components, calls: calls.collect(), is_newer }
+        let unknown_kind = recorded.components.iter().position(|it| *it.name == *UNKNOWN_KIND);
+        Self { components, calls: calls.collect(), is_newer, unknown_kind }
     }
 
     /// What an actor of the file's kind is shown as, if at all.
     pub(super) fn kind(&self, recorded: u16) -> Option<ComponentId> {
         let bound = self.components[usize::from(recorded)].as_ref().map(|bound| bound.id);
-        bound.or(self.is_newer.then_some(ComponentId::UNKNOWN))
+        let is_unknown = self.is_newer || self.unknown_kind == Some(recorded.into());
+        bound.or(is_unknown.then_some(ComponentId::UNKNOWN))
     }
 }
 

@@ -180,7 +180,7 @@ impl<R: Read + Seek> Playback<R> {
     /// Shows the replay's last tick, or else how its state differs from the one `sought_from`.
     fn show(&mut self, sought_from: Option<&State>) -> Result<(), ReplayError> {
         self.screen.set_tick(self.replay.tick());
-        self.screen.set_share(1.0);
+        self.screen.draw_newest();
         let (description, state) = (&self.replay.description, &self.replay.loaded.state);
         let differences = sought_from.map(|old| {
             self.screen.clear_for_seek(old, state);

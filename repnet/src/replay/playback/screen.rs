@@ -15,7 +15,10 @@ use crate::world::Side;
 use crate::{Limits, Protocol, World};
 use foldhash::HashSet;
 use repnet_netcore::{ActorIndex, BitWriter, Tick};
-use repnet_reppropagate::Removal;
+use repnet_reppropagate::{Facts, Removal};
+
+/// A client's recording is drawn this much further in the past, to bridge a lost packet.
+const CLIENT_LAG_TICKS: f64 = 1.0;
 
 pub(super) struct Screen {
     protocol: Protocol,
@@ -25,8 +28,9 @@ pub(super) struct Screen {
     /// The components and fields, and the calls, whose unfit values have been noted.
     noted: HashSet<(Option<u16>, usize)>,
     binding: Binding,
-    /// The row of each actor that the world has.
-    rows: Slots<ActorIndex>,
+    /// The row of each actor that the world has, and the facts that it was last shown with.
+    rows: Slots<(ActorIndex, Facts)>,
+    lag_ticks: f64,
     levels: ShownLevels,
     patcher: Patcher,
 }
@@ -55,6 +59,7 @@ impl Screen {
             notes,
             noted: HashSet::default(),
             rows: Slots::default(),
+            lag_ticks: if recorded.is_of_client { CLIENT_LAG_TICKS } else { 0.0 },
             levels: ShownLevels::default(),
             patcher: Patcher::default(),
         }
@@ -117,6 +122,15 @@ impl Screen {
 
     /// Sets how far interpolation has come to the world's tick from the one before.
     pub(super) fn set_share(&mut self, share: f64) {
+        self.draw_at(share - self.lag_ticks);
+    }
+
+    /// Has the world's tick drawn as it is, for as long as the clock stands.
+    pub(super) fn draw_newest(&mut self) {
+        self.draw_at(1.0);
+    }
+
+    fn draw_at(&mut self, share: f64) {
         let (replica, cx) = self.world.as_replica_mut();
         if cx.marks.keeps_time {
             replica.time_mut().set_replayed_share(share);
@@ -158,7 +172,7 @@ impl Screen {
     }
 
     fn remove(&mut self, slot: u32, reason: Removal) {
-        if let Some(index) = self.rows.remove(slot) {
+        if let Some((index, _)) = self.rows.remove(slot) {
             applier(&mut self.world).close(index, reason);
         }
     }
@@ -184,12 +198,11 @@ impl Screen {
             if manner == Manner::Refresh {
                 applier.keep_only(index, |id| present.clone().any(|present| present == id));
             }
-            self.rows.insert(edit.slot, index);
+            self.rows.insert(edit.slot, (index, actor.conditions.facts()));
         }
-        let Some(&index) = self.rows.get(edit.slot) else { return Ok(()) };
-        let facts = actor.conditions.facts();
-        let shown = self.world.as_replica().0.received(index).filter(|_| !edit.is_new);
-        self.patcher.facts = [shown.map_or(facts, |shown| shown.facts), facts];
+        let Some((index, shown)) = self.rows.get_mut(edit.slot) else { return Ok(()) };
+        let (index, facts) = (*index, actor.conditions.facts());
+        self.patcher.facts = [std::mem::replace(shown, facts), facts];
         for part_edit in &scene.edits.parts[edit.parts.clone()] {
             let Some(bound) = &self.binding.components[usize::from(part_edit.component)] else {
                 continue;

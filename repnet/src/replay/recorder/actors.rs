@@ -5,6 +5,7 @@ use crate::reflect::{EntryPart, FieldShape, Form, Lane, Unfit, WireInput, copy_p
 use crate::replay::edits::Op;
 use crate::replay::format::{Description, PartWriter};
 use crate::replay::state::{Actor, Bytes, Conditions, Content, Part};
+use crate::replica::{Edit, EditKind};
 use repnet_reppropagate::Committed;
 use repnet_reppropagate::{Condition, Facts};
 
@@ -86,7 +87,7 @@ impl Differ {
             let fields = plans.iter().zip(&mut actor.parts[at].fields).enumerate();
             for (field, (plan, content)) in fields.filter(|(_, (of, _))| to.admits(of.condition)) {
                 if plan.shape.form == Form::Numbers {
-                    write_numbers(field, plan, &committed, content, out);
+                    write_numbers(field, plan, &committed.words()[plan.place..], content, out);
                 } else {
                     let is_current = to.before.is_some_and(|before| before.admits(plan.condition));
                     let written =
@@ -102,17 +103,61 @@ impl Differ {
         }
         Ok(())
     }
+
+    /// Like [`write`](Self::write), from what a client has received in one tick, oldest first.
+    pub(super) fn write_received(
+        &mut self,
+        actor: &mut Actor,
+        edits: &mut [Edit],
+        out: &mut PartWriter<'_>,
+    ) -> Result<(), usize> {
+        edits.sort_by_key(|edit| edit.component);
+        for edits in edits.chunk_by_mut(|a, b| a.component == b.component) {
+            let (component, found) = (edits[0].component, actor.find(edits[0].component));
+            let (row, Ok(at) | Err(at)) = (usize::from(component), found);
+            let removal = edits.iter().rposition(|edit| edit.kind == EditKind::Removed);
+            let edits = &mut edits[removal.map_or(0, |last| last + 1)..];
+            if found.is_ok() && removal.is_some() {
+                actor.parts.remove(at);
+            }
+            if edits.is_empty() {
+                found.into_iter().for_each(|_| out.begin(component, Op::Remove, 0));
+                continue;
+            }
+            let plans = &self.plans[row];
+            let op = if found.is_ok() && removal.is_none() { Op::Change } else { Op::Add };
+            if op == Op::Add {
+                actor.parts.insert(at, Part::new(component, plans.len()));
+            }
+            out.begin(component, op, plans.len());
+            let field_of = |edit: &Edit| (edit.kind != EditKind::Present).then_some(edit.field);
+            edits.sort_by_key(field_of);
+            for edits in edits.chunk_by(|a, b| field_of(a) == field_of(b)) {
+                let last = &edits[edits.len() - 1];
+                let Some(field) = field_of(last) else { continue };
+                let (plan, content) = (&plans[field], &mut actor.parts[at].fields[field]);
+                if let EditKind::Words(words) = &last.kind {
+                    write_numbers(field, plan, words, content, out);
+                } else {
+                    let written = self.entries.write_received(field, plan, edits, content, out);
+                    written.map_err(|Unfit| row)?;
+                }
+            }
+            out.end();
+        }
+        Ok(())
+    }
 }
 
 #[inline]
 fn write_numbers(
     field: usize,
     plan: &FieldPlan,
-    committed: &Committed<'_>,
+    words: &[u32],
     content: &mut Content,
     out: &mut PartWriter<'_>,
 ) {
-    let mut words = committed.words()[plan.place..].iter().copied();
+    let mut words = words.iter().copied();
     let values = plan.lanes.iter().map(move |lane| lane.take(&mut words));
     if let Content::Numbers(numbers) = content {
         if numbers.iter().zip(values.clone()).any(|(held, value)| held.value != value) {
@@ -142,18 +187,56 @@ impl EntryDiffer {
         content: &mut Content,
         out: &mut PartWriter<'_>,
     ) -> Result<(), Unfit> {
-        let was_known = content.is_known();
-        let changed = committed.changed_entries(field).filter(|_| was_known && is_current);
+        let changed = committed.changed_entries(field).filter(|_| content.is_known() && is_current);
         let is_all = changed.is_none();
         let all = is_all.then(|| committed.entries(field).map(|(key, value)| (key, Some(value))));
         self.edits.clear();
         for (key, value) in changed.into_iter().flatten().chain(all.into_iter().flatten()) {
-            let key = self.translate(&plan.shape.key, key, false)?;
-            let value = value.map(|value| self.translate(&plan.shape.value, value, plan.is_flat));
-            self.edits.push((key, value.transpose()?));
+            self.add(plan, key, value)?;
         }
+        self.commit(field, is_all, content, out);
+        Ok(())
+    }
+
+    fn write_received(
+        &mut self,
+        field: usize,
+        plan: &FieldPlan,
+        edits: &[Edit],
+        content: &mut Content,
+        out: &mut PartWriter<'_>,
+    ) -> Result<(), Unfit> {
+        self.edits.clear();
+        // Of a key that is there twice, the later stays.
+        for edit in edits.iter().rev() {
+            let EditKind::Entry(key, value) = &edit.kind else { break };
+            self.add(plan, key, value.as_deref())?;
+        }
+        let is_all = self.edits.len() < edits.len();
+        self.edits.sort_by(|a, b| a.0.cmp(&b.0));
+        self.edits.dedup_by(|a, b| a.0 == b.0);
+        self.commit(field, is_all, content, out);
+        Ok(())
+    }
+
+    fn add(&mut self, plan: &FieldPlan, key: &[u8], value: Option<&[u8]>) -> Result<(), Unfit> {
+        let key = self.translate(&plan.shape.key, key, false)?;
+        let value = value.map(|value| self.translate(&plan.shape.value, value, plan.is_flat));
+        self.edits.push((key, value.transpose()?));
+        Ok(())
+    }
+
+    /// Writes and applies the edits. If they `are_all`, the field loses any other entries.
+    fn commit(
+        &mut self,
+        field: usize,
+        are_all: bool,
+        content: &mut Content,
+        out: &mut PartWriter<'_>,
+    ) {
+        let was_known = content.is_known();
         let held = content.entries_mut();
-        if is_all {
+        if are_all {
             self.edits.extend(held.keys().map(|key| (key.clone(), None)));
         }
         // Of a key that is there twice, the one with a value stays.
@@ -169,7 +252,6 @@ impl EntryDiffer {
                 None => held.remove(&key),
             };
         }
-        Ok(())
     }
 
     fn translate(

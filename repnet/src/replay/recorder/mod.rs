@@ -1,17 +1,33 @@
-//! Turning the server's ticks into chunks.
+//! Turning a server's ticks, or what a client has received, into chunks.
+//!
+//! ```text
+//!  a server's tick ──────────────► Ticks ─────────┐             ┌─► Recorder: a file
+//!                                                 ├─WrittenTick─┤
+//!  a client's notes ──► Sorter ──► ReceivedTicks ─┘             └─► Recent: clips
+//! ```
 
 mod actors;
+mod received;
+mod recent;
+mod sorter;
 mod ticks;
 
+pub(super) use received::ReceivedTicks;
+pub(super) use recent::Recent;
+pub(super) use sorter::Close;
+pub(super) use ticks::Ticks;
+
 use super::ReplayError;
-use super::format::{ChunkKind, ChunkWriter, Description, Sink, TickWriter};
-use crate::Protocol;
-use crate::authority::{Authority, TickView};
-use crate::context::Context;
-use repnet_reppropagate::Source;
+use super::format::{
+    AT_KEYFRAME, ChunkKind, ChunkWriter, Description, Put, Sink, TickWriter, write_level_change,
+};
+use super::state::State;
+use crate::authority::LevelChange;
+use crate::reflect::{WireInput, copy_parts};
+use miniz_oxide::deflate::CompressionLevel;
+use repnet_netcore::{ActorId, Tick};
 use std::any::Any;
 use std::fmt;
-use ticks::Ticks;
 
 /// A chunk ends after a second, or once it has this much, which spreads the work of compressing.
 const CHUNK_BYTES: usize = 64 << 10;
@@ -55,9 +71,41 @@ impl fmt::Debug for Recording {
     }
 }
 
+/// One tick as a file has it, and the state that it leaves.
+pub(super) struct WrittenTick<'a> {
+    bytes: &'a [u8],
+    levels: &'a [LevelChange],
+    state: &'a State,
+}
+
+/// Where ticks go.
+pub(super) trait Output {
+    fn add(&mut self, tick: WrittenTick<'_>) -> Result<(), ReplayError>;
+
+    /// Keeps what it can after an error. It is given nothing more.
+    fn abort(&mut self) {}
+}
+
+/// Appends a call, from its number, its actor and its arguments as the wire has them.
+fn write_call(
+    description: &Description,
+    (number, actor, arguments): (usize, Option<ActorId>, &[u8]),
+    scratch: &mut Vec<u8>,
+    out: &mut Vec<u8>,
+) -> Result<(), ReplayError> {
+    let ((name, of), mut input) = (&description.calls[number], WireInput::new(arguments, false));
+    scratch.clear();
+    let copied = copy_parts(std::slice::from_ref(of), &mut input, scratch);
+    copied.map_err(|_| ReplayError::Mismatch { name: name.to_string() })?;
+    out.put_count(number);
+    out.put_varint(actor.map_or(0, ActorId::to_bits));
+    out.put_bytes(scratch);
+    Ok(())
+}
+
 pub(super) struct Recorder {
     file: ChunkWriter,
-    ticks: Ticks,
+    ticks_per_second: u32,
     first_tick: u64,
     /// The first tick and the count of the ticks in `contents`.
     pending: (u64, u32),
@@ -73,19 +121,17 @@ pub(super) struct Recorder {
 
 impl Recorder {
     pub(super) fn new(
-        protocol: &Protocol,
-        cx: &Context,
+        description: &Description,
+        first_tick: Tick,
         sink: Box<dyn Sink>,
     ) -> Result<Self, ReplayError> {
-        let description = Description::of(protocol, cx.ticks_per_second);
-        let (first_tick, described) = (cx.tick.get(), description.write());
-        // Better to refuse now than to write a file that cannot be opened.
-        Description::read(&described).map_err(|flaw| flaw.at(0))?;
-        let mut file = ChunkWriter::new(sink)?;
-        file.write(ChunkKind::DESCRIPTION, (first_tick, 0), &described)?;
+        description.check()?;
+        let first_tick = first_tick.get();
+        let mut file = ChunkWriter::new(sink, CompressionLevel::BestSpeed)?;
+        file.write(ChunkKind::DESCRIPTION, (first_tick, 0), &description.write())?;
         Ok(Self {
             file,
-            ticks: Ticks::new(description, protocol),
+            ticks_per_second: description.ticks_per_second,
             first_tick,
             pending: (first_tick, 0),
             contents: Vec::with_capacity(CHUNK_BYTES),
@@ -94,55 +140,6 @@ impl Recorder {
             keyframe: Vec::new(),
             keyframe_fed_bytes: 0,
         })
-    }
-
-    /// Captures the world's tick, and records it. After an error it writes nothing more.
-    pub(super) fn capture(
-        &mut self,
-        authority: &mut Authority,
-        cx: &mut Context,
-        source: &mut Source,
-    ) -> Result<(), ReplayError> {
-        self.ticks.note_spawns(&authority.view(cx));
-        authority.capture(cx, source);
-        self.record(&authority.view(cx), source, cx.ticks_per_second)
-            .inspect_err(|_| self.file.sink = None)
-    }
-
-    fn record(
-        &mut self,
-        view: &TickView<'_>,
-        source: &Source,
-        ticks_per_second: u32,
-    ) -> Result<(), ReplayError> {
-        let start = self.contents.len();
-        if let Err(error) = self.ticks.write(view, source, TickWriter::new(&mut self.contents)) {
-            self.contents.truncate(start);
-            return self.write_ticks().and(Err(error));
-        }
-        let is_first = self.pending == (self.first_tick, 0);
-        self.pending.1 += 1;
-        self.ticks.write_levels(view, is_first, self.pending.1.into(), &mut self.levels);
-        let bytes = self.contents.len() - start + TICK_BYTES;
-        self.keyframe_in_bytes = self.keyframe_in_bytes.saturating_sub(bytes);
-        let slice_bytes = self.keyframe.len().div_ceil(KEYFRAME_SLICES).max(CHUNK_BYTES);
-        let slice = self.keyframe[self.keyframe_fed_bytes..].get(..slice_bytes);
-        if self.keyframe_in_bytes == 0 {
-            self.write_ticks()?;
-            TickWriter::new(&mut self.keyframe).keyframe(&self.ticks.state);
-            self.ticks.write_levels_of_keyframe(&mut self.levels);
-            let gap =
-                (self.keyframe.len() + self.levels.len()).saturating_mul(TICKS_PER_KEYFRAME_BYTE);
-            self.keyframe_in_bytes = gap.max(MIN_KEYFRAME_GAP_BYTES);
-        } else if self.pending.1 >= ticks_per_second {
-            self.write_ticks()?;
-        } else if let Some(slice) = slice {
-            self.file.feed(slice);
-            self.keyframe_fed_bytes += slice_bytes;
-        } else if self.contents.len() >= CHUNK_BYTES {
-            self.write_ticks()?;
-        }
-        Ok(())
     }
 
     fn write_ticks(&mut self) -> Result<(), ReplayError> {
@@ -168,6 +165,44 @@ impl Recorder {
             self.write_ticks().and_then(|()| self.file.write(ChunkKind::END, self.pending, &[]));
         let (ticks, writer) = (self.pending.0 - self.first_tick, self.file.sink.take());
         ended.map(|()| Recording { ticks, bytes: self.file.written_bytes, writer })
+    }
+}
+
+impl Output for Recorder {
+    fn add(&mut self, tick: WrittenTick<'_>) -> Result<(), ReplayError> {
+        self.contents.extend_from_slice(tick.bytes);
+        self.pending.1 += 1;
+        for change in tick.levels {
+            write_level_change(&mut self.levels, self.pending.1.into(), change);
+        }
+        let bytes = tick.bytes.len() + TICK_BYTES;
+        self.keyframe_in_bytes = self.keyframe_in_bytes.saturating_sub(bytes);
+        let slice_bytes = self.keyframe.len().div_ceil(KEYFRAME_SLICES).max(CHUNK_BYTES);
+        let slice = self.keyframe[self.keyframe_fed_bytes..].get(..slice_bytes);
+        if self.keyframe_in_bytes == 0 {
+            self.write_ticks()?;
+            TickWriter::new(&mut self.keyframe).keyframe(&tick.state);
+            for change in tick.state.levels.remake() {
+                write_level_change(&mut self.levels, AT_KEYFRAME, &change);
+            }
+            let gap =
+                (self.keyframe.len() + self.levels.len()).saturating_mul(TICKS_PER_KEYFRAME_BYTE);
+            self.keyframe_in_bytes = gap.max(MIN_KEYFRAME_GAP_BYTES);
+        } else if self.pending.1 >= self.ticks_per_second {
+            self.write_ticks()?;
+        } else if let Some(slice) = slice {
+            self.file.feed(slice);
+            self.keyframe_fed_bytes += slice_bytes;
+        } else if self.contents.len() >= CHUNK_BYTES {
+            self.write_ticks()?;
+        }
+        Ok(())
+    }
+
+    fn abort(&mut self) {
+        // The game is told of the first error.
+        let _ = self.write_ticks();
+        self.file.sink = None;
     }
 }
 

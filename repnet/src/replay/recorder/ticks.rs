@@ -1,31 +1,33 @@
-//! What goes into each tick.
+//! What goes into each tick of a server's recording.
 
 use super::actors::Differ;
+use super::{WrittenTick, write_call};
 use crate::Protocol;
 use crate::authority::{LevelChange, TickView};
-use crate::reflect::{WireInput, copy_parts};
 use crate::replay::ReplayError;
-use crate::replay::format::{AT_KEYFRAME, Description, Put, TickWriter, write_level_change};
+use crate::replay::format::{Description, TickWriter};
 use crate::replay::levels::remake;
 use crate::replay::state::{Actor, Conditions, Map, State};
-use repnet_netcore::{ActorId, ActorIndex};
+use repnet_netcore::ActorIndex;
 use repnet_reppropagate::{Removal, Source};
 use repnet_rpc::Outgoing;
 
-pub(super) struct Ticks {
+pub(in crate::replay) struct Ticks {
     description: Description,
     /// What a reader has after the last tick. An actor's slot is its row.
-    pub(super) state: State,
+    state: State,
     has_begun: bool,
     differ: Differ,
     /// The actors to look at in this tick.
     due: Vec<ActorIndex>,
     removals: Vec<(u32, bool)>,
     arguments: Vec<u8>,
+    bytes: Vec<u8>,
+    levels: Vec<LevelChange>,
 }
 
 impl Ticks {
-    pub(super) fn new(description: Description, protocol: &Protocol) -> Self {
+    pub(in crate::replay) fn new(description: Description, protocol: &Protocol) -> Self {
         Self {
             differ: Differ::new(&description, protocol),
             description,
@@ -34,22 +36,38 @@ impl Ticks {
             due: Vec::new(),
             removals: Vec::new(),
             arguments: Vec::new(),
+            bytes: Vec::new(),
+            levels: Vec::new(),
         }
     }
 
     /// Comes before the capture, which forgets them.
-    pub(super) fn note_spawns(&mut self, view: &TickView<'_>) {
+    pub(in crate::replay) fn note_spawns(&mut self, view: &TickView<'_>) {
         self.due.clear();
         self.due.extend(view.journal.spawned());
     }
 
-    pub(super) fn write(
+    pub(in crate::replay) fn write(
         &mut self,
         view: &TickView<'_>,
         source: &Source,
+    ) -> Result<WrittenTick<'_>, ReplayError> {
+        let is_first = !std::mem::replace(&mut self.has_begun, true);
+        let mut bytes = std::mem::take(&mut self.bytes);
+        bytes.clear();
+        self.write_sections(view, source, is_first, TickWriter::new(&mut bytes))?;
+        self.bytes = bytes;
+        self.follow_levels(view, is_first);
+        Ok(WrittenTick { bytes: &self.bytes, levels: &self.levels, state: &self.state })
+    }
+
+    fn write_sections(
+        &mut self,
+        view: &TickView<'_>,
+        source: &Source,
+        is_first: bool,
         mut out: TickWriter<'_>,
     ) -> Result<(), ReplayError> {
-        let is_first = !std::mem::replace(&mut self.has_begun, true);
         let map = view.roster.map();
         if is_first || self.state.map.serial != map.serial.0 {
             self.state.map = Map { serial: map.serial.0, name: map.name.clone() };
@@ -76,30 +94,18 @@ impl Ticks {
         Ok(())
     }
 
-    /// Follows [`write`](Self::write). `when` counts the ticks of its chunk from 1.
-    pub(super) fn write_levels(
-        &mut self,
-        view: &TickView<'_>,
-        is_first: bool,
-        when: u64,
-        out: &mut Vec<u8>,
-    ) {
-        let mut write = |change: &LevelChange| {
+    fn follow_levels(&mut self, view: &TickView<'_>, is_first: bool) {
+        self.levels.clear();
+        if is_first {
+            for level in view.roster.levels().all() {
+                self.levels.extend(remake(level, view.levels.gone(level.id).iter().copied()));
+            }
+        } else {
+            self.levels.extend_from_slice(view.levels.changes());
+        }
+        for change in &self.levels {
             self.state.levels.apply(change).expect("the authority's changes follow one another");
-            write_level_change(out, when, change);
-        };
-        if !is_first {
-            return view.levels.changes().iter().for_each(write);
         }
-        for level in view.roster.levels().all() {
-            remake(level, view.levels.gone(level.id).iter().copied()).for_each(|it| write(&it));
-        }
-    }
-
-    pub(super) fn write_levels_of_keyframe(&self, out: &mut Vec<u8>) {
-        let all =
-            self.state.levels.iter().flat_map(|(level, gone)| remake(level, gone.iter().copied()));
-        all.for_each(|change| write_level_change(out, AT_KEYFRAME, &change));
     }
 
     fn write_actors(
@@ -118,6 +124,7 @@ impl Ticks {
             let conditions = audience.map_or_else(Conditions::default, |set| Conditions {
                 switches: set.switches,
                 physics: set.physics,
+                ..Conditions::default()
             });
             let before = self.state.actors.get(slot).map(|actor| actor.conditions);
             let actor = match self.state.actors.get_mut(slot) {
@@ -131,9 +138,7 @@ impl Ticks {
             let written = out.actor(slot, (actor.id, actor.kind, conditions), before, |out| {
                 self.differ.write(actor, before, components, out)
             });
-            written.map_err(|component| ReplayError::Mismatch {
-                name: self.description.components[component].name.to_string(),
-            })?;
+            written.map_err(|component| self.description.mismatch(component))?;
         }
         out.end_actors();
         Ok(())
@@ -144,17 +149,11 @@ impl Ticks {
         calls: &[Outgoing],
         out: &mut TickWriter<'_>,
     ) -> Result<(), ReplayError> {
-        let (out, described) = (out.calls(calls.len()), &self.description.calls);
+        let out = out.calls(calls.len());
         for call in calls {
-            let name = call.declaration().name;
-            let row = repnet_rpc::call_number(call.as_bytes()).expect("this end encoded it");
-            let (of, mut input) = (&described[row].1, WireInput::new(call.arguments(), false));
-            self.arguments.clear();
-            let copied = copy_parts(std::slice::from_ref(of), &mut input, &mut self.arguments);
-            copied.map_err(|_| ReplayError::Mismatch { name: name.into() })?;
-            out.put_count(row);
-            out.put_varint(call.actor().map_or(0, ActorId::to_bits));
-            out.put_bytes(&self.arguments);
+            let number = repnet_rpc::call_number(call.as_bytes()).expect("this end encoded it");
+            let call = (number, call.actor(), call.arguments());
+            write_call(&self.description, call, &mut self.arguments, out)?;
         }
         Ok(())
     }
