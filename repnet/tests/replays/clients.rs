@@ -2,7 +2,7 @@
 
 use crate::script::Script;
 use crate::support::*;
-use crate::zoo::{self, Flat, Guarded, Notice, Roar, Whisper};
+use crate::zoo::{self, Flat, Guarded, Notice, Pens, Roar, Whisper};
 use repnet::prelude::*;
 use repnet::replay::ReplayError;
 use repnet::testing::{ClientHandle, Harness};
@@ -103,6 +103,19 @@ fn over_a_bad_network_each_actor_is_recorded_as_the_server_had_it_in_a_tick_up_t
         }
         assert!(checked > 1000, "{checked}");
     }
+    Ok(())
+}
+
+#[test]
+fn a_collection_that_is_added_empty_loses_its_defaults_items_on_the_client_too() -> Outcome {
+    let (mut net, ada) = recording_client(&zoo::protocol());
+    let actor = net.server().spawn_everywhere(Flat::default())?.id();
+    net.run(3);
+    let empty = Pens { queue: NetList::new(), ..Pens::default() };
+    net.server().actor_mut(actor)?.insert(empty.clone())?;
+    net.run(3);
+    assert_eq!(net.client(ada).get::<Pens>(actor)?, &empty);
+    assert_eq!(last_world(&zoo::protocol(), &stop(&mut net, ada)), snapshot(net.client(ada)));
     Ok(())
 }
 

@@ -191,6 +191,10 @@ impl ComponentUpdate<'_> {
             self.apply_whole_words(component, (old, new), changes)?;
         }
         if T::HAS_ENTRIES {
+            // A component's default may have entries.
+            for field in self.unlisted_firsts() {
+                replace_entries(component, field, &[], changes)?;
+            }
             for listing in self.table_edits() {
                 let (spec, mut edits) =
                     (update.shape.tables[listing.table], update.edits.merged(listing));
@@ -218,13 +222,12 @@ impl ComponentUpdate<'_> {
                 visit(field, ReceivedField::Words(&new[range]));
             }
         }
-        // An update need not list a new table that is empty.
-        let tables = update.shape.tables[self.part.tables.clone()].iter();
-        for table in tables.filter(|table| self.is_first(table.field)) {
-            visit(table.field, ReceivedField::Emptied);
-        }
+        self.unlisted_firsts().for_each(|field| visit(field, ReceivedField::Emptied));
         for listing in self.table_edits() {
             let field = update.shape.tables[listing.table].field;
+            if self.is_first(field) {
+                visit(field, ReceivedField::Emptied);
+            }
             for edit in update.edits.merged(listing) {
                 visit(field, ReceivedField::Entry(edit.key, edit.new));
             }
@@ -290,6 +293,13 @@ impl ComponentUpdate<'_> {
             self.update.facts().initial(whole.is_initial).admits(field.condition)
                 && !whole.seen[self.at].is_some_and(|seen| had(seen).admits(field.condition))
         })
+    }
+
+    /// The fields of entries that an added component starts with none of, which an update need not list.
+    fn unlisted_firsts(&self) -> impl Iterator<Item = usize> {
+        let tables = if self.is_added() { self.part.tables.clone() } else { 0..0 };
+        let unlisted = tables.filter(|&table| self.table_edits().all(|it| it.table != table));
+        unlisted.map(|table| self.update.shape.tables[table].field).filter(|&it| self.is_first(it))
     }
 
     fn has_firsts(&self) -> bool {
