@@ -11,6 +11,8 @@ use std::collections::VecDeque;
 pub struct Predictor<S> {
     /// Never empty. The last is that of `tick`.
     states: VecDeque<S>,
+    /// Those that the last correction undid, whose memory its rerun uses.
+    spare: Vec<S>,
     tick: Tick,
     /// The last tick that the server disagreed about.
     corrected: Tick,
@@ -22,7 +24,13 @@ impl<S: Clone + PartialEq> Predictor<S> {
     /// newest, and no call runs more steps than that.
     pub fn new(tick: Tick, state: S, reach_ticks: u32) -> Self {
         let reach_ticks = reach_ticks.max(1).into();
-        Self { states: VecDeque::from([state]), tick, corrected: tick, reach_ticks }
+        Self {
+            states: VecDeque::from([state]),
+            spare: Vec::new(),
+            tick,
+            corrected: tick,
+            reach_ticks,
+        }
     }
 
     /// The tick of the newest state.
@@ -78,10 +86,10 @@ impl<S: Clone + PartialEq> Predictor<S> {
             self.tick = to - self.reach_ticks;
         }
         let is_full = self.states.len() as u64 > self.reach_ticks;
-        let next = match self.states.pop_front_if(|_| is_full) {
-            Some(mut oldest) => {
-                oldest.clone_from(self.state());
-                oldest
+        let next = match self.states.pop_front_if(|_| is_full).or_else(|| self.spare.pop()) {
+            Some(mut old) => {
+                old.clone_from(self.state());
+                old
             }
             None => self.state().clone(),
         };
@@ -109,7 +117,8 @@ impl<S: Clone + PartialEq> Predictor<S> {
         let before = self.state().clone();
         let kept =
             self.at(tick).map_or(0, |_| self.states.len() - 1 - self.tick.since(tick) as usize);
-        self.states.truncate(kept);
+        self.spare.clear();
+        self.spare.extend(self.states.drain(kept..));
         self.states.push_back(actual);
         (self.tick, self.corrected) = (tick, tick);
         Some(before)

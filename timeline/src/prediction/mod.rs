@@ -6,6 +6,7 @@ mod drawn;
 mod lifetimes;
 mod saves;
 mod set;
+mod states;
 
 pub use actors::{Corrected, PredictedActors};
 pub use delay::InputDelay;

@@ -1,4 +1,5 @@
 use super::drawn::Drawn;
+use super::states::States;
 use super::{Corrected, PredictedActors};
 use crate::{Blend, Moment, Pace, Predictor, TickRate};
 use repnet_netcore::Tick;
@@ -21,7 +22,7 @@ use std::time::Duration;
 pub struct Prediction<A, S, K, V> {
     members: BTreeMap<A, Member<S, K, V>>,
     /// `None` while the game's copy shows the server's state, and while a run has it.
-    predictor: Option<Predictor<BTreeMap<A, S>>>,
+    predictor: Option<Predictor<States<A, S>>>,
     run: Option<Run<A, S>>,
     /// The newest tick whose step has run.
     stepped: Option<Tick>,
@@ -63,7 +64,7 @@ impl<S: Default, K: Copy + Ord, V: Blend + PartialEq> Member<S, K, V> {
 /// One frame's steps, from `begin` until `next_tick` has no more.
 #[derive(Clone, Debug)]
 struct Run<A, S> {
-    predictor: Predictor<BTreeMap<A, S>>,
+    predictor: Predictor<States<A, S>>,
     to: Tick,
     rate: TickRate,
     half_life: Duration,
@@ -73,7 +74,7 @@ struct Run<A, S> {
     /// One of those, which it goes back to even if the server agrees.
     rerun_after: Option<Tick>,
     /// The first tick that differed, and the newest states before that was found.
-    disagreement: Option<(Tick, BTreeMap<A, S>)>,
+    disagreement: Option<(Tick, States<A, S>)>,
     /// Whether the game's copy holds the result of a step, which has yet to be saved.
     has_stepped: bool,
 }
@@ -160,7 +161,7 @@ where
     /// is [confirmed](Self::confirm), its state in earlier ticks is the default.
     pub fn add(&mut self, actors: &impl PredictedActors<A, S, K, V>, actor: A) {
         let Some(run) = &mut self.run else { return };
-        run.predictor.state_mut().entry(actor).or_default();
+        run.predictor.state_mut().get_or_default(actor);
         let member = self.members.entry(actor).or_insert_with(|| Member::new(0));
         if run.stage == Stage::Advancing {
             actors.values(actor, |key, value| member.drawn.note_before_step(key, value));
@@ -185,7 +186,7 @@ where
 
     /// The actors that the running step is to move, in their order.
     pub fn stepped_actors(&self) -> impl Iterator<Item = A> {
-        let states = self.run.iter().flat_map(|run| run.predictor.state().keys());
+        let states = self.run.iter().flat_map(|run| run.predictor.state().actors());
         states.copied().filter(|actor| self.members.contains_key(actor))
     }
 
@@ -243,7 +244,7 @@ where
         news.dedup();
         let predictor = self.predictor.take().unwrap_or_else(|| {
             let start = news.last().copied().unwrap_or(heard);
-            Predictor::new(start, BTreeMap::new(), rate.reach_ticks())
+            Predictor::new(start, States::default(), rate.reach_ticks())
         });
         self.run = Some(Run {
             stage: Stage::Reconciling { until: predictor.tick() },
@@ -273,7 +274,7 @@ where
         self.show(actors, run.predictor.state());
         let Some(tick) = next else {
             for (actor, member) in &mut self.members {
-                member.is_ahead = run.predictor.state().contains_key(actor);
+                member.is_ahead = run.predictor.state().get(actor).is_some();
                 member.was_teleported = false;
             }
             self.predictor = Some(run.predictor);
@@ -395,14 +396,16 @@ where
         }
         let mut actual = predicted.unwrap_or(run.predictor.state()).clone();
         let told = self.members.iter().filter(|(actor, member)| is_told(**actor, member));
-        actual.extend(told.map(|(&actor, member)| (actor, member.confirmed.clone())));
+        told.for_each(|(&actor, member)| {
+            actual.get_or_default(actor).clone_from(&member.confirmed)
+        });
         if let Some(before) = run.predictor.put_back(tick, actual) {
             run.disagreement.get_or_insert((tick, before));
         }
     }
 
     fn save_step(&mut self, actors: &impl PredictedActors<A, S, K, V>, run: &mut Run<A, S>) {
-        run.predictor.state_mut().retain(|&actor, state| {
+        run.predictor.state_mut().retain(|actor, state| {
             self.members.get(&actor).inspect(|_| actors.save(actor, state)).is_some()
         });
         if run.stage == Stage::Advancing {
@@ -420,7 +423,7 @@ where
         now: Duration,
     ) {
         let Some((tick, before)) = run.disagreement.take() else { return };
-        for (actor, before) in before {
+        for (actor, before) in before.into_pairs() {
             let member = self.members.get_mut(&actor).filter(|member| member.is_ahead);
             let after = run.predictor.state().get(&actor).filter(|&after| *after != before);
             let Some((member, after)) = member.zip(after) else { continue };
@@ -442,7 +445,7 @@ where
     }
 
     /// Writes states into the game's copy. That also rounds what a step has left there.
-    fn show(&self, actors: &mut impl PredictedActors<A, S, K, V>, states: &BTreeMap<A, S>) {
+    fn show(&self, actors: &mut impl PredictedActors<A, S, K, V>, states: &States<A, S>) {
         for (&actor, member) in &self.members {
             actors.load(actor, states.get(&actor).unwrap_or(&member.confirmed));
         }
