@@ -14,8 +14,9 @@ pub(super) struct MarkedPart {
     pub(super) type_id: TypeId,
     pub(super) component: ComponentId,
     pub(super) field: usize,
-    /// Its place among the field's parts.
+    /// Its place among the field's parts, and how many those are.
     nth: usize,
+    pub(super) field_parts: usize,
     kind: PartKind,
     pub(super) is_predicted: bool,
     pub(super) condition: Condition,
@@ -32,11 +33,15 @@ impl MarkedPart {
         component: ComponentId,
         fields: &[Field],
     ) -> impl Iterator<Item = Self> {
-        kinds::<T>().map(move |(field, nth, kind)| Self {
+        let parts = T::INTERPOLATED.iter().flat_map(|&(field, _)| {
+            kinds::<T>(field).into_iter().enumerate().map(move |(nth, kind)| (field, nth, kind))
+        });
+        parts.map(move |(field, nth, kind)| Self {
             type_id: TypeId::of::<T>(),
             component,
             field,
             nth,
+            field_parts: kinds::<T>(field).len(),
             kind,
             is_predicted: T::PREDICTED.contains(&field),
             condition: fields[field].condition(),
@@ -50,12 +55,13 @@ impl MarkedPart {
 
     /// The first revision in which a type has a part that is held, if it has any.
     pub(super) fn first_held<T: Replicate>() -> Option<u32> {
-        let held = kinds::<T>().filter(|&(_, _, kind)| curve(kind) == Curve::Held);
-        held.map(|(field, ..)| T::fields()[field].since().max(T::SINCE_REVISION)).min()
+        let holds = |&field: &usize| kinds::<T>(field).into_iter().any(is_held);
+        let held = T::INTERPOLATED.iter().map(|&(field, _)| field).filter(holds);
+        held.map(|field| T::fields()[field].since().max(T::SINCE_REVISION)).min()
     }
 
     pub(super) fn is_held(&self) -> bool {
-        curve(self.kind) == Curve::Held
+        is_held(self.kind)
     }
 
     /// Whether its pose only stands for one of the actor's [`Encodings`].
@@ -110,18 +116,12 @@ impl MarkedPart {
     }
 }
 
-/// Each part of a type: its field, its place in that, and its kind.
-fn kinds<T: Replicate>() -> impl Iterator<Item = (usize, usize, PartKind)> {
-    T::INTERPOLATED.iter().flat_map(|&(field, _)| {
-        let mut kinds = Vec::new();
-        T::drawn_kinds(field, &mut kinds);
-        kinds.into_iter().enumerate().map(move |(nth, kind)| (field, nth, kind))
-    })
+fn kinds<T: Replicate>(field: usize) -> Vec<PartKind> {
+    let mut kinds = Vec::new();
+    T::drawn_kinds(field, &mut kinds);
+    kinds
 }
 
-fn curve(kind: PartKind) -> Curve {
-    match kind {
-        PartKind::Axes(curve) => curve,
-        PartKind::Bytes => Curve::Held,
-    }
+fn is_held(kind: PartKind) -> bool {
+    matches!(kind, PartKind::Axes(Curve::Held) | PartKind::Bytes)
 }

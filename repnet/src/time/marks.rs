@@ -370,13 +370,17 @@ impl Marks {
         pose: impl Fn(&T, usize) -> Option<Pose>,
     ) {
         let parts = self.interpolated.iter().enumerate();
-        let mut parts = parts.filter(|(_, part)| part.type_id == TypeId::of::<T>()).peekable();
-        let mut posed = SmallVec::<[_; 8]>::new();
-        while let Some((key, part)) = parts.next() {
-            posed.push(part.posed(columns, actor, pose(value, key)));
-            if parts.peek().is_none_or(|(_, next)| next.field != part.field) {
-                T::set_drawn_parts(value, part.field, &posed);
-                posed.clear();
+        let mut gathered = SmallVec::<[_; 8]>::new();
+        for (key, part) in parts.filter(|(_, part)| part.type_id == TypeId::of::<T>()) {
+            let posed = part.posed(columns, actor, pose(value, key));
+            if part.field_parts == 1 {
+                T::set_drawn_parts(value, part.field, &[posed]);
+                continue;
+            }
+            gathered.push(posed);
+            if gathered.len() == part.field_parts {
+                T::set_drawn_parts(value, part.field, &gathered);
+                gathered.clear();
             }
         }
     }

@@ -98,15 +98,27 @@ struct Drill {
     soldier: ActorId,
     /// All that the guest drew, and the host.
     drawn: [Vec<Soldier>; 2],
+    /// But for the frames past the newest update, where the place is a guess and nothing else can be.
+    extrapolated: Vec<Soldier>,
     shots: Vec<((f64, Stance), Soldier)>,
 }
 
 impl Drill {
     fn new(network: NetworkConditions, seed: u64) -> Self {
-        let mut rig = Rig::new(Server::builder(&protocol()).local_player("host"));
+        Self::around(Server::builder(&protocol()), network, seed)
+    }
+
+    fn around(server: ServerBuilder, network: NetworkConditions, seed: u64) -> Self {
+        let mut rig = Rig::new(server.local_player("host"));
         rig.connect(Client::builder(&protocol()), FAST, network, seed);
         let soldier = rig.world().spawn_everywhere(soldier(0.0)).unwrap().id();
-        Self { rig, soldier, drawn: Default::default(), shots: Vec::new() }
+        Self {
+            rig,
+            soldier,
+            drawn: Default::default(),
+            extrapolated: Vec::new(),
+            shots: Vec::new(),
+        }
     }
 
     /// Lets it walk on, and keeps only what comes after the first two seconds.
@@ -117,15 +129,19 @@ impl Drill {
     }
 
     fn run(&mut self, ticks: u64, mut next: impl FnMut(ActorMut<'_>, f64) -> f64) {
-        let Self { rig, soldier: id, drawn: all, shots } = self;
+        let Self { rig, soldier: id, drawn: all, extrapolated, shots } = self;
         rig.run(ticks, |world, frame| {
             drain(world);
             let drawn = world.interpolated::<Soldier>(*id).ok();
             world.give_input(|_, _| Shot(drawn.as_ref().map(|it| (it.x, it.stance)))).unwrap();
-            all[usize::from(frame.client.is_none())].extend(drawn);
+            match drawn.as_ref().is_some_and(|it| it.x > world.get::<Soldier>(*id).unwrap().x) {
+                true => extrapolated.extend(drawn),
+                false => all[usize::from(frame.client.is_none())].extend(drawn),
+            }
             if frame.client.is_none() {
                 let x = world.get::<Soldier>(*id).unwrap().x;
-                *world.get_mut(*id).unwrap() = soldier(next(world.actor_mut(*id).unwrap(), x));
+                let moved = soldier(next(world.actor_mut(*id).unwrap(), x));
+                world.iter_mut::<Soldier>().for_each(|(_, mut each)| each.clone_from(&moved));
                 let shoot = |world: &mut World, step: &Step<Shot>| {
                     let rewound = world.rewind(*id, step.seen())?;
                     shots.extend(step.input().and_then(|shot| Some((shot.0?, rewound))));
@@ -167,10 +183,6 @@ fn a_change_whose_packet_is_lost_is_still_drawn_at_its_own_tick() {
     for seed in 1..4 {
         let mut drill = Drill::new(rough().loss(0.1).reordering(0.05), seed);
         drill.walk(300);
-        // Past the newest update the place is a guess, and nothing else can be.
-        let frames = drill.drawn[0].len();
-        drill.drawn[0].retain(|drawn| drawn.stance == soldier(drawn.x).stance);
-        assert!(drill.drawn[0].len() * 1000 > frames * 997, "{} of {frames}", drill.drawn[0].len());
         drill.assert_all_from_one_moment();
     }
 }
@@ -181,6 +193,21 @@ fn a_change_between_rare_updates_is_drawn_and_rewound_at_its_own_tick() {
     drill.rig.world().actor_mut(drill.soldier).unwrap().set_update_rate(7.5).unwrap();
     drill.walk(200);
     drill.assert_all_from_one_moment();
+    drill.assert_rewound_as_drawn();
+}
+
+#[test]
+fn an_actor_that_waits_for_the_budget_is_drawn_and_rewound_from_one_moment() {
+    let mut drill = Drill::around(Server::builder(&protocol()).budget(12_000), lossless(), 5);
+    (0..30).for_each(|_| _ = drill.rig.world().spawn_everywhere(soldier(0.0)).unwrap());
+    drill.walk(90);
+    drill.walk(150);
+    let player = drill.rig.client(0).local_player().unwrap();
+    assert!(drill.rig.server.connection_stats(player).unwrap().actors_waiting > 10);
+    assert!(drill.drawn[0].len() > 500, "{}", drill.drawn[0].len());
+    drill.drawn[0].iter().cloned().for_each(assert_one_moment);
+    drill.shots.retain(|&((x, _), _)| drill.extrapolated.iter().all(|guess| guess.x != x));
+    assert!(drill.shots.len() > 200, "{}", drill.shots.len());
     drill.assert_rewound_as_drawn();
 }
 
@@ -203,7 +230,7 @@ fn a_held_field_is_not_extrapolated() {
     drill.rig.remotes[0].network.set(lossless().loss(1.0)).unwrap();
     drill.run(30, |_, x| x + 1.0);
     let newest = drill.rig.client(0).get::<Soldier>(drill.soldier).unwrap().clone();
-    let drawn = drill.drawn[0].pop().unwrap();
+    let drawn = drill.extrapolated.pop().unwrap();
     assert!(drawn.x > newest.x + 2.0 && drawn.animation.seconds == drawn.x / 2.0);
     assert_eq!(Soldier { x: newest.x, animation: newest.animation.clone(), ..drawn }, newest);
 }
