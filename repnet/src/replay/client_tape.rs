@@ -82,7 +82,9 @@ impl ClientTape {
     /// Ends a receive.
     #[inline]
     pub(crate) fn record(&mut self, protocol: &Protocol, world: &mut World) {
-        if (self.is_running() || !self.recent_length.is_zero())
+        // A tap that a failure has left on is switched off here.
+        let is_tapped = world.as_replica_mut().0.tap_mut().is_on();
+        if (is_tapped || self.is_running() || !self.recent_length.is_zero())
             && let Err(error) = self.catch_up(protocol, world)
         {
             warn(&mut world.as_replica_mut().1.queue, [Some(self.file.fail(error)), None]);

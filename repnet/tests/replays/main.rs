@@ -15,6 +15,7 @@ mod reflection;
 mod script;
 #[cfg(feature = "serde")]
 mod serde_types;
+mod sessions;
 mod support;
 mod version_1;
 mod zoo;
