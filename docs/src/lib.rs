@@ -14,6 +14,7 @@ pages! {
     deployment = "../deployment.md",
     inspector = "../inspector.md",
     joining = "../joining.md",
+    kill_cam = "../kill-cam.md",
     levels = "../levels.md",
     limits = "../limits.md",
     modes = "../modes.md",

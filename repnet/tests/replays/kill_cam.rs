@@ -315,6 +315,21 @@ fn a_host_has_one_too_beside_its_recording() -> Outcome {
 }
 
 #[test]
+fn five_seconds_of_a_hundred_movers_take_under_a_hundred_kilobytes() {
+    let mut duel = Duel::new(Server::builder(&protocol()), NetworkConditions::default());
+    let runners = [(); 100].map(|()| duel.runner());
+    for tick in 0..200 {
+        for (nth, runner) in runners.into_iter().enumerate() {
+            let (sine, cosine) = (tick as f32 * 0.04 + nth as f32).sin_cos();
+            duel.net.server().get_mut::<Runner>(runner).unwrap().at = [5.0 * cosine, 5.0 * sine];
+        }
+        duel.net.tick();
+    }
+    let bytes = duel.clip().as_bytes().len();
+    assert!((50_000..100_000).contains(&bytes), "{bytes}");
+}
+
+#[test]
 fn memory_follows_the_seconds_and_not_the_length_of_the_match() {
     let mut duel = Duel::new(Server::builder(&protocol()), NetworkConditions::default());
     duel.net.server_end().keep_recent(FIVE_SECONDS).unwrap();

@@ -37,7 +37,9 @@ impl Audience {
         while let Some(event) = world.poll_event() {
             match event {
                 Event::LoadMap(_) => {
-                    ["a", "b", "c"].iter().try_for_each(|it| world.place(it, Mover::default()).map(drop))?;
+                    ["a", "b", "c"]
+                        .iter()
+                        .try_for_each(|it| world.place(it, Mover::default()).map(drop))?;
                     world.finish_loading();
                 }
                 Event::LoadLevel(level) => {
