@@ -967,9 +967,9 @@ impl Authority {
         {
             let players = roster.members(party).iter().copied();
             let players = players.filter(|&player| scene.relevancy().connection(player).is_some());
-            let players = players.filter(|&player| roster.playing(player).is_ok());
+            let first = players.clone().find(|&player| roster.playing(player).is_ok());
             let slot = scene.relevancy().connection(player);
-            let Some(slot) = slot.filter(|_| players.clone().next() == Some(player)) else {
+            let Some(slot) = slot.filter(|_| first == Some(player)) else {
                 continue;
             };
             rows.clear();

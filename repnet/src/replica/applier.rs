@@ -409,7 +409,9 @@ impl repnet_reppropagate::Replica for Applier<'_> {
         let is_placed = self.cx.store.actors[actor].home == Home::Placed;
         // These stay in the world after their removal too.
         let stays = reason == Removal::TornOff || (reason == Removal::OutOfRelevancy && is_placed);
-        if !stays && self.copies.part(actor, reason) {
+        if stays {
+            self.time.predicted_mut().before_removal(&mut self.cx.store, &self.cx.marks, actor);
+        } else if self.copies.part(actor, reason) {
             self.let_go(actor);
             self.push_end(actor, Queued::Parting(actor));
         }

@@ -299,7 +299,7 @@ impl Replica {
             self.gate.stop_delaying(cx, &self.copies);
             cx.queue.notify(Event::ClockJumped(ClockJumped { from: jump.from, to: jump.to }));
         }
-        if self.time.predicted().awaits_word() {
+        if cx.marks.predicts_spawns {
             // The controllers come with all that the steps of their tick did.
             let seated = self.session.seats().occupants();
             let rows = seated.filter_map(|seated| cx.store.actors.find(seated.controller));
@@ -518,8 +518,9 @@ impl Replica {
         self.end_set_ups(&mut cx.store);
         if cx.store.actors[actor].life() == Life::Replicated {
             cx.store.actors.advance(actor, Transition::Part);
-            cx.queue.tell_holders(cx.store.review_references(cx.store.actors[actor].id));
         }
+        // A step that hid it first told nobody.
+        cx.queue.tell_holders(cx.store.review_references(cx.store.actors[actor].id));
     }
 
     /// Brings back what tied changes have taken away, until the next poll. A player that is leaving
@@ -780,7 +781,7 @@ impl Replica {
         let column = store.columns.ensure::<T>().0;
         let actor = match set.unconfirmed(id) {
             Some(actor) => actor,
-            None if store.actors.find(id).is_some() || set.confirmed_tick() >= Some(tick) => {
+            None if store.actors.find(id).is_some() || set.is_settled(tick) => {
                 return None;
             }
             None => {

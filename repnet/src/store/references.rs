@@ -6,6 +6,7 @@
 use super::actors::Actors;
 use super::catalog::Catalog;
 use super::columns::Columns;
+use super::life::Life;
 use super::named_type::NamedType;
 use repnet_netcore::value::Reference;
 use repnet_netcore::{ActorId, ActorIndex};
@@ -177,7 +178,9 @@ impl References {
         actors: &Actors,
         catalog: &Catalog,
     ) -> Option<Resolution> {
-        let holder = actors.live_id(key.holder)?;
+        // One that is out of sight may be back, if it was a step that hid it.
+        let row = &actors[key.holder];
+        let holder = (row.life().is_live() || row.life() == Life::Parting).then_some(row.id)?;
         let was_told = std::mem::replace(&mut self.held.get_mut(&key)?.resolves, resolves);
         let component = &catalog.components[key.component];
         let field = catalog.registry.fields(component.id)[key.field].name();

@@ -23,6 +23,8 @@ pub(crate) struct PredictedSet {
     /// The members that are still drawn in the past, as they were before they joined.
     entering: Vec<ActorId>,
     lifetimes: Lifetimes<ActorId>,
+    /// All that the server's steps spawned and destroyed up to this tick has come.
+    settled: Tick,
     relayed: RelayedInputs,
     delay: InputDelay,
 }
@@ -209,9 +211,9 @@ impl PredictedSet {
 
     // Spawns and destroys.
 
-    #[inline]
-    pub(crate) fn awaits_word(&self) -> bool {
-        !self.lifetimes.is_empty()
+    /// Whether it is too late for a tick's step to spawn or destroy. A member that lags can have it rerun.
+    pub(crate) fn is_settled(&self, tick: Tick) -> bool {
+        tick <= self.settled
     }
 
     /// The row of an actor that only a step here has spawned so far.
@@ -230,8 +232,10 @@ impl PredictedSet {
     }
 
     pub(crate) fn destroy(&mut self, actors: &mut Actors, id: ActorId, tick: Tick) {
-        self.lifetimes.destroy(id, tick);
-        set_hidden(actors, id, true);
+        if !self.is_settled(tick) {
+            self.lifetimes.destroy(id, tick);
+            set_hidden(actors, id, true);
+        }
     }
 
     /// The server's spawn of an [unconfirmed](Self::unconfirmed) actor has come.
@@ -243,6 +247,7 @@ impl PredictedSet {
     /// Brings back what the server has not destroyed by `tick`. Returns the spawns up to then that it
     /// has not sent, with their rows and ticks.
     pub(crate) fn settle(&mut self, cx: &mut Context, tick: Tick) -> Vec<(ActorIndex, Tick)> {
+        self.settled = self.settled.max(tick);
         let settled = self.lifetimes.settle(tick).into_iter();
         Vec::from_iter(settled.filter_map(|(id, settled)| match settled {
             Settled::Unmatched(at) => Some((self.members[&id].row, at)),

@@ -1,50 +1,56 @@
 use crate::store::Columns;
-use repnet_derive::RepnetReplicate;
+use repnet_derive::{RepnetReplicate, RepnetValue};
 use repnet_netcore::{ActorId, ActorIndex, PlayerId, Tick};
-use repnet_reppropagate::NetMap;
 
-/// The most ticks that it keeps for a client which acknowledges nothing.
-const MAX_TICKS: usize = 1024;
+/// The most steps that it keeps for a client which acknowledges nothing.
+const MAX_STEPS: usize = 256;
 
-/// On a player's controller: how many actors each of its steps has spawned on the server, until its
-/// client has heard. It comes with the predicted set, and tells an actor that never was from one that
-/// has already gone.
+/// On a player's controller: its steps that have spawned on the server, until its client has heard. It
+/// comes with the predicted set, and tells an actor that never was from one that has already gone.
 #[derive(Clone, Debug, Default, RepnetReplicate)]
 #[net(name = "repnet::SpawnLog")]
 pub(crate) struct SpawnLog {
+    /// Oldest first. A collection would raise events.
     #[net(when = OwnerOnly)]
-    counts: NetMap<u64, u16>,
+    steps: Vec<Spawns>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, RepnetValue)]
+#[net(name = "repnet::Spawns")]
+struct Spawns {
+    low_tick: u32,
+    last_order: u8,
 }
 
 impl SpawnLog {
     pub(crate) fn add(&mut self, tick: Tick) {
-        *self.counts.entry(tick.get()).or_default() += 1;
-        if let Some(first) = self.first().filter(|_| self.counts.len() > MAX_TICKS) {
-            self.counts.remove(&first.get());
+        let low_tick = tick.get() as u32;
+        match self.steps.last_mut().filter(|last| last.low_tick == low_tick) {
+            Some(last) => last.last_order += 1,
+            None => self.steps.push(Spawns { low_tick, last_order: 0 }),
         }
+        self.steps.drain(..self.steps.len().saturating_sub(MAX_STEPS));
     }
 
     pub(crate) fn has(&self, player: PlayerId, tick: Tick, actor: ActorId) -> bool {
-        let count = self.counts.get(&tick.get()).copied().unwrap_or_default();
-        let mut orders = (0..=u8::MAX).take(count.into());
+        let step = self.steps.iter().find(|step| step.low_tick == tick.get() as u32);
+        let mut orders = step.into_iter().flat_map(|step| 0..=step.last_order);
         orders.any(|order| ActorId::predicted(player, tick, order) == actor)
     }
 
-    /// Drops from each log the ticks up to that as of which its client has `heard` of the controller.
+    /// Drops from each log the steps up to the tick as of which its client has `heard` of the controller.
     pub(crate) fn forget_heard(
         columns: &mut Columns,
         mut heard: impl FnMut(ActorIndex) -> Option<Tick>,
     ) {
-        for (controller, mut log) in columns.ensure::<Self>().1.iter_mut() {
-            if let Some(first) = log.first()
-                && let Some(heard) = heard(controller).filter(|&heard| heard >= first)
-            {
-                log.counts.retain(|&tick, _| tick > heard.get());
+        let logs = columns.ensure::<Self>().1.iter_mut();
+        for (controller, mut log) in logs.filter(|(_, log)| !log.steps.is_empty()) {
+            let Some(heard) = heard(controller) else { continue };
+            let count =
+                log.steps.partition_point(|it| heard.nearest(it.low_tick, u32::BITS) <= heard);
+            if count > 0 {
+                log.steps.drain(..count);
             }
         }
-    }
-
-    fn first(&self) -> Option<Tick> {
-        self.counts.keys().next().copied().map(Tick::new)
     }
 }

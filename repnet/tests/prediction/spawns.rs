@@ -67,6 +67,8 @@ fn a_client_has_the_actor_at_once_and_it_becomes_the_servers_with_no_jump() -> O
     rink.run(40);
     assert_eq!(stories(&mut rink, ada), [(rocket, LIVED.into())].into());
     assert_eq!(rink.rules(ada).corrections.len(), 0);
+    let others = rink.rules(ada).events.iter().filter(|it| !matches!(it, Event::Reference(_)));
+    assert_eq!(others.count(), LIVED.len(), "the library's own bookkeeping is no event");
     Ok(())
 }
 
