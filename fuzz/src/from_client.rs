@@ -37,7 +37,8 @@ pub fn run(input: &[u8]) {
         now += Duration::from_secs(60);
         game::tick_server(&mut server, now);
     }
-    assert_eq!((server.connection_count(), server.world().players().count()), (0, 0));
+    let guests = server.world().players().filter(|player| !player.is_local()).count();
+    assert_eq!((server.connection_count(), guests), (0, 0));
 }
 
 pub fn seeds() -> Vec<Vec<u8>> {

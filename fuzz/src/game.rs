@@ -5,18 +5,20 @@
 use crate::faulty::server_key;
 use crate::levels;
 use crate::loans;
+use crate::steps::Rules;
 use crate::values::*;
 use repnet::__private::TestSettings;
 use repnet::prelude::*;
 use repnet::security::{Claims, TokenKey};
 use repnet::transport::Transport;
-use repnet::{ClientBuilder, Limits, Step};
+use repnet::{ClientBuilder, Limits};
 use repnet_netcore::secure::Entropy;
 use std::hint::black_box;
 use std::time::Duration;
 
 /// The bits of an input's first byte.
 pub(crate) mod settings {
+    /// And a player of its own.
     pub(crate) const HAS_MAP: u8 = 1;
     pub(crate) const CHECKS_LOGINS: u8 = 2;
     pub(crate) const NEEDS_TOKENS: u8 = 4;
@@ -59,7 +61,8 @@ pub(crate) fn server(settings: u8, transport: impl Transport) -> Server {
     builder = builder.key(server_key()).insecure_seed(4).linger(Duration::ZERO);
     builder = builder.resume_grace(Duration::from_secs(10));
     if settings & settings::HAS_MAP != 0 {
-        builder = builder.map("first");
+        // The host's inputs are relayed to the client.
+        builder = builder.map("first").local_player("host");
     }
     if settings & settings::CHECKS_LOGINS != 0 {
         builder = builder.check_logins();
@@ -92,12 +95,9 @@ pub(crate) fn tick_server(server: &mut Server, now: Duration) {
     while let Some(event) = world.poll_event() {
         _ = handle(world, event);
     }
-    let mut stepped = Vec::new();
-    _ = world.simulate(|world, turn| {
-        assert!(!stepped.contains(&turn.player()), "a player got two inputs in one tick");
-        stepped.push(turn.player());
-        step(world, turn)
-    });
+    _ = world
+        .give_input(|world, _| Steer { push: (world.tick().get() / 3) as f32, order: Order::Hold });
+    _ = world.simulate_with(&mut Rules::default());
     let pawns: Vec<_> = world.players().filter_map(|of| Some((of.id(), of.pawn()?))).collect();
     for (player, pawn) in pawns {
         _ = stir_patches(world, player, pawn);
@@ -126,7 +126,7 @@ pub(crate) fn tick_client(client: &mut Client, now: Duration, round: u8) {
             .filter(|_| round.is_multiple_of(3))
             .map_or(Order::Hold, Order::Follow),
     });
-    for correction in world.simulate(step).unwrap_or_default() {
+    for correction in world.simulate_with(&mut Rules::default()).unwrap_or_default() {
         black_box((correction.distance(), correction.before::<Body>(), correction.after::<Body>()));
     }
     black_box((world.server_time(), world.render_time(), world.input_tick()));
@@ -140,7 +140,7 @@ fn handle(world: &mut World, event: Event) -> Result<(), Error> {
     levels::handle(world, &event)?;
     match event {
         Event::LoginRequest(request) => {
-            let first = world.players().next().map(|player| player.id());
+            let first = world.players().find(|player| !player.is_local()).map(|player| player.id());
             match (request.login().data(), first) {
                 ([], _) => world.refuse(request.id(), "no name")?,
                 ([b'=', ..], Some(player)) => world.accept_as(request.id(), player)?,
@@ -155,8 +155,11 @@ fn handle(world: &mut World, event: Event) -> Result<(), Error> {
         Event::PlayerJoined(joined) => {
             let pawn = world.spawn(Body::default())?.insert(Bag::default())?.id();
             world.possess(joined.player(), pawn)?;
+            world.set_prediction_distance(joined.player(), Some(50.0))?;
         }
-        Event::Spawned(spawned) => look_at(world, spawned.actor()),
+        Event::Spawned(spawned)
+        | Event::SpawnConfirmed(spawned)
+        | Event::SpawnRejected(spawned) => look_at(world, spawned.actor()),
         Event::Removed(removed) => look_at(world, removed.actor()),
         Event::Changed(changed) => look_at(world, changed.actor()),
         Event::Call(call) | Event::Message(call) if call.is::<Trade>() => {
@@ -202,16 +205,6 @@ fn answer<T: repnet::Request>(
         1 => responder.refuse("no"),
         2 => drop(responder),
         _ => _ = world.spawn_local(responder)?,
-    }
-    Ok(())
-}
-
-fn step(world: &mut World, step: &Step<Steer>) -> Result<(), Error> {
-    let (Some(pawn), Some(steer)) = (step.pawn(), step.input()) else { return Ok(()) };
-    world.get_mut::<Body>(pawn)?.position[2] += steer.push * step.seconds();
-    if let Order::Follow(target) = steer.order {
-        black_box(world.rewind::<Body>(target, step.seen())?);
-        world.actor_mut(pawn)?.mark_teleport();
     }
     Ok(())
 }

@@ -8,6 +8,7 @@ mod levels;
 mod loans;
 mod recording;
 mod script;
+mod steps;
 mod values;
 
 pub mod from_client;

@@ -18,7 +18,7 @@ pub(crate) fn types(version: &str) -> repnet::ProtocolBuilder {
     let builder = builder.lendable::<crate::loans::Hands>();
     let builder = builder.sub_object::<Item>().rpc::<Move>().rpc::<Upload>().rpc::<Point>();
     let builder = builder.rpc::<Trade>().rpc::<Survey>();
-    builder.rpc::<Tell>().rpc::<Flash>().rpc::<Boom>().input::<Steer>()
+    builder.rpc::<Tell>().rpc::<Flash>().rpc::<Boom>().input::<Steer>().predicted_spawns()
 }
 
 #[derive(Value, Clone, Debug, Default, PartialEq)]

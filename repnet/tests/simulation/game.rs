@@ -202,13 +202,21 @@ macro_rules! effects {
 
 effects!(Burn Chill Curse Daze Fear Haste Hex Mark Poison Rage Root Shield Sleep Slow Stun Ward);
 
+fn with_inputs(is_patched: bool) -> ProtocolBuilder {
+    types(is_patched).component::<Odometer>().input::<Push>()
+}
+
 pub(crate) static PROTOCOL: LazyLock<Protocol> = LazyLock::new(|| types(false).build().unwrap());
 pub(crate) static PROTOCOL_WITH_INPUTS: LazyLock<Protocol> =
-    LazyLock::new(|| types(false).component::<Odometer>().input::<Push>().build().unwrap());
+    LazyLock::new(|| with_inputs(false).build().unwrap());
 pub(crate) static PATCHED_PROTOCOL: LazyLock<Protocol> =
     LazyLock::new(|| types(true).build().unwrap());
 pub(crate) static PATCHED_PROTOCOL_WITH_INPUTS: LazyLock<Protocol> =
-    LazyLock::new(|| types(true).component::<Odometer>().input::<Push>().build().unwrap());
+    LazyLock::new(|| with_inputs(true).build().unwrap());
+pub(crate) static PROTOCOL_WITH_SHOTS: LazyLock<Protocol> =
+    LazyLock::new(|| with_inputs(false).predicted_spawns().build().unwrap());
+pub(crate) static PATCHED_PROTOCOL_WITH_SHOTS: LazyLock<Protocol> =
+    LazyLock::new(|| with_inputs(true).predicted_spawns().build().unwrap());
 pub(crate) static PROTOCOL_WITH_EFFECTS: LazyLock<Protocol> =
     LazyLock::new(|| types_with_effects().build().unwrap());
 

@@ -222,6 +222,7 @@ impl Run {
                 if settings.own_events => {}
             Event::Joined(_) | Event::Resumed(_) | Event::Left(_) | Event::Loan(_)
                 if settings.is_listen_server => {}
+            Event::SpawnConfirmed(_) if settings.is_listen_server => {}
             Event::Warning(Warning::EventsNotPolled { .. }) if settings.limits.events < 100 => {
                 tally.add(Outcome::EventsNotPolled);
             }

@@ -38,6 +38,7 @@ mod run;
 mod script;
 mod seeds;
 mod settings;
+mod shots;
 mod steering;
 mod strain;
 mod tally;

@@ -8,6 +8,7 @@ use crate::model::{Guest, Model, SERVER, is_in_sight};
 use crate::requests::{Requests, answer_due};
 use crate::script::Script;
 use crate::settings::{CULL_DISTANCE, SCRIPT_TICKS, Settings, TICKS_PER_SECOND, ticks};
+use crate::shots::Shots;
 use crate::steering::{Steering, steer};
 use crate::tally::{Outcome, Tally};
 use repnet::__private::TestSettings;
@@ -110,7 +111,7 @@ impl Run {
         self.handle_events();
         act(self);
         answer_due(SERVER, self.server.world_mut(), &mut self.shared);
-        steer(self.server.world_mut(), &mut self.shared);
+        steer(self.server.world_mut(), &mut self.shared, &mut Shots::default());
         self.mend_viewers();
         self.take_roll_of_levels();
         self.send();

@@ -1,8 +1,8 @@
 //! What a seed picks before the first tick.
 
 use crate::dice::Dice;
-use crate::game::{PATCHED_PROTOCOL, PATCHED_PROTOCOL_WITH_INPUTS};
-use crate::game::{PROTOCOL, PROTOCOL_WITH_EFFECTS, PROTOCOL_WITH_INPUTS};
+use crate::game::{PATCHED_PROTOCOL, PATCHED_PROTOCOL_WITH_INPUTS, PATCHED_PROTOCOL_WITH_SHOTS};
+use crate::game::{PROTOCOL, PROTOCOL_WITH_EFFECTS, PROTOCOL_WITH_INPUTS, PROTOCOL_WITH_SHOTS};
 use repnet::transport::NetworkConditions;
 use repnet::{Limits, Protocol};
 use std::time::Duration;
@@ -41,6 +41,8 @@ pub(crate) struct Settings {
     /// Whether links only delay, so that nothing may time out unless the script cuts it.
     pub(crate) is_calm: bool,
     pub(crate) has_inputs: bool,
+    /// With inputs, whether players predict more than their own, and their steps spawn.
+    shoots: bool,
     /// The server's, if the machines are of different revisions.
     pub(crate) revision: Option<u32>,
     /// Whether the game travels often, and makes much of each join.
@@ -87,6 +89,7 @@ impl Settings {
             server_full: if is_calm { 0.0 } else { dice.of([0.0, 0.0, 0.2]) },
             is_calm,
             has_inputs: dice.one_in(2),
+            shoots: seed % 5 < 3,
             revision: [None, Some(3), None, Some(2), None, None, Some(3)][seed as usize % 7]
                 .filter(|_| seed % 30 != 11),
             is_restless: dice.one_in(2),
@@ -145,6 +148,10 @@ impl Settings {
         Self { server_full: if self.is_calm { 0.0 } else { self.server_full }, ..self }
     }
 
+    pub(crate) fn has_shots(&self) -> bool {
+        self.has_inputs && self.shoots
+    }
+
     /// The authority leaves out the events of its own writes while its queue is full.
     pub(crate) fn has_all_own_events(&self) -> bool {
         self.own_events && self.limits.events == Limits::default().events
@@ -153,6 +160,10 @@ impl Settings {
     /// That of a machine whose build has this revision.
     pub(crate) fn protocol(&self, revision: Option<u32>) -> Protocol {
         match (revision, self.has_inputs, self.ends_in_churn) {
+            (Some(own), ..) if self.has_shots() => {
+                PATCHED_PROTOCOL_WITH_SHOTS.at_revision(own).unwrap()
+            }
+            _ if self.has_shots() => PROTOCOL_WITH_SHOTS.clone(),
             (Some(own), true, _) => PATCHED_PROTOCOL_WITH_INPUTS.at_revision(own).unwrap(),
             (Some(own), ..) => PATCHED_PROTOCOL.at_revision(own).unwrap(),
             (_, true, _) => PROTOCOL_WITH_INPUTS.clone(),

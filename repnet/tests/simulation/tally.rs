@@ -31,6 +31,8 @@ outcomes! {
     Lent LoanEnded LoanResumed HostBorrowed Reverted
     WriteChecked WriteUnchecked WriteAmended WriteRefused WriteOverwritten WriteStale
     InputHanded InputMissed Corrected PawnUnderFire Churned TieAwaited Parting
+    InputRelayed InputGuessed Restored SetChecked
+    ShotConfirmed ShotRejected ShotDiedUnsent HiddenByStep
 }
 
 #[derive(Debug, PartialEq)]

@@ -105,7 +105,7 @@ impl Machine {
             && (tick..=model.tick).all(|tick| is_held(named, tick))
         {
             assert!(
-                self.client.world().contains(about),
+                self.client.world().contains(about) || self.is_foreseen(about),
                 "state first: a call did not wait for {about}"
             );
             tally.add(Outcome::CallWaited);

@@ -92,7 +92,7 @@ impl Machine {
         if here != players {
             return Err(format!("{here} actors stay on machine {}", self.number));
         }
-        if let Some(id) = self.game.torn_off.keys().next() {
+        if let Some(id) = self.game.torn_off.keys().chain(self.game.shots.pending.keys()).next() {
             return Err(format!("{id} stays on machine {}", self.number));
         }
         let rows = self.client.table_entries();
@@ -111,6 +111,7 @@ fn most_rows(actor: ActorRef<'_>, settings: &Settings) -> usize {
     let references = REFERENCES.iter().filter(|&&(_, at)| ![0, ABSENT].contains(&values[at]));
     let received = if actor.is_stale() { 0 } else { ROWS_WHILE_RECEIVED };
     let inputs = if settings.has_inputs { ROWS_FOR_INPUTS } else { 0 };
+    let spawn_log = usize::from(settings.has_shots());
     let hand = if actor.get::<Hand>().is_some() { ROWS_FOR_A_HAND } else { 0 };
     let marker = usize::from(actor.is::<repnet::UnknownKind>());
     ROWS_PER_ACTOR
@@ -120,4 +121,5 @@ fn most_rows(actor: ActorRef<'_>, settings: &Settings) -> usize {
         + ROWS_PER_REFERENCE * references.count()
         + received
         + inputs
+        + spawn_log
 }

@@ -129,7 +129,7 @@ impl Machine {
         let is_announced = self.game.copies.get(&target).is_some_and(|copy| copy.is_here);
         let is_true =
             world.contains(target) == event.resolves() || !(event.resolves() || is_announced);
-        assert!(is_true, "references: {event:?} is untrue");
+        assert!(is_true || self.is_foreseen(target), "references: {event:?} is untrue");
         let known = self.game.copies.get(&event.holder()).map_or(0, |copy| copy.newest_tick);
         let tick = holder.state_tick().map_or(known, |tick| tick.get());
         self.game.references.hear(event, tick, &shared.model);
@@ -216,6 +216,10 @@ impl Machine {
         for (&id, copy) in self.game.copies.iter_mut().filter(|(_, of)| of.is_here || of.is_placed)
         {
             let Ok(actor) = world.actor(id) else {
+                if self.game.shots.doused.contains_key(&id) {
+                    shared.tally.add(Outcome::HiddenByStep);
+                    continue;
+                }
                 let is_parting =
                     copy.is_here && may_be_parting(self.number, id, copy.first_tick, model);
                 assert!(is_parting, "events: {id} went unannounced");
@@ -256,11 +260,13 @@ impl Machine {
             assert_eq!(fields, (copy.health, &copy.list[..]), "events: {id} changed unannounced");
         }
         count += self.game.torn_off.len();
+        count += self.game.shots.pending.keys().filter(|&&id| world.contains(id)).count();
         if world.actor_count() != count {
             let is_known = |id: &ActorId| {
                 let copy = self.game.copies.get(id);
                 copy.is_some_and(|it| it.is_here || it.is_placed)
                     || self.game.torn_off.contains_key(id)
+                    || self.game.shots.pending.contains_key(id)
             };
             let unknown = world.actors().map(|actor| actor.id()).find(|id| !is_known(id));
             panic!("events: on machine {}, {unknown:?} came unannounced", self.number);
@@ -279,6 +285,7 @@ impl Machine {
         let look = self.game.copies[&id].look.as_ref().expect("its state was just checked");
         // A stale actor is both on the client and not relevant.
         let is_here = |target| match self.client.world().actor(target) {
+            _ if self.is_foreseen(target) => None,
             Ok(actor) => (!actor.is_stale()).then_some(true),
             Err(_) => Some(false),
         };

@@ -75,6 +75,7 @@ impl Machine {
             trace!("  machine {}: {}", self.number, describe(&event));
             match concerns_a_request(&event) {
                 true => self.hear_of_request(event, shared),
+                false if self.hear_of_shot(&event, shared) => {}
                 false => self.handle(&event, shared),
             }
         }

@@ -9,7 +9,7 @@ use repnet::{ActorId, ActorRef, LoanChange, LoanEvent, World};
 use std::collections::BTreeSet;
 
 fn is_followed(actor: &ActorRef<'_>) -> bool {
-    actor.is_replicated() && !actor.is_stale()
+    actor.is_replicated() && !actor.is_stale() && actor.state_tick().is_some()
 }
 
 impl Machine {
@@ -60,6 +60,8 @@ impl Machine {
             assert!(is_sound, "loans: {}", what());
             borrowed.extend(is_due.then_some(id));
         }
+        let is_hidden = |id: &&ActorId| self.is_foreseen(**id) && !world.contains(**id);
+        borrowed.extend(self.game.borrowed.iter().filter(is_hidden));
         if is_told || self.game.has_finished {
             assert_eq!(borrowed, self.game.borrowed, "events: a loan began or ended unannounced");
         }

@@ -9,6 +9,7 @@ mod loans;
 mod map;
 mod order;
 mod requests;
+mod shots;
 mod state;
 mod ties;
 
@@ -19,6 +20,7 @@ use crate::model::{Model, SERVER};
 use crate::references::References;
 use crate::requests::answer_due;
 use crate::run::Shared;
+use crate::shots::Shots;
 use crate::steering::steer;
 use crate::tally::Outcome;
 use copies::Copy;
@@ -69,6 +71,7 @@ struct Game {
     references: References,
     /// The actors whose hand it has been told that it borrows.
     borrowed: BTreeSet<ActorId>,
+    shots: Shots,
     is_informed: bool,
 }
 
@@ -234,6 +237,7 @@ impl Machine {
         if self.game.is_informed {
             self.game.order.check_nothing_came_unjoined();
             self.check_torn_off(shared);
+            self.check_predicted_set(shared);
             self.check_copies(shared);
             self.check_ties(shared);
             self.check_hands(shared);
@@ -249,7 +253,7 @@ impl Machine {
             self.continue_loading_levels(shared);
         }
         self.write_hands(shared);
-        steer(self.client.world_mut(), shared);
+        steer(self.client.world_mut(), shared, &mut self.game.shots);
         self.client.send(shared.now).unwrap();
         self.check_budget(shared);
         if self.game.has_finished {

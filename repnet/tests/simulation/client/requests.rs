@@ -31,6 +31,7 @@ impl Machine {
         let Some(key) = model.key(id) else { return };
         let guest = &model.guests[number];
         if guest.joined_map != model.map
+            || self.game.shots.doused.contains_key(&id)
             || guest.joined_at > tick
             || !(tick..=model.tick).all(|tick| model.standing(number, key, tick).is_held())
         {
