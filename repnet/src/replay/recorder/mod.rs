@@ -181,7 +181,7 @@ impl Output for Recorder {
         let slice = self.keyframe[self.keyframe_fed_bytes..].get(..slice_bytes);
         if self.keyframe_in_bytes == 0 {
             self.write_ticks()?;
-            TickWriter::new(&mut self.keyframe).keyframe(&tick.state);
+            TickWriter::new(&mut self.keyframe).keyframe(tick.state);
             for change in tick.state.levels.remake() {
                 write_level_change(&mut self.levels, AT_KEYFRAME, &change);
             }
