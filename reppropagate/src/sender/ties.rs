@@ -295,8 +295,10 @@ impl Ties {
                 *level = parts.level(channel).min(*level);
             }
         }
+        // One that was prolonged to this tick binds it, even if nothing has changed.
         let is_open = |group: Option<u32>, stamp| {
-            group.is_none_or(|group| stamp > self.levels[group as usize])
+            stamp >= parts.source.now
+                || group.is_none_or(|group| stamp > self.levels[group as usize])
         };
         let group = self.last_missed().map(|last| self.open[last].group);
         self.missed.take_if(|missed| !group.is_some_and(|group| is_open(group, missed.stamp)));
