@@ -36,7 +36,7 @@ pub trait Simulation {
     }
 
     /// On a client, keeps the game's own state after a tick. `into` is an old save or the default,
-    /// so `clone_from` reuses its memory.
+    /// whose memory can be used again.
     fn save(&self, _into: &mut Self::Saved) {}
 
     /// On a client, puts back what was saved, before the ticks after it are run again.

@@ -1,0 +1,5 @@
+//! The rules, with no window and in virtual time.
+
+mod figures;
+mod saves;
+mod sessions;
