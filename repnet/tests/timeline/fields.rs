@@ -206,6 +206,7 @@ fn an_actor_that_waits_for_the_budget_is_drawn_and_rewound_from_one_moment() {
     assert!(drill.rig.server.connection_stats(player).unwrap().actors_waiting > 10);
     assert!(drill.drawn[0].len() > 500, "{}", drill.drawn[0].len());
     drill.drawn[0].iter().cloned().for_each(assert_one_moment);
+    // An update that came just after such a frame can be acknowledged in the same tick as its shot.
     drill.shots.retain(|&((x, _), _)| drill.extrapolated.iter().all(|guess| guess.x != x));
     assert!(drill.shots.len() > 200, "{}", drill.shots.len());
     drill.assert_rewound_as_drawn();

@@ -9,13 +9,16 @@ pub struct Rewind {
     moment: Moment,
     /// The client drew a straight line between two updates, and not the path that the server has.
     pub(super) between: Option<Between>,
+    /// Held values are not extrapolated, so they can be from before the rest.
+    pub(super) held_at: Moment,
 }
 
 impl Rewind {
     /// To the moment that is nearest to `wanted`, no later than `present` and at most `most_ticks`
     /// before it.
     pub fn new(wanted: Moment, present: Tick, most_ticks: f64) -> Self {
-        Self { wanted, moment: wanted.within(present, most_ticks), between: None }
+        let moment = wanted.within(present, most_ticks);
+        Self { wanted, moment, between: None, held_at: moment }
     }
 
     /// The moment that the player saw, by its own word.
@@ -36,11 +39,13 @@ impl Rewind {
     /// The value that was drawn, of those that the server had `at` each moment.
     pub(super) fn read<V: Blend>(&self, at: impl Fn(Moment) -> Option<V>) -> Option<V> {
         let value = at(self.moment)?;
+        // An update says in which tick a held value changed.
+        if value.is_held() {
+            return if self.held_at < self.moment { at(self.held_at) } else { Some(value) };
+        }
         let Some(Between { from, to, share }) = self.between else { return Some(value) };
         let (from, to) = (at(from.into())?, at(to.into())?);
         Some(match share {
-            // An update says in which tick a held value changed.
-            ..1.0 if value.is_held() => value,
             ..1.0 => from.blend(&to, share),
             _ => to.shifted(&from, &to, share - 1.0),
         })

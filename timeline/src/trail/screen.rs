@@ -134,6 +134,9 @@ impl<A: Copy + Eq + Hash> Screen<A> {
         between.to = between.to.max(between.from);
         let mut rewind = Rewind::new(between.moment(), present, limit_ticks);
         rewind.between = Some(between).filter(|it| present.since(it.from) as f64 <= limit_ticks);
+        if between.moment() > between.to.into() {
+            rewind.held_at = Moment::from(between.to).within(present, limit_ticks);
+        }
         rewind
     }
 

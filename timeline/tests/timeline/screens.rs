@@ -2,7 +2,8 @@
 
 use oorandom::Rand64;
 use repnet_timeline::{
-    Moment, Motion, RecordedActors, Recorder, Screen, Tick, TickRate, Trail, TrailUpdate,
+    Blend, Held, Moment, Motion, RecordedActors, Recorder, Screen, Tick, TickRate, Trail,
+    TrailUpdate,
 };
 use std::time::Duration;
 
@@ -14,18 +15,18 @@ fn rate() -> TickRate {
 }
 
 #[derive(Default)]
-struct Ball {
-    x: f64,
+struct Ball<V> {
+    x: V,
     motion: Motion,
-    trail: Trail<(), f64>,
+    trail: Trail<(), V>,
 }
 
-impl RecordedActors<(), (), f64> for Ball {
-    fn values(&self, (): (), values: &mut Vec<((), f64)>) {
+impl<V: Copy> RecordedActors<(), (), V> for Ball<V> {
+    fn values(&self, (): (), values: &mut Vec<((), V)>) {
         values.push(((), self.x));
     }
 
-    fn trail(&mut self, (): ()) -> Option<&mut Trail<(), f64>> {
+    fn trail(&mut self, (): ()) -> Option<&mut Trail<(), V>> {
         Some(&mut self.trail)
     }
 
@@ -34,21 +35,21 @@ impl RecordedActors<(), (), f64> for Ball {
     }
 }
 
-struct Game {
+struct Game<V = f64> {
     tick: Tick,
-    ball: Ball,
-    recorder: Recorder<(), (), f64>,
+    ball: Ball<V>,
+    recorder: Recorder<(), (), V>,
     screen: Screen<()>,
-    client: Trail<(), f64>,
+    client: Trail<(), V>,
 }
 
-impl Game {
+impl<V: Blend + Copy + Default + PartialEq> Game<V> {
     fn new() -> Self {
         let (tick, ball, recorder, client) = Default::default();
         Self { tick, ball, recorder, screen: Screen::new(rate(), LIMIT, EXTRAPOLATION), client }
     }
 
-    fn move_to(&mut self, x: f64) {
+    fn move_to(&mut self, x: V) {
         (self.tick, self.ball.x) = (self.tick + 1, x);
         self.recorder.touch(());
         self.recorder.end_tick(&mut self.ball, self.tick, rate(), LIMIT);
@@ -63,7 +64,7 @@ impl Game {
         self.client.receive(update, &[((), self.ball.x)], rate());
     }
 
-    fn rewind(&mut self, render_time: Moment) -> (f64, bool) {
+    fn rewind(&mut self, render_time: Moment) -> (V, bool) {
         let rewind = self.screen.rewind((), &self.ball.trail, render_time, self.tick + 1);
         (self.ball.trail.rewound((), &rewind).unwrap(), rewind.is_cut_short())
     }
@@ -71,7 +72,7 @@ impl Game {
 
 #[test]
 fn an_actor_that_has_just_entered_is_rewound_no_further_than_its_entry() {
-    let mut game = Game::new();
+    let mut game = Game::<f64>::new();
     (1..=20).for_each(|x| game.move_to(x.into()));
     game.deliver();
     (21..=25).for_each(|x| game.move_to(x.into()));
@@ -102,6 +103,20 @@ fn a_rewind_gives_what_was_drawn_however_updates_are_spaced() {
             }
         }
     }
+}
+
+#[test]
+fn a_held_value_is_that_of_the_last_update_even_if_the_one_before_is_past_the_limit() {
+    let mut game = Game::new();
+    for tick in 1..=128 {
+        game.move_to(Held(tick));
+        if tick % 20 == 1 && tick < 120 {
+            game.deliver();
+        }
+    }
+    let render_time = Moment::from(game.tick) - 2.25;
+    assert_eq!(game.client.drawn((), render_time), Some(Held(101)));
+    assert_eq!(game.rewind(render_time), (Held(101), false));
 }
 
 #[test]
