@@ -279,6 +279,10 @@ impl Copies {
         self.orphans.insert(id, row);
     }
 
+    pub(super) fn is_orphan(&self, id: ActorId) -> bool {
+        self.orphans.contains_key(&id)
+    }
+
     /// The caller opens or closes it.
     #[inline]
     pub(super) fn take_orphan(&mut self, id: ActorId) -> Option<ActorIndex> {

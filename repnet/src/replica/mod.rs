@@ -777,11 +777,15 @@ impl Replica {
         (id, tick): (ActorId, Tick),
         kind: T,
     ) -> Option<ActorIndex> {
+        // A server can send any id early, and one that the game has not been shown cannot be found.
+        let is_sent = self.receiver.state_tick(id).is_some()
+            || self.copies.is_orphan(id)
+            || self.copies.has_removal(id);
         let (store, set) = (&mut cx.store, self.time.predicted_mut());
         let column = store.columns.ensure::<T>().0;
         let actor = match set.unconfirmed(id) {
             Some(actor) => actor,
-            None if store.actors.find(id).is_some() || set.is_settled(tick) => {
+            None if is_sent || store.actors.find(id).is_some() || set.is_settled(tick) => {
                 return None;
             }
             None => {

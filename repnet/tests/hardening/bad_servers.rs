@@ -1,5 +1,7 @@
 //! A server that says the most that it may.
 
+use crate::faulty::Relay;
+use crate::support::with_side_door;
 use repnet::__private::TestSettings;
 use repnet::Value;
 use repnet::codec::{BitWriter, Format};
@@ -112,4 +114,46 @@ fn naming_a_revision_that_the_client_does_not_speak_or_changing_it_is_a_violatio
         let is_violation = |event: &Event| matches!(event, Event::Left(left) if matches!(left.reason(), LeaveReason::Violation(_)));
         assert_eq!(events.iter().any(is_violation), !is_sound, "{named:?}: {events:?}");
     }
+}
+
+#[test]
+fn sending_the_id_of_a_spawn_that_the_client_has_yet_to_predict() -> Result<(), Error> {
+    #[derive(Replicate, Clone, Default)]
+    struct Rocket(#[net(predict)] u32);
+    let protocol = Protocol::builder("range").component::<Rocket>().input::<bool>();
+    let protocol = protocol.predicted_spawns().build()?;
+    // With some of these, the client's step runs while the server's spawn waits for the render time.
+    for lead in 1..8 {
+        let (mut net, door) = with_side_door(Server::builder(&protocol));
+        let mut relay = Relay::new(Client::builder(&protocol), &door);
+        relay.client.world_mut().set_events_at_render_time(true);
+        let (shot_at, mut sent) = (net.server().tick() + 30, None);
+        for _ in 0..50 {
+            for (world, lead) in [(net.server(), 0), (relay.client.world_mut(), lead)] {
+                events(world);
+                world.give_input(|_, _| true)?;
+                world.simulate(|world, step: &Step<bool>| {
+                    if step.tick() == shot_at + lead
+                        && let Some(mut rocket) = world.spawn_predicted(Rocket(1))?
+                    {
+                        let rocket = rocket.set_scope(Scope::Always)?.id();
+                        if world.is_authority() {
+                            world.set_predicted(step.player(), rocket, false)?;
+                            sent = Some((step.player(), rocket));
+                        }
+                    }
+                    Ok(())
+                })?;
+            }
+            relay.renames = sent.map(|(by, id)| [id, ActorId::predicted(by, shot_at + lead, 0)]);
+            relay.run(&mut net, 1);
+        }
+        let [rocket, early] = relay.renames.unwrap();
+        assert!(relay.client.world().contains(early), "{lead}");
+        net.server().destroy(rocket)?;
+        relay.run(&mut net, 10);
+        events(relay.client.world_mut());
+        assert_eq!(relay.client.world().iter::<Rocket>().count(), 0, "{lead}");
+    }
+    Ok(())
 }

@@ -22,6 +22,17 @@ pub(crate) struct Said {
 }
 
 impl Said {
+    /// For ids that are written as 64 bits.
+    fn rename(&mut self, ids: [ActorId; 2]) {
+        let ([from, to], bytes) = (ids.map(ActorId::to_bits), &mut self.bytes);
+        let bit = |at: usize| u64::from(bytes[at / 8] >> (at % 8) & 1);
+        let mut starts = 0..(8 * bytes.len()).saturating_sub(63);
+        if let Some(start) = starts.find(|at| (0..64).all(|it| bit(at + it) == from >> it & 1)) {
+            let differing = (0..64).filter(|it| (from ^ to) >> it & 1 == 1).map(|it| start + it);
+            differing.for_each(|at| bytes[at / 8] ^= 1 << (at % 8));
+        }
+    }
+
     fn repeat(&self, now: Duration, connection: &mut Connection, out: &mut Outbox) {
         match self.lane {
             Some(lane) => _ = connection.link_mut().push(LaneId::new(lane), &self.bytes).unwrap(),
@@ -175,6 +186,8 @@ pub(crate) struct Relay {
     pub(crate) refuses: bool,
     /// Whether what the server says in the control lane is kept from the client.
     pub(crate) drops_control: bool,
+    /// An id that is replaced with another in the server's payloads.
+    pub(crate) renames: Option<[ActorId; 2]>,
     near: Listener,
     far: Faulty,
     passed_up: usize,
@@ -189,7 +202,8 @@ impl Relay {
         let mut near = Listener::with_entropy(config, key, entropy).unwrap();
         near.add_transport(transport);
         let (up, down, far) = (Vec::new(), Vec::new(), Faulty::dial(door));
-        Self { client, up, down, refuses: false, drops_control: false, near, far, passed_up: 0 }
+        let (refuses, drops_control, renames) = Default::default();
+        Self { client, up, down, refuses, drops_control, renames, near, far, passed_up: 0 }
     }
 
     /// Passes on what the client has to say, and then what the server has said.
@@ -199,6 +213,7 @@ impl Relay {
         let (mut heard, verdict) = (Vec::new(), self.refuses.then_some(Disposition::Refuse));
         let on_payload = |payload: &[u8]| verdict.unwrap_or(keep_payload(&mut heard, payload));
         self.far.0.receive(now, on_payload).unwrap();
+        self.renames.into_iter().for_each(|ids| heard.iter_mut().for_each(|it| it.rename(ids)));
         if let (([slot, ..], near_out), Some((far, far_out))) =
             (self.near.parts(), self.far.0.parts())
             && let Some(near) = slot.connection_mut()
