@@ -7,4 +7,6 @@ mod sessions;
 mod sets;
 mod spawns;
 mod steps;
+mod together;
 mod tolerance;
+mod unruly;
