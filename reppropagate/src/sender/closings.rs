@@ -176,6 +176,11 @@ impl Closings {
         Some(self.by_actor.get(&id)?.earliest)
     }
 
+    /// Whether the actor has come back behind its earliest closing, and has left again.
+    pub(super) fn has_left_again(&self, id: ActorId) -> bool {
+        self.by_actor.get(&id).is_some_and(|left| left.earliest != left.latest)
+    }
+
     /// `None` unless the channel is closing.
     #[inline]
     pub(super) fn bond(&self, channel: u32) -> Option<Bond> {

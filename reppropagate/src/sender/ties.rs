@@ -290,8 +290,12 @@ impl Ties {
         self.levels.clear();
         self.levels.resize(self.groups.len(), Stamp::MAX);
         for entry in &self.open {
-            if let Some((group, channel)) = entry.group.zip(parts.front(entry.member)) {
-                let level = &mut self.levels[group as usize];
+            let Some(group) = entry.group else { continue };
+            let level = &mut self.levels[group as usize];
+            if parts.closings.has_left_again(entry.member.id) {
+                // That end must be bound too, or the actor would be back in sight for its calls.
+                *level = 0;
+            } else if let Some(channel) = parts.front(entry.member) {
                 *level = parts.level(channel).min(*level);
             }
         }

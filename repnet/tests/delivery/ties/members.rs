@@ -174,3 +174,25 @@ fn a_placed_member_that_is_destroyed_before_it_was_ever_sent_goes_with_the_rest(
         Ok(())
     })
 }
+
+#[test]
+fn a_member_that_comes_back_and_ends_behind_its_first_removal_is_not_seen_again() -> Outcome {
+    let (mut s, a, _) = start(perfect(), 20_000)?;
+    let [bag, pickup] = parts(&mut s)?;
+    // Each call holds a removal back for over a second.
+    s.server().call(pickup, Out(n(1).padded(30_000)))?;
+    let mut frames = vec![frame(&mut s, a, &[bag, pickup])];
+    s.server().tie([bag, pickup])?;
+    for is_relevant in [false, true] {
+        s.server().set_override(a.player, pickup, is_relevant)?;
+        frames.extend((0..8).map(|_| frame(&mut s, a, &[bag, pickup])));
+    }
+    s.server().call(pickup, Out(n(2).padded(30_000)))?;
+    write(&mut s, &[bag], 1, 0)?;
+    s.server().tie([bag, pickup])?;
+    s.server().destroy(pickup)?;
+    frames.extend((0..300).map(|_| frame(&mut s, a, &[bag, pickup])));
+    frames.dedup();
+    assert_eq!(frames, [[Some(0), Some(0)], [Some(0), None], [Some(1), None]]);
+    Ok(())
+}

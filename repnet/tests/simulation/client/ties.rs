@@ -62,7 +62,8 @@ impl Machine {
     /// Whether its game has heard of the resume that the server is sending by.
     fn is_resumed(&self, model: &Model) -> bool {
         let guest = &model.guests[self.number];
-        guest.joined_map == model.map && guest.joined_at <= self.game.resumed_at
+        // A client's turn comes after the model's tick has ended.
+        guest.joined_map == model.map && guest.joined_at < self.game.resumed_at
     }
 
     fn is_ahead(&self, key: Key, tie: &Tie, model: &Model) -> bool {
