@@ -221,9 +221,10 @@ impl Gate {
                     Visibility::EarlierMaps { first_tick },
                     Queued::Call(_, _, tick) | Queued::Answer(_, tick),
                 ) => *tick < first_tick,
-                (Visibility::EarlierMaps { first_tick }, Queued::Spawned(_)) => {
-                    held.tick < first_tick
-                }
+                (
+                    Visibility::EarlierMaps { first_tick },
+                    Queued::Spawned(_) | Queued::Event(Event::SpawnConfirmed(_)),
+                ) => held.tick < first_tick,
                 (_, item) => {
                     torn_off(actors, item).is_none_or(|actor| self.left_behind.contains(&actor))
                 }

@@ -300,10 +300,11 @@ impl Replica {
             cx.queue.notify(Event::ClockJumped(ClockJumped { from: jump.from, to: jump.to }));
         }
         if cx.marks.predicts_spawns {
-            // The controllers come with all that the steps of their tick did.
+            // A controller comes with all that the steps of its tick did. That of a player who is
+            // leaving falls behind.
             let seated = self.session.seats().occupants();
             let rows = seated.filter_map(|seated| cx.store.actors.find(seated.controller));
-            if let Some(tick) = rows.filter_map(|row| Some(self.received(row)?.tick)).min() {
+            if let Some(tick) = rows.filter_map(|row| Some(self.received(row)?.tick)).max() {
                 self.settle_steps(cx, tick);
             }
         }

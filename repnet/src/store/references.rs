@@ -180,7 +180,8 @@ impl References {
     ) -> Option<Resolution> {
         // One that is out of sight may be back, if it was a step that hid it.
         let row = &actors[key.holder];
-        let holder = (row.life().is_live() || row.life() == Life::Parting).then_some(row.id)?;
+        let is_hidden = row.life() == Life::Parting && key.target.actor() != row.id;
+        let holder = (row.life().is_live() || is_hidden).then_some(row.id)?;
         let was_told = std::mem::replace(&mut self.held.get_mut(&key)?.resolves, resolves);
         let component = &catalog.components[key.component];
         let field = catalog.registry.fields(component.id)[key.field].name();

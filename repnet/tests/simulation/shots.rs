@@ -68,7 +68,8 @@ impl Shots {
                     .or_insert(Shot { player: step.player(), phase: Phase::None });
             }
         }
-        let is_there = |&id: &ActorId| world.actor(id).is_ok_and(|actor| actor.is_replicated());
+        let is_there =
+            |&id: &ActorId| world.actor_mut(id).is_ok_and(|it| it.as_ref().is_replicated());
         if let Some(id) = push.douse.filter(is_there) {
             world.destroy_predicted(id)?;
             if is_authority {

@@ -360,7 +360,7 @@ where
     ) -> Option<Tick> {
         while let Stage::Reconciling { until } = run.stage {
             // News is compared as a rerun passes it, so that no tick runs twice in a frame.
-            let reached = run.predictor.tick();
+            let reached = run.predictor.tick().max(until - run.rate.reach_ticks().into());
             if let Some(tick) = run.news.pop_if(|tick| *tick <= reached || reached >= until) {
                 self.reconcile(actors, run, tick);
                 run.stage = Stage::Reconciling { until: until.max(run.predictor.tick()) };

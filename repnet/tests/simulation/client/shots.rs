@@ -72,7 +72,7 @@ impl Machine {
         let world = self.client.world();
         let controllers =
             world.local_players().filter_map(|it| world.player(it).ok()?.controller());
-        let answered = controllers.filter_map(|it| world.actor(it).ok()?.state_tick()).min();
+        let answered = controllers.filter_map(|it| world.actor(it).ok()?.state_tick()).max();
         // From then on it must be in sight again, or removed.
         self.game.shots.doused.retain(|_, tick| Some(*tick) > answered);
         if !shared.settings.has_shots() || !self.game.is_told(self.number, &shared.model) {
