@@ -196,6 +196,15 @@ impl<'a> Cutter<'a> {
         self.whole(input)
     }
 
+    /// One that nothing follows, but perhaps the bit that says that its actor is destroyed.
+    fn lone_transfer(&mut self, input: &mut BitReader<'_>) -> Result<(), DecodeError> {
+        self.transfer(input)?;
+        if input.read_bool() == Ok(true) {
+            self.cut(ChunkPart::Removals, input);
+        }
+        Ok(())
+    }
+
     fn bundle(&mut self, chunk: &[u8]) -> Result<(), DecodeError> {
         let mut items = Items::new(chunk);
         while let Some((_, item)) = items.read()? {
@@ -276,7 +285,7 @@ fn spans_of(registry: &Registry, transfer: &[u8], is_bundle: bool) -> Spans {
     let mut cutter = Cutter::new(registry, transfer, add);
     let outcome = match is_bundle {
         true => cutter.bundle(transfer),
-        false => cutter.transfer(&mut BitReader::new(transfer)),
+        false => cutter.lone_transfer(&mut BitReader::new(transfer)),
     };
     cutter.finish(outcome);
     spans
