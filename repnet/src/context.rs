@@ -1,7 +1,7 @@
 use crate::login::PartyId;
 use crate::queue::{EventQueue, Origin, Queued};
 use crate::store::{Events, Store};
-use crate::time::Marks;
+use crate::time::{Marks, TimeContext};
 use crate::{Error, Event, Limits};
 use repnet_netcore::{PlayerId, Tick};
 use repnet_rpc::{CallError, CallTable, Declaration, Outgoing, Requests, Target};
@@ -88,6 +88,12 @@ impl Context {
         while let Some(outcome) = self.requests.poll_outcome() {
             self.queue.push_event(Event::Outcome(outcome));
         }
+    }
+
+    #[inline]
+    pub(crate) fn for_time(&mut self) -> TimeContext<'_> {
+        let (rate, Self { store, marks, limits, tick, .. }) = (self.rate(), self);
+        TimeContext { store, marks, limits, tick: *tick, rate }
     }
 
     /// Ends the requests to and from a machine whose link has ended.

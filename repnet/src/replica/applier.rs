@@ -319,7 +319,7 @@ impl Applier<'_> {
         let rested_until = tick - u64::from(!is_initial);
         self.copies.receive(actor, Received { tick, rested_until, facts: simulated });
         if self.cx.marks.keeps_time {
-            self.time.after_replayed_update(self.cx, actor, facts, is_initial);
+            self.time.after_replayed_update(self.cx.for_time(), actor, facts, is_initial);
         }
     }
 }
@@ -373,7 +373,7 @@ impl repnet_reppropagate::Replica for Applier<'_> {
             self.follow_loans(actor, facts.is_owner(), manner)?;
         }
         if self.cx.marks.keeps_time {
-            self.time.after_update(self.cx, actor, update, self.borrowings.revision());
+            self.time.after_update(self.cx.for_time(), actor, update, self.borrowings.revision());
         }
         if concerns_loans {
             self.borrowings.after_update(self.cx, actor, self.frame(manner));

@@ -38,6 +38,7 @@ use repnet_reppropagate::{Intake, Receiver, ReceiverConfig, Removal};
 use repnet_rpc::{
     CallError, CallSite, CallTable, DropCounts, DropReason, Incoming, Outgoing, Route,
 };
+use repnet_timeline::Settled;
 use set_up::SetUps;
 use std::time::Duration;
 use tap::Tap;
@@ -294,7 +295,7 @@ impl Replica {
     pub(crate) fn advance_clock(&mut self, cx: &mut Context, round_trip: Option<Duration>) {
         // The server's rate comes with its first map.
         let round_trip = round_trip.filter(|_| *self.session.map() != Default::default());
-        let jump = self.time.end_receive(cx, round_trip);
+        let jump = self.time.end_receive(cx.for_time(), round_trip);
         if let Some(jump) = jump.filter(|_| self.session.is_playing()) {
             self.gate.stop_delaying(cx, &self.copies);
             cx.queue.notify(Event::ClockJumped(ClockJumped { from: jump.from, to: jump.to }));
@@ -324,11 +325,17 @@ impl Replica {
 
     /// Takes back the spawns and destroys, up to a tick, that the server has not matched.
     fn settle_steps(&mut self, cx: &mut Context, tick: Tick) {
-        for (actor, tick) in self.time.predicted_mut().settle(cx, tick) {
+        for (id, settled) in self.time.predicted_mut().settle(&mut cx.store.actors, tick) {
+            let (Settled::Unmatched(tick), Some(actor)) = (settled, self.time.predicted().row(id))
+            else {
+                // It is back, and a reference that came meanwhile did not resolve.
+                cx.queue.tell_holders(cx.store.review_references(id));
+                continue;
+            };
             let Store { actors, columns, .. } = &cx.store;
             let has_lived = self.session.seats().occupants().any(|seated| {
                 let log = actors.find(seated.controller).and_then(|it| columns.get::<SpawnLog>(it));
-                log.is_some_and(|log| log.has(seated.player, tick, actors[actor].id))
+                log.is_some_and(|log| log.has(seated.player, tick, id))
             });
             self.applier(cx).end_unmatched(actor, has_lived);
         }

@@ -21,7 +21,7 @@ pub(crate) use drawn::{drawn_moment, is_moving};
 pub(crate) use encoder::InputEncoder;
 pub(crate) use handovers::Handovers;
 pub(crate) use marks::{Among, Marks, MarksBuilder, Motion, Switch, decode_input};
-pub(crate) use replica_time::ReplicaTime;
+pub(crate) use replica_time::{ReplicaTime, TimeContext};
 pub(crate) use rewinds::{Rewinds, SharedScreen};
 pub(crate) use spawn_log::SpawnLog;
 pub(crate) use step::Turn;

@@ -4,7 +4,6 @@ use super::correction::Correction;
 use super::handovers::{Handovers, teleports};
 use super::marks::{Marks, Trail};
 use super::writing::Frame;
-use crate::context::Context;
 use crate::store::{Actors, Columns, Life, Store, Transition};
 use repnet_netcore::{ActorId, ActorIndex, DecodeError, Location, PlayerId, Tick};
 use repnet_reppropagate::{Facts, Update};
@@ -219,7 +218,7 @@ impl PredictedSet {
     /// The row of an actor that only a step here has spawned so far.
     #[inline]
     pub(crate) fn unconfirmed(&self, id: ActorId) -> Option<ActorIndex> {
-        self.lifetimes.is_unconfirmed(id).then(|| self.members[&id].row)
+        self.lifetimes.is_unconfirmed(id).then(|| self.row(id))?
     }
 
     /// The running step has spawned an actor, perhaps not for the first time.
@@ -244,21 +243,20 @@ impl PredictedSet {
         set_hidden(actors, id, self.lifetimes.is_hidden(id));
     }
 
-    /// Brings back what the server has not destroyed by `tick`. Returns the spawns up to then that it
-    /// has not sent, with their rows and ticks.
-    pub(crate) fn settle(&mut self, cx: &mut Context, tick: Tick) -> Vec<(ActorIndex, Tick)> {
+    /// Brings back what the server has not destroyed by `tick`. Returns those, and the spawns up to
+    /// then that it has not sent.
+    pub(crate) fn settle(&mut self, actors: &mut Actors, tick: Tick) -> Vec<(ActorId, Settled)> {
         self.settled = self.settled.max(tick);
-        let settled = self.lifetimes.settle(tick).into_iter();
-        Vec::from_iter(settled.filter_map(|(id, settled)| match settled {
-            Settled::Unmatched(at) => Some((self.members[&id].row, at)),
-            _ => {
-                set_hidden(&mut cx.store.actors, id, false);
-                // A reference that came meanwhile did not resolve.
-                cx.queue.tell_holders(cx.store.review_references(id));
-                self.prediction.rerun_from(tick + 1);
-                None
-            }
-        }))
+        let settled = self.lifetimes.settle(tick);
+        for &(id, _) in settled.iter().filter(|(_, settled)| *settled == Settled::Survived) {
+            set_hidden(actors, id, false);
+            self.prediction.rerun_from(tick + 1);
+        }
+        settled
+    }
+
+    pub(crate) fn row(&self, id: ActorId) -> Option<ActorIndex> {
+        Some(self.members.get(&id)?.row)
     }
 
     // Drawing.

@@ -4,7 +4,7 @@ use super::correction::Correction;
 use super::marks::{Marks, Trail};
 use super::predicted_set::PredictedSet;
 use super::writing::{Frame, forget_past};
-use crate::context::Context;
+use crate::Limits;
 use crate::store::{Columns, Life, Store};
 use repnet_netcore::{ActorIndex, PlayerId, Tick};
 use repnet_reppropagate::{Facts, Replicate, Update};
@@ -13,6 +13,16 @@ use repnet_timeline::{
     TickRate, TrailUpdate,
 };
 use std::time::Duration;
+
+/// What a client's time needs of its world.
+pub(crate) struct TimeContext<'a> {
+    pub(crate) store: &'a mut Store,
+    pub(crate) marks: &'a Marks,
+    pub(crate) limits: &'a Limits,
+    /// The newest that has been heard.
+    pub(crate) tick: Tick,
+    pub(crate) rate: TickRate,
+}
 
 pub(crate) struct ReplicaTime {
     config: ClockConfig,
@@ -112,10 +122,10 @@ impl ReplicaTime {
     /// Moves the clock on. There is a round trip while the link is open and `rate` is the server's.
     pub(crate) fn end_receive(
         &mut self,
-        cx: &mut Context,
+        cx: TimeContext<'_>,
         round_trip: Option<Duration>,
     ) -> Option<Jump> {
-        let (now, rate) = (self.received_at, cx.rate());
+        let (now, rate) = (self.received_at, cx.rate);
         if self.frame.set_tick(now) {
             self.predicted.clear_smoothing();
         }
@@ -135,7 +145,7 @@ impl ReplicaTime {
             }
             (_, None) => return None,
         };
-        self.predicted.restart(&mut cx.store, &cx.marks);
+        self.predicted.restart(cx.store, cx.marks);
         self.inputs.clear();
         jump
     }
@@ -231,12 +241,12 @@ impl ReplicaTime {
     #[inline(never)]
     pub(crate) fn after_update(
         &mut self,
-        cx: &mut Context,
+        cx: TimeContext<'_>,
         actor: ActorIndex,
         update: &Update<'_>,
         revision: Option<u32>,
     ) {
-        let (rate, Context { store, marks, limits, tick, .. }) = (cx.rate(), cx);
+        let TimeContext { store, marks, limits, tick, rate } = cx;
         let columns = &mut store.columns;
         if let Some(motion) = marks.motion(columns, actor) {
             self.read_poses(columns, marks, actor, update.facts(), revision);
@@ -245,7 +255,7 @@ impl ReplicaTime {
             trail_of(columns, marks, actor, update.is_initial()).receive(news, &self.poses, rate);
         }
         let now = self.frame.now();
-        let frame = || Frame { now, render_time: self.source.render_time(now, *tick) };
+        let frame = || Frame { now, render_time: self.source.render_time(now, tick) };
         self.predicted.after_update(store, marks, (actor, update), frame);
     }
 
@@ -253,12 +263,12 @@ impl ReplicaTime {
     #[cfg(feature = "replay")]
     pub(crate) fn after_replayed_update(
         &mut self,
-        cx: &mut Context,
+        cx: TimeContext<'_>,
         actor: ActorIndex,
         facts: Facts,
         is_initial: bool,
     ) {
-        let (rate, tick, marks, columns) = (cx.rate(), cx.tick, &cx.marks, &mut cx.store.columns);
+        let (rate, tick, marks, columns) = (cx.rate, cx.tick, cx.marks, &mut cx.store.columns);
         self.read_poses(columns, marks, actor, facts, None);
         if !self.poses.is_empty() || columns.get::<Trail>(actor).is_some() {
             let motion = marks.motion(columns, actor).unwrap_or_default();
@@ -274,22 +284,22 @@ impl ReplicaTime {
     }
 
     /// Starts a frame's steps, up to the newest tick that there is input for, less the input delay.
-    pub(crate) fn begin_steps(&mut self, cx: &mut Context) {
+    pub(crate) fn begin_steps(&mut self, cx: TimeContext<'_>) {
         self.pace_prediction();
         if let Some(given) = self.inputs.newest_tick() {
-            let (rate, half_life) = (cx.rate(), cx.limits.smoothing_half_life);
-            self.predicted.begin_steps(&mut cx.store, &cx.marks, (given, cx.tick), rate, half_life);
+            let (rate, half_life) = (cx.rate, cx.limits.smoothing_half_life);
+            self.predicted.begin_steps(cx.store, cx.marks, (given, cx.tick), rate, half_life);
         }
     }
 
     /// Readies the store for the next tick to step. Call it until it returns `None`.
-    pub(crate) fn next_step(&mut self, cx: &mut Context) -> Option<PredictedTick> {
-        self.predicted.next_step(&mut cx.store, &cx.marks, self.frame.now())
+    pub(crate) fn next_step(&mut self, cx: TimeContext<'_>) -> Option<PredictedTick> {
+        self.predicted.next_step(cx.store, cx.marks, self.frame.now())
     }
 
-    pub(crate) fn end_steps(&mut self, cx: &mut Context) -> Vec<Correction> {
+    pub(crate) fn end_steps(&mut self, cx: TimeContext<'_>) -> Vec<Correction> {
         let frame = self.frame(cx.tick);
-        self.predicted.end_steps(&mut cx.store, &cx.marks, frame)
+        self.predicted.end_steps(cx.store, cx.marks, frame)
     }
 
     /// A component as it is drawn in this frame. `None` if it is missing. The trail is used only if

@@ -103,11 +103,11 @@ impl<'a, S: Simulation> Stepper<'a, S> {
         let saves = self.world.steps.saves.take().and_then(|saves| saves.downcast().ok());
         let mut saves: Box<Saves<S::Saved>> = saves.unwrap_or_default();
         let (replica, cx) = self.world.as_replica_mut();
-        replica.time_mut().begin_steps(cx);
+        replica.time_mut().begin_steps(cx.for_time());
         let (confirmed, rate) = (replica.time().predicted().confirmed_tick(), cx.rate());
         loop {
             let (replica, cx) = self.world.as_replica_mut();
-            let Some(next) = replica.time_mut().next_step(cx) else { break };
+            let Some(next) = replica.time_mut().next_step(cx.for_time()) else { break };
             let turn = Turn { tick: next.tick, rate, is_rerun: next.is_rerun };
             saves.before(turn.tick).into_iter().for_each(|saved| self.game.restore(saved));
             for (player, seat) in self.players() {
@@ -124,7 +124,7 @@ impl<'a, S: Simulation> Stepper<'a, S> {
         saves.trim();
         self.world.steps.saves = Some(saves);
         let (replica, cx) = self.world.as_replica_mut();
-        replica.time_mut().end_steps(cx)
+        replica.time_mut().end_steps(cx.for_time())
     }
 
     /// A client's own players, and those whose pawns it predicts, in the order of their ids.
