@@ -35,6 +35,7 @@ pub(crate) struct Game {
     players: Vec<PlayerId>,
     /// The authority, and then each client.
     machines: Vec<(Option<ClientHandle>, Vec<News>, Bot)>,
+    is_bad: bool,
     settle_ticks: usize,
     pub(crate) has_bots: bool,
     /// What each player's stick is held at, unless bots play.
@@ -73,6 +74,7 @@ impl Game {
             seats: vec![],
             players: vec![],
             machines,
+            is_bad,
             settle_ticks,
             has_bots: false,
             sticks: BTreeMap::new(),
@@ -118,8 +120,12 @@ impl Game {
                 None => self.net.server(),
             };
             for item in play(world).unwrap() {
-                // One test steers with nonsense on purpose.
-                let is_warning = matches!(&item, News::Warning(text) if !text.contains("::Steer`"));
+                // One test steers with nonsense on purpose. On a bad link, a shot that is lost again
+                // and again comes too late to be rewound.
+                let is_due = |text: &str| {
+                    text.contains("::Steer`") || self.is_bad && text.contains("Limits::rewind")
+                };
+                let is_warning = matches!(&item, News::Warning(text) if !is_due(text));
                 assert!(!is_warning, "{item}");
                 news.push(item);
             }
