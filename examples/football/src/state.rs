@@ -119,8 +119,8 @@ pub struct Rocket {
     pub angle: f32,
     /// For how many ticks its blast has burnt, or 0 while it flies.
     ///
-    /// A removal or a call is sent once, and if that is lost the rocket is drawn through the wall. A
-    /// count is in every packet, and in replays.
+    /// A call that is lost comes a round trip late. A count is in every packet, and the shooter
+    /// predicts it.
     #[net(predict, interpolate, hold)]
     pub burnt_ticks: u8,
     /// It spends its first tick at the muzzle, so that even a shot at a wall is seen.

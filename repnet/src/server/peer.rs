@@ -81,8 +81,9 @@ impl Peer {
         }
     }
 
-    /// Has it keep a screen up with what its client is shown.
+    /// Says that its client interpolates, and has it keep a screen up with what that is shown.
     pub(super) fn watch(&mut self, screen: Arc<SharedScreen>) {
+        self.presence.sender_mut().set_repeats_ends(true);
         self.watch = Some(Watch::new(screen, self.presence.sender_mut()));
     }
 

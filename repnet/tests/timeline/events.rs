@@ -4,7 +4,7 @@ use crate::rig::{FAST, Pace, Rig, TICKED, lossless, ms, rough};
 use repnet::Limits;
 use repnet::prelude::*;
 use repnet::testing::{ClientHandle, Harness};
-use repnet::transport::NetworkConditions;
+use repnet::transport::{Direction, NetworkConditions};
 use std::collections::BTreeMap;
 
 type Outcome = Result<(), Error>;
@@ -159,6 +159,29 @@ fn a_rocket_with_no_call_is_removed_at_the_wall() -> Outcome {
 }
 
 #[test]
+fn a_rocket_whose_end_is_lost_is_not_drawn_through_the_wall() -> Outcome {
+    for explodes in [false, true] {
+        let mut game = Game::on(lossless(), Client::builder(&protocol()));
+        let (rocket, mut furthest) = (game.rocket(), 0.0f32);
+        for _ in 0..FLIGHT_TICKS {
+            game.run(1);
+            game.net.server().get_mut::<Rocket>(rocket)?.at[0] += STRIDE;
+        }
+        if explodes {
+            game.net.server().call(rocket, Explode(0))?;
+        }
+        game.net.server().destroy(rocket)?;
+        game.net.link(game.ada).drop_next(Direction::Incoming, 1);
+        while let Ok(drawn) = game.client().interpolated::<Rocket>(rocket) {
+            furthest = furthest.max(drawn.at[0]);
+            game.run(1);
+        }
+        assert!((WALL - 1.1 * STRIDE..=WALL).contains(&furthest), "{furthest}");
+    }
+    Ok(())
+}
+
+#[test]
 fn a_frame_that_only_draws_gets_its_events() {
     let flights = range(true, Pace { plays_every: 4, ..FAST }, lossless(), None);
     assert_reach_the_wall(&flights, 144);
@@ -174,8 +197,8 @@ fn under_loss_no_rocket_goes_before_the_wall() {
     let flights = range(true, FAST, rough().reordering(0.05), None);
     let ends = Vec::from_iter(flights.iter().map(|flight| *flight.path.last().unwrap()));
     assert!(ends.iter().all(|&end| end > WALL - 0.25), "{ends:?}");
-    // One whose end came too late has been extrapolated.
-    assert!(ends.iter().filter(|&&end| end <= WALL).count() * 10 >= ends.len() * 8, "{ends:?}");
+    // It takes two losses in a row for an end to come too late, and that one has been extrapolated.
+    assert!(ends.iter().filter(|&&end| end > WALL).count() <= 1, "{ends:?}");
     assert!(flights.iter().all(|flight| flight.exploded_at.is_some_and(|at| at >= WALL)));
 }
 

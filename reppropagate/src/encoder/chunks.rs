@@ -15,8 +15,19 @@ use std::ops::Range;
 /// Something in a chunk other than an update.
 #[derive(Clone, Debug)]
 pub(crate) enum Note {
-    Removal { channel: u32 },
-    Piece { channel: u32, stamp: Stamp, blocks: Range<u32> },
+    Removal {
+        channel: u32,
+    },
+    Piece {
+        channel: u32,
+        stamp: Stamp,
+        blocks: Range<u32>,
+    },
+    /// All of a transfer, which is on its way in other pieces too.
+    Repeat {
+        channel: u32,
+        stamp: Stamp,
+    },
     Exit(Exit),
 }
 

@@ -126,6 +126,8 @@ pub(super) struct Leaving {
     pub(super) why: Removal,
     /// Its removal waits for a [`Hold`].
     pub(super) is_held: bool,
+    /// Its last state does not wait to be reported lost before it goes again.
+    pub(super) is_repeated: bool,
     /// The tick of its last state.
     pub(super) stamp: Stamp,
 }
@@ -264,7 +266,7 @@ impl Closings {
         channels: &mut Channels,
         transfers: &mut Transfers,
         channel: u32,
-        leaving @ Leaving { why, is_held, stamp }: Leaving,
+        leaving @ Leaving { why, is_held, stamp, .. }: Leaving,
     ) -> Option<Hold> {
         let Detail { id, is_inherited, is_confirmed, .. } = channels.details[channel as usize];
         if channels.is_in(channel, |sets| sets.in_transfer) {

@@ -64,6 +64,7 @@ pub struct Sender {
     /// Something may be due even if the source released nothing.
     is_stirred: bool,
     was_backlogged: bool,
+    repeats_ends: bool,
     /// False only if the client has acknowledged every spawn.
     may_have_unconfirmed: bool,
     /// It has one from the first tie on.
@@ -242,6 +243,18 @@ impl Sender {
         why: Removal,
     ) -> Option<Hold> {
         self.close(source, index, why, true)
+    }
+
+    /// Has the last state of an actor that is destroyed as it changes go again in the next two ticks,
+    /// unless others wait for the allowance. One lost packet then does not have a client that interpolates
+    /// draw the actor past its end.
+    pub fn set_repeats_ends(&mut self, is_on: bool) {
+        self.repeats_ends = is_on;
+    }
+
+    /// What was given to [`set_repeats_ends`](Self::set_repeats_ends). It is off at first.
+    pub fn repeats_ends(&self) -> bool {
+        self.repeats_ends
     }
 
     /// Lets a held removal go. A second release of the same hold does nothing.
@@ -518,7 +531,10 @@ impl Sender {
         is_held: bool,
     ) -> Option<Hold> {
         let channel = self.channels.by_actor.remove(&index.get())?;
-        let leaving = Leaving { why, is_held, stamp: self.next_stamp(source) };
+        let is_repeated = self.repeats_ends
+            && why == Removal::Destroyed
+            && self.channels.is_in(channel, |sets| sets.awake);
+        let leaving = Leaving { why, is_held, is_repeated, stamp: self.next_stamp(source) };
         self.is_stirred = true;
         let member = Member { row: index.get(), id: self.channels.details[channel as usize].id };
         let Self { channels, closings, transfers, .. } = self;
@@ -583,7 +599,7 @@ impl Sender {
         let has_pieces =
             self.transfers.has_due(Kind::Live) || self.transfers.has_due(Kind::LastState);
         let is_backlogged = !all_went || has_pieces || self.closings.has_due();
-        self.is_stirred = is_backlogged || has_groups;
+        self.is_stirred = is_backlogged || has_groups || self.transfers.has_repeats();
         Staged { bytes: encoder.chunks.cost_bytes(), is_backlogged }
     }
 
@@ -625,6 +641,12 @@ impl Sender {
                 closings.judge_removal(channels, transfers, (channel, staged), verdict)
             }
             Note::Exit(exit) => closings.judge_exit(channels, transfers, (exit, staged), verdict),
+            // The loss of a repeat calls for nothing, since the pieces have verdicts of their own.
+            Note::Repeat { channel, stamp } => {
+                if verdict == Verdict::Delivered && transfers.take_delivered(channel, stamp) {
+                    closings.last_state_delivered(channels, transfers, channel);
+                }
+            }
             Note::Piece { channel, stamp, blocks } => {
                 match transfers.judge(channel, stamp, blocks, verdict) {
                     None => {}

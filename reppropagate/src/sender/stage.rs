@@ -58,7 +58,12 @@ impl Staging<'_> {
         let owed_limit = share.owed_limit(allowance_bytes);
         let closings_yield = owed_limit > 0 && std::mem::take(&mut share.closings_yield);
         let closing_bytes = if closings_yield { 0 } else { self.stage_closings(owed_limit) };
-        let required_limit = owed_limit.saturating_sub(closing_bytes);
+        // Behind a tie they would count as part of it, and so as ends of this tick.
+        if self.transfers.has_repeats() {
+            let limit = if tries_all { owed_limit } else { 0 };
+            self.transfers.stage_repeats(self.source.now, self.encoder, limit);
+        }
+        let required_limit = owed_limit.saturating_sub(self.cost_bytes());
         self.stage_early_pieces(allowance, share);
 
         let (all_went, required_bytes) = if tries_all && self.stage_all(allowance) {

@@ -23,6 +23,8 @@ const MIN_PIECE_BLOCKS: usize = 2;
 const MAX_SPARE_BUFFERS: usize = 256;
 /// Enough for a restart, a gap, an op and the four numbers of any piece.
 const PIECE_HEADER_BYTES: usize = 32;
+/// A client draws about this many ticks behind what arrives, so a later repeat would not be in time.
+const REPEAT_TICKS: Stamp = 2;
 
 /// The two kinds wait in lines of their own, since they are paid for from different halves of the
 /// allowance.
@@ -42,6 +44,8 @@ struct Transfer {
     unacked_blocks: usize,
     state: State,
     is_bundle: bool,
+    /// It is to be [repeated](Transfers::stage_repeats) once it has gone.
+    is_repeated: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,12 +59,47 @@ enum State {
 impl Transfer {
     fn new(kind: Kind, stamp: Stamp, body: BitWriter) -> Self {
         let (unsent, state) = (SmallVec::new(), State::Frozen);
-        Self { kind, body, stamp, unsent, unacked_blocks: 0, state, is_bundle: false }
+        Self {
+            kind,
+            body,
+            stamp,
+            unsent,
+            unacked_blocks: 0,
+            state,
+            is_bundle: false,
+            is_repeated: false,
+        }
     }
 
     fn len(&self) -> usize {
         self.body.as_bytes().len()
     }
+
+    /// Stages some of its blocks. Returns false if they are larger than a chunk.
+    fn stage(&self, channel: u32, blocks: &Range<u32>, now: Stamp, encoder: &mut Encoder) -> bool {
+        let piece = Piece {
+            age: now - self.stamp,
+            transfer_bytes: self.len(),
+            first_block: blocks.start as usize,
+            blocks: blocks.len(),
+        };
+        let out = encoder.draft(if self.is_bundle { Op::BundlePiece } else { Op::Piece });
+        piece.write(out);
+        out.write_bytes(&self.body.as_bytes()[piece.bytes()]);
+        encoder.item(channel, Body::SCRATCH)
+    }
+
+    fn blocks(&self) -> Range<u32> {
+        0..self.len().div_ceil(BLOCK_BYTES) as u32
+    }
+}
+
+/// A last state that has gone, and goes again in the next ticks unless it is acknowledged.
+#[derive(Clone, Copy, Debug)]
+struct Repeat {
+    channel: u32,
+    stamp: Stamp,
+    sent_at: Stamp,
 }
 
 /// The channels with transfers of one kind.
@@ -93,6 +132,7 @@ pub(super) struct Transfers {
     by_channel: Map<u32, Transfer>,
     /// By [`Kind`].
     lines: [Line; 2],
+    repeats: Vec<Repeat>,
     bytes: usize,
     bundle_bytes: usize,
     spare: Vec<BitWriter>,
@@ -164,7 +204,9 @@ impl Transfers {
         if leaving.is_some_and(|it| it.is_held && it.why == Removal::Destroyed) {
             body.write_bool(true);
         }
-        self.insert(channel, Transfer::new(kind, stamp, body));
+        let is_repeated =
+            leaving.is_some_and(|it| it.is_repeated) && body.as_bytes().len() <= SMALL_BYTES;
+        self.insert(channel, Transfer { is_repeated, ..Transfer::new(kind, stamp, body) });
         true
     }
 
@@ -250,6 +292,30 @@ impl Transfers {
         }
     }
 
+    #[inline]
+    pub(super) fn has_repeats(&self) -> bool {
+        !self.repeats.is_empty()
+    }
+
+    /// Stages the last states of the last ticks again, until the chunks cost `limit_bytes`. One that
+    /// finds no room is not made up for.
+    #[inline(never)]
+    pub(super) fn stage_repeats(&mut self, now: Stamp, encoder: &mut Encoder, limit_bytes: usize) {
+        self.repeats.retain(|&Repeat { channel, stamp, sent_at }| {
+            let is_wanted = |it: &&Transfer| it.stamp == stamp && it.state == State::Active;
+            let Some(transfer) = self.by_channel.get(&channel).filter(is_wanted) else {
+                return false;
+            };
+            if sent_at < now
+                && encoder.chunks.cost_bytes() + transfer.len() < limit_bytes
+                && transfer.stage(channel, &transfer.blocks(), now, encoder)
+            {
+                encoder.chunks.note(Note::Repeat { channel, stamp });
+            }
+            now < sent_at + REPEAT_TICKS
+        });
+    }
+
     /// Takes the verdict on a piece of the transfer of `stamp`. Returns its kind if that has
     /// completed it.
     pub(super) fn judge(
@@ -273,8 +339,21 @@ impl Transfers {
         Some(kind)
     }
 
+    /// Forgets the last state of `stamp`, of which the client has a repeat. Returns false if it has
+    /// been seen to already.
+    pub(super) fn take_delivered(&mut self, channel: u32, stamp: Stamp) -> bool {
+        let is_its = |it: &&Transfer| it.stamp == stamp && it.state == State::Active;
+        let Some(transfer) = self.by_channel.get(&channel).filter(is_its) else { return false };
+        if !transfer.unsent.is_empty() {
+            self.dequeue(Kind::LastState, |other| other == channel);
+        }
+        self.remove(channel);
+        true
+    }
+
     pub(super) fn trim(&mut self, trim: Trim) {
         trim.map(&mut self.by_channel);
+        trim.vec(&mut self.repeats);
         self.lines.iter_mut().flat_map(Line::queues).for_each(|queue| trim.deque(queue));
     }
 
@@ -306,9 +385,9 @@ impl Transfers {
     fn activate(&mut self, channel: u32) {
         if let Some(transfer) = self.by_channel.get_mut(&channel) {
             transfer.state = State::Active;
-            transfer.unacked_blocks = transfer.len().div_ceil(BLOCK_BYTES);
+            let blocks = transfer.blocks();
+            transfer.unacked_blocks = blocks.len();
             self.lines[transfer.kind as usize].active_bytes += transfer.len();
-            let blocks = 0..transfer.unacked_blocks as u32;
             self.resend(channel, blocks);
         }
     }
@@ -343,8 +422,9 @@ impl Transfers {
     ) -> bool {
         let Some(transfer) = self.by_channel.get_mut(&channel) else { return false };
         let Some(unsent) = transfer.unsent.last_mut() else { return false };
-        let (sets, bit) = channels.sets_mut(channel);
-        sets.exposed |= if transfer.is_bundle { 0 } else { bit };
+        if !transfer.is_bundle {
+            channels.expose(channel);
+        }
 
         let blocks_in = |bits: usize| (bits / 8).saturating_sub(PIECE_HEADER_BYTES) / BLOCK_BYTES;
         let (here, anew) = (encoder.chunks.free_bits(), encoder.chunks.chunk_bits());
@@ -356,19 +436,12 @@ impl Transfers {
             transfer.unsent.pop();
         }
 
-        let bytes = transfer.body.as_bytes();
-        let piece = Piece {
-            age: now - transfer.stamp,
-            transfer_bytes: bytes.len(),
-            first_block: blocks.start as usize,
-            blocks: count,
-        };
-        let out = encoder.draft(if transfer.is_bundle { Op::BundlePiece } else { Op::Piece });
-        piece.write(out);
-        out.write_bytes(&bytes[piece.bytes()]);
-        let fits = encoder.item(channel, Body::SCRATCH);
+        let (fits, stamp) = (transfer.stage(channel, &blocks, now, encoder), transfer.stamp);
         debug_assert!(fits, "a piece is cut to fit a chunk");
-        encoder.chunks.note(Note::Piece { channel, stamp: transfer.stamp, blocks });
+        encoder.chunks.note(Note::Piece { channel, stamp, blocks });
+        if std::mem::take(&mut transfer.is_repeated) {
+            self.repeats.push(Repeat { channel, stamp, sent_at: now });
+        }
         !transfer.unsent.is_empty()
     }
 }
