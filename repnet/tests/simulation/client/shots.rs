@@ -31,6 +31,10 @@ impl Machine {
                 tally.add(Outcome::ShotConfirmed);
                 self.game.shots.pending.remove(&id);
                 self.spawned(id, shared);
+                // The outcome is owed even if the session has ended before the join on its map.
+                if self.game.seats.is_empty() {
+                    self.game.order.dismiss_last_seat();
+                }
             }
             Event::SpawnConfirmed(_) => {
                 let key = model.key(id).unwrap_or_else(|| panic!("shots: {id} was never made"));
@@ -75,7 +79,12 @@ impl Machine {
         let answered = controllers.filter_map(|it| world.actor(it).ok()?.state_tick()).max();
         // From then on it must be in sight again, or removed.
         self.game.shots.doused.retain(|_, tick| Some(*tick) > answered);
-        if !shared.settings.has_shots() || !self.game.is_told(self.number, &shared.model) {
+        // The server ends a set as the last player leaves, which is before its client can know.
+        let is_playing = shared.model.players_on(self.number).any(|it| !it.is_leaving);
+        if !(shared.settings.has_shots()
+            && is_playing
+            && self.game.is_told(self.number, &shared.model))
+        {
             return;
         }
         let predicted = world.actors().filter(|actor| actor.is_predicted());
