@@ -110,8 +110,15 @@ pub(crate) fn tick_server(server: &mut Server, now: Duration) {
 
 /// `round` counts the client's own ticks.
 pub(crate) fn tick_client(client: &mut Client, now: Duration, round: u8) {
+    if round == 4 {
+        client.keep_recent(Duration::from_secs(1)).unwrap();
+    }
     client.receive(now).unwrap();
+    if round % 16 == 15 {
+        watch_kill_cam(client);
+    }
     let world = client.world_mut();
+    world.set_events_at_render_time(round % 32 >= 12);
     while let Some(event) = world.poll_event() {
         _ = handle(world, event);
     }
@@ -134,6 +141,16 @@ pub(crate) fn tick_client(client: &mut Client, now: Duration, round: u8) {
     _ = levels::on_client(world, round);
     _ = loans::on_client(world, round);
     client.send(now).unwrap();
+}
+
+fn watch_kill_cam(client: &mut Client) {
+    let Ok(mut playback) = client.clip().and_then(|clip| clip.play(&PROTOCOL)) else { return };
+    for frame in 0..8 {
+        _ = playback.advance(Duration::from_millis(150) * frame);
+        let world = playback.world_mut();
+        while world.poll_event().is_some() {}
+        world.actors().for_each(|actor| look_at(world, actor.id()));
+    }
 }
 
 fn handle(world: &mut World, event: Event) -> Result<(), Error> {
