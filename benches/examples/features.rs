@@ -1,13 +1,13 @@
-//! What ties, requests, levels, loans and revisions add to a server's tick, at two sizes.
+//! What ties, requests, levels, loans, revisions and prediction add to a server's tick, at two sizes.
 //!
 //! `cargo run --release -p repnet-benches --example features`
 //!
 //! Each room has five players and fifty things that change in every tick, and no room sees another.
 //! So a cost that follows what it concerns is the same multiple of the plain tick at both sizes.
 
-use repnet::TickStep;
 use repnet::prelude::*;
 use repnet::testing::{ClientHandle, Harness};
+use repnet::{Simulation, TickStep, WorldStep};
 use std::time::{Duration, Instant};
 
 const ROOMS: [usize; 2] = [10, 100];
@@ -29,6 +29,45 @@ struct Thing {
 #[derive(Replicate, Clone, Default)]
 struct Aim(#[net(step = 0.001)] f32);
 
+#[derive(Replicate, Clone, Default)]
+struct Stride(#[net(step = 0.01, predict, interpolate)] f32);
+
+#[derive(Value)]
+struct Steer {
+    fires: bool,
+}
+
+struct Rules;
+
+impl Simulation for Rules {
+    type Input = Steer;
+    type Saved = ();
+
+    fn step(&mut self, world: &mut World, step: &Step<Steer>) -> Result<(), Error> {
+        if let (Some(pawn), Some(Steer { fires: true })) = (step.pawn(), step.input())
+            && let Some(mut shot) = world.spawn_predicted(Stride(0.0))?
+        {
+            shot.set_owner(pawn)?.set_uses_owner_relevancy(true)?;
+        }
+        Ok(())
+    }
+
+    /// A shot, which is no thing, lasts for ten ticks.
+    fn step_world(&mut self, world: &mut World, step: &WorldStep<'_>) -> Result<(), Error> {
+        for &actor in step.actors() {
+            world.get_mut::<Stride>(actor)?.0 += 1.0;
+            if world.get::<Thing>(actor).is_err() && world.get::<Stride>(actor)?.0 >= 10.0 {
+                world.destroy_predicted(actor)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn relay(&self, _: PlayerId, steer: Steer) -> Option<Steer> {
+        Some(steer)
+    }
+}
+
 #[derive(Rpc)]
 #[rpc(server, reliable, reply = u32)]
 struct Buy(u32);
@@ -48,6 +87,18 @@ enum Feature {
     Loans,
     /// Every other player has the older one.
     Revisions,
+    /// Each player predicts its pawn.
+    Pawns,
+    /// Each predicts all pawns in its room, and is relayed their inputs.
+    Sets,
+    /// Each predicts its pawn, and spawns a shot in every tenth step.
+    Shots,
+}
+
+impl Feature {
+    fn predicts(self) -> bool {
+        matches!(self, Self::Pawns | Self::Sets | Self::Shots)
+    }
 }
 
 struct Game {
@@ -63,7 +114,13 @@ struct Game {
 impl Game {
     fn new(feature: Feature, rooms: usize) -> Result<Self, Error> {
         let protocol = Protocol::builder("features").revision(2).oldest_revision(1);
-        let protocol = protocol.component::<Thing>().lendable::<Aim>().rpc::<Buy>().build()?;
+        let protocol = protocol.component::<Thing>().lendable::<Aim>().rpc::<Buy>();
+        let protocol = match feature {
+            Feature::Shots => protocol.component::<Stride>().input::<Steer>().predicted_spawns(),
+            Feature::Pawns | Feature::Sets => protocol.component::<Stride>().input::<Steer>(),
+            _ => protocol,
+        };
+        let protocol = protocol.build()?;
         let older = protocol.at_revision(1)?;
         let mut net = Harness::new(&protocol);
         let (mut players, mut things) = (Vec::new(), Vec::new());
@@ -88,7 +145,11 @@ impl Game {
         for (at, &(client, pawn)) in players.iter().enumerate() {
             let player = net.player(client);
             net.server().possess(player, pawn)?;
+            if feature.predicts() {
+                net.server().actor_mut(pawn)?.insert(Stride(0.0))?;
+            }
             match feature {
+                Feature::Sets => net.server().set_prediction_distance(player, Some(10.0))?,
                 Feature::Loans => _ = net.server().actor_mut(pawn)?.lend::<Aim>()?,
                 Feature::Levels => net.client(client).load_level(&room_of(at))?,
                 _ => {}
@@ -122,6 +183,11 @@ impl Game {
             poll(world)?;
             match self.feature {
                 _ if self.tick < WARM_UP_TICKS / 2 => {}
+                feature if feature.predicts() => {
+                    let fires = feature == Feature::Shots && (self.tick + at).is_multiple_of(10);
+                    world.give_input(|_, _| Steer { fires })?;
+                    world.simulate_with(&mut Rules)?;
+                }
                 Feature::Requests => _ = world.request(pawn, Buy(1))?,
                 Feature::Loans => world.get_mut::<Aim>(pawn)?.0 += 0.01,
                 Feature::Levels if at % PLAYERS_PER_ROOM == 0 => match turn % 60 {
@@ -138,6 +204,9 @@ impl Game {
     fn play_server(&mut self) -> Result<(), Error> {
         let world = self.net.server();
         poll(world)?;
+        if self.feature.predicts() {
+            world.simulate_with(&mut Rules)?;
+        }
         for (_, mut thing) in world.iter_mut::<Thing>() {
             (thing.charge, thing.wear) = (self.tick as u16, 2 * self.tick as u16);
         }
@@ -177,7 +246,8 @@ fn poll(world: &mut World) -> Result<(), Error> {
 fn main() -> Result<(), Error> {
     use Feature::*;
     for rooms in ROOMS {
-        let features = [Plain, Trades, Ships, Requests, Levels, Loans, Revisions];
+        let features =
+            [Plain, Trades, Ships, Requests, Levels, Loans, Revisions, Pawns, Sets, Shots];
         let games = features.into_iter().map(|feature| Game::new(feature, rooms));
         let mut games = games.collect::<Result<Vec<_>, _>>()?;
         // They take turns, so that a slow spell of the machine falls on all alike.
