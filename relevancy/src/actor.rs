@@ -58,8 +58,6 @@ bitflags::bitflags! {
         const OVERRIDDEN = 1 << 8;
         /// It is relevant only to its owner, or the actor that decides for it is.
         const PRIVATE = 1 << 9;
-        /// Inserted since the last update, so no connection holds it.
-        const NEW = 1 << 10;
         const WARNED = 1 << 11;
         const IN_CHANGED = 1 << 12;
         const IN_REWIRED = 1 << 13;

@@ -1,7 +1,7 @@
-use crate::actor::{Basis, Flags};
-use crate::player::Player;
+use crate::actor::{Actor, Basis, Flags};
+use crate::connection::Connections;
 use crate::scene::Scene;
-use crate::{ActorIndex, Tick};
+use crate::{ActorIndex, PlayerId, Tick};
 
 /// What one update asks of every seat.
 #[derive(Debug, Default)]
@@ -10,45 +10,60 @@ pub(crate) struct Agenda {
     pub(crate) has_test: bool,
     /// Actors that every seat must judge again.
     pub(crate) changed: Vec<ActorIndex>,
-    /// New actors that a look at the grid finds by itself.
-    pub(crate) new_in_grid: Vec<ActorIndex>,
+    /// Changed actors that a look at the grid finds by itself, if they are new to the seat.
+    pub(crate) changed_in_grid: Vec<ActorIndex>,
 }
 
 impl Agenda {
-    /// Decides who must judge each changed actor. Most new actors concern only the few players who
-    /// are near or tied to them, so that filling a world does not cost actors times connections.
-    /// `tell` is given each player that rule 1 could tie to such an actor, and each that
-    /// has a new actor's level, or has gained or lost an actor's level.
-    pub(crate) fn draw_up(&mut self, scene: &Scene, mut tell: impl FnMut(&Player, ActorIndex)) {
+    /// Decides who must judge each changed actor. Most concern only the few players who have them, are
+    /// near them or are tied to them, so no change costs actors times connections.
+    pub(crate) fn draw_up(&mut self, scene: &Scene, connections: &mut Connections) {
         self.changed.clear();
-        self.new_in_grid.clear();
+        self.changed_in_grid.clear();
         for (player, level) in scene.levels.toggled() {
-            if let Some(player) = scene.players.get(&player) {
-                scene.levels.actors(level).for_each(|actor| tell(player, actor));
+            if let Some(seat) = scene.players.get(&player).and_then(|it| connections.seat_of(it)) {
+                scene.levels.actors(level).for_each(|actor| seat.reconsider(actor));
             }
         }
         for &actor in &scene.changed {
             let Ok(row) = scene.actor(actor) else { continue };
-            let is_new = |actor: ActorIndex| scene.actors[actor.row()].is(Flags::NEW);
-            if !is_new(actor) || row.basis.reaches_everyone() || !row.follows().is_none_or(is_new) {
-                match scene.level(actor).filter(|_| is_new(actor)) {
-                    Some(level) => {
-                        scene.levels.players(level).for_each(|id| tell(&scene.players[&id], actor))
-                    }
-                    None => self.changed.push(actor),
-                }
+            if row.basis.reaches_everyone() && !row.is(Flags::IN_LEVEL) && !row.is(Flags::GROUPED) {
+                self.changed.push(actor);
                 continue;
+            } else if row.basis == Basis::Ranged {
+                self.changed_in_grid.push(actor);
             }
-            if row.basis == Basis::Ranged {
-                self.new_in_grid.push(actor);
+            for listed in [Some(actor), row.follows()].into_iter().flatten() {
+                connections.reconsider_beside(listed, actor);
             }
-            for above in scene.owners.lineage(actor).chain(scene.instigators.parent(actor)) {
-                let row = &scene.actors[above.row()];
-                let controlled = row.is(Flags::CONTROLLER).then_some(&row.player);
-                for player in scene.watchers.get(&above).into_iter().flatten().chain(controlled) {
-                    tell(&scene.players[player], actor);
-                }
-            }
+            visit_entitled(scene, actor, row, |player| {
+                let seat = connections.seat_of(&scene.players[&player]);
+                seat.into_iter().for_each(|seat| seat.reconsider(actor));
+            });
         }
+    }
+}
+
+/// Visits each player that could have the actor by rule 1, an override, a level or a group alone.
+fn visit_entitled(scene: &Scene, actor: ActorIndex, row: &Actor, mut visit: impl FnMut(PlayerId)) {
+    for above in scene.owners.lineage(actor).chain(scene.instigators.parent(actor)) {
+        let row = &scene.actors[above.row()];
+        let controlled = row.is(Flags::CONTROLLER).then_some(&row.player);
+        scene
+            .watchers
+            .get(&above)
+            .into_iter()
+            .flatten()
+            .chain(controlled)
+            .for_each(|&it| visit(it));
+    }
+    if row.is(Flags::OVERRIDDEN) {
+        scene.overriders.of(actor).for_each(&mut visit);
+    }
+    if !row.basis.reaches_everyone() {
+    } else if let Some(groups) = scene.groups.get(&actor) {
+        groups.iter().flat_map(|&group| scene.group_players.of(group)).for_each(visit);
+    } else if let Some(level) = scene.level(actor) {
+        scene.levels.players(level).for_each(visit);
     }
 }

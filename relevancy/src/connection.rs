@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use crate::agenda::Agenda;
 use crate::grid::Renumbering;
+use crate::holders::Holders;
 use crate::player::Player;
 use crate::scene::Scene;
 use crate::seat::{Scratch, Seat};
@@ -36,7 +37,7 @@ impl Connection {
 
     pub(crate) fn held(&self) -> impl Iterator<Item = ActorIndex> {
         self.seats.iter().enumerate().flat_map(move |(place, seat)| {
-            seat.standings.held().filter(move |&actor| holders(&self.seats[..place], actor) == 0)
+            seat.standings.held().filter(move |&actor| holding(&self.seats[..place], actor) == 0)
         })
     }
 
@@ -55,7 +56,7 @@ impl Connection {
         &mut self,
         scene: &Scene,
         agenda: &Agenda,
-        is_turn: bool,
+        (slot, is_turn): (ConnectionSlot, bool),
         scratch: &mut Scratch,
         test: &mut Test<'_>,
     ) {
@@ -73,14 +74,17 @@ impl Connection {
         scratch.moves.sort_unstable_by_key(|&(actor, _)| actor);
         for moves in scratch.moves.chunk_by(|a, b| a.0 == b.0) {
             let actor = moves[0].0;
-            let now = holders(&self.seats, actor);
+            let now = holding(&self.seats, actor);
             let before = now - moves.iter().map(|&(_, step)| step).sum::<i32>();
             match (before, now) {
                 (0, 1..) => self.entered.push(actor),
                 (1.., 0) => self.left.push(actor),
                 _ => {}
             }
+            let is_listed = now > 0 || self.seats.iter().any(|seat| seat.standings.lists(actor));
+            scratch.listings.push((actor, slot, is_listed.then(|| self.status(actor))));
         }
+        scratch.peak.note(size_of_val(&scratch.listings[..]));
         scratch.moves.clear();
     }
 
@@ -96,7 +100,7 @@ impl Connection {
     }
 }
 
-fn holders(seats: &[Seat], actor: ActorIndex) -> i32 {
+fn holding(seats: &[Seat], actor: ActorIndex) -> i32 {
     seats.iter().map(|seat| i32::from(seat.standings.status(actor).is_held())).sum()
 }
 
@@ -104,6 +108,7 @@ fn holders(seats: &[Seat], actor: ActorIndex) -> i32 {
 #[derive(Debug, Default)]
 pub(crate) struct Connections {
     pub(crate) slots: Vec<Connection>,
+    pub(crate) holders: Holders,
 }
 
 impl Connections {
@@ -138,32 +143,34 @@ impl Connections {
             seat.player.take_if(|seated| *seated == player);
         }
         if connection.seats.iter().all(|seat| seat.player.is_none()) {
-            *connection = Connection::default();
-        }
-    }
-
-    /// Drops the actor from every connection without a leave.
-    pub(crate) fn forget(&mut self, actor: ActorIndex) {
-        for seat in self.slots.iter_mut().flat_map(|connection| &mut connection.seats) {
-            seat.standings.remove(actor);
-        }
-    }
-
-    /// The same, for an actor that no other connection than these can hold.
-    pub(crate) fn forget_on(
-        &mut self,
-        slots: impl Iterator<Item = ConnectionSlot>,
-        actor: ActorIndex,
-    ) {
-        for slot in slots {
-            for seat in &mut self.slots[slot.row()].seats {
-                seat.standings.remove(actor);
+            for seat in std::mem::take(connection).seats {
+                seat.standings.listed().for_each(|actor| self.holders.set(actor, slot, None));
             }
         }
     }
 
-    /// Ends a period, in which the grid may have renumbered its chunks.
-    pub(crate) fn trim(&mut self, renumbering: Option<&Renumbering>) {
+    #[inline]
+    fn visit_seats_beside(&mut self, listed: ActorIndex, mut visit: impl FnMut(&mut Seat)) {
+        for (slot, _) in self.holders.of(listed) {
+            self.slots[slot.row()].seats.iter_mut().for_each(&mut visit);
+        }
+    }
+
+    /// Has an actor judged again on each connection that has `listed`.
+    #[inline]
+    pub(crate) fn reconsider_beside(&mut self, listed: ActorIndex, actor: ActorIndex) {
+        self.visit_seats_beside(listed, |seat| seat.reconsider(actor));
+    }
+
+    /// Drops the actor from every connection without a leave.
+    pub(crate) fn forget(&mut self, actor: ActorIndex) {
+        self.visit_seats_beside(actor, |seat| _ = seat.standings.remove(actor));
+        self.holders.clear(actor);
+    }
+
+    /// Ends a period, in which the grid may have renumbered its chunks. No actor has a row from `rows` on.
+    pub(crate) fn trim(&mut self, rows: usize, renumbering: Option<&Renumbering>) {
+        self.holders.trim(rows);
         while self.slots.pop_if(|connection| connection.seats.is_empty()).is_some() {}
         shrink_if_sparse(&mut self.slots);
         self.slots.iter_mut().for_each(|connection| connection.trim(renumbering));
@@ -179,6 +186,6 @@ impl Connections {
     }
 
     pub(crate) fn entries(&self) -> usize {
-        self.seats().map(Seat::entries).sum()
+        self.seats().map(Seat::entries).sum::<usize>() + self.holders.entries()
     }
 }

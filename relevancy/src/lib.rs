@@ -8,7 +8,9 @@ mod error;
 mod explain;
 mod forest;
 mod grid;
+mod holders;
 mod levels;
+mod members;
 mod player;
 mod relevancy;
 mod rules;
@@ -19,6 +21,7 @@ mod update;
 mod view;
 mod viewer;
 mod warning;
+mod weigher;
 
 pub use actor::{Group, Scope};
 pub use config::RelevancyConfig;
@@ -33,6 +36,7 @@ pub use update::UpdatePart;
 pub use view::{ViewFactors, ViewFacts};
 pub use viewer::{Sight, Viewer};
 pub use warning::Warning;
+pub use weigher::Weigher;
 
 // A fixed hasher, so that the same calls give the same order of results in every run.
 type Map<K, V> = std::collections::HashMap<K, V, foldhash::fast::FixedState>;

@@ -1,6 +1,5 @@
 use std::collections::VecDeque;
 use std::fmt;
-use std::iter::successors;
 
 use repnet_netcore::memory::TRIM_TICKS;
 use repnet_netcore::prefetch;
@@ -14,7 +13,7 @@ use crate::seat::Scratch;
 use crate::{
     ActorIndex, ConnectionSlot, Explanation, Group, LevelId, Location, Map, PlayerId,
     RelevancyConfig, RelevancyError, Rule, Ruling, Scope, Sight, Status, Tick, UpdatePart,
-    ViewFacts, Viewer, Warning, rules,
+    ViewFacts, Viewer, Warning, Weigher, rules,
 };
 
 const DEFAULT_VIEWERS: &[Viewer] = &[Viewer::new()];
@@ -80,30 +79,19 @@ impl Relevancy {
     /// Removes an actor, so that its index can be used again and inherits nothing.
     ///
     /// It leaves every connection at once, and no update lists it in [`left`](Self::left): ask
-    /// for its [`status`](Self::status) first to learn whom to tell. What it owned or carried becomes
+    /// for its [`holders`](Self::holders) first to learn whom to tell. What it owned or carried becomes
     /// unowned and detached. Instigators, view targets and overrides that name it are cleared, and a
     /// player whose controller it was goes on without one.
     ///
     /// # Errors
     /// If there is no such actor.
     pub fn remove(&mut self, actor: ActorIndex) -> Result<(), RelevancyError> {
-        let was_held = !self.scene.actor(actor)?.is(Flags::NEW);
+        self.scene.actor(actor)?;
         self.remove_from_players(actor);
         self.scene.remove_from_chains(actor);
-        if was_held {
-            self.remove_from_connections(actor);
-        }
+        self.connections.forget(actor);
         self.scene.remove_actor(actor);
         Ok(())
-    }
-
-    fn remove_from_connections(&mut self, actor: ActorIndex) {
-        let Scene { levels, players, grid, .. } = &self.scene;
-        let Some(level) = levels.settled_level(actor, grid.epoch()) else {
-            return self.connections.forget(actor);
-        };
-        let holders = levels.players(level).filter_map(|player| players[&player].connection);
-        self.connections.forget_on(holders.chain(levels.lapsed()), actor);
     }
 
     /// Whether the actor has been inserted and not removed.
@@ -317,7 +305,7 @@ impl Relevancy {
             [] => self.scene.groups.remove(&actor),
             _ => self.scene.groups.insert(actor, groups.into()),
         };
-        self.scene.mark_changed(actor);
+        self.scene.regate(actor);
         Ok(())
     }
 
@@ -338,8 +326,8 @@ impl Relevancy {
     ) -> Result<(), RelevancyError> {
         if self.scene.actor(actor).map(|_| self.level(actor))? != level {
             self.scene.actors[actor.row()].flags.set(Flags::IN_LEVEL, level.is_some());
-            self.scene.levels.put(actor, level, self.scene.grid.epoch());
-            self.scene.mark_changed(actor);
+            self.scene.levels.put(actor, level);
+            self.scene.regate(actor);
         }
         Ok(())
     }
@@ -544,7 +532,10 @@ impl Relevancy {
         while let Some(&level) = self.levels_of(player).last() {
             self.set_has_level(player, level, false)?;
         }
-        if let Some(controller) = self.scene.players.remove(&player).and_then(|p| p.controller) {
+        let Some(gone) = self.scene.players.remove(&player) else { return Ok(()) };
+        gone.groups.iter().for_each(|&group| self.scene.group_players.set(group, player, false));
+        gone.overrides.keys().for_each(|&actor| self.scene.overriders.set(actor, player, false));
+        if let Some(controller) = gone.controller {
             self.scene.actors[controller.row()].flags.remove(Flags::CONTROLLER);
             self.scene.resolve_owners(controller);
         }
@@ -579,11 +570,9 @@ impl Relevancy {
         if old == connection {
             return Ok(());
         }
-        let lapsed = old.filter(|_| !moved.levels.is_empty());
         for root in moved.targets().chain(moved.controller).collect::<Vec<_>>() {
             self.scene.mark_rewired(root);
         }
-        self.scene.levels.lapse(lapsed);
         if let Some(old) = old {
             self.connections.unseat(old, player);
         }
@@ -655,6 +644,7 @@ impl Relevancy {
         let groups = &mut self.scene.player_mut(player)?.groups;
         if let Err(place) = groups.binary_search(&group) {
             groups.insert(place, group);
+            self.scene.group_players.set(group, player, true);
             self.review(player);
         }
         Ok(())
@@ -668,6 +658,7 @@ impl Relevancy {
         let groups = &mut self.scene.player_mut(player)?.groups;
         if let Ok(place) = groups.binary_search(&group) {
             groups.remove(place);
+            self.scene.group_players.set(group, player, false);
             self.review(player);
         }
         Ok(())
@@ -676,6 +667,11 @@ impl Relevancy {
     /// The player's groups, in ascending order.
     pub fn groups_of(&self, player: PlayerId) -> &[Group] {
         self.scene.players.get(&player).map_or(&[], |player| &player.groups)
+    }
+
+    /// The players in a group, in no particular order.
+    pub fn players_in(&self, group: Group) -> impl Iterator<Item = PlayerId> {
+        self.scene.group_players.of(group)
     }
 
     /// Says whether the player's machine has a level. That only lets the rules decide for the level's
@@ -691,15 +687,13 @@ impl Relevancy {
         level: LevelId,
         has: bool,
     ) -> Result<(), RelevancyError> {
-        let Player { levels, connection, .. } = self.scene.player_mut(player)?;
-        let lapsed = connection.filter(|_| !has);
+        let levels = &mut self.scene.player_mut(player)?.levels;
         match (levels.binary_search(&level), has) {
             (Err(place), true) => levels.insert(place, level),
             (Ok(place), false) => _ = levels.remove(place),
             _ => return Ok(()),
         }
         self.scene.levels.toggle(player, level, has);
-        self.scene.levels.lapse(lapsed);
         Ok(())
     }
 
@@ -735,6 +729,10 @@ impl Relevancy {
         {
             seat.reconsider(actor);
         }
+        if old.is_some() != relevant.is_some() {
+            let id = player.id;
+            self.scene.overriders.set(actor, id, relevant.is_some());
+        }
         Ok(())
     }
 
@@ -758,8 +756,8 @@ impl Relevancy {
         }
         let row = &self.scene.actors[actor.row()];
         if row.is(Flags::OVERRIDDEN) {
-            for player in self.scene.players.values_mut() {
-                player.overrides.remove(&actor);
+            for player in self.scene.overriders.take(actor) {
+                self.scene.players.entry(player).and_modify(|it| _ = it.overrides.remove(&actor));
             }
         }
         if row.is(Flags::CONTROLLER)
@@ -818,10 +816,7 @@ impl Relevancy {
     ) {
         self.agenda.now = self.agenda.now.max(tick);
         self.agenda.has_test = has_test;
-        let tell = |player: &Player, actor| {
-            self.connections.seat_of(player).into_iter().for_each(|seat| seat.reconsider(actor));
-        };
-        self.agenda.draw_up(&self.scene, tell);
+        self.agenda.draw_up(&self.scene, &mut self.connections);
         self.scene.end_changes(&mut self.warnings);
 
         let (scene, agenda, slots) = (&self.scene, &self.agenda, &mut self.connections.slots);
@@ -840,6 +835,10 @@ impl Relevancy {
         });
         share_out(&mut parts);
         parts.for_each(UpdatePart::run);
+        for (actor, slot, listing) in self.scratches.iter_mut().flat_map(|it| it.listings.drain(..))
+        {
+            self.connections.holders.set(actor, slot, listing);
+        }
         self.scene.grid.end_epoch(self.connections.seen_by_all());
         if self.scene.grid.epoch().is_multiple_of(TRIM_TICKS) {
             self.trim();
@@ -851,11 +850,11 @@ impl Relevancy {
     fn trim(&mut self) {
         if let Some(trim) = self.scene.trim(&mut self.warnings) {
             trim.vec(&mut self.agenda.changed);
-            trim.vec(&mut self.agenda.new_in_grid);
+            trim.vec(&mut self.agenda.changed_in_grid);
         }
         let slots = self.scene.actors.iter_mut().filter_map(|row| row.slot.as_mut());
         let renumbering = self.scene.grid.trim(slots);
-        self.connections.trim(renumbering.as_ref());
+        self.connections.trim(self.scene.actors.len(), renumbering.as_ref());
         self.scratches.iter_mut().for_each(Scratch::trim);
     }
 
@@ -883,6 +882,13 @@ impl Relevancy {
     /// The actors that are relevant to the connection or linger on it, in no particular order.
     pub fn held(&self, connection: ConnectionSlot) -> impl Iterator<Item = ActorIndex> {
         self.connections.get(connection).into_iter().flat_map(Connection::held)
+    }
+
+    /// The connections that hold the actor, each with its status there, in no particular order. It takes
+    /// no time for any other.
+    #[inline]
+    pub fn holders(&self, actor: ActorIndex) -> impl Iterator<Item = (ConnectionSlot, Status)> {
+        self.connections.holders.of(actor).filter(|(_, status)| status.is_held())
     }
 
     /// Whether the actor is, or is owned by, a view target of the connection, a spectator's included.
@@ -956,9 +962,7 @@ impl Relevancy {
     /// The priority that counts for the actor: its owner's if it uses its owner's relevancy.
     #[inline]
     pub fn priority(&self, actor: ActorIndex) -> Option<f32> {
-        self.scene.actor(actor).ok()?;
-        let source = successors(Some(actor), |&below| self.scene.relevancy_owner(below)).last()?;
-        Some(self.scene.actors[source.row()].priority)
+        self.scene.actor(actor).ok().map(|_| self.scene.priority(actor))
     }
 
     /// The actor's priority times its view factor, for the connection's viewer that gives the most.
@@ -967,7 +971,13 @@ impl Relevancy {
     /// When not all changes fit, send in order of this times the ticks that each has waited.
     #[doc(alias = "GetNetPriority")]
     pub fn weight(&self, connection: ConnectionSlot, actor: ActorIndex) -> f32 {
-        self.weight_with(connection, actor, |facts| facts.factor(&self.config().view_factors))
+        self.weigher(connection).weight(actor)
+    }
+
+    /// Gives the weights of many actors for one connection, faster than [`weight`](Self::weight).
+    #[inline]
+    pub fn weigher(&self, connection: ConnectionSlot) -> Weigher<'_> {
+        Weigher::new(&self.scene, self.connections.players(connection))
     }
 
     /// [`weight`](Self::weight), with a view factor of the game's own. A factor that is NaN or
@@ -979,8 +989,7 @@ impl Relevancy {
         actor: ActorIndex,
         factor: impl FnMut(&ViewFacts) -> f32,
     ) -> f32 {
-        self.priority(actor)
-            .map_or(0.0, |priority| priority * self.best_factor(connection, actor, factor))
+        self.weigher(connection).weight_with(actor, factor)
     }
 
     /// The part of the [`weight`](Self::weight) that is not the actor's priority.
@@ -995,23 +1004,7 @@ impl Relevancy {
         actor: ActorIndex,
         factor: impl FnMut(&ViewFacts) -> f32,
     ) -> f32 {
-        if self.contains(actor) { self.best_factor(connection, actor, factor) } else { 0.0 }
-    }
-
-    #[inline]
-    fn best_factor(
-        &self,
-        connection: ConnectionSlot,
-        actor: ActorIndex,
-        mut factor: impl FnMut(&ViewFacts) -> f32,
-    ) -> f32 {
-        let mut best = 0.0f32;
-        for player in self.connections.players(connection) {
-            for viewer in self.viewers(player) {
-                best = best.max(factor(&ViewFacts::new(&self.scene, player, viewer, actor)));
-            }
-        }
-        best
+        if self.contains(actor) { self.weigher(connection).best_factor(actor, factor) } else { 0.0 }
     }
 
     // Rulings and explanations.

@@ -7,7 +7,9 @@ use crate::actor::{Actor, Basis, Flags};
 use crate::forest::Forest;
 use crate::grid::Grid;
 use crate::levels::Levels;
+use crate::members::Members;
 use crate::player::Player;
+use crate::viewer::Eye;
 use crate::{
     ActorIndex, Group, LevelId, Location, Map, PlayerId, RelevancyConfig, RelevancyError, Scope,
     Set, Sight, Viewer,
@@ -27,6 +29,9 @@ pub(crate) struct Scene {
     pub(crate) attachments: Forest,
     pub(crate) instigators: Forest,
     pub(crate) groups: Map<ActorIndex, Box<[Group]>>,
+    pub(crate) group_players: Members<Group, PlayerId>,
+    /// The players that have an override for each actor.
+    pub(crate) overriders: Members<ActorIndex, PlayerId>,
     pub(crate) levels: Levels,
     pub(crate) players: Map<PlayerId, Player>,
     /// For each view target, the players who view it, perhaps more than once.
@@ -56,6 +61,8 @@ impl Scene {
             attachments: Forest::default(),
             instigators: Forest::default(),
             groups: Map::default(),
+            group_players: Members::default(),
+            overriders: Members::default(),
             levels: Levels::default(),
             players: Map::default(),
             watchers: Map::default(),
@@ -102,13 +109,7 @@ impl Scene {
     }
 
     pub(crate) fn sight(&self, player: &Player, viewer: &Viewer, actor: ActorIndex) -> Sight {
-        Sight {
-            player: player.id,
-            viewer_location: self.eye(viewer),
-            view_target: viewer.target,
-            actor,
-            actor_location: self.actors[actor.row()].point,
-        }
+        Eye::new(self, player.id, viewer).sight(actor, &self.actors[actor.row()])
     }
 
     /// Whom rule 2 or 4 points at, whether that makes a loop or not.
@@ -128,6 +129,15 @@ impl Scene {
     #[inline]
     pub(crate) fn relevancy_owner(&self, actor: ActorIndex) -> Option<ActorIndex> {
         self.actors[actor.row()].is(Flags::USES_OWNER).then(|| self.owners.parent(actor))?
+    }
+
+    /// The priority that counts for an actor.
+    #[inline]
+    pub(crate) fn priority(&self, mut actor: ActorIndex) -> f32 {
+        while let Some(owner) = self.relevancy_owner(actor) {
+            actor = owner;
+        }
+        self.actors[actor.row()].priority
     }
 
     fn deferrals(&self, actor: ActorIndex) -> impl Iterator<Item = ActorIndex> {
@@ -256,7 +266,14 @@ impl Scene {
         self.mark_changed(actor);
     }
 
-    /// Gives the actor the slot in the grid that fits its basis, its cull distance and `location`.
+    /// Has those who are near an actor judge it again, since its groups or its level have changed.
+    pub(crate) fn regate(&mut self, actor: ActorIndex) {
+        self.reindex(actor, self.actors[actor.row()].location());
+        self.mark_changed(actor);
+    }
+
+    /// Gives the actor the slot in the grid that fits its basis, its cull distance, its groups and
+    /// `location`.
     pub(crate) fn reindex(&mut self, actor: ActorIndex, location: Option<Location>) {
         let row = &mut self.actors[actor.row()];
         if let Some(slot) = row.slot {
@@ -264,7 +281,9 @@ impl Scene {
         }
         let range_squared =
             if row.basis == Basis::Ranged { row.cull_distance_squared } else { 0.0 };
-        row.slot = location.map(|location| self.grid.place(actor, location, range_squared));
+        let groups = (row.is(Flags::GROUPED) && range_squared > 0.0).then(|| &*self.groups[&actor]);
+        let space = if let Some(&[only]) = groups { Some(only) } else { None };
+        row.slot = location.map(|at| self.grid.place(actor, (at, space), range_squared));
         row.point = location.unwrap_or_default();
     }
 
@@ -274,7 +293,7 @@ impl Scene {
             self.actors.resize(actor.row() + 1, Actor::default());
         }
         let row = &mut self.actors[actor.row()];
-        row.flags |= Flags::ALIVE | Flags::COLLIDES | Flags::NEW;
+        row.flags |= Flags::ALIVE | Flags::COLLIDES;
         row.cull_distance_squared = self.config.default_cull_distance.max(0.0).powi(2);
         row.priority = 1.0;
         row.basis = Basis::Nowhere;
@@ -288,7 +307,7 @@ impl Scene {
         self.reindex(actor, None);
         self.groups.remove(&actor);
         if self.actors[actor.row()].is(Flags::IN_LEVEL) {
-            self.levels.put(actor, None, self.grid.epoch());
+            self.levels.put(actor, None);
         }
         self.everywhere.remove(&actor);
         let row = &mut self.actors[actor.row()];
@@ -360,7 +379,7 @@ impl Scene {
         self.levels.end_changes();
         for actor in self.changed.drain(..) {
             let row = &mut self.actors[actor.row()];
-            row.flags.remove(Flags::NEW | Flags::IN_CHANGED);
+            row.flags.remove(Flags::IN_CHANGED);
             let is_lost = row.basis == Basis::Nowhere && row.scope != Scope::Nobody;
             if is_lost && row.raise(Flags::WARNED) && row.raise(Flags::IN_WARNINGS) {
                 warnings.push_back(actor);
@@ -392,6 +411,8 @@ impl Scene {
         }
 
         self.levels.trim();
+        self.group_players.trim();
+        self.overriders.trim();
         shrink_map_if_sparse(&mut self.players);
         shrink_map_if_sparse(&mut self.watchers);
         self.players.values_mut().for_each(|player| shrink_map_if_sparse(&mut player.overrides));
@@ -410,6 +431,8 @@ impl Scene {
         self.actors.iter().filter(|row| row.is(Flags::ALIVE)).count()
             + forests.map(Forest::entries).iter().sum::<usize>()
             + self.groups.len()
+            + self.group_players.entries()
+            + self.overriders.entries()
             + self.levels.entries()
             + self.players.values().map(Player::entries).sum::<usize>()
             + self.watchers.len()

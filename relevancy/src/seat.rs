@@ -1,15 +1,16 @@
 use repnet_netcore::memory::Peak;
 
 use crate::agenda::Agenda;
-use crate::grid::{Lookout, Overlay};
+use crate::grid::{Lookout, Outlook, Overlay};
+use crate::holders::Listing;
 use crate::player::Player;
 use crate::scene::Scene;
 use crate::standing::Standings;
 use crate::viewer::Test;
-use crate::{ActorIndex, PlayerId, Scope, Tick};
+use crate::{ActorIndex, ConnectionSlot, PlayerId, Scope};
 
-/// With more new actors than this, one look at the grid is quicker than judging each.
-const MAX_NEW_ACTORS_WITHOUT_LOOK: usize = 64;
+/// With more changed actors in the grid than this, one look at the grid is quicker than judging each.
+const MAX_CHANGES_WITHOUT_LOOK: usize = 64;
 
 /// Buffers that seats take turns to use. No two threads' share a cache line.
 #[derive(Debug, Default)]
@@ -18,8 +19,12 @@ pub(crate) struct Scratch {
     overlay: Overlay,
     /// Actors whose standing may have changed. Listing too many is harmless.
     suspects: Vec<ActorIndex>,
-    /// For each time that a seat came to hold an actor, 1, and for each that it ceased to, -1.
+    tested: Vec<(ActorIndex, bool)>,
+    /// For each time that a seat came to hold an actor, 1, and for each that it ceased to, -1. It has 0
+    /// for any other change of a [`Listing`].
     pub(crate) moves: Vec<(ActorIndex, i32)>,
+    /// What has changed, until the holders have been told.
+    pub(crate) listings: Vec<(ActorIndex, ConnectionSlot, Listing)>,
     pub(crate) peak: Peak,
 }
 
@@ -29,7 +34,9 @@ impl Scratch {
         self.overlay.trim();
         if let Some(trim) = self.peak.end_period(0) {
             trim.vec(&mut self.suspects);
+            trim.vec(&mut self.tested);
             trim.vec(&mut self.moves);
+            trim.vec(&mut self.listings);
         }
     }
 }
@@ -84,21 +91,45 @@ impl Seat {
         test: &mut Test<'_>,
     ) {
         let Some(player) = self.player.and_then(|player| scene.players.get(&player)) else {
-            scratch.moves.extend(self.standings.held().map(|actor| (actor, -1)));
+            let step = |actor| -i32::from(self.standings.status(actor).is_held());
+            scratch.moves.extend(self.standings.listed().map(|actor| (actor, step(actor))));
             return;
         };
-        let Scratch { overlay, suspects, moves, peak } = scratch;
+        let Scratch { overlay, suspects, .. } = scratch;
         suspects.append(&mut self.pending);
         suspects.extend(&agenda.changed);
         self.standings.find_expired(agenda.now, suspects);
         self.tested |= agenda.has_test;
-        if is_turn || self.needs_review || agenda.new_in_grid.len() > MAX_NEW_ACTORS_WITHOUT_LOOK {
+        let is_busy = agenda.changed_in_grid.len() > MAX_CHANGES_WITHOUT_LOOK;
+        let looks = is_turn || self.needs_review || is_busy;
+        if looks {
             self.look(scene, player, overlay, suspects);
-            (self.needs_review, self.tested) = (false, agenda.has_test);
         } else {
-            suspects.extend(&agenda.new_in_grid);
+            suspects.extend(&agenda.changed_in_grid);
             self.judged_unseen.extend(&*suspects);
         }
+        self.settle_suspects(scene, player, agenda, scratch, test);
+        if looks && std::mem::replace(&mut self.tested, agenda.has_test) {
+            scratch.peak.note(self.standings.bytes());
+            self.standings.retest(scene, player, test, &mut scratch.tested, |actor, is_seen| {
+                if scene.actors[actor.row()].scope != Scope::Nobody {
+                    scratch.moves.push((actor, if is_seen { 1 } else { -1 }));
+                }
+                scratch.suspects.extend(scene.followers(actor));
+            });
+            self.settle_suspects(scene, player, agenda, scratch, test);
+        }
+    }
+
+    #[inline]
+    fn settle_suspects(
+        &mut self,
+        scene: &Scene,
+        player: &Player,
+        agenda: &Agenda,
+        Scratch { suspects, moves, peak, .. }: &mut Scratch,
+        test: &mut Test<'_>,
+    ) {
         if suspects.is_empty() {
             return;
         }
@@ -107,7 +138,7 @@ impl Seat {
         suspects.sort_unstable();
         suspects.dedup();
         while let Some(actor) = suspects.pop() {
-            if self.settle(scene, player, actor, agenda.now, moves, test) {
+            if self.settle(scene, player, actor, agenda, moves, test) {
                 suspects.extend(scene.followers(actor));
             }
         }
@@ -124,8 +155,7 @@ impl Seat {
         trim.vec(&mut self.judged_unseen);
     }
 
-    /// Finds the actors that have crossed the edge of the player's range, or all that a review or
-    /// the game's test calls for.
+    /// Finds the actors that have crossed the edge of the player's range, or all that a review calls for.
     fn look(
         &mut self,
         scene: &Scene,
@@ -136,14 +166,11 @@ impl Seat {
         suspects.append(&mut self.judged_unseen);
         let eyes = player.viewers.iter().filter_map(|viewer| scene.eye(viewer));
         let is_in_range = |actor: ActorIndex, eye| scene.actors[actor.row()].is_in_range_of(eye);
-        self.lookout.look(&scene.grid, eyes, is_in_range, overlay, suspects);
-        if self.needs_review || self.tested {
+        let view = Outlook { groups: &player.groups, is_new: self.needs_review };
+        self.lookout.look(&scene.grid, (eyes, view), is_in_range, overlay, suspects);
+        if std::mem::take(&mut self.needs_review) {
             self.lookout.list_in_range(&scene.grid, suspects);
-        }
-        if self.needs_review || (self.tested && !scene.config.distance_relevancy) {
             suspects.extend(&scene.everywhere);
-        }
-        if self.needs_review {
             suspects.extend(self.standings.listed().chain(player.overrides.keys().copied()));
             suspects.extend(self.standings.listed().flat_map(|actor| scene.followers(actor)));
             let roots = player.targets().chain(player.controller);
@@ -158,20 +185,19 @@ impl Seat {
         scene: &Scene,
         player: &Player,
         actor: ActorIndex,
-        now: Tick,
+        agenda: &Agenda,
         moves: &mut Vec<(ActorIndex, i32)>,
         test: &mut Test<'_>,
     ) -> bool {
         let Ok(row) = scene.actor(actor) else { return false };
         let old = self.standings.get(actor);
-        let new = self.standings.judge(scene, player, actor, now, test);
-        let replicated = row.scope != Scope::Nobody;
+        let new = self.standings.judge(scene, player, actor, agenda.now, test);
         let (was_held, is_held) = match new {
-            Some(standing) => (self.standings.set(actor, standing, replicated), replicated),
+            Some(standing) => self.standings.set((actor, row), standing, agenda.has_test),
             None => (old.is_some() && self.standings.remove(actor), false),
         };
-        if was_held != is_held {
-            moves.push((actor, if is_held { 1 } else { -1 }));
+        if was_held != is_held || old != new {
+            moves.push((actor, i32::from(is_held) - i32::from(was_held)));
         }
         old != new
     }

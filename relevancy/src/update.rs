@@ -4,6 +4,7 @@ use std::fmt;
 
 use repnet_netcore::prefetch;
 
+use crate::ConnectionSlot;
 use crate::agenda::Agenda;
 use crate::connection::Connection;
 use crate::scene::Scene;
@@ -30,15 +31,16 @@ impl UpdatePart<'_> {
     pub(crate) fn run_with(&mut self, test: &mut Test<'_>) {
         let config = &self.scene.config;
         let period = if config.distance_relevancy { config.check_distance_every_ticks } else { 1 };
-        let mut turns = self.scene.grid.epoch() + self.first as u64..;
+        let mut slots = (self.first as u32..).map(ConnectionSlot::new);
         for batch in std::mem::take(&mut self.connections).chunks_mut(prefetch::BATCH) {
             if self.scene.grid.has_changed() {
                 prefetch::all(batch);
                 batch.iter().for_each(|connection| connection.prefetch(self.scene));
             }
-            for (connection, turn) in batch.iter_mut().zip(&mut turns) {
+            for (connection, slot) in batch.iter_mut().zip(&mut slots) {
+                let turn = self.scene.grid.epoch() + u64::from(slot.get());
                 let is_turn = period <= 1 || turn.is_multiple_of(period.into());
-                connection.update(self.scene, self.agenda, is_turn, self.scratch, test);
+                connection.update(self.scene, self.agenda, (slot, is_turn), self.scratch, test);
             }
         }
     }

@@ -4,7 +4,8 @@ use std::f64::consts::FRAC_1_SQRT_2;
 
 use crate::actor::Flags;
 use crate::scene::Scene;
-use crate::{ActorIndex, Location, PlayerId, Viewer};
+use crate::viewer::Eye;
+use crate::{ActorIndex, Location, PlayerId};
 
 /// How an actor stands to one viewer: what a view factor is made from.
 #[derive(Clone, Debug)]
@@ -14,32 +15,30 @@ pub struct ViewFacts {
     is_view_target: bool,
     is_instigated_by_view_target: bool,
     is_hidden: bool,
-    distance: Option<f64>,
-    facing: Option<f64>,
+    /// The table needs no more than these, which spares it a root and a division.
+    distance_squared: Option<f64>,
+    distance_ahead: Option<f64>,
 }
 
 impl ViewFacts {
-    #[inline]
-    pub(crate) fn new(scene: &Scene, player: PlayerId, viewer: &Viewer, actor: ActorIndex) -> Self {
+    #[inline(always)]
+    pub(crate) fn new(scene: &Scene, eye: &Eye, actor: ActorIndex) -> Self {
         let row = &scene.actors[actor.row()];
-        let ends = scene.eye(viewer).zip(row.location());
-        let distance = ends.map(|(eye, at)| at.distance_squared(eye).sqrt());
-        let facing =
-            viewer.direction.zip(ends).zip(distance).map(|((view, (eye, at)), distance)| {
-                let length = view.distance_squared(Location::default()).sqrt();
-                let [view, eye, at] = [view, eye, at].map(Location::to_array);
-                let along: f64 = (0..3).map(|axis| view[axis] * (at[axis] - eye[axis])).sum();
-                if distance > 0.0 { along / (length * distance) } else { 1.0 }
-            });
+        let ends = eye.location.zip(row.location());
+        let along = eye.direction.zip(ends).map(|(view, ends)| {
+            let [from, at] = [ends.0, ends.1].map(Location::to_array);
+            let along = |axis: usize| view[axis] * (at[axis] - from[axis]);
+            along(0) + along(1) + along(2)
+        });
         Self {
-            player,
+            player: eye.player,
             actor,
-            is_view_target: viewer.target == Some(actor),
-            is_instigated_by_view_target: viewer.target.is_some()
-                && scene.instigators.parent(actor) == viewer.target,
+            is_view_target: eye.target == Some(actor),
+            is_instigated_by_view_target: eye.target.is_some()
+                && scene.instigators.parent(actor) == eye.target,
             is_hidden: row.is(Flags::HIDDEN),
-            distance,
-            facing: facing.filter(|cosine| cosine.is_finite()),
+            distance_squared: ends.map(|(from, at)| at.distance_squared(from)),
+            distance_ahead: along,
         }
     }
 
@@ -70,17 +69,18 @@ impl ViewFacts {
 
     /// From the viewer to the actor, if both have a location.
     pub fn distance(&self) -> Option<f64> {
-        self.distance
+        self.distance_squared.map(f64::sqrt)
     }
 
     /// The cosine of the angle between the view direction and the way to the actor, if there are
     /// both: 1 dead ahead, and negative behind.
     pub fn facing(&self) -> Option<f64> {
-        self.facing
+        let (ahead, distance) = self.distance_ahead.zip(self.distance())?;
+        Some(if distance > 0.0 { ahead / distance } else { 1.0 }).filter(|it| it.is_finite())
     }
 
     /// The view factor that a table gives for these facts.
-    #[inline]
+    #[inline(always)]
     pub fn factor(&self, table: &ViewFactors) -> f32 {
         table.factor(self)
     }
@@ -143,26 +143,24 @@ impl Default for ViewFactors {
 const COSINE_TOLERANCE: f64 = 1e-12;
 
 impl ViewFactors {
-    #[inline]
+    #[inline(always)]
     fn factor(&self, facts: &ViewFacts) -> f32 {
         if facts.is_view_target || facts.is_instigated_by_view_target {
             return self.view_target;
         }
-        let (false, Some(distance), Some(facing)) = (facts.is_hidden, facts.distance, facts.facing)
+        let (false, Some(squared), Some(ahead)) =
+            (facts.is_hidden, facts.distance_squared, facts.distance_ahead)
         else {
             return 1.0;
         };
-        let is_behind = facing < 0.0;
-        if is_behind && distance > self.far_behind_distance {
-            self.far_behind
-        } else if is_behind && distance > self.behind_distance {
-            self.behind
-        } else if facing >= self.focus_cosine - COSINE_TOLERANCE && distance < self.focus_distance {
-            self.in_focus
-        } else if !is_behind && distance > self.far_ahead_distance {
-            self.far_ahead
-        } else {
-            1.0
-        }
+        // Which row matches cannot be predicted, so none is a branch.
+        let square = |length: f64| length * length.abs();
+        let is_in_cone = square(ahead) >= square(self.focus_cosine - COSINE_TOLERANCE) * squared;
+        let matches = u32::from((ahead < 0.0) & (squared > square(self.far_behind_distance)))
+            | u32::from((ahead < 0.0) & (squared > square(self.behind_distance))) << 1
+            | u32::from(is_in_cone & (squared < square(self.focus_distance))) << 2
+            | u32::from((ahead >= 0.0) & (squared > square(self.far_ahead_distance))) << 3;
+        let factors = [self.far_behind, self.behind, self.in_focus, self.far_ahead, 1.0];
+        factors[(matches | 1 << 4).trailing_zeros() as usize]
     }
 }

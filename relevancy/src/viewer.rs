@@ -1,4 +1,5 @@
-use crate::actor::is_finite;
+use crate::actor::{Actor, is_finite};
+use crate::scene::Scene;
 use crate::{ActorIndex, Location, PlayerId};
 
 /// One of a player's points of view: its own, or a security camera.
@@ -77,6 +78,31 @@ impl Viewer {
     /// Whether it is a spectator.
     pub const fn is_spectator(&self) -> bool {
         self.spectator
+    }
+}
+
+/// A viewer as it is now, for work on many actors.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Eye {
+    pub(crate) player: PlayerId,
+    pub(crate) target: Option<ActorIndex>,
+    pub(crate) location: Option<Location>,
+    /// Of length 1.
+    pub(crate) direction: Option<[f64; 3]>,
+}
+
+impl Eye {
+    #[inline]
+    pub(crate) fn new(scene: &Scene, player: PlayerId, viewer: &Viewer) -> Self {
+        let length = |direction: Location| direction.distance_squared(Location::default()).sqrt();
+        let direction = viewer.direction.map(|it| it.to_array().map(|axis| axis / length(it)));
+        Self { player, target: viewer.target, location: scene.eye(viewer), direction }
+    }
+
+    #[inline]
+    pub(crate) fn sight(&self, actor: ActorIndex, row: &Actor) -> Sight {
+        let Self { player, target: view_target, location: viewer_location, .. } = *self;
+        Sight { player, viewer_location, view_target, actor, actor_location: row.point }
     }
 }
 

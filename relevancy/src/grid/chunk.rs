@@ -2,6 +2,7 @@ use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 use repnet_netcore::prefetch;
 
+use super::Space;
 use crate::{ActorIndex, Location};
 
 pub(super) const LANES: usize = 16;
@@ -28,7 +29,7 @@ pub(super) struct Header {
     pub(super) half_cell: f64,
     /// When `unseen` was last added to. In any later epoch it is out of date.
     pub(super) placed_epoch: u64,
-    /// The chunks of a cell form a ring, in which those with a free lane come first.
+    /// The chunks of one space in a cell form a ring, in which those with a free lane come first.
     pub(super) next: u32,
     pub(super) previous: u32,
     /// Lanes that hold an actor.
@@ -38,6 +39,7 @@ pub(super) struct Header {
     /// Lanes filled since the last update, which no lookout can remember.
     pub(super) unseen: Mask,
     pub(super) layer: u8,
+    pub(super) space: Space,
 }
 
 impl Header {

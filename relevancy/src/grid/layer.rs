@@ -1,6 +1,9 @@
 use std::hash::{Hash, Hasher};
 use std::ops::RangeInclusive;
 
+use smallvec::SmallVec;
+
+use super::{Renumbering, Space};
 use crate::{Location, Map};
 
 /// A cell's coordinates. They saturate, so the outermost cells reach to infinity.
@@ -16,6 +19,26 @@ impl Hash for Cell {
     }
 }
 
+/// The first chunk of each space that has any in one cell, in order of space.
+#[derive(Debug, Default)]
+pub(super) struct Rings(SmallVec<[(Space, u32); 1]>);
+
+impl Rings {
+    #[inline]
+    fn find(&self, space: Space) -> Result<usize, usize> {
+        self.0.binary_search_by_key(&space, |ring| ring.0)
+    }
+
+    #[inline]
+    pub(super) fn first_chunk(&self, space: Space) -> Option<u32> {
+        self.find(space).ok().map(|place| self.0[place].1)
+    }
+
+    pub(super) fn first_chunks(&self) -> impl Iterator<Item = u32> {
+        self.0.iter().map(|ring| ring.1)
+    }
+}
+
 /// Each class of ranges is four times as long as the one before. These are the powers of four where
 /// the first and the last begin; shorter and longer ranges join them.
 const CLASSES: RangeInclusive<i32> = -6..=20;
@@ -28,8 +51,8 @@ pub(super) const UNWATCHED: usize = 0;
 pub(super) struct Layer {
     /// A power of two, so that dividing by it is exact.
     pub(super) cell_size: f64,
-    /// The first chunk of each cell that has any.
-    pub(super) cells: Map<Cell, u32>,
+    /// Those that have chunks.
+    pub(super) cells: Map<Cell, Rings>,
     /// No actor here has had a longer range since the layer was last empty.
     pub(super) range_squared: f64,
     /// The corners of a box around the cells, which spares a flat world the look-ups above and below.
@@ -77,8 +100,17 @@ impl Layer {
         origin.iter().all(|along| along.abs() < self.cell_size * (1u64 << 50) as f64)
     }
 
-    pub(super) fn set_first_chunk(&mut self, cell: Cell, chunk: u32) {
-        self.cells.insert(cell, chunk);
+    #[inline]
+    pub(super) fn first_chunk(&self, cell: Cell, space: Space) -> Option<u32> {
+        self.cells.get(&cell)?.first_chunk(space)
+    }
+
+    pub(super) fn set_first_chunk(&mut self, cell: Cell, space: Space, chunk: u32) {
+        let rings = self.cells.entry(cell).or_default();
+        match rings.find(space) {
+            Ok(place) => rings.0[place].1 = chunk,
+            Err(place) => rings.0.insert(place, (space, chunk)),
+        }
         let [low, high] = &mut self.bounds;
         for axis in 0..3 {
             low[axis] = low[axis].min(cell.0[axis]);
@@ -86,17 +118,34 @@ impl Layer {
         }
     }
 
-    pub(super) fn remove_cell(&mut self, cell: Cell) {
-        self.cells.remove(&cell);
+    pub(super) fn renumber(&mut self, new: &Renumbering) {
+        for rings in self.cells.values_mut() {
+            rings.0.iter_mut().for_each(|(_, first)| *first = new.chunk(*first));
+            rings.0.shrink_to_fit();
+        }
+        self.cells.shrink_to(2 * self.cells.len());
+    }
+
+    pub(super) fn remove_ring(&mut self, cell: Cell, space: Space) {
+        let Some(rings) = self.cells.get_mut(&cell) else { return };
+        rings.0.retain(|ring| ring.0 != space);
+        if rings.0.is_empty() {
+            self.cells.remove(&cell);
+        }
         if self.cells.is_empty() {
             (self.range_squared, self.bounds) = (0.0, NO_BOUNDS);
         }
     }
 
-    /// Visits the first chunk of each cell that reaches within `radius` of `center`, and of some
+    /// Visits each cell that reaches within `radius` of `center`, and of some
     /// that do not. It never takes more steps than there are cells.
     #[inline]
-    pub(super) fn for_each_cell(&self, center: Location, radius: f64, mut visit: impl FnMut(u32)) {
+    pub(super) fn for_each_cell(
+        &self,
+        center: Location,
+        radius: f64,
+        mut visit: impl FnMut(&Rings),
+    ) {
         let radius = radius * (1.0 + 1e-9);
         let Cell(low) = self.cell_of(center.to_array().map(|coordinate| coordinate - radius));
         let Cell(high) = self.cell_of(center.to_array().map(|coordinate| coordinate + radius));
@@ -108,9 +157,9 @@ impl Layer {
         }
         let widths = spans.map(|(low, high)| high.abs_diff(low).saturating_add(1));
         if widths.into_iter().fold(1, u64::saturating_mul) > self.cells.len() as u64 {
-            for (cell, &first) in &self.cells {
+            for (cell, rings) in &self.cells {
                 if cell.0.iter().zip(spans).all(|(at, (low, high))| (low..=high).contains(at)) {
-                    visit(first);
+                    visit(rings);
                 }
             }
             return;
@@ -120,8 +169,8 @@ impl Layer {
         for z in zs {
             for y in ys.clone() {
                 for x in xs.clone() {
-                    if let Some(&first) = self.cells.get(&Cell([x, y, z])) {
-                        visit(first);
+                    if let Some(rings) = self.cells.get(&Cell([x, y, z])) {
+                        visit(rings);
                     }
                 }
             }

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::chunk::{Mask, Probe};
 use super::layer::UNWATCHED;
 use super::{Grid, Renumbering};
-use crate::{ActorIndex, Location};
+use crate::{ActorIndex, Group, Location};
 
 /// With more new chunks than this, listing those nearby afresh is quicker than trying each.
 const MAX_NEW_CHUNKS: usize = 32;
@@ -51,6 +51,15 @@ impl Overlay {
     }
 }
 
+/// Which [spaces](super::Space) a lookout sees into.
+#[derive(Clone, Copy)]
+pub(crate) struct Outlook<'a> {
+    /// Sorted.
+    pub(crate) groups: &'a [Group],
+    /// They may differ from those of the last look.
+    pub(crate) is_new: bool,
+}
+
 /// What was in range of one player's viewers when they last looked.
 #[derive(Debug, Default)]
 pub(crate) struct Lookout {
@@ -80,17 +89,20 @@ impl Lookout {
     pub(crate) fn look(
         &mut self,
         grid: &Grid,
-        eyes: impl Iterator<Item = Location>,
+        (eyes, Outlook { groups, is_new }): (impl Iterator<Item = Location>, Outlook<'_>),
         is_in_range: impl Fn(ActorIndex, Location) -> bool,
         overlay: &mut Overlay,
         crossed: &mut Vec<ActorIndex>,
     ) {
         let known_epoch = std::mem::replace(&mut self.epoch, grid.epoch);
-        if !self.move_eyes(eyes) && grid.changed_epoch <= known_epoch {
+        if !self.move_eyes(eyes) && grid.changed_epoch <= known_epoch && !is_new {
             return;
         }
-        if self.travelled >= self.leeway || !self.watch_new_chunks(grid, known_epoch) {
-            self.survey(grid, overlay, crossed);
+        if is_new
+            || self.travelled >= self.leeway
+            || !self.watch_new_chunks(grid, groups, known_epoch)
+        {
+            self.survey(grid, groups, overlay, crossed);
         }
         let due = self.find_due(grid, known_epoch, &mut overlay.due);
         let exact = &is_in_range;
@@ -127,14 +139,16 @@ impl Lookout {
 
     /// Returns false if it takes a survey.
     #[inline]
-    fn watch_new_chunks(&mut self, grid: &Grid, known_epoch: u64) -> bool {
+    fn watch_new_chunks(&mut self, grid: &Grid, groups: &[Group], known_epoch: u64) -> bool {
         let new = grid.opened.iter().rev().take_while(|&&(epoch, _)| epoch > known_epoch);
         if grid.widened_epoch > known_epoch || new.clone().nth(MAX_NEW_CHUNKS).is_some() {
             return false;
         }
         for &(_, chunk) in new {
             let leeway = self.leeway - self.travelled;
-            if self.eyes.iter().any(|&eye| grid.is_near(chunk, eye, leeway))
+            let space = grid.headers[chunk as usize].space;
+            if space.is_none_or(|group| groups.binary_search(&group).is_ok())
+                && self.eyes.iter().any(|&eye| grid.is_near(chunk, eye, leeway))
                 && let Err(place) = self.watches.binary_search_by_key(&chunk, |watch| watch.chunk)
             {
                 self.watches.insert(place, Watch { chunk, ..Watch::default() });
@@ -145,11 +159,17 @@ impl Lookout {
 
     /// Lists the chunks nearby, and keeps what it knows of those that were listed before.
     #[cold]
-    fn survey(&mut self, grid: &Grid, overlay: &mut Overlay, crossed: &mut Vec<ActorIndex>) {
+    fn survey(
+        &mut self,
+        grid: &Grid,
+        groups: &[Group],
+        overlay: &mut Overlay,
+        crossed: &mut Vec<ActorIndex>,
+    ) {
         let Overlay { nearby, earlier, .. } = overlay;
         self.leeway = grid.leeway();
         nearby.clear();
-        self.eyes.iter().for_each(|&eye| grid.list_near(eye, self.leeway, nearby));
+        self.eyes.iter().for_each(|&eye| grid.list_near(eye, self.leeway, groups, nearby));
         nearby.sort_unstable();
         nearby.dedup();
 
@@ -201,7 +221,7 @@ impl Lookout {
             let watch = &mut self.watches[place as usize];
             let number = watch.chunk as usize;
             let (header, chunk) = (&grid.headers[number], &grid.chunks[number]);
-            // A chunk that fell empty may be serving another cell or layer by now.
+            // A chunk that fell empty may be serving another cell, layer or space by now.
             let live = if usize::from(header.layer) == UNWATCHED { 0 } else { header.live };
             // One that has just changed is likely to change again, so its margin is of no use.
             let is_quiet = grid.changed_epochs[number] <= known_epoch;

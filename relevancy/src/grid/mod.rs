@@ -19,9 +19,13 @@ use repnet_netcore::prefetch;
 
 use self::chunk::{Chunk, Header, LANES, Mask, narrow};
 use self::layer::{Layer, UNWATCHED};
-pub(crate) use self::lookout::{Lookout, Overlay};
+pub(crate) use self::lookout::{Lookout, Outlook, Overlay};
 pub(crate) use self::renumbering::Renumbering;
-use crate::{ActorIndex, Location};
+use crate::{ActorIndex, Group, Location};
+
+/// The actors that are limited to just one group have chunks of their own, so that copies of a level at
+/// the same coordinates cost no more than if they were apart. All others share `None`.
+pub(crate) type Space = Option<Group>;
 
 /// A lane of a chunk.
 #[derive(Clone, Copy, Debug)]
@@ -122,12 +126,17 @@ impl Grid {
     }
 
     /// Adds an actor at a finite location. With a range of 0, no lookout spends time on it.
-    pub(crate) fn place(&mut self, actor: ActorIndex, at: Location, range_squared: f64) -> Slot {
+    pub(crate) fn place(
+        &mut self,
+        actor: ActorIndex,
+        (at, space): (Location, Space),
+        range_squared: f64,
+    ) -> Slot {
         let layer = Layer::index_for(range_squared);
         let cell = self.layers[layer].cell_of(at.to_array());
-        let number = match self.layers[layer].cells.get(&cell) {
-            Some(&first) if self.headers[first as usize].taken != Mask::MAX => first,
-            _ => self.add_chunk(layer, cell),
+        let number = match self.layers[layer].first_chunk(cell, space) {
+            Some(first) if self.headers[first as usize].taken != Mask::MAX => first,
+            _ => self.add_chunk(layer, cell, space),
         };
         let header = &mut self.headers[number as usize];
         let lane = header.taken.trailing_ones() as usize;
@@ -150,7 +159,7 @@ impl Grid {
             (layer.range_squared, self.widened_epoch) = (range_squared, self.epoch);
         }
         if header.taken == Mask::MAX {
-            layer.set_first_chunk(cell, header.next);
+            layer.set_first_chunk(cell, space, header.next);
         }
         Slot::new(number, lane)
     }
@@ -196,10 +205,7 @@ impl Grid {
         for header in &mut self.headers {
             (header.next, header.previous) = (new.chunk(header.next), new.chunk(header.previous));
         }
-        for layer in &mut self.layers {
-            layer.cells.values_mut().for_each(|first| *first = new.chunk(*first));
-            layer.cells.shrink_to(2 * layer.cells.len());
-        }
+        self.layers.iter_mut().for_each(|layer| layer.renumber(&new));
         slots.for_each(|slot| *slot = new.slot(*slot));
         self.vacated.iter_mut().for_each(|(_, slot)| *slot = new.slot(*slot));
         self.opened.retain_mut(|(_, chunk)| new.update(chunk));
@@ -222,7 +228,7 @@ impl Grid {
         }
     }
 
-    fn add_chunk(&mut self, layer: usize, cell: layer::Cell) -> u32 {
+    fn add_chunk(&mut self, layer: usize, cell: layer::Cell, space: Space) -> u32 {
         let number = self.spare_chunks.pop().unwrap_or_else(|| {
             self.headers.push(Header::default());
             self.chunks.push(Chunk::default());
@@ -233,6 +239,7 @@ impl Grid {
             origin: self.layers[layer].origin_of(cell),
             half_cell: self.layers[layer].cell_size / 2.0,
             layer: layer as u8,
+            space,
             ..Header::default()
         };
         self.link_first(number);
@@ -245,29 +252,30 @@ impl Grid {
 
     /// Makes a chunk that is in no ring the first of its cell's.
     fn link_first(&mut self, chunk: u32) {
-        let Header { layer, origin, .. } = self.headers[chunk as usize];
+        let Header { layer, origin, space, .. } = self.headers[chunk as usize];
         self.layers_in_use |= 1 << layer;
         let layer = &mut self.layers[usize::from(layer)];
         let cell = layer.cell_of(origin);
-        let (previous, next) = match layer.cells.get(&cell) {
-            Some(&first) => (self.headers[first as usize].previous, first),
+        let (previous, next) = match layer.first_chunk(cell, space) {
+            Some(first) => (self.headers[first as usize].previous, first),
             None => (chunk, chunk),
         };
-        layer.set_first_chunk(cell, chunk);
+        layer.set_first_chunk(cell, space, chunk);
         self.join(previous, chunk);
         self.join(chunk, next);
     }
 
     fn unlink(&mut self, chunk: u32) {
-        let Header { layer: index, origin, next, previous, .. } = self.headers[chunk as usize];
+        let Header { layer: index, origin, space, next, previous, .. } =
+            self.headers[chunk as usize];
         self.join(previous, next);
         let layer = &mut self.layers[usize::from(index)];
         let cell = layer.cell_of(origin);
         if next == chunk {
-            layer.remove_cell(cell);
+            layer.remove_ring(cell, space);
             self.layers_in_use &= !(u32::from(layer.cells.is_empty()) << index);
-        } else if layer.cells.get(&cell) == Some(&chunk) {
-            layer.set_first_chunk(cell, next);
+        } else if layer.first_chunk(cell, space) == Some(chunk) {
+            layer.set_first_chunk(cell, space, next);
         }
     }
 

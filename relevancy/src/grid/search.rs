@@ -4,7 +4,7 @@ use super::Grid;
 use super::chunk::{LANES, Mask, Probe, lanes_of, narrow};
 use super::layer::{Layer, UNWATCHED};
 use crate::actor::is_finite;
-use crate::{ActorIndex, Location};
+use crate::{ActorIndex, Group, Location};
 
 impl Grid {
     /// How far past its range a lookout should list chunks. More makes longer lists, and less
@@ -14,12 +14,21 @@ impl Grid {
         self.layers_among(!(1 << UNWATCHED)).map(leeway).fold(f64::MAX, f64::min)
     }
 
-    /// Adds to `chunks` each that is [near](Self::is_near) the eye.
-    pub(super) fn list_near(&self, eye: Location, leeway: f64, chunks: &mut Vec<u32>) {
+    /// Adds to `chunks` each that is [near](Self::is_near) the eye, for a player in these groups.
+    pub(super) fn list_near(
+        &self,
+        eye: Location,
+        leeway: f64,
+        groups: &[Group],
+        chunks: &mut Vec<u32>,
+    ) {
         for layer in self.layers_among(!(1 << UNWATCHED)) {
-            layer.for_each_cell(eye, layer.range_squared.sqrt() + leeway, |first| {
-                if self.is_near(first, eye, leeway) {
-                    chunks.extend(self.ring(first));
+            layer.for_each_cell(eye, layer.range_squared.sqrt() + leeway, |rings| {
+                let spaces = groups.iter().copied().map(Some).chain([None]);
+                for first in spaces.filter_map(|space| rings.first_chunk(space)) {
+                    if self.is_near(first, eye, leeway) {
+                        chunks.extend(self.ring(first));
+                    }
                 }
             });
         }
@@ -49,8 +58,10 @@ impl Grid {
         }
         let (range, visit) = (&[narrow(radius * radius); LANES], &mut visit);
         for layer in self.layers_among(u32::MAX) {
-            layer.for_each_cell(center, radius, |first| {
-                dispatch!(self.level, simd => self.search(simd, first, center, range, &exact, visit));
+            layer.for_each_cell(center, radius, |rings| {
+                for first in rings.first_chunks() {
+                    dispatch!(self.level, simd => self.search(simd, first, center, range, &exact, visit));
+                }
             });
         }
     }
@@ -73,7 +84,7 @@ impl Grid {
         }
     }
 
-    /// The chunks of a cell.
+    /// The chunks of one space in a cell.
     #[inline(always)]
     fn ring(&self, first: u32) -> impl Iterator<Item = u32> {
         let next =
@@ -101,7 +112,7 @@ impl Grid {
 mod tests {
     use fearless_simd::Level;
 
-    use super::super::{Lookout, Overlay};
+    use super::super::{Lookout, Outlook, Overlay};
     use super::*;
 
     #[test]
@@ -128,10 +139,11 @@ mod tests {
         for level in levels {
             let mut grid = Grid { level, ..Grid::new(150.0) };
             for actor in actors() {
-                grid.place(actor, points[actor.row()], 22_500.0);
+                grid.place(actor, (points[actor.row()], None), 22_500.0);
             }
             let (mut swept, mut within) = (Vec::new(), Vec::new());
-            let (eyes, overlay) = ([center].into_iter(), &mut Overlay::default());
+            let outlook = Outlook { groups: &[], is_new: true };
+            let (eyes, overlay) = (([center].into_iter(), outlook), &mut Overlay::default());
             Lookout::default().look(&grid, eyes, |actor, _| exact(actor), overlay, &mut swept);
             grid.for_each_within(center, 150.0, exact, |actor| within.push(actor));
             for mut found in [swept, within] {

@@ -175,6 +175,9 @@ impl Model {
             pairs.iter().any(|pair| pair.grace > 0)
                 || (found == Status::Relevant) == (expected == Status::Relevant)
         };
+        let listed = self.world.holders(actor).filter(|holder| holder.0 == connection);
+        let held = Some((connection, found)).filter(|_| found.is_held());
+        assert_eq!(Vec::from_iter(listed), Vec::from_iter(held));
         assert!(agrees, "{found:?}, not {expected:?}: {}", self.world.explain(connection, actor));
     }
 
@@ -198,6 +201,10 @@ impl Model {
     fn check_wiring(&mut self) {
         let rewired = sorted(self.world.drain_rewired());
         let world = &self.world;
+        for group in (0..2).map(Group::new) {
+            let members = players().filter(|&player| world.groups_of(player).contains(&group));
+            assert_eq!(BTreeSet::from_iter(world.players_in(group)), members.collect());
+        }
         for actor in sorted(self.alive()) {
             let owned = self.alive().filter(|&other| world.owner(other) == Some(actor));
             assert_eq!(sorted(world.owned(actor)), sorted(owned));

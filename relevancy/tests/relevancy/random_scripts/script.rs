@@ -135,7 +135,7 @@ fn actor_step(actor: &BoxedStrategy<ActorIndex>) -> impl Strategy<Value = ActorS
         2 => weighted(0.7, actor.clone()).prop_map(ActorStep::Instigator),
         4 => (actor.clone(), any::<bool>()).prop_map(|(to, socket)| ActorStep::Attach(to, socket)),
         1 => Just(ActorStep::Detach),
-        2 => vec(group(), 0..2).prop_map(ActorStep::Groups),
+        3 => vec(group(), 0..3).prop_map(ActorStep::Groups),
         3 => weighted(0.6, level()).prop_map(ActorStep::Level),
     ]
 }
