@@ -67,6 +67,7 @@ pub use repnet_netcore::value::__private::Value;
 pub use repnet_netcore::value::SubObjectRef;
 pub use repnet_netcore::{ActorId, Location, NetMode, PlayerId, Role, SubObjectId, Tick};
 pub use repnet_relevancy::{Group, LevelId, Rule, Scope, ViewFactors};
+pub use repnet_reppropagate::Encoding;
 pub use repnet_reppropagate::component::Replicate;
 pub use repnet_reppropagate::loan::{LoanChange, Unfit};
 pub use repnet_reppropagate::{

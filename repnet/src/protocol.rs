@@ -9,7 +9,7 @@ use crate::time::{Marks, MarksBuilder, Motion, SpawnLog, Switch};
 use crate::{Error, Limits, Value, World};
 use repnet_netcore::Tick;
 use repnet_reppropagate::loan::{self, Loan};
-use repnet_reppropagate::{Registry, RegistryBuilder, Replicate, SubObjects};
+use repnet_reppropagate::{Encoding, Registry, RegistryBuilder, Replicate, SubObjects};
 use repnet_rpc::{CallTable, CallTableBuilder, Requests, Rpc, Validate};
 use std::any::TypeId;
 use std::fmt;
@@ -59,6 +59,11 @@ impl Protocol {
     /// The [oldest revision](ProtocolBuilder::oldest_revision) that it plays with, if it has one.
     pub fn oldest_revision(&self) -> Option<u32> {
         self.0.manifests.revisions().map(|revisions| revisions.oldest)
+    }
+
+    /// Its [encoding](ProtocolBuilder::encoding).
+    pub fn encoding(&self) -> Encoding {
+        self.0.catalog.registry.encoding()
     }
 
     /// The same types, held back to an earlier revision. Other machines cannot tell it from a build
@@ -139,6 +144,13 @@ impl ProtocolBuilder {
     /// Sets the oldest [revision](Self::revision) that it still plays with: 1 by default.
     pub fn oldest_revision(self, revision: u32) -> Self {
         Self { oldest_revision: Some(revision), ..self }
+    }
+
+    /// Chooses between fewer bits, as by default, and less time for the changes of state. Peers whose
+    /// encodings differ refuse each other.
+    pub fn encoding(mut self, encoding: Encoding) -> Self {
+        self.registry = self.registry.encoding(encoding);
+        self
     }
 
     /// Adds a type of component.

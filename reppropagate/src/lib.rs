@@ -3,8 +3,10 @@
 // The derive macros name this crate, here as anywhere else.
 extern crate self as repnet_reppropagate;
 
+mod acks;
 mod change;
 mod chunk;
+mod code;
 mod collections;
 pub mod component;
 mod condition;
@@ -37,7 +39,7 @@ pub use receiver::{
     Batch, ComponentUpdate, Intake, LastReceived, ReceivedField, Receiver, ReceiverConfig, Replica,
     Update,
 };
-pub use registry::{ComponentId, Registry, RegistryBuilder, RegistryError};
+pub use registry::{ComponentId, Encoding, Registry, RegistryBuilder, RegistryError};
 pub use replicate::Replicate;
 pub use repnet_derive::{Replicate, ReppropagateValue as Value};
 pub use repnet_netcore::value::__private::Value;

@@ -21,6 +21,18 @@ impl ComponentId {
     }
 }
 
+/// What deltas are made to save. Values arrive the same either way, and both ends must use the same one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Encoding {
+    /// Bits. A value is forecast from the last two that the client acknowledged, and the error is
+    /// coded by its likely size.
+    #[default]
+    Compact,
+    /// Time, above all the client's. A value's change is sent in a fixed width.
+    Fast,
+}
+
 /// Why a [`Registry`] could not be built.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -93,9 +105,15 @@ fn flaw<T: Replicate>(fields: &[Field]) -> Option<&'static str> {
 #[must_use]
 pub struct RegistryBuilder {
     components: Vec<Component>,
+    encoding: Encoding,
 }
 
 impl RegistryBuilder {
+    /// Sets how deltas are encoded.
+    pub fn encoding(self, encoding: Encoding) -> Self {
+        Self { encoding, ..self }
+    }
+
     /// Adds a type of component.
     pub fn component<T: Replicate>(self) -> Self {
         self.component_since::<T>(0)
@@ -139,7 +157,7 @@ impl RegistryBuilder {
         }
         // An older revision's numbers are then the first of a newer one's.
         components.sort_by_key(|component| component.since);
-        Ok(Registry::new(components, None))
+        Ok(Registry::new(components, self.encoding, None))
     }
 }
 
@@ -152,6 +170,7 @@ impl fmt::Debug for RegistryBuilder {
 struct Types {
     components: Vec<Component>,
     ids: HashMap<TypeId, ComponentId, foldhash::fast::FixedState>,
+    encoding: Encoding,
     /// `Some` if it was made by [`Registry::at_revision`].
     revision: Option<u32>,
     /// 0 and each revision that added something, in ascending order, with the registry as of then.
@@ -168,10 +187,16 @@ impl Registry {
         RegistryBuilder::default()
     }
 
-    fn new(components: Vec<Component>, revision: Option<u32>) -> Self {
+    fn new(components: Vec<Component>, encoding: Encoding, revision: Option<u32>) -> Self {
         let ids = components.iter().zip(0..).map(|(c, id)| (c.type_id, ComponentId(id))).collect();
         let steps = revisions_of(&components, revision).map(|step| (step, OnceLock::new()));
-        Self(Arc::new(Types { steps: steps.collect(), components, ids, revision }))
+        Self(Arc::new(Types { steps: steps.collect(), components, ids, encoding, revision }))
+    }
+
+    /// How deltas are encoded.
+    #[inline]
+    pub fn encoding(&self) -> Encoding {
+        self.0.encoding
     }
 
     /// The registry as two ends use it when they speak `revision`, the lower of theirs. Give it to
@@ -188,7 +213,7 @@ impl Registry {
             for field in fields.filter(|field| field.since > *step) {
                 field.condition = Condition::Never;
             }
-            Self::new(components, Some(*step))
+            Self::new(components, self.0.encoding, Some(*step))
         };
         registry.get_or_init(make).clone()
     }
@@ -215,6 +240,9 @@ impl Registry {
     /// chunk. Where revisions differ, compare that of each [at](Self::at_revision) the lower one.
     pub fn describe(&self) -> String {
         let mut text = String::new();
+        if self.0.encoding == Encoding::Fast {
+            text += "the fast encoding\n";
+        }
         for component in &self.0.components {
             text += &match component.since {
                 0 => format!("{}\n", component.name),

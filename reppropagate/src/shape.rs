@@ -1,9 +1,9 @@
 //! A *shape* is a set of components, laid out flat. Actors with the same components share one.
 
 use crate::gaps::Gaps;
-use crate::{ComponentId, Condition, Facts, Registry};
+use crate::{ComponentId, Condition, Encoding, Facts, Registry};
 use repnet_netcore::memory::shrink_map_if_sparse;
-use repnet_netcore::value::Word;
+use repnet_netcore::value::{Forecast, Word};
 use smallvec::SmallVec;
 use std::any::TypeId;
 use std::collections::{HashMap, VecDeque};
@@ -85,6 +85,8 @@ pub(crate) struct Shape {
     pub(crate) parts: Vec<Part>,
     pub(crate) words: Vec<WordSpec>,
     pub(crate) tables: Vec<TableSpec>,
+    /// If deltas may be made from one.
+    pub(crate) forecast: Option<Forecast>,
     /// The conditions of all its fields, joined.
     pub(crate) conditions: Condition,
     /// Unlike its id, this never comes to name another shape of the same [`Shapes`].
@@ -140,7 +142,20 @@ impl Shape {
         let mut older = Vec::from_iter(registry.revisions_of(ids));
         let revision = older.pop().expect("0 is always among them");
         let older = older.into_iter().map(|revision| (revision, OnceLock::new())).collect();
-        Self { parts, words, tables, conditions, serial: 0, word_gaps, table_gaps, revision, older }
+        let forecast = (registry.encoding() == Encoding::Compact)
+            .then(|| Forecast::new(&Vec::from_iter(words.iter().map(|spec| spec.word))));
+        Self {
+            parts,
+            words,
+            tables,
+            forecast,
+            conditions,
+            serial: 0,
+            word_gaps,
+            table_gaps,
+            revision,
+            older,
+        }
     }
 
     /// 0 and each revision that added to it, in ascending order.
@@ -177,6 +192,7 @@ impl Shape {
             + size_of_val(&*self.words)
             + size_of_val(&*self.tables)
             + size_of_val(&*self.older)
+            + self.forecast.as_ref().map_or(0, Forecast::heap_bytes)
             + self.word_gaps.heap_bytes()
             + self.table_gaps.heap_bytes())
     }

@@ -96,7 +96,7 @@ impl Peer {
         };
         let mut senders = [Sender::new(), Sender::new()];
         senders[0].set_metering(true);
-        let allowance = (trouble > 0.0 && dice.rand_range(0..3) == 0).then_some(500);
+        let allowance = (trouble > 0.0 && dice.rand_range(0..2) == 0).then_some(400);
         let room = Room::new(dice.rand_range(100..1200) as usize).allowance_bytes(allowance);
         Self {
             senders,
@@ -183,7 +183,9 @@ impl Peer {
 /// Returns how many updates came in batches.
 fn play(seed: u64) -> usize {
     let dice = &mut Rand32::new(seed);
-    let registry = Registry::builder().component::<Body>().component::<Crew>().build().unwrap();
+    let encoding = if seed % 3 == 2 { Encoding::Fast } else { Encoding::Compact };
+    let registry = Registry::builder().encoding(encoding).component::<Body>();
+    let registry = registry.component::<Crew>().build().unwrap();
     let ids: Vec<_> = registry.ids().collect();
     let mut source = Source::new(&registry, SourceConfig::default());
     let mut encoders = [Encoder::new(), Encoder::new()];
@@ -204,7 +206,10 @@ fn play(seed: u64) -> usize {
             } else if dice.rand_float() < rests {
                 continue;
             }
-            actor.body.at = actor.body.at.map(|at| at.wrapping_add(dice.rand_range(0..stride)));
+            // A speed of its own, which a forecast takes out.
+            let speed = if seed % 3 == 1 { 100 * row.get() } else { 0 };
+            let step = |at: u32| at.wrapping_add(speed + dice.rand_range(0..stride));
+            actor.body.at = actor.body.at.map(step);
             match dice.rand_range(0..100) {
                 0 => actor.body.fuel ^= 1,
                 1 | 2 => actor.crew.count ^= 1,
@@ -240,6 +245,6 @@ fn play(seed: u64) -> usize {
 
 #[test]
 fn the_fast_paths_give_what_the_plain_ones_do() {
-    let batched: usize = (0..12).map(play).sum();
+    let batched: usize = (0..24).map(play).sum();
     assert!(batched > 10_000 && REPEATS.get() > 100, "{batched} batched, {} reruns", REPEATS.get());
 }

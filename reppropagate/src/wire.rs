@@ -9,8 +9,6 @@ pub(crate) type Stamp = u64;
 pub(crate) const MAX_BASELINE_AGE: u32 = 255;
 /// A transfer is cut only at multiples of this.
 pub(crate) const BLOCK_BYTES: usize = 32;
-/// A form gives a word's width, less one, in this many bits.
-pub(crate) const WIDTH_BITS: u32 = 5;
 
 /// What an item of a chunk is. It is written as this many zeros and then a one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,10 +36,13 @@ pub(crate) enum Op {
     Parting,
     /// A removal with its actor's id, for a client that may have that from an earlier connection.
     NamedRemoval,
+    /// A [`NewForm`](Self::NewForm), after which the chunk is *dense*: each item starts with a bit,
+    /// and a one stands for a gap of zero and [`SameForm`](Self::SameForm).
+    NewDenseForm,
 }
 
 impl Op {
-    const ALL: [Self; 13] = [
+    const ALL: [Self; 14] = [
         Self::SameForm,
         Self::EarlierForm,
         Self::OwnForm,
@@ -55,6 +56,7 @@ impl Op {
         Self::BundlePiece,
         Self::Parting,
         Self::NamedRemoval,
+        Self::NewDenseForm,
     ];
 
     pub(crate) const fn code(self) -> u64 {
@@ -92,6 +94,12 @@ pub(crate) struct Span {
 }
 
 impl Span {
+    /// From the baseline to the last change.
+    #[inline]
+    pub(crate) fn moving_ticks(self) -> u8 {
+        self.age.saturating_sub(self.rest) as u8
+    }
+
     pub(crate) fn write(self, out: &mut BitWriter) {
         debug_assert!(self.rest < self.age.max(1));
         out.write_gamma(self.age);
@@ -129,12 +137,6 @@ impl Removal {
         let all = [None, Some(Self::Destroyed), Some(Self::OutOfRelevancy), Some(Self::TornOff)];
         Ok(all[input.read_bits(2)? as usize])
     }
-}
-
-/// What is added to a step so that it can be written unsigned, in `width` bits.
-#[inline]
-pub(crate) const fn bias(width: u32) -> u32 {
-    (1u64 << width >> 1) as u32
 }
 
 /// A number whose lowest `width` bits, 32 at most, are ones.

@@ -36,5 +36,7 @@ pub use repnet_netcore::value::Curve;
 pub use repnet_netcore::{DecodeError, Location, PlayerId, Tick};
 pub use smoother::Smoother;
 pub use track::Track;
-pub use trail::{Motion, RecordedActors, Recorder, Rewind, Screen, Trail, TrailUpdate};
+pub use trail::{
+    Latest, Motion, RecordedActors, Recorder, Rewind, Screen, Trail, TrailUpdate, WordLog,
+};
 pub use writer::{Handover, WriteStamp, WriterClock};

@@ -44,7 +44,22 @@ impl<const N: usize> Direction<N> {
 
     #[inline]
     pub(super) fn word(self, index: usize) -> Word {
-        if index == 0 { Word::up_to(Self::FACES - 1) } else { Word::fixed(self.bits) }
+        if index == 0 { Word::up_to(Self::FACES - 1).face_of(N) } else { Word::fixed(self.bits) }
+    }
+
+    /// Goes on turning from `later`, by `share` of the turn since `earlier`. Words would not do for
+    /// that, since an even turn crosses a face unevenly and then jumps to the next.
+    #[inline]
+    pub(super) fn forecast(bits: u32, [earlier, later]: [&[u32]; 2], share: f64, out: &mut [u32]) {
+        let direction = Self { bits };
+        let (Ok(from), Ok(to)) = (direction.unpack(earlier), direction.unpack(later)) else {
+            return;
+        };
+        let is_negated =
+            Self::IS_ROTATION && from.iter().zip(to).map(|(a, b)| a * b).sum::<f64>() < 0.0;
+        let back = if is_negated { -share } else { share };
+        let point = std::array::from_fn(|axis| to[axis] * (1.0 + share) - from[axis] * back);
+        let _: Fit = direction.pack(point, out);
     }
 
     #[inline(always)]

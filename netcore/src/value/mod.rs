@@ -32,6 +32,7 @@ mod description;
 mod direction;
 mod fit;
 mod float;
+mod forecast;
 mod format;
 mod ids;
 mod inline;
@@ -60,6 +61,7 @@ pub use codec::Codec;
 pub use curve::Curve;
 pub use description::Schema;
 pub use fit::Fit;
+pub use forecast::Forecast;
 pub use format::Format;
 pub use reference::{Reference, SubObjectRef};
 #[cfg(feature = "derive")]

@@ -10,6 +10,8 @@ const LENGTH_BITS: u32 = 5;
 pub struct Word {
     bits: u8,
     sparse: bool,
+    /// If it is the face of a direction, how many axes that has. The others' words follow it.
+    axes: u8,
 }
 
 impl Word {
@@ -17,7 +19,7 @@ impl Word {
     #[inline]
     pub const fn fixed(bits: u32) -> Self {
         let bits = if bits > 32 { 32 } else { bits as u8 };
-        Self { bits: if bits == 0 { 1 } else { bits }, sparse: false }
+        Self { bits: if bits == 0 { 1 } else { bits }, sparse: false, axes: 0 }
     }
 
     /// A two's-complement number of 1 to 32 bits that is usually small.
@@ -30,6 +32,14 @@ impl Word {
     #[inline]
     pub const fn up_to(max: u32) -> Self {
         Self::fixed(32 - max.leading_zeros())
+    }
+
+    pub(super) const fn face_of(self, axes: usize) -> Self {
+        Self { axes: axes as u8, ..self }
+    }
+
+    pub(super) const fn axes(self) -> usize {
+        self.axes as usize
     }
 
     /// Its width, in which deltas wrap.

@@ -284,7 +284,7 @@ impl Lending<'_> {
                 WriteStamp::new(clock.schedule(claimed, *tick)).to_bits(),
             );
             if is_teleport {
-                self.time.mark_teleport(actors, columns, marks, key.actor);
+                self.time.pasts_mut().mark_teleport(actors, columns, marks, key.actor);
             }
         }
     }

@@ -50,9 +50,9 @@ struct Load {
 #[derive(Debug, Default)]
 pub(crate) struct Levels {
     loads: HashMap<LevelId, Load>,
-    /// Those that were unloaded in this tick, each with its run of the journal's closing actors.
-    /// Players keep them until the tick ends, to get those actors' last states and calls.
-    unloaded: Vec<(LevelId, Range<usize>)>,
+    /// Those that were unloaded in this tick. Players keep them until it ends, to get their actors' last
+    /// states and calls.
+    unloaded: Vec<LevelId>,
     /// This tick's.
     changes: Vec<LevelChange>,
 }
@@ -69,15 +69,10 @@ impl Levels {
     }
 
     /// Returns whether the game has heard of it.
-    pub(super) fn unload(&mut self, level: LevelId, closing: Range<usize>) -> bool {
-        self.unloaded.push((level, closing));
+    pub(super) fn unload(&mut self, level: LevelId) -> bool {
+        self.unloaded.push(level);
         self.changes.push(LevelChange::Unloaded(level));
         self.loads.remove(&level).is_some_and(|load| load.is_shown)
-    }
-
-    #[inline]
-    pub(crate) fn unloaded(&self) -> &[(LevelId, Range<usize>)] {
-        &self.unloaded
     }
 
     /// Its placed actors that were destroyed or torn off, oldest first.
@@ -112,6 +107,6 @@ impl Levels {
             self.changes = Vec::new();
             shrink_map_if_sparse(&mut self.loads);
         }
-        std::mem::take(&mut self.unloaded).into_iter().map(|(level, _)| level)
+        std::mem::take(&mut self.unloaded).into_iter()
     }
 }

@@ -41,7 +41,7 @@ use crate::store::{
     ColumnId, Events, Home, Life, Linker, LoanKey, PlayerController, PlayerState, Settings, Store,
     Transition,
 };
-use crate::time::{Among, AuthorityTime, Handovers, Onlooker, SpawnLog, forget_past};
+use crate::time::{Among, AuthorityTime, Handovers, Onlooker, Pasts, SpawnLog};
 use crate::workers::Workers;
 use crate::{
     ComponentEvent, Error, Event, LeaveReason, Level, Login, PlayerJoined, Resumed, SeatId,
@@ -471,9 +471,8 @@ impl Authority {
         let mut doomed = Vec::from_iter(self.scene.relevancy().actors_in(level.id).filter(is_live));
         doomed.sort_unstable();
         self.streaming().announce_end(&mut cx.queue, &level);
-        let first = self.journal.closing().len();
         self.destroy(cx, &doomed);
-        if self.levels.unload(level.id, first..self.journal.closing().len()) {
+        if self.levels.unload(level.id) {
             cx.queue.push_event(Event::UnloadLevel(level));
         }
     }
@@ -597,7 +596,7 @@ impl Authority {
             };
             located.expect("every actor is in relevancy");
         }
-        forget_past(&mut cx.store.columns, actor, cx.marks.keys_of(component.id));
+        Pasts::forget(&mut cx.store.columns, &cx.marks, actor, component.id);
         if self.is_captured(&cx.store, actor) {
             self.journal.remove_component(actor, component.id);
         }
@@ -818,16 +817,16 @@ impl Authority {
     ) -> Result<Route, Error> {
         let (parties, relevancy) = (&mut self.parties, self.scene.relevancy());
         parties.clear();
-        if let To::Players(players) = to {
-            for &player in players {
-                parties.push(self.roster.playing(player)?);
+        match to {
+            To::Players(players) => {
+                for &player in players {
+                    parties.push(self.roster.playing(player)?);
+                }
             }
-        } else {
-            let is_addressed = |&(player, _): &_| match to {
-                To::Group(group) => relevancy.groups_of(player).contains(&group),
-                _ => true,
-            };
-            parties.extend(self.roster.all_playing().filter(is_addressed).map(|(_, party)| party));
+            To::Group(group) => {
+                parties.extend(relevancy.players_in(group).flat_map(|it| self.roster.playing(it)))
+            }
+            _ => parties.extend(self.roster.all_playing().map(|(_, party)| party)),
         }
         parties.sort_unstable();
         parties.dedup();
@@ -1039,9 +1038,11 @@ impl Authority {
         if self.shared_step == Some(cx.tick) {
             self.quantize_predicted(cx);
         }
-        let Store { actors, columns, .. } = &mut cx.store;
-        self.time.set_update_rates(actors, columns, &cx.marks, self.journal.rates());
-        self.time.record_trails(actors, columns, &cx.marks, cx.tick, cx.limits.rewind);
+        if cx.marks.interpolates() {
+            let (pasts, reach) = (self.time.pasts_mut(), (cx.rate(), cx.limits.rewind));
+            pasts.set_update_rates(&mut cx.store, self.journal.rates());
+            pasts.record(&mut cx.store, &cx.marks, cx.tick, reach);
+        }
         self.time.end_tick(now, cx.tick, |player| self.roster.playing(player).is_ok());
         if let Some(warning) = self.time.rewinds().take_warning(cx.rate(), cx.limits.rewind) {
             cx.queue.warn(warning);

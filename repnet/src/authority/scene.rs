@@ -16,6 +16,7 @@ use repnet_netcore::{ActorId, ActorIndex, ConnectionSlot, Location, PlayerId};
 use repnet_relevancy::{Group, Relevancy};
 use repnet_reppropagate::Facts;
 use smallvec::SmallVec;
+use std::cell::LazyCell;
 
 const PAWN_AND_CONTROLLER_PRIORITY: f32 = 3.0;
 
@@ -286,12 +287,21 @@ impl Scene {
 
     // Urgency, and explanations.
 
+    /// Gives actors' weights for a connection, and does nothing until it is asked for one.
     #[inline]
-    pub(crate) fn weight(&self, actors: &Actors, to: ConnectionSlot, actor: ActorIndex) -> f32 {
-        self.relevancy.weight_with(to, actor, |facts| self.factor(ViewFacts { facts, actors }))
+    pub(crate) fn weights(
+        &self,
+        actors: &Actors,
+        to: ConnectionSlot,
+    ) -> impl FnMut(ActorIndex) -> f32 {
+        let weigher = LazyCell::new(move || self.relevancy.weigher(to));
+        #[inline(always)]
+        move |actor| match &self.own_view_factor {
+            None => weigher.weight(actor),
+            Some(own) => weigher.weight_with(actor, |facts| own(&ViewFacts { facts, actors })),
+        }
     }
 
-    #[inline]
     fn factor(&self, facts: ViewFacts<'_>) -> f32 {
         match &self.own_view_factor {
             Some(own) => own(&facts),

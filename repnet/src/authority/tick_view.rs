@@ -8,7 +8,7 @@ use crate::session::Roster;
 use crate::store::Actors;
 use repnet_netcore::{ActorId, ActorIndex, ConnectionSlot, Tick};
 use repnet_relevancy::Status;
-use repnet_reppropagate::{Facts, Removal};
+use repnet_reppropagate::Facts;
 use repnet_timeline::InputRelay;
 
 /// All that a connection or a recorder reads of the world as a tick is sent. It leaves out the
@@ -29,25 +29,6 @@ pub(crate) struct TickView<'a> {
 }
 
 impl TickView<'_> {
-    /// Visits the actors that stop replicating with this tick, and that a party may hold. It passes
-    /// over those that went with a level which the party lacks.
-    #[inline]
-    pub(crate) fn visit_closing(
-        &self,
-        party: PartyId,
-        mut visit: impl FnMut((ActorIndex, Removal)),
-    ) {
-        let (closing, relevancy, mut next) = (self.journal.closing(), self.scene.relevancy(), 0);
-        for (level, run) in self.levels.unloaded().iter().filter(|(_, run)| !run.is_empty()) {
-            let has_it = |&player| relevancy.levels_of(player).binary_search(level).is_ok();
-            if !self.roster.members(party).iter().any(has_it) {
-                closing[next..run.start].iter().copied().for_each(&mut visit);
-                next = run.end;
-            }
-        }
-        closing[next..].iter().copied().for_each(visit);
-    }
-
     #[inline]
     pub(crate) fn status(&self, on: ConnectionSlot, actor: ActorIndex) -> Status {
         self.scene.relevancy().status(on, actor)

@@ -169,6 +169,11 @@ impl Copies {
         self.partings.insert(row, reason).is_none()
     }
 
+    pub(super) fn is_ending(&self, id: ActorId, row: ActorIndex) -> bool {
+        self.partings.contains_key(&row)
+            || self.has_removal(id) && self.channel(row) == Channel::Ended
+    }
+
     pub(super) fn take_partings(&mut self) -> BTreeMap<ActorIndex, Removal> {
         std::mem::take(&mut self.partings)
     }

@@ -531,6 +531,11 @@ impl Replica {
         cx.queue.tell_holders(cx.store.review_references(cx.store.actors[actor].id));
     }
 
+    /// Whether the server has taken a copy away, though the game may have yet to hear of that.
+    pub(crate) fn is_ending(&self, id: ActorId, row: ActorIndex) -> bool {
+        self.copies.is_ending(id, row)
+    }
+
     /// Brings back what tied changes have taken away, until the next poll. A player that is leaving
     /// can read what it owned, and the removals of that wait for its leave.
     pub(crate) fn recall_partings(&self, cx: &mut Context) {

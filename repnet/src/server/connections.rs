@@ -2,6 +2,7 @@
 
 use super::packets::Scratch;
 use super::peer::Peer;
+use super::presence::Presence;
 use crate::authority::{Authority, Posted, Recipients, TickView};
 use crate::context::Context;
 use crate::login::PartyId;
@@ -221,14 +222,10 @@ impl Connections {
                 }
                 Posted { to: Recipients::Relevant, call } => {
                     if let Some(actor) = call.actor().and_then(|actor| view.actors.find(actor)) {
-                        for (peer, connection) in self.iter_mut() {
-                            peer.send_multicast(
-                                now,
-                                view,
-                                connection.link_mut(),
-                                (place, call),
-                                actor,
-                            );
+                        for (slot, status) in view.scene.relevancy().holders(actor) {
+                            let Some((peer, connection)) = self.get_mut(slot) else { continue };
+                            let link = connection.link_mut();
+                            peer.send_multicast(now, view, link, (place, call), (actor, status));
                         }
                     }
                 }
@@ -243,6 +240,21 @@ impl Connections {
             let (peer, connection) =
                 self.get_mut(slot).expect("mail is only for those that are connected");
             peer.take_mail(now, cx, connection.link(), mail);
+        }
+    }
+
+    /// Tells the connections that hold them of the actors that end, and of those whose facts may have changed.
+    pub(super) fn dispatch_changes(&mut self, view: &TickView<'_>) {
+        let mut tell = |actor, news: &dyn Fn(&mut Presence)| {
+            for (slot, _) in view.scene.relevancy().holders(actor) {
+                self.peers[slot.row()].iter_mut().for_each(|peer| news(peer.presence_mut()));
+            }
+        };
+        for &actor in view.scene.facts_changed() {
+            tell(actor, &|presence| presence.note_changed_facts(&[actor]));
+        }
+        for &closing in view.journal.closing() {
+            tell(closing.0, &|presence| presence.note_closing(closing));
         }
     }
 

@@ -203,9 +203,9 @@ impl ControlLane {
 /// Says where the maps before end, among this connection's calls and removals.
 fn complete(notice: &mut MapNotice, view: &TickView<'_>, sender: &Sender) {
     notice.first_tick = view.tick + u64::from(view.post.are_calls_of_earlier_maps());
-    let closed_here =
-        view.journal.closing_on_this_map().iter().map(|&(actor, _)| view.actors[actor].id);
-    let closed_here = foldhash::HashSet::from_iter(closed_here);
+    let closed_here = view.journal.closing_on_this_map().iter();
+    let closed_here = closed_here.map(|&(actor, _)| view.actors[actor].id);
+    let closed_here = std::cell::LazyCell::new(|| foldhash::HashSet::from_iter(closed_here));
     let matters = |&(actor, reason): &(ActorId, Removal)| match reason {
         Removal::TornOff => !closed_here.contains(&actor),
         Removal::Destroyed => actor.origin() == ActorOrigin::Placed,

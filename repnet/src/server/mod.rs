@@ -162,6 +162,7 @@ impl Server {
         authority.post_mut().add_drops(&undelivered);
         stopwatch.lap(TickStep::Calls);
         connections.deliver_mail(now, authority, cx);
+        connections.dispatch_changes(&authority.view(cx));
         connections.withdraw_actors(now, &authority.view(cx), source);
         stopwatch.lap(TickStep::Write);
 

@@ -108,7 +108,7 @@ impl Packets {
         let room = Room::new(stamp.chunk_bytes(link.max_payload_bytes()))
             .allowance_bytes(budget.map(|_| parts.state))
             .overhead_bytes(packer.overhead_bytes());
-        let weight = |actor| view.scene.weight(view.actors, from.slot, actor);
+        let weight = view.scene.weights(view.actors, from.slot);
         let staged = from.sender.stage(from.source, encoder, room, weight);
         demand.state = 0;
         let rest =

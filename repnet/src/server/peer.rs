@@ -371,7 +371,7 @@ impl Peer {
         }
     }
 
-    /// Takes a multicast, if its actor is relevant here.
+    /// Takes a multicast on an actor that it holds, unless it only lingers here.
     #[inline]
     pub(super) fn send_multicast(
         &mut self,
@@ -379,9 +379,9 @@ impl Peer {
         view: &TickView<'_>,
         link: &mut Link,
         (place, call): (usize, &Outgoing),
-        actor: ActorIndex,
+        (actor, status): (ActorIndex, Status),
     ) {
-        let is_reached = match self.presence.status(view, actor) {
+        let is_reached = match status {
             Status::Relevant => true,
             Status::Lingering => {
                 call.declaration().reliable && call.declaration().reaches_lingering
@@ -471,7 +471,7 @@ impl Peer {
         if mail.needs_review {
             self.presence.review();
         }
-        self.presence.note_changed_facts(mail.facts_changed);
+        self.presence.note_changed_facts(&mail.facts_changed);
         for errand in mail.level_errands {
             self.level_errands.get_or_insert_default().add(errand);
         }

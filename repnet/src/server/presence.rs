@@ -65,13 +65,14 @@ pub(super) struct Presence {
     most_held: usize,
     /// The map that it joined last, and how many of that map's destroyed actors it was told of.
     joined: Option<(MapSerial, usize)>,
-    /// Actors whose facts may have changed in this tick, on this connection alone.
+    /// Actors whose facts may have changed in this tick, and those that stop replicating with it.
     facts_changed: Vec<ActorIndex>,
+    closing: Vec<(ActorIndex, Removal)>,
     /// Actors that something sent in this tick waits for.
     required: Vec<ActorIndex>,
     /// Removals that wait for calls, and for any farewell.
     held_removals: Vec<(Hold, Receipt)>,
-    /// Of those two lists.
+    /// Of those four lists.
     peak: Peak,
     catch_up: CatchUp,
     /// What its client may hold from earlier links, until it has caught up.
@@ -88,6 +89,7 @@ impl Presence {
             most_held: 0,
             joined: None,
             facts_changed: Vec::new(),
+            closing: Vec::new(),
             required: Vec::new(),
             held_removals: Vec::new(),
             peak: Peak::default(),
@@ -138,8 +140,14 @@ impl Presence {
         self.scan = Scan::All;
     }
 
-    pub(super) fn note_changed_facts(&mut self, actors: Vec<ActorIndex>) {
+    #[inline]
+    pub(super) fn note_changed_facts(&mut self, actors: &[ActorIndex]) {
         self.facts_changed.extend(actors);
+    }
+
+    #[inline]
+    pub(super) fn note_closing(&mut self, closing: (ActorIndex, Removal)) {
+        self.closing.push(closing);
     }
 
     /// Its client comes from a lost link, and may hold these.
@@ -225,27 +233,34 @@ impl Presence {
             let entered = view.scene.relevancy().entered(self.slot);
             entered.iter().for_each(|&actor| self.open(view, source, actor));
         }
-        for &actor in
-            view.scene.facts_changed().iter().chain(&std::mem::take(&mut self.facts_changed))
+        let listed = self.facts_changed.len() + self.closing.len() + self.required.len();
+        self.peak.note(
+            listed * size_of::<(ActorIndex, Removal)>() + size_of_val(&self.held_removals[..]),
+        );
+        if view.tick.get().is_multiple_of(TRIM_TICKS)
+            && let Some(trim) = self.peak.end_period(0)
         {
+            trim.vec(&mut self.facts_changed);
+            trim.vec(&mut self.closing);
+            trim.vec(&mut self.required);
+            trim.vec(&mut self.held_removals);
+        }
+        for actor in self.facts_changed.drain(..) {
             if self.sender.holds(actor) {
                 self.sender.set_facts(source, actor, view.facts(self.party, self.slot, actor));
             }
         }
-        self.peak.note(size_of_val(&self.required[..]) + size_of_val(&self.held_removals[..]));
-        if view.tick.get().is_multiple_of(TRIM_TICKS)
-            && let Some(trim) = self.peak.end_period(0)
-        {
-            trim.vec(&mut self.required);
-            trim.vec(&mut self.held_removals);
-        }
         while let Some(actor) = self.required.pop() {
-            if self.status(view, actor) != Status::NotRelevant {
+            if !self.sender.holds(actor) && self.status(view, actor) != Status::NotRelevant {
                 self.open(view, source, actor);
-                self.sender.require(source, actor);
             }
+            self.sender.require(source, actor);
         }
-        view.visit_closing(self.party, |closing| self.close(view, source, holders, closing));
+        for at in 0..self.closing.len() {
+            self.close(view, source, holders, self.closing[at]);
+        }
+        self.closing.clear();
+        debug_assert!(view.journal.closing().iter().all(|it| !self.sender.holds(it.0)));
     }
 
     fn open_all(&mut self, view: &TickView<'_>, source: &Source, has_farewell: bool) {

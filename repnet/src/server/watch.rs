@@ -42,10 +42,11 @@ impl Watch {
         }
         let mut screen = self.screen.lock();
         for receipt in receipts {
-            match receipt.is_spawn {
-                true => screen.entered(receipt.actor, receipt.tick),
-                false => screen.updated(receipt.actor, receipt.tick),
+            for (channel, actor) in receipt.spawns().filter_map(|it| Some((it, receipt.actor(it)?)))
+            {
+                screen.entered(actor, channel, receipt.tick());
             }
+            screen.updated(receipt.updates(), receipt.tick(), |channel| receipt.actor(channel));
         }
     }
 

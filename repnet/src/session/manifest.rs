@@ -1,6 +1,6 @@
 use crate::Value;
 use crate::hash::stable_hash;
-use repnet_reppropagate::Registry;
+use repnet_reppropagate::{Encoding, Registry};
 use repnet_rpc::{CallTable, Declaration, Target};
 use std::collections::BTreeMap;
 
@@ -26,6 +26,9 @@ impl Manifest {
         let mut parts = BTreeMap::from_iter(other_parts);
         parts.insert(GAME.into(), format!("\"{game}\""));
         parts.insert(VERSION.into(), format!("\"{version}\""));
+        if registry.encoding() == Encoding::Fast {
+            parts.insert("the encoding".into(), "fast".into());
+        }
         for id in registry.ids().filter(|&id| registry.since(id) <= revision) {
             let component = registry.name(id);
             let fields = registry.fields(id).iter().filter(|field| field.since() <= revision);

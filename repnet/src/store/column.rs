@@ -205,11 +205,12 @@ impl<T> Column<T> {
     }
 
     /// What [`collect_written`](Self::collect_written) will find.
-    pub(crate) fn written(&self) -> impl Iterator<Item = ActorIndex> {
-        let blocks = self.actors.chunks(BLOCK).zip(self.written.chunks(BLOCK));
-        let blocks = blocks.zip(&self.blocks_written).filter(|(_, any)| any.load(Relaxed));
-        let places = blocks.flat_map(|((actors, written), _)| actors.iter().zip(written));
-        places.filter_map(|(&actor, &is_written)| is_written.then_some(actor))
+    #[inline]
+    pub(crate) fn written(&self) -> impl Iterator<Item = (ActorIndex, &T)> {
+        let blocks = (0..).step_by(BLOCK).zip(self.written.chunks(BLOCK)).zip(&self.blocks_written);
+        let blocks = blocks.filter_map(|(block, any)| any.load(Relaxed).then_some(block));
+        let places = blocks.flat_map(|(first, written)| (first..).zip(written).filter(|it| *it.1));
+        places.map(|(place, _)| (self.actors[place], &self.values[place]))
     }
 
     /// Finds what was written since the last call.

@@ -139,7 +139,9 @@ impl<M: Mapping> LoanCode for CodeFor<M> {
     fn find_written(&self, columns: &Columns, actors: &mut Vec<ActorIndex>) {
         if let Some((values, loans)) = columns.of::<M::Stored>().zip(columns.of::<Loan<M::Wire>>())
         {
-            actors.extend(values.written().filter(|&actor| loans.get(actor).is_some()));
+            actors.extend(
+                values.written().map(|it| it.0).filter(|&actor| loans.get(actor).is_some()),
+            );
         }
     }
 

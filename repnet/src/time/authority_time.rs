@@ -1,19 +1,15 @@
-//! The authority's time: its pace, its players' inputs, and the trails that it rewinds.
+//! The authority's time: its pace, its players' inputs, and the past that it rewinds.
 
-use super::Rewinds;
-use super::marks::{Marks, Motion, Switch, Trail};
+use super::marks::{Marks, Trail};
 use super::writing::Frame;
-use crate::store::{Actors, Columns};
+use super::{Pasts, Rewinds};
+use crate::store::Columns;
 use repnet_netcore::{ActorId, ActorIndex, ConnectionSlot, DecodeError, PlayerId, Tick};
 use repnet_reppropagate::{ComponentId, Replicate};
 use repnet_timeline::{
-    EncodedInput, FrameTime, InputReceiver, InputRelay, Moment, Pace, Pose, RecordedActors,
-    Recorder, Rewind, TickRate,
+    EncodedInput, FrameTime, InputReceiver, InputRelay, Moment, Pace, Rewind, TickRate,
 };
 use std::time::Duration;
-
-/// The id tells an actor from a later one in its row.
-type Handle = (ActorIndex, ActorId);
 
 /// Whose screen a rewind is to.
 #[derive(Clone, Copy, Debug)]
@@ -30,10 +26,9 @@ pub(crate) struct AuthorityTime {
     pace: Pace,
     inputs: InputReceiver<PlayerId>,
     relay: InputRelay,
-    recorder: Recorder<Handle, usize, Pose>,
+    pasts: Pasts,
     rewinds: Rewinds,
     /// Scratch, so that a steady tick allocates nothing.
-    written: Vec<ActorIndex>,
     words: Vec<u32>,
     clamped: Vec<(ComponentId, usize)>,
 }
@@ -46,9 +41,8 @@ impl AuthorityTime {
             pace: Pace::default(),
             inputs: InputReceiver::new(rate),
             relay: InputRelay::default(),
-            recorder: Recorder::default(),
+            pasts: Pasts::default(),
             rewinds: Rewinds::default(),
-            written: Vec::new(),
             words: Vec::new(),
             clamped: Vec::new(),
         }
@@ -159,55 +153,12 @@ impl AuthorityTime {
         &self.clamped
     }
 
-    pub(crate) fn mark_teleport(
-        &mut self,
-        actors: &Actors,
-        columns: &mut Columns,
-        marks: &Marks,
-        actor: ActorIndex,
-    ) {
-        if let Some(id) = actors.live_id(actor).filter(|_| marks.interpolates()) {
-            self.recorder.mark_teleport((actor, id), columns.edit(actor));
-        }
+    pub(crate) fn pasts(&self) -> &Pasts {
+        &self.pasts
     }
 
-    /// Notes the update rates that were set in this tick. `None` is every tick.
-    pub(crate) fn set_update_rates(
-        &mut self,
-        actors: &Actors,
-        columns: &mut Columns,
-        marks: &Marks,
-        rates: &[(ActorIndex, Option<f32>)],
-    ) {
-        for &(actor, per_tick) in rates.iter().filter(|_| marks.interpolates()) {
-            if let Some(id) = actors.live_id(actor) {
-                self.recorder.set_update_rate(
-                    (actor, id),
-                    columns.edit(actor),
-                    per_tick.unwrap_or(1.0),
-                );
-            }
-        }
-    }
-
-    /// Notes the interpolated fields that changed in this tick, or stopped. It comes before the
-    /// capture, which sends each actor's [`Motion`].
-    pub(crate) fn record_trails(
-        &mut self,
-        actors: &Actors,
-        columns: &mut Columns,
-        marks: &Marks,
-        present: Tick,
-        rewind: Duration,
-    ) {
-        marks.find_written(columns, &mut self.written);
-        let live = self.written.drain(..).filter_map(|actor| Some((actor, actors.live_id(actor)?)));
-        for handle in live {
-            marks.note_bytes(columns, handle.0);
-            self.recorder.touch(handle);
-        }
-        let mut recorded = Recorded { actors, columns, marks };
-        self.recorder.end_tick(&mut recorded, present, self.rate, rewind);
+    pub(crate) fn pasts_mut(&mut self) -> &mut Pasts {
+        &mut self.pasts
     }
 
     pub(crate) fn end_tick(
@@ -231,7 +182,9 @@ impl AuthorityTime {
     ) {
         let render_time = self.render_time();
         self.frame.note_drawn(render_time);
-        render_time.into_iter().for_each(|moment| marks.pose_at(value, columns, actor, moment));
+        if let Some(moment) = render_time {
+            self.pasts.pose_at(value, (columns, marks), actor, moment);
+        }
     }
 
     /// Where a player saw an actor at a render time, but no more than `limit` ago.
@@ -262,42 +215,5 @@ impl AuthorityTime {
     /// The render time in a player's newest input that has yet to run.
     pub(crate) fn newest_seen(&self, player: PlayerId) -> Option<Moment> {
         self.inputs.waiting(player).last()?.1.seen()
-    }
-}
-
-/// The store, as the recorder sees it.
-struct Recorded<'a> {
-    actors: &'a Actors,
-    columns: &'a mut Columns,
-    marks: &'a Marks,
-}
-
-impl Recorded<'_> {
-    fn replicate<T: Replicate + PartialEq>(&mut self, actor: ActorIndex, value: T) {
-        if self.columns.get(actor) != Some(&value) && self.actors[actor].life().is_replicated() {
-            *self.columns.edit(actor) = value;
-        }
-    }
-}
-
-impl RecordedActors<Handle, usize, Pose> for Recorded<'_> {
-    fn values(&self, (actor, id): Handle, values: &mut Vec<(usize, Pose)>) {
-        if self.actors.live_id(actor) == Some(id) {
-            values.extend(self.marks.poses(self.columns, actor));
-        }
-    }
-
-    fn trail(&mut self, (actor, id): Handle) -> Option<&mut Trail> {
-        (self.actors.live_id(actor) == Some(id)).then(|| {
-            self.marks.stamp_trail(self.columns, actor);
-            self.columns.edit(actor)
-        })
-    }
-
-    fn set_motion(&mut self, (actor, _): Handle, motion: repnet_timeline::Motion) {
-        self.replicate(actor, Motion::from(motion));
-        if let Some(tick) = motion.switched_at() {
-            self.replicate(actor, Switch { tick });
-        }
     }
 }

@@ -1,5 +1,6 @@
 //! What a protocol says about time: its input, and its fields marked `interpolate` or `predict`.
 
+use super::logged::LoggedType;
 use super::marked_part::MarkedPart;
 use crate::store::{AnyColumn, Columns, Mapping};
 use repnet_derive::RepnetReplicate;
@@ -8,7 +9,7 @@ use repnet_netcore::{ActorIndex, BitReader, DecodeError, Location, Tick};
 use repnet_reppropagate::loan::Loan;
 use repnet_reppropagate::{ComponentId, Condition, Facts, Registry, Replicate};
 use repnet_rpc::{Incoming, Target};
-use repnet_timeline::{CallStamp, InputFormat, Moment, Pose, Rewind, WriteStamp};
+use repnet_timeline::{CallStamp, InputFormat, Moment, Pose, WriteStamp};
 use smallvec::SmallVec;
 use std::any::{TypeId, type_name};
 
@@ -61,8 +62,9 @@ pub(crate) struct Marks {
     /// Whether any of those is held.
     holds: bool,
     keys_of_bytes: Vec<usize>,
-    /// The types that have any.
-    written: Vec<(ComponentId, FindWritten)>,
+    /// The types that have any, by how the authority keeps their past.
+    logged: Vec<LoggedType>,
+    tracked: Vec<(ComponentId, FindWritten)>,
     predicted: Vec<PredictedType>,
     /// The types that have a location, in the order of their ids.
     located: Vec<(ComponentId, Locate)>,
@@ -184,6 +186,9 @@ impl MarksBuilder {
         marks.holds = self.holds_since.is_some();
         let keys = 0..marks.interpolated.len();
         marks.keys_of_bytes = keys.filter(|&key| marks.part(key).is_bytes()).collect();
+        // What a client writes has moments of its own.
+        marks.logged.retain(|it| marks.stamped.iter().all(|stamped| stamped.0 != it.component));
+        marks.tracked.retain(|it| marks.logged.iter().all(|logged| logged.component != it.0));
         marks.located.sort_by_key(|(component, _)| component.row());
         let input = marks.input.as_ref().map(|input| ("the input".into(), input.schema.clone()));
         marks.described.extend(input);
@@ -285,12 +290,14 @@ impl Marks {
             T::PREDICTED.iter().copied(),
         ));
 
-        self.interpolated.extend(MarkedPart::all::<T, M>(component, fields));
-        self.written.extend((!T::INTERPOLATED.is_empty()).then_some((
+        let parts = Vec::from_iter(MarkedPart::all::<T, M>(component, fields));
+        self.logged.extend(LoggedType::new::<T, M>(fields, &parts));
+        self.interpolated.extend(parts);
+        self.tracked.extend((!T::INTERPOLATED.is_empty()).then_some((
             component,
             (|column, actors| {
                 let column = column.typed::<M::Stored>();
-                actors.extend(column.into_iter().flat_map(|column| column.written()));
+                actors.extend(column.into_iter().flat_map(|it| it.written()).map(|it| it.0));
             }) as FindWritten,
         )));
 
@@ -317,7 +324,7 @@ impl Marks {
             is_within_tolerance: T::is_within_tolerance,
             find: |column, among, actors| match (column.typed::<M::Stored>(), among) {
                 (Some(column), Among::All) => actors.extend(column.iter().map(|(actor, _)| actor)),
-                (Some(column), Among::Written) => actors.extend(column.written()),
+                (Some(column), Among::Written) => actors.extend(column.written().map(|it| it.0)),
                 (None, _) => {}
             },
             pack: |column, actor, words, clamped| {
@@ -353,6 +360,16 @@ impl Marks {
         parts.filter_map(move |(key, part)| Some((key, part.pose(columns, actor, key)?)))
     }
 
+    /// Those of its [`poses`](Self::poses) that the authority keeps tracks of.
+    pub(super) fn tracked_poses(
+        &self,
+        columns: &Columns,
+        actor: ActorIndex,
+    ) -> impl Iterator<Item = (usize, Pose)> {
+        let keys = self.tracked.iter().flat_map(|&(component, _)| self.keys_of(component));
+        keys.filter_map(move |key| Some((key, self.part(key).pose(columns, actor, key)?)))
+    }
+
     /// Gives a pose to each of the actor's parts that is too long to be one, if that has changed.
     #[inline]
     pub(super) fn note_bytes(&self, columns: &mut Columns, actor: ActorIndex) {
@@ -367,7 +384,7 @@ impl Marks {
         &self,
         value: &mut T,
         (columns, actor): (&Columns, ActorIndex),
-        pose: impl Fn(&T, usize) -> Option<Pose>,
+        mut pose: impl FnMut(&T, usize) -> Option<Pose>,
     ) {
         let parts = self.interpolated.iter().enumerate();
         let mut gathered = SmallVec::<[_; 8]>::new();
@@ -385,18 +402,6 @@ impl Marks {
         }
     }
 
-    /// Poses a copy of a component as a player saw it.
-    pub(crate) fn pose_rewound<T: Replicate>(
-        &self,
-        value: &mut T,
-        columns: &Columns,
-        actor: ActorIndex,
-        rewind: &Rewind,
-    ) {
-        let trail = columns.get::<Trail>(actor);
-        self.pose(value, (columns, actor), |_, key| trail?.rewound(key, rewind));
-    }
-
     /// The nearest moment at which the actor's trail knows a type's fields, if that is not `moment`.
     pub(crate) fn nearest_known<T: Replicate>(
         &self,
@@ -411,16 +416,9 @@ impl Marks {
             .find(|&it| it != moment)
     }
 
-    /// Poses a copy of a component as the actor's trail has it at a moment.
-    pub(crate) fn pose_at<T: Replicate>(
-        &self,
-        value: &mut T,
-        columns: &Columns,
-        actor: ActorIndex,
-        moment: Moment,
-    ) {
-        let trail = columns.get::<Trail>(actor);
-        self.pose(value, (columns, actor), |_, key| trail?.at(key, moment));
+    /// The types whose past the authority keeps in logs. It has tracks for the others.
+    pub(super) fn logged(&self) -> &[LoggedType] {
+        &self.logged
     }
 
     pub(super) fn part(&self, key: usize) -> &MarkedPart {
@@ -454,13 +452,17 @@ impl Marks {
         (0..self.interpolated.len()).filter(move |&key| self.component_of(key) == component)
     }
 
-    /// Tells an actor's trail when the values that a client has written are to be drawn.
+    /// Visits the keys that clients can write, each with when its present value is to be drawn.
     #[inline]
-    pub(super) fn stamp_trail(&self, columns: &mut Columns, actor: ActorIndex) {
+    pub(super) fn visit_stamps(
+        &self,
+        columns: &Columns,
+        actor: ActorIndex,
+        mut visit: impl FnMut(usize, Option<WriteStamp>),
+    ) {
         for &(component, read) in &self.stamped {
             let stamp = read(columns, actor).map(WriteStamp::from_bits);
-            let trail = columns.edit::<Trail>(actor);
-            self.keys_of(component).for_each(|key| trail.set_stamp(key, stamp));
+            self.keys_of(component).for_each(|key| visit(key, stamp));
         }
     }
 
@@ -479,9 +481,9 @@ impl Marks {
             .find_map(|&(component, locate)| locate(&columns[component.into()], actor))
     }
 
-    /// Appends the actors whose interpolated fields may have changed in this tick.
-    pub(super) fn find_written(&self, columns: &Columns, actors: &mut Vec<ActorIndex>) {
-        for &(component, written) in &self.written {
+    /// Appends the actors whose [tracked poses](Self::tracked_poses) may have changed in this tick.
+    pub(super) fn find_tracked(&self, columns: &Columns, actors: &mut Vec<ActorIndex>) {
+        for &(component, written) in &self.tracked {
             written(&columns[component.into()], actors);
         }
     }

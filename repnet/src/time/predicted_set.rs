@@ -230,9 +230,18 @@ impl PredictedSet {
         self.prediction.add(&Predicted::new(store, marks, &self.members), id);
     }
 
-    pub(crate) fn destroy(&mut self, actors: &mut Actors, id: ActorId, tick: Tick) {
+    /// If it `is_ending` on the server's word already, nothing may bring it back.
+    pub(crate) fn destroy(
+        &mut self,
+        actors: &mut Actors,
+        id: ActorId,
+        tick: Tick,
+        is_ending: bool,
+    ) {
         if !self.is_settled(tick) {
-            self.lifetimes.destroy(id, tick);
+            if !is_ending {
+                self.lifetimes.destroy(id, tick);
+            }
             set_hidden(actors, id, true);
         }
     }

@@ -380,6 +380,9 @@ fn trail_of<'a>(
     if is_initial {
         columns.edit::<Trail>(actor).clear();
     }
-    marks.stamp_trail(columns, actor);
-    columns.edit(actor)
+    let mut stamps = smallvec::SmallVec::<[_; 8]>::new();
+    marks.visit_stamps(columns, actor, |key, stamp| stamps.push((key, stamp)));
+    let trail = columns.edit::<Trail>(actor);
+    stamps.into_iter().for_each(|(key, stamp)| trail.set_stamp(key, stamp));
+    trail
 }

@@ -543,7 +543,7 @@ impl ActorMut<'_> {
         let (id, World { cx, side, .. }) = (self.id(), &mut *self.world);
         match side {
             Side::Authority(authority) => {
-                authority.time_mut().mark_teleport(
+                authority.time_mut().pasts_mut().mark_teleport(
                     &cx.store.actors,
                     &mut cx.store.columns,
                     &cx.marks,

@@ -1557,11 +1557,12 @@ impl World {
             Side::Authority(authority) => {
                 let (present, limit) =
                     (self.cx.tick, self.cx.rate().ticks_in(self.cx.limits.rewind));
-                let nearest = || marks.nearest_known::<T>(&store.columns, index, moment, present);
+                let (pasts, from) = (authority.time().pasts(), (&store.columns, &**marks));
+                let nearest = || pasts.nearest_known::<T>(from, index, moment, present);
                 if moment.since(present) < -limit && nearest().is_some() {
                     authority.time().rewinds().raise_alarm(None, moment, present);
                 }
-                marks.pose_at(&mut value, &store.columns, index, moment)
+                pasts.pose_at(&mut value, from, index, moment)
             }
             Side::Client(_) => ReplicaTime::pose_at(&mut value, store, marks, index, moment),
         }
@@ -1581,8 +1582,16 @@ impl World {
     ) -> Result<T, Error> {
         let Context { store, marks, tick, .. } = &self.cx;
         let (value, index) = (self.interpolated_at(actor, moment)?, store.readable(actor)?);
-        let newest = *tick - u64::from(self.is_authority());
-        match marks.nearest_known::<T>(&store.columns, index, moment, newest) {
+        let nearest = match &self.side {
+            Side::Authority(authority) => authority.time().pasts().nearest_known::<T>(
+                (&store.columns, marks),
+                index,
+                moment,
+                *tick - 1,
+            ),
+            Side::Client(_) => marks.nearest_known::<T>(&store.columns, index, moment, *tick),
+        };
+        match nearest {
             Some(nearest) => Err(Error::OutOfReach { actor, wanted: moment, nearest }),
             None => Ok(value),
         }
@@ -1637,7 +1646,8 @@ impl World {
             Side::Client(_) if self.at(index).is_borrowed::<T>() => {}
             Side::Authority(authority) => {
                 if let Some(rewind) = authority.rewind(&self.cx, index, player, moment) {
-                    marks.pose_rewound(&mut value, &store.columns, index, &rewind);
+                    let pasts = authority.time().pasts();
+                    pasts.pose_rewound(&mut value, (&store.columns, marks), index, &rewind);
                     return Ok((value, Some(rewind)));
                 }
             }
@@ -1872,9 +1882,10 @@ impl World {
                 replica.destroy_own(cx, &[index])
             }
             Side::Client(replica) => {
+                let is_ending = replica.is_ending(actor, index);
                 let (set, actors) = (replica.time_mut().predicted_mut(), &mut cx.store.actors);
                 if player.is_some() || set.contains(actors, index) {
-                    set.destroy(actors, actor, tick);
+                    set.destroy(actors, actor, tick, is_ending);
                 }
             }
         }

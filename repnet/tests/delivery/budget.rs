@@ -28,7 +28,7 @@ fn the_default_budget_is_100_000_bytes_a_second() -> Outcome {
 
 #[test]
 fn a_thousand_moving_actors_are_updated_in_the_ratios_of_their_priorities() -> Outcome {
-    const BUDGET: u64 = 7000;
+    const BUDGET: u64 = 6000;
     const TICKS: usize = 900;
     let (mut s, a, b) = perfect().start_with(|server| server.budget(BUDGET as u32))?;
     s.server().kick(b.player, "")?;

@@ -267,6 +267,31 @@ fn a_destroy_hides_the_actor_until_the_server_agrees_or_does_not() -> Outcome {
 }
 
 #[test]
+fn an_actor_that_the_server_has_ended_does_not_come_back_from_a_step_that_hid_it() -> Outcome {
+    let mut net = Harness::new(&protocol());
+    let (ada, [mut hers, mut servers]) = (net.join(), [(); 2].map(|()| Rules::default()));
+    let (player, world) = (net.player(ada), net.server());
+    let (pawn, coin) = (world.spawn(Disc::default())?.id(), world.spawn_everywhere(Coin)?.id());
+    world.possess(player, pawn)?;
+    let mut seen = Vec::new();
+    for tick in 0..60 {
+        match tick {
+            ..30 => drop(net.client_events(ada)),
+            30 => net.server().destroy(coin)?,
+            _ => {}
+        }
+        let push = Push { grab: (tick == 35).then_some(coin), ..Push::default() };
+        net.client(ada).give_input(|_, _| push)?;
+        net.client(ada).simulate_with(&mut hers)?;
+        net.server().simulate_with(&mut servers)?;
+        net.tick();
+        seen.push(net.client(ada).contains(coin));
+    }
+    assert!(seen[34] && !seen[35..].contains(&true), "{seen:?}");
+    Ok(())
+}
+
+#[test]
 fn a_spawn_that_cannot_be_predicted_is_an_error_that_says_why() -> Outcome {
     let (mut rink, ada) = alone();
     for on in [ada.into(), Machine::Server] {

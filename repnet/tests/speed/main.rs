@@ -3,5 +3,6 @@
 mod allocation;
 mod calls;
 mod carousel;
+mod encodings;
 #[cfg(feature = "threads")]
 mod threads;

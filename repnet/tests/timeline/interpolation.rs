@@ -150,7 +150,12 @@ fn actors_that_wait_for_the_budget_keep_moving_in_nearly_every_frame() {
     let targets = Vec::from_iter((0..400).map(spawn));
     run(&mut rig, 120);
     let film = film(&mut rig, targets[70], 400, |world, tick| {
-        targets.iter().for_each(|&target| put(world, target, tick as f32 * 0.2));
+        for (&target, phase) in targets.iter().zip(0u16..) {
+            put(world, target, tick as f32 * 0.2);
+            // Even motion alone would fit the budget.
+            let wobble = ((tick * tick) as f32 + f32::from(phase)).sin();
+            world.get_mut::<Target>(target).unwrap().position[1] = wobble / 10.0;
+        }
     });
     let last = rig.client(0).actor(targets[70]).unwrap();
     assert!(last.state_tick().unwrap().since(last.rested_until().unwrap()) > 4, "it did not wait");

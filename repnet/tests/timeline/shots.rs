@@ -263,7 +263,7 @@ fn a_moment_that_is_not_known_says_so_and_warns_once() {
     );
 
     net.run(40);
-    assert_eq!([-40.0, 5.0].map(|it| ask(net.server(), it)), [Ok(0.0), Ok(5.0)]);
+    assert_eq!([-40.0, 5.0].map(|it| ask(net.server(), it)), [Ok(0.0), Err(0.0)]);
     let is_warning = |event: &&Event| {
         matches!(event, Event::Warning(Warning::RewindClamped { player: None, .. }))
     };

@@ -1,7 +1,8 @@
-//! A *form* gives a delta's baseline, and the width of each word that it changes.
+//! A *form* gives a delta's baseline, and the [`Code`] of each word that it changes.
 
+use crate::code::{self, Code};
 use crate::shape::{Part, Shape};
-use crate::wire::{self, Op, Span, WIDTH_BITS};
+use crate::wire::{self, Op, Span};
 use repnet_netcore::{BitReader, DecodeError, Tick};
 
 pub(crate) const INVALID_FORM: DecodeError = DecodeError::Invalid("form");
@@ -10,19 +11,29 @@ pub(crate) const PEEK_BITS: u32 = 57;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Form {
-    span: Span,
+    pub(crate) span: Span,
     pub(crate) has_entries: bool,
+    /// Whether its columns may start from a forecast.
+    pub(crate) forecasts: bool,
     /// Its run of [`Forms::columns`].
     start: usize,
     end: usize,
-    pub(crate) payload_bits: usize,
+    /// Bounds on the length of a payload.
+    pub(crate) shortest_bits: usize,
+    pub(crate) longest_bits: usize,
 }
 
 impl Form {
-    /// Whether one peek holds an item's payload.
+    /// Whether one peek can hold an item's payload.
     #[inline]
     pub(crate) fn is_short(&self) -> bool {
-        !self.has_entries && self.payload_bits < PEEK_BITS as usize
+        !self.has_entries && self.shortest_bits < PEEK_BITS as usize
+    }
+
+    /// Whether each column has one width, and starts from the baseline.
+    #[inline]
+    pub(crate) fn is_plain(&self) -> bool {
+        self.shortest_bits == self.longest_bits && !self.forecasts
     }
 
     #[inline]
@@ -42,20 +53,33 @@ impl Form {
 pub(crate) struct Column {
     /// Its number on the wire.
     pub(crate) word: u32,
-    pub(crate) width: u32,
-    mask: u32,
-    bias: u32,
+    pub(crate) code: Code,
+    /// A form of one delta's own gives each error's length, and so its highest bit.
+    known_bit: u32,
+    low_mask: u32,
+    uses_forecast: bool,
     /// The word's place and its bits in the shape that the form was last [fitted](Forms::fit) to.
     place: u32,
     word_mask: u32,
 }
 
 impl Column {
-    /// Takes the step at the start of `bits`. The words must be those of the fitted shape.
+    /// Takes the error at the start of `bits`, and returns its length. The words must be those of the
+    /// fitted shape.
     #[inline(always)]
-    pub(crate) fn apply(self, bits: u64, words: &mut [u32]) {
-        let (word, step) = (self.place as usize, (bits as u32 & self.mask).wrapping_sub(self.bias));
-        words[word] = words[word].wrapping_add(step) & self.word_mask;
+    pub(crate) fn apply(&self, bits: u64, words: &mut [u32], forecast: &[u32]) -> u32 {
+        let (place, (folded, len_bits)) = (self.place as usize, self.code.decode(bits));
+        let base = if self.uses_forecast { forecast[place] } else { words[place] };
+        words[place] = code::unfold(base, folded | self.known_bit, self.word_mask);
+        len_bits
+    }
+
+    /// The same, in a kept form that [is plain](Form::is_plain).
+    #[inline(always)]
+    pub(crate) fn apply_plain(&self, bits: u64, words: &mut [u32]) -> u32 {
+        let word = &mut words[self.place as usize];
+        *word = code::unfold(*word, bits as u32 & self.low_mask, self.word_mask);
+        self.code.low_bits
     }
 }
 
@@ -86,7 +110,8 @@ impl Forms {
         &self.columns[form.start..form.end]
     }
 
-    /// Readies a form's columns for actors of this shape. Returns false if it has too few words.
+    /// Readies a form's columns for actors of this shape. Returns false if it has too few words, or
+    /// no forecast.
     #[inline]
     pub(crate) fn fit(&mut self, form: Form, shape: &Shape) -> bool {
         for column in &mut self.columns[form.start..form.end] {
@@ -94,7 +119,7 @@ impl Forms {
             let Some(spec) = shape.words.get(place) else { return false };
             (column.place, column.word_mask) = (place as u32, spec.mask);
         }
-        true
+        !form.forecasts || shape.forecast.is_some()
     }
 
     /// The component that has all the words that a form changes, if one does.
@@ -106,19 +131,27 @@ impl Forms {
         shape.parts.iter().find(|part| part.words.contains(&first) && last < part.words.end)
     }
 
-    /// Adds the steps at the start of `payload` to words of the fitted shape.
+    /// Passes over a delta's errors.
+    #[inline]
+    pub(crate) fn skip(&self, form: Form, payload: &mut BitReader<'_>) -> Result<(), DecodeError> {
+        if form.shortest_bits == form.longest_bits {
+            return payload.skip(form.shortest_bits);
+        }
+        let mut columns = self.columns_of(form).iter();
+        columns.try_for_each(|column| payload.skip(column.code.decode(payload.peek()).1 as usize))
+    }
+
+    /// Makes the new words of the fitted shape from the errors at the start of `payload`.
     #[inline]
     pub(crate) fn apply(
         &self,
         form: Form,
         mut payload: BitReader<'_>,
         words: &mut [u32],
+        forecast: &[u32],
     ) -> Result<(), DecodeError> {
-        for column in self.columns_of(form) {
-            column.apply(payload.peek(), words);
-            payload.skip(column.width as usize)?;
-        }
-        Ok(())
+        let mut columns = self.columns_of(form).iter();
+        columns.try_for_each(|it| payload.skip(it.apply(payload.peek(), words, forecast) as usize))
     }
 
     /// Reads the form of a delta, which `op` began.
@@ -127,32 +160,48 @@ impl Forms {
         match op {
             Op::SameForm => {}
             Op::EarlierForm => self.current = self.kept.get(input.read_gamma()? as usize).copied(),
-            Op::OwnForm => return self.read_spelled(input),
+            Op::OwnForm => return self.read_spelled(true, input),
             _ => {
-                self.current = Some(self.read_spelled(input)?);
+                self.current = Some(self.read_spelled(false, input)?);
                 self.kept.extend(self.current);
             }
         }
         self.current.ok_or(INVALID_FORM)
     }
 
-    fn read_spelled(&mut self, input: &mut BitReader<'_>) -> Result<Form, DecodeError> {
+    fn read_spelled(
+        &mut self,
+        is_own: bool,
+        input: &mut BitReader<'_>,
+    ) -> Result<Form, DecodeError> {
         let (span, has_entries) = (Span::read(input)?, input.read_bool()?);
-        let (start, mut next, mut payload_bits) = (self.columns.len(), 0u32, 0);
+        let (forecasts, start) = (input.read_bool()?, self.columns.len());
+        let (mut next, mut shortest_bits, mut longest_bits) = (0u32, 0, 0);
         for _ in 0..input.read_gamma()? {
             let word = next.saturating_add(input.read_gamma()?);
-            let width = input.read_bits(WIDTH_BITS)? as u32 + 1;
+            let uses_forecast = forecasts && input.read_bool()?;
+            let (code, known_bit) = if is_own {
+                let length = code::read_length(input)?;
+                (Code::fixed(length.saturating_sub(1)), (1u64 << length >> 1) as u32)
+            } else {
+                (Code::read_spelled(input)?, 0)
+            };
             next = word.checked_add(1).ok_or(INVALID_FORM)?;
-            payload_bits += width as usize;
+            // A unary part makes the two differ, even where it always takes one bit.
+            shortest_bits += code.low_bits as usize;
+            longest_bits += code.len_bits(code.limit) as usize;
+            let (low_mask, place, word_mask) = (wire::mask(code.low_bits), 0, 0);
             self.columns.push(Column {
                 word,
-                width,
-                mask: wire::mask(width),
-                bias: wire::bias(width),
-                place: 0,
-                word_mask: 0,
+                code,
+                known_bit,
+                low_mask,
+                uses_forecast,
+                place,
+                word_mask,
             });
         }
-        Ok(Form { span, has_entries, start, end: self.columns.len(), payload_bits })
+        let end = self.columns.len();
+        Ok(Form { span, has_entries, forecasts, start, end, shortest_bits, longest_bits })
     }
 }

@@ -29,11 +29,13 @@ pub(crate) struct Items<'a> {
     pub(crate) input: BitReader<'a>,
     /// The channel that a gap of zero stands for.
     pub(crate) next_channel: u32,
+    /// An [`Op::NewDenseForm`] has come.
+    pub(crate) is_dense: bool,
 }
 
 impl<'a> Items<'a> {
     pub(crate) fn new(chunk: &'a [u8]) -> Self {
-        Self { input: BitReader::new(chunk), next_channel: 0 }
+        Self { input: BitReader::new(chunk), next_channel: 0, is_dense: false }
     }
 
     /// The next item and its channel, or `None` where only padding is left.
@@ -43,9 +45,17 @@ impl<'a> Items<'a> {
         if input.remaining_bits() < 8 && input.peek() == 0 {
             return Ok(None);
         }
-        let channel = self.next_channel.saturating_add(input.read_gamma()?);
-        let item = match Op::read(input)? {
-            op @ (Op::SameForm | Op::EarlierForm | Op::OwnForm | Op::NewForm) => Item::Delta(op),
+        let (gap, op) = match self.is_dense && input.read_bool()? {
+            true => (0, Op::SameForm),
+            false => (input.read_gamma()?, Op::read(input)?),
+        };
+        let channel = self.next_channel.saturating_add(gap);
+        let item = match op {
+            Op::SameForm | Op::EarlierForm | Op::OwnForm | Op::NewForm => Item::Delta(op),
+            Op::NewDenseForm => {
+                self.is_dense = true;
+                Item::Delta(Op::NewForm)
+            }
             Op::Whole => Item::Whole,
             Op::Removal => Item::Removal(read_reason(input)?),
             Op::Parting => Item::Parting(read_reason(input)?),

@@ -5,7 +5,7 @@
 //! chunk     = item… padding                                        Items
 //! item      = gap op [delta | whole | removal | piece | extension] Items
 //! removal   = reason [id]                                          Items
-//! delta     = form steps [entries]                                 Forms
+//! delta     = form errors [entries]                                Forms
 //! whole     = head words entries                                   WholeHead
 //! piece     = head bytes                                           Piece
 //! entries   = (table entry…)…                                      Tables, read_entry

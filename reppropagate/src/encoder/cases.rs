@@ -1,18 +1,22 @@
-//! A *case* is an actor, the facts, the tick acknowledged and the revision. Its delta is encoded
+//! A *case* is an actor, the facts, the update acknowledged and the revision. Its delta is encoded
 //! once in a tick, however many connections share it.
 
-use super::cursor::INLINE_BITS;
-use super::forms::{self, ClassKey, Classes, Column, FormId};
-use crate::Facts;
+use super::errors::Errors;
+use super::forms::{ClassKey, Classes, FormId};
+use crate::code::mirror;
 use crate::pairs::Pair;
-use crate::source::{Audience, Baseline, Source, Step, View};
-use crate::wire::{Op, Stamp};
+use crate::source::{Audience, Baseline, Source, View};
+use crate::wire::{Span, Stamp};
+use crate::{Encoding, Facts};
 use repnet_netcore::BitWriter;
 use repnet_netcore::prefetch;
 use std::ops::Range;
 
-const SLOT_BITS: u32 = 14;
-const SLOTS: usize = 1 << SLOT_BITS;
+/// The cache starts with two to this power of slots, and can grow to the second.
+const FIRST_SLOT_BITS: u32 = 14;
+const MOST_SLOT_BITS: u32 = 17;
+/// It grows after a tick in which so many cases were pushed out.
+const TOLERATED_EVICTIONS: usize = 4096;
 /// Far from any age of a baseline, so that each revision has regions of its own.
 const REVISION_STRIDE: u64 = 0x0101_0101;
 
@@ -30,14 +34,16 @@ pub(crate) enum Delta {
 /// An item without its channel.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Body {
-    /// If there is none, the bits start with their own [`Op`].
+    /// If there is none, the bits start with their own [`Op`](crate::wire::Op).
     pub(super) form: Option<FormId>,
     pub(super) bits: Bits,
+    /// The channel's [`Pair::reach`] once it is acknowledged.
+    pub(crate) reach: u8,
 }
 
 impl Body {
     /// What was last drafted.
-    pub(crate) const SCRATCH: Self = Self { form: None, bits: Bits::Scratch };
+    pub(crate) const SCRATCH: Self = Self { form: None, bits: Bits::Scratch, reach: 0 };
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -55,13 +61,20 @@ pub(super) enum Bits {
     Scratch,
 }
 
+/// A [`Pair`] and its delta, in half a cache line.
 #[derive(Clone, Copy, Debug, Default)]
-#[repr(align(32))]
-pub(super) struct Case {
-    pair: Pair,
+#[repr(C, align(32))]
+struct Case {
+    acked: Stamp,
     payload: u64,
-    /// From the top: the epoch, a form's id or a kind below, and the length of an inline payload.
-    tag: u64,
+    actor: u32,
+    facts: Facts,
+    epoch: u32,
+    /// A form's id, or one of those below.
+    kind: u16,
+    reach: u8,
+    /// Of an inline payload.
+    len: u8,
 }
 
 const SPILLED: u16 = 1 << 15;
@@ -70,86 +83,109 @@ const UNCHANGED: u16 = 0x7ffe;
 const WHOLE: u16 = 0x7ffd;
 
 impl Case {
+    #[inline(always)]
+    fn is_of(&self, pair: Pair, epoch: u32) -> bool {
+        (self.actor == pair.actor)
+            & (self.epoch == epoch)
+            & (self.acked == pair.acked)
+            & (self.facts == pair.facts)
+            & (self.reach == pair.reach)
+    }
+
     #[inline]
-    fn delta(&self) -> Delta {
-        let kind = (self.tag >> 16) as u16;
-        let form = match kind & !SPILLED {
+    fn delta(&self, reach: u8) -> Delta {
+        let form = match self.kind & !SPILLED {
             UNCHANGED => return Delta::Unchanged,
             WHOLE => return Delta::Whole,
             OWN_FORM => None,
             id => Some(FormId(id)),
         };
-        let bits = if kind & SPILLED == 0 {
-            Bits::Inline { payload: self.payload, len: u32::from(self.tag as u8) }
+        let bits = if self.kind & SPILLED == 0 {
+            Bits::Inline { payload: self.payload, len: self.len.into() }
         } else {
             Bits::Spilled { start: (self.payload >> 32) as u32, len: self.payload as u32 }
         };
-        Delta::Encoded(Body { form, bits })
+        Delta::Encoded(Body { form, bits, reach })
     }
 }
 
-/// Neighbouring actors get neighbouring slots, and each age and set of facts its own region.
-#[inline]
-fn region(pair: Pair, now: Stamp) -> u32 {
-    let variant = (now.wrapping_sub(pair.acked) as u32).wrapping_add(pair.facts.0 << 3);
-    variant.wrapping_mul(0x9e37_79b9) >> (32 - SLOT_BITS)
-}
-
-#[inline]
-fn slot(pair: Pair, region: u32) -> usize {
-    pair.actor.wrapping_add(region) as usize % SLOTS
-}
-
-/// Looks for cases with one tag, in one region of the cache.
+/// Finds the cases of pairs that differ only in their actors and reaches.
+///
+/// Neighbouring actors get neighbouring slots, and each age, reach and set of facts its own region. A
+/// reach is mostly near the age, so the usual ones have consecutive numbers, which spread evenly.
 #[derive(Clone, Copy)]
 pub(super) struct Probe<'a> {
-    slots: &'a [Case; SLOTS],
-    region: u32,
-    tag: u64,
+    slots: &'a [Case],
+    shift: u32,
+    variant: u32,
+    like: Pair,
+    epoch: u32,
 }
 
 impl Probe<'_> {
     #[inline(always)]
-    pub(super) fn payload(self, pair: Pair) -> Option<u64> {
-        let case = &self.slots[slot(pair, self.region)];
-        (case.tag == self.tag && case.pair == pair).then_some(case.payload)
+    fn slot(self, actor: u32, reach: u8) -> usize {
+        let region =
+            self.variant.wrapping_add(reach.into()).wrapping_mul(0x9e37_79b9) >> self.shift;
+        actor.wrapping_add(region) as usize & (self.slots.len() - 1)
+    }
+
+    /// A payload and its length, if that is cached, short and in this form.
+    #[inline(always)]
+    pub(super) fn payload(self, actor: u32, reach: u8, form: FormId) -> Option<(u64, u32)> {
+        let case = &self.slots[self.slot(actor, reach)];
+        (case.is_of(Pair { actor, reach, ..self.like }, self.epoch) & (case.kind == form.0))
+            .then_some((case.payload, case.len.into()))
     }
 }
 
 /// A direct-mapped cache of this tick's cases.
 #[derive(Debug)]
 pub(super) struct Cases {
-    slots: Box<[Case; SLOTS]>,
+    /// A power of two.
+    slots: Box<[Case]>,
     /// Slots from another epoch are empty. Each tick has one for each revision that added something,
     /// which keeps revisions out of the hot loop.
-    epoch: u32,
+    pub(super) epoch: u32,
     tick_epochs: Range<u32>,
     /// What regions are counted from: the tick, and a stride for each revision that is lacking.
-    now: Stamp,
+    origin: Stamp,
+    /// The tick, if forecasts are made.
+    forecasting_at: Option<Stamp>,
     /// That of the connection being staged.
     revision: Option<u32>,
     pub(super) forms: Classes,
     /// The bodies that are too long for a slot.
     pub(super) spill: BitWriter,
-    columns: Vec<Column>,
+    scratch: Vec<u32>,
     /// Counts the cases that were not found cached.
     pub(super) encoded: usize,
+    /// How many of this tick's have lost their slots, and the most slots that a tick of this period filled.
+    evicted: usize,
+    filled: usize,
+    most_filled: usize,
+}
+
+fn empty_slots(bits: u32) -> Box<[Case]> {
+    vec![Case::default(); 1 << bits].into()
 }
 
 impl Cases {
     pub(super) fn new() -> Self {
-        let slots = vec![Case::default(); SLOTS].try_into().expect("the lengths are equal");
-        let (forms, spill) = (Classes::new(), BitWriter::new());
         Self {
-            slots,
+            slots: empty_slots(FIRST_SLOT_BITS),
             epoch: 0,
             tick_epochs: 1..1,
-            now: 0,
+            origin: 0,
+            forecasting_at: None,
             revision: None,
-            forms,
-            spill,
-            columns: vec![],
+            forms: Classes::new(),
+            spill: BitWriter::new(),
+            scratch: vec![],
             encoded: 0,
+            evicted: 0,
+            filled: 0,
+            most_filled: 0,
         }
     }
 
@@ -160,8 +196,24 @@ impl Cases {
             self.tick_epochs = 1..1;
         }
         self.tick_epochs = self.tick_epochs.end..self.tick_epochs.end + epochs;
+        self.most_filled = self.most_filled.max(std::mem::take(&mut self.filled));
+        let bits = self.slots.len().ilog2();
+        if std::mem::take(&mut self.evicted) > TOLERATED_EVICTIONS && bits < MOST_SLOT_BITS {
+            self.slots = empty_slots(bits + 1);
+        }
+        let encoding = source.registry().encoding();
+        self.forecasting_at = (encoding == Encoding::Compact).then_some(source.now);
         self.spill.clear();
-        self.forms.begin_tick();
+        self.forms.forget_orphans(source.shapes());
+        self.forms.begin_tick(encoding);
+    }
+
+    /// Gives back the slots that a busier time needed.
+    pub(super) fn end_period(&mut self) {
+        let is_quiet = std::mem::take(&mut self.most_filled) < TOLERATED_EVICTIONS / 2;
+        if is_quiet && self.slots.len() > 1 << FIRST_SLOT_BITS {
+            self.slots = empty_slots(FIRST_SLOT_BITS);
+        }
     }
 
     /// Turns to the cases of a connection's revision.
@@ -169,122 +221,147 @@ impl Cases {
     pub(super) fn speak(&mut self, source: &Source, revision: Option<u32>) {
         let lacking = revision.map_or(0, |revision| source.registry().steps_after(revision));
         self.epoch = self.tick_epochs.start + lacking as u32;
-        self.now = source.now.wrapping_add(lacking as u64 * REVISION_STRIDE);
+        self.origin = source.now.wrapping_add(lacking as u64 * REVISION_STRIDE);
         self.revision = revision.filter(|_| lacking > 0);
     }
 
-    /// What the cases with this form, and so with a payload of this length, have in common.
+    /// The reach of a delta of this tick, for a channel that is `acked` so.
     #[inline]
-    pub(super) fn tag(&self, kind: u16, len: u32) -> u64 {
-        u64::from(self.epoch) << 32 | u64::from(kind) << 16 | u64::from(len)
+    pub(super) fn reach_after(&self, acked: Stamp) -> u8 {
+        self.forecasting_at.and_then(|now| now.wrapping_sub(acked).try_into().ok()).unwrap_or(0)
     }
 
     /// A probe that finds the cases with the facts and the acknowledged tick of this pair.
     #[inline(always)]
-    pub(super) fn probe(&self, like: Pair, tag: u64) -> Probe<'_> {
-        Probe { slots: &self.slots, region: region(like, self.now), tag }
+    pub(super) fn probe(&self, like: Pair) -> Probe<'_> {
+        let age = self.origin.wrapping_sub(like.acked) as u32;
+        let variant = (age << 2).wrapping_add(like.facts.0 << 7);
+        let shift = u32::BITS - self.slots.len().trailing_zeros();
+        Probe { slots: &self.slots, shift, variant, like, epoch: self.epoch }
+    }
+
+    #[inline]
+    fn slot(&self, pair: Pair) -> usize {
+        self.probe(pair).slot(pair.actor, pair.reach)
     }
 
     #[inline]
     pub(super) fn prefetch(&self, pair: Pair) {
-        prefetch::start(&self.slots[slot(pair, region(pair, self.now))]);
+        prefetch::item(&self.slots, self.slot(pair));
     }
 
     #[inline]
     pub(super) fn delta(&mut self, source: &Source, pair: Pair, limit_bits: usize) -> Delta {
-        self.case(source, pair, limit_bits).map_or(Delta::TooLong, Case::delta)
-    }
-
-    /// A case's payload, if it has this tag. It is encoded now if it was not cached.
-    #[inline(never)]
-    pub(super) fn fetch(
-        &mut self,
-        source: &Source,
-        pair: Pair,
-        tag: u64,
-        limit_bits: usize,
-    ) -> Option<u64> {
-        self.case(source, pair, limit_bits).filter(|case| case.tag == tag).map(|case| case.payload)
-    }
-
-    #[inline(always)]
-    fn case(&mut self, source: &Source, pair: Pair, limit_bits: usize) -> Option<&Case> {
-        let slot = slot(pair, region(pair, self.now));
-        if (self.slots[slot].tag >> 32) as u32 != self.epoch || self.slots[slot].pair != pair {
-            let (tag, payload) = self.encode(source, pair, limit_bits)?;
-            self.slots[slot] = Case { pair, payload, tag };
-            self.encoded += 1;
+        let slot = self.slot(pair);
+        if !self.slots[slot].is_of(pair, self.epoch) && !self.add(source, pair, slot, limit_bits) {
+            return Delta::TooLong;
         }
-        Some(&self.slots[slot])
+        self.slots[slot].delta(self.reach_after(pair.acked))
     }
 
-    /// A case's tag and payload, unless it is too long.
+    /// Encodes a case that is not cached. Returns false if it was, or is too long.
+    #[inline]
+    pub(super) fn fetch(&mut self, source: &Source, pair: Pair, limit_bits: usize) -> bool {
+        let slot = self.slot(pair);
+        !self.slots[slot].is_of(pair, self.epoch) && self.add(source, pair, slot, limit_bits)
+    }
+
+    #[inline(never)]
+    fn add(&mut self, source: &Source, pair: Pair, slot: usize, limit_bits: usize) -> bool {
+        let Some((kind, payload, len)) = self.encode(source, pair, limit_bits) else {
+            return false;
+        };
+        let (Pair { actor, facts, acked, reach }, epoch) = (pair, self.epoch);
+        let is_evicting = self.slots[slot].epoch >= self.tick_epochs.start;
+        self.slots[slot] = Case { acked, payload, actor, facts, epoch, kind, reach, len };
+        self.encoded += 1;
+        self.evicted += usize::from(is_evicting);
+        self.filled += usize::from(!is_evicting);
+        true
+    }
+
+    /// A case's kind, payload and length, unless it is too long.
     #[inline(always)]
-    fn encode(&mut self, source: &Source, pair: Pair, limit_bits: usize) -> Option<(u64, u64)> {
+    fn encode(&mut self, source: &Source, pair: Pair, limit_bits: usize) -> Option<(u16, u64, u8)> {
         let step = match source.baseline_at(self.revision, pair) {
-            Baseline::Unchanged => return Some((self.tag(UNCHANGED, 0), 0)),
-            Baseline::Gone => return Some((self.tag(WHOLE, 0), 0)),
+            Baseline::Unchanged => return Some((UNCHANGED, 0, 0)),
+            Baseline::Gone => return Some((WHOLE, 0, 0)),
             Baseline::Delta(step) => step,
         };
-        let Step { span, shape_id, shape, old, new } = step;
-        let facts = Facts(pair.facts.0 & shape.conditions.0);
-        let key = ClassKey { shape: shape.serial, revision: shape.revision, facts, span };
-        let mut form = None;
-        if (shape.tables.is_empty() || entries_for(source, self.revision, pair).is_none())
-            && let Some((id, class)) = self.forms.class(key, (shape_id, shape), (old, new))
-        {
-            class.observe(old, new);
-            match (class.pack(old, new), class.payload_bits) {
-                (Some(payload), len @ ..=INLINE_BITS) => {
-                    return Some((self.tag(id.0, len), payload));
-                }
-                (packed, _) => form = packed.map(|_| id),
+        let (shape, span) = (step.shape, step.span);
+        let origin = source.origin(self.revision, pair, &step).zip(shape.forecast.as_ref());
+        let before = origin.map_or(step.old, |((earlier, age), forecast)| {
+            if forecast.repeats_step(age, span.moving_ticks()) {
+                return earlier;
             }
-        }
-        let place = self.spill(source, pair, step, form, limit_bits)?;
-        Some((self.tag(form.map_or(OWN_FORM, |id| id.0) | SPILLED, 0), place))
-    }
+            self.scratch.resize(step.new.len(), 0);
+            forecast.run([earlier, step.old], age, span.moving_ticks(), &mut self.scratch);
+            self.scratch
+                .iter_mut()
+                .zip(step.old)
+                .for_each(|(word, &old)| *word = mirror(*word, old));
+            &self.scratch
+        });
+        let errors = &Errors { shape, facts: pair.facts, old: step.old, new: step.new, before };
+        let entries =
+            if shape.tables.is_empty() { None } else { entries_for(source, self.revision, pair) };
 
-    /// Writes a body that is long or spells its own form. Returns its start and its length.
-    #[inline(never)]
-    fn spill(
-        &mut self,
-        source: &Source,
-        pair: Pair,
-        Step { span, shape, old, new, .. }: Step<'_>,
-        form: Option<FormId>,
-        limit_bits: usize,
-    ) -> Option<u64> {
-        let entries = entries_for(source, self.revision, pair);
-        self.spill.align();
-        let start = self.spill.len_bits();
-        let columns = match form {
-            Some(id) => &self.forms.get(id).columns,
-            None => {
-                Column::exact(shape, pair.facts, old, new, &mut self.columns);
-                Op::OwnForm.write(&mut self.spill);
-                forms::spell(
-                    span,
-                    entries.is_some(),
-                    &self.columns,
-                    &shape.word_gaps,
-                    &mut self.spill,
-                );
-                &self.columns
+        let (facts, has_forecast) = (Facts(pair.facts.0 & shape.conditions.0), origin.is_some());
+        let key =
+            ClassKey { shape: shape.serial, revision: shape.revision, facts, span, has_forecast };
+        if entries.is_none()
+            && let Some((id, class)) = self.forms.class(key, step.shape_id, errors)
+        {
+            class.observe(errors);
+            match class.pack(errors) {
+                Some((payload, len @ ..=u64::BITS)) => return Some((id.0, payload, len as u8)),
+                Some(_) => {
+                    let write = |out: &mut BitWriter, _| {
+                        class.write(errors, out);
+                        true
+                    };
+                    return Some((id.0 | SPILLED, spill(&mut self.spill, limit_bits, write)?, 0));
+                }
+                None => {}
             }
-        };
-        for (column, old, new) in forms::steps(columns, old, new).filter(|step| step.0.width > 0) {
-            self.spill.write_bits(column.step(old, new).into(), column.width);
         }
-        let limit = start + limit_bits;
-        let written =
-            entries.map_or(Ok(()), |(view, to)| view.write_entries(to, limit, &mut self.spill));
-        if written.is_err() || self.spill.len_bits() > limit || start / 8 > u32::MAX as usize {
-            self.spill.truncate(start);
-            return None;
-        }
-        Some((start as u64 / 8) << 32 | (self.spill.len_bits() - start) as u64)
+        Some((
+            OWN_FORM | SPILLED,
+            spill_alone(&mut self.spill, (errors, span), entries, limit_bits)?,
+            0,
+        ))
     }
+}
+
+/// Writes a body that spells its own form.
+#[inline(never)]
+fn spill_alone(
+    out: &mut BitWriter,
+    (errors, span): (&Errors<'_>, Span),
+    entries: Option<(View<'_>, Audience)>,
+    limit_bits: usize,
+) -> Option<u64> {
+    spill(out, limit_bits, |out, end_bits| {
+        errors.write_alone(span, entries.is_some(), out);
+        entries.is_none_or(|(view, to)| view.write_entries(to, end_bits, out).is_ok())
+    })
+}
+
+/// Has `write` add a body, and tells it where that must end. Returns its first byte and its length.
+#[inline(never)]
+fn spill(
+    out: &mut BitWriter,
+    limit_bits: usize,
+    write: impl FnOnce(&mut BitWriter, usize) -> bool,
+) -> Option<u64> {
+    out.align();
+    let start = out.len_bits();
+    let end = start + limit_bits;
+    if !write(out, end) || out.len_bits() > end || start / 8 > u32::MAX as usize {
+        out.truncate(start);
+        return None;
+    }
+    Some((start as u64 / 8) << 32 | (out.len_bits() - start) as u64)
 }
 
 /// The actor and its audience, if entries have changed for that.

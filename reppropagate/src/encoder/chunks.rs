@@ -6,7 +6,7 @@ use super::forms::{Classes, FormId};
 use super::reruns::{MIN_CHANNELS, Reruns};
 use super::run::Run;
 use crate::Source;
-use crate::pairs::{PAGE, Pairs};
+use crate::pairs::{PAGE, Pair, Pairs, Updated};
 use crate::wire::{Op, Stamp, gamma_bits};
 use repnet_netcore::memory::Trim;
 use repnet_netcore::{BitReader, BitWriter};
@@ -57,6 +57,7 @@ struct Position {
     next: u32,
     form: Option<FormId>,
     has_tie: bool,
+    is_dense: bool,
 }
 
 /// A point to which staging can be undone.
@@ -74,7 +75,8 @@ enum Opening {
     Bare,
     Same,
     Earlier(u32),
-    New,
+    /// With the op that spells it.
+    New(Op),
 }
 
 #[derive(Debug, Default)]
@@ -82,8 +84,9 @@ pub(crate) struct Chunks {
     buffer: Vec<u8>,
     starts: Vec<Start>,
     position: Position,
-    /// The channels that were updated, as a page and its bits.
-    updates: Vec<(u32, u64)>,
+    /// Whether a chunk turns dense as it spells a form.
+    pub(crate) wants_dense: bool,
+    updates: Vec<Updated>,
     /// Entries of `updates` before this one must stay as they are.
     sealed_updates: usize,
     notes: Vec<Note>,
@@ -97,6 +100,7 @@ impl Chunks {
     pub(super) fn reset(&mut self, chunk_bytes: usize, overhead_bytes: usize) {
         self.undo(Checkpoint { position: Position::default(), chunks: 0, lists: Start::default() });
         (self.chunk_bytes, self.overhead_bytes) = (chunk_bytes, overhead_bytes);
+        self.wants_dense = false;
     }
 
     /// Gives back memory. No chunk may be staged.
@@ -140,14 +144,14 @@ impl Chunks {
     }
 
     /// A chunk's bytes, updates and notes. All are empty if there is no such chunk.
-    pub(crate) fn get(&self, chunk: usize) -> (&[u8], &[(u32, u64)], &[Note]) {
+    pub(crate) fn get(&self, chunk: usize) -> (&[u8], &[Updated], &[Note]) {
         let bound = |chunk| self.starts.get(chunk).copied().unwrap_or_else(|| self.ends());
         let (from, to): (Start, Start) = (bound(chunk), bound(chunk.saturating_add(1)));
         let updates = &self.updates[from.updates..to.updates];
         (&self.buffer[from.byte..to.byte], updates, &self.notes[from.notes..to.notes])
     }
 
-    pub(crate) fn updates(&self, since: Checkpoint) -> &[(u32, u64)] {
+    pub(crate) fn updates(&self, since: Checkpoint) -> &[Updated] {
         &self.updates[since.lists.updates..]
     }
 
@@ -180,32 +184,34 @@ impl Chunks {
         self.starts.push(start);
         self.sealed_updates = start.updates;
         let cursor = Cursor { bits: start.byte * 8, partial: 0 };
-        self.position = Position { cursor, limit: end * 8, next: 0, form: None, has_tie: false };
+        self.position = Position { cursor, limit: end * 8, ..Position::default() };
     }
 
     /// Sees to it that a chunk is open, whose items from here on are applied together.
     pub(crate) fn begin_tie(&mut self) {
-        if self.free_bits() < (gamma_bits(0) + Op::Tie.bits()) as usize {
+        if self.free_bits() < (self.gap_bits(0) + Op::Tie.bits()) as usize {
             self.open();
         }
         if !std::mem::replace(&mut self.position.has_tie, true) {
-            self.put_gamma(0);
+            self.put_gap(0);
             self.put_op(Op::Tie);
         }
     }
 
     /// Records that the open chunk updates this channel.
     #[inline]
-    pub(crate) fn record_channel(&mut self, channel: u32) {
-        self.record(channel / PAGE as u32, 1 << (channel % PAGE as u32));
+    pub(crate) fn record_channel(&mut self, channel: u32, reach: u8) {
+        let (page, channels) = (channel / PAGE as u32, 1 << (channel % PAGE as u32));
+        self.record(Updated { page, channels, reach });
     }
 
-    /// Records that the open chunk updates these channels of a page.
     #[inline]
-    pub(super) fn record(&mut self, page: u32, channels: u64) {
+    fn record(&mut self, new: Updated) {
         match self.updates[self.sealed_updates..].last_mut() {
-            Some(last) if last.0 == page => last.1 |= channels,
-            _ => self.updates.push((page, channels)),
+            Some(last) if (last.page, last.reach) == (new.page, new.reach) => {
+                last.channels |= new.channels
+            }
+            _ => self.updates.push(new),
         }
     }
 
@@ -214,43 +220,70 @@ impl Chunks {
         self.notes.push(note);
     }
 
-    /// Stages the deltas of a page's `due` channels for as long as they are in the current form
-    /// and fit the chunk. Returns the channels that are left.
+    /// A run into the open chunk, if that has a form. Its channels count from `base`.
+    #[inline(always)]
+    fn begin_run<'a>(
+        &'a mut self,
+        (source, cases): (&'a Source, &'a mut Cases),
+        like: Pair,
+        base: u32,
+    ) -> Option<Run<'a>> {
+        let Position { cursor, limit: limit @ 1.., next, form: Some(form), is_dense, .. } =
+            self.position
+        else {
+            return None;
+        };
+        let (limit_bits, window) = (self.chunk_bits(), &mut self.buffer[..limit / 8]);
+        let next = next.wrapping_sub(base);
+        Some(Run { source, cases, like, form, is_dense, limit_bits, window, cursor, next })
+    }
+
+    /// Stages the deltas of a page's `due` channels, which have the same facts and acknowledged tick,
+    /// for as long as they are in the current form and fit the chunk. Returns the channels that are left.
     #[inline]
     pub(super) fn run(
         &mut self,
-        from: (&Source, &mut Cases, &mut Reruns),
+        (source, cases, reruns): (&Source, &mut Cases, &mut Reruns),
         page: u32,
         pairs: &Pairs,
         due: u64,
     ) -> u64 {
-        let Position { cursor, limit, next, form: Some(form), .. } = self.position else {
-            return due;
+        let (base, like) = (page * PAGE as u32, pairs.get(due.trailing_zeros() as usize));
+        let reach = cases.reach_after(like.acked);
+        let Some(mut run) = self.begin_run((source, cases), like, base) else { return due };
+        let left = match (due.count_ones() >= MIN_CHANNELS).then(|| reruns.of_page(page as usize)) {
+            Some(Some(rerun)) => run.copy_with(rerun, pairs, due),
+            _ => run.copy(pairs, due),
         };
-        let (base, (source, cases, reruns)) = (page * PAGE as u32, from);
-        let len = cases.forms.get(form).payload_bits;
-        if due == 0 || len > INLINE_BITS || limit == 0 {
-            return due;
-        }
-        let mut run = Run {
-            source,
-            tag: cases.tag(form.0, len),
-            cases,
-            rerun: (due.count_ones() >= MIN_CHANNELS)
-                .then(|| reruns.of_page(page as usize))
-                .flatten(),
-            len,
-            limit_bits: self.chunk_bits(),
-            window: &mut self.buffer[..limit / 8],
-            cursor,
-            next: next.wrapping_sub(base),
-        };
-        let left = run.copy(pairs, due);
         (self.position.cursor, self.position.next) = (run.cursor, run.next.wrapping_add(base));
         if left != due {
-            self.record(page, due ^ left);
+            self.record(Updated { page, channels: due ^ left, reach });
         }
         left
+    }
+
+    /// Like [`run`](Self::run), for a cohort of channels in any pages. It takes those that it stages out
+    /// of that, and returns how many of its entries are then empty.
+    #[inline]
+    pub(super) fn run_cohort(
+        &mut self,
+        from: (&Source, &mut Cases),
+        pages: &[Pairs],
+        (acked, cohort): (Stamp, &mut [Updated]),
+    ) -> usize {
+        let (start, reach) = (self.updates.len(), from.1.reach_after(acked));
+        self.updates.extend(cohort.iter().map(|&entry| Updated { reach, ..entry }));
+        let mut emptied = 0;
+        if let Some(mut run) = self.begin_run(from, Pair { acked, ..Pair::default() }, 0) {
+            emptied = run.copy_cohort(pages, cohort);
+            (self.position.cursor, self.position.next) = (run.cursor, run.next);
+        }
+        self.updates.truncate(start + emptied + 1);
+        if let Some((last, left)) = self.updates.last_mut().zip(cohort.get(emptied)) {
+            last.channels ^= left.channels;
+            self.updates.pop_if(|last| last.channels == 0);
+        }
+        emptied
     }
 
     /// Writes all of an item up to its `body_bits`, in a new chunk if it does not fit the open
@@ -264,9 +297,13 @@ impl Chunks {
         forms: &Classes,
     ) -> bool {
         let mut opening = self.opening(form, forms);
+        let is_next = |it: &Self, opening| {
+            it.position.is_dense && channel == it.position.next && matches!(opening, Opening::Same)
+        };
         let gap_bits = match channel.checked_sub(self.position.next) {
-            Some(gap) => gamma_bits(gap),
-            None => gamma_bits(0) + Op::Restart.bits() + gamma_bits(channel),
+            Some(_) if is_next(self, opening) => 0,
+            Some(gap) => self.gap_bits(gap),
+            None => self.gap_bits(0) + Op::Restart.bits() + self.gap_bits(channel),
         };
         let size = |gap_bits: u32, opening| {
             let spelled = || form.map_or(0, |form| forms.get(form).spelled.len_bits());
@@ -274,12 +311,12 @@ impl Chunks {
                 Opening::Bare => 0,
                 Opening::Same => Op::SameForm.bits() as usize,
                 Opening::Earlier(at) => (Op::EarlierForm.bits() + gamma_bits(at)) as usize,
-                Opening::New => Op::NewForm.bits() as usize + spelled(),
+                Opening::New(op) => op.bits() as usize + spelled(),
             };
             gap_bits as usize + opening_bits + body_bits
         };
         if size(gap_bits, opening) > self.free_bits() {
-            opening = form.map_or(Opening::Bare, |_| Opening::New);
+            opening = form.map_or(Opening::Bare, |_| self.new_form(false));
             if size(gamma_bits(channel), opening) > self.chunk_bits() {
                 return false;
             }
@@ -287,11 +324,14 @@ impl Chunks {
         }
 
         if channel < self.position.next {
-            self.put_gamma(0);
+            self.put_gap(0);
             self.put_op(Op::Restart);
             self.position.next = 0;
         }
-        self.put_gamma(channel - self.position.next);
+        // In a dense chunk, the bit of that op is all the head that the next channel needs.
+        if !is_next(self, opening) {
+            self.put_gap(channel - self.position.next);
+        }
         self.position.next = channel + 1;
         let Some(form) = form else { return true };
         self.position.form = Some(form);
@@ -301,10 +341,11 @@ impl Chunks {
                 self.put_op(Op::EarlierForm);
                 self.put_gamma(at);
             }
-            Opening::New => {
-                self.put_op(Op::NewForm);
+            Opening::New(op) => {
+                self.put_op(op);
                 self.put_all(&forms.get(form).spelled);
                 self.forms.push(form);
+                self.position.is_dense |= op == Op::NewDenseForm;
             }
         }
         true
@@ -323,13 +364,33 @@ impl Chunks {
             return Opening::Same;
         }
         let earlier = &self.forms[self.starts.last().map_or(0, |start| start.forms)..];
-        earlier.iter().position(is_alike).map_or(Opening::New, |at| Opening::Earlier(at as u32))
+        earlier
+            .iter()
+            .position(is_alike)
+            .map_or(self.new_form(self.position.is_dense), |at| Opening::Earlier(at as u32))
     }
 
     #[inline]
     pub(super) fn put(&mut self, value: u64, len: u32) {
-        let has_room = self.position.cursor.put(&mut self.buffer, value, len);
+        let has_room = self.position.cursor.put_item(&mut self.buffer, (0, 0), (value, len));
         assert!(has_room, "an item is measured before it is written");
+    }
+
+    /// Writes a gap that is not the whole head of an item.
+    #[inline]
+    fn put_gap(&mut self, gap: u32) {
+        let ((code, len), prefix) = (gamma(gap), u32::from(self.position.is_dense));
+        self.put(code << prefix, len + prefix);
+    }
+
+    #[inline]
+    fn gap_bits(&self, gap: u32) -> u32 {
+        gamma_bits(gap) + u32::from(self.position.is_dense)
+    }
+
+    #[inline]
+    fn new_form(&self, is_dense: bool) -> Opening {
+        Opening::New(if self.wants_dense && !is_dense { Op::NewDenseForm } else { Op::NewForm })
     }
 
     #[inline]

@@ -34,6 +34,25 @@ impl Cursor {
         true
     }
 
+    /// Appends a `head` of 24 bits at most, and then any `payload`. If it returns false it has not moved,
+    /// but may have written past its end.
+    #[inline(always)]
+    pub(super) fn put_item(
+        &mut self,
+        buffer: &mut [u8],
+        (head, head_bits): (u64, u32),
+        (payload, len): (u64, u32),
+    ) -> bool {
+        if head_bits + len <= INLINE_BITS {
+            return self.put(buffer, head | payload << head_bits, head_bits + len);
+        }
+        let mut further = *self;
+        let fits = further.put(buffer, head | (payload & 0xffff_ffff) << head_bits, head_bits + 32)
+            && further.put(buffer, payload >> 32, len - 32);
+        *self = if fits { further } else { *self };
+        fits
+    }
+
     /// Clears whatever was written past this point in the last byte.
     pub(super) fn trim(self, buffer: &mut [u8]) {
         if let Some(last) = buffer.get_mut(self.bits / 8) {

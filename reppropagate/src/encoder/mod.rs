@@ -3,7 +3,9 @@
 mod cases;
 mod chunks;
 mod cursor;
+mod errors;
 mod forms;
+mod histogram;
 mod reruns;
 mod run;
 
@@ -14,11 +16,12 @@ pub(crate) use reruns::REPEATS;
 
 use crate::Source;
 use crate::gaps::Gaps;
-use crate::pairs::{Pair, Pairs};
-use crate::wire::{Op, Span};
+use crate::pairs::{Pair, Pairs, Updated};
+use crate::sender::Ranking;
+use crate::wire::{Op, Span, Stamp};
 use cases::{Bits, Cases};
 use chunks::Chunks;
-use forms::{Classes, FormId};
+use forms::Classes;
 use repnet_netcore::BitWriter;
 use repnet_netcore::memory::{Peak, TRIM_TICKS};
 use reruns::Reruns;
@@ -41,11 +44,7 @@ pub struct Encoder {
     /// How many updates were due at the last staging.
     last_due: usize,
     expected: Vec<Pair>,
-    /// The channels that compete for a budget, under their rank.
-    pub(crate) ranking: Vec<u64>,
-    pub(crate) chosen: Vec<u64>,
-    /// The forms that an estimate has paid for.
-    estimated_forms: Vec<FormId>,
+    pub(crate) ranking: Ranking,
     /// What the busiest connection has needed, and the period of the source that it is in.
     peak: Peak,
     period: u64,
@@ -55,7 +54,7 @@ pub struct Encoder {
 }
 
 impl Encoder {
-    /// An encoder with no chunks. It takes about half a megabyte.
+    /// An encoder with no chunks. It takes about half a megabyte, and up to four for a large crowd.
     pub fn new() -> Self {
         Self {
             cases: Cases::new(),
@@ -66,9 +65,7 @@ impl Encoder {
             commits: 0,
             last_due: 0,
             expected: vec![],
-            ranking: vec![],
-            chosen: vec![],
-            estimated_forms: vec![],
+            ranking: Ranking::default(),
             peak: Peak::default(),
             period: 0,
             #[cfg(test)]
@@ -107,15 +104,13 @@ impl Encoder {
     #[cold]
     fn end_period(&mut self, source: &Source) {
         self.period = source.commits / TRIM_TICKS;
-        // The cases may name forms and spilled bits, so `follow` must forget them.
+        // The cases may name spilled bits, so `follow` must forget them.
         self.commits = source.commits.wrapping_sub(1);
-        if Arc::ptr_eq(&self.source, &source.identity) {
-            self.cases.forms.forget_orphans(source.shapes());
-        }
+        self.cases.end_period();
         if let Some(trim) = self.peak.end_period(0) {
             self.chunks.trim(trim);
             (self.cases.spill, self.scratch) = (BitWriter::new(), BitWriter::new());
-            (self.expected, self.ranking, self.chosen) = (vec![], vec![], vec![]);
+            (self.expected, self.ranking) = Default::default();
         }
     }
 
@@ -160,17 +155,34 @@ impl Encoder {
             source.prefetch_row(pair.actor);
             self.expected.push(pair);
         });
-        self.expected.iter().for_each(|pair| source.prefetch_step(pair.actor, pair.acked));
+        self.expected.iter().for_each(|&pair| source.prefetch_step(pair));
     }
 
-    /// Stages the deltas of a page for as long as they are alike. Returns the channels left.
+    /// Stages the deltas of some channels of a page, which have the same facts and acknowledged tick,
+    /// for as long as they are in one form. Returns those that are left.
     #[inline(never)]
-    pub(crate) fn run(&mut self, source: &Source, page: usize, pairs: &Pairs, due: u64) -> u64 {
+    pub(crate) fn run(&mut self, source: &Source, (page, pairs): (usize, &Pairs), due: u64) -> u64 {
         #[cfg(test)]
         if self.is_plain {
             return due;
         }
         self.chunks.run((source, &mut self.cases, &mut self.reruns), page as u32, pairs, due)
+    }
+
+    /// Like [`run`](Self::run), for the channels of a cohort that is acknowledged at one tick, page by page
+    /// in ascending order. It takes those that it stages out, and returns how many entries are then empty.
+    #[inline(never)]
+    pub(crate) fn run_cohort(
+        &mut self,
+        source: &Source,
+        pages: &[Pairs],
+        cohort: (Stamp, &mut [Updated]),
+    ) -> usize {
+        #[cfg(test)]
+        if self.is_plain {
+            return 0;
+        }
+        self.chunks.run_cohort((source, &mut self.cases), pages, cohort)
     }
 
     /// Stages an item. Returns false if it is larger than a chunk.
@@ -194,7 +206,7 @@ impl Encoder {
     pub(crate) fn update(&mut self, channel: u32, body: Body) -> bool {
         let fits = self.item(channel, body);
         if fits {
-            self.chunks.record_channel(channel);
+            self.chunks.record_channel(channel, body.reach);
         }
         fits
     }
@@ -208,25 +220,8 @@ impl Encoder {
 
     /// Drafts a delta that only says that the state is still the same.
     pub(crate) fn draft_unchanged(&mut self) {
-        forms::spell(Span::default(), false, &[], &Gaps::default(), self.draft(Op::OwnForm));
-    }
-
-    pub(crate) fn begin_estimate(&mut self) {
-        self.estimated_forms.clear();
-    }
-
-    /// About how many bits an item would add to those estimated so far, its gap aside.
-    pub(crate) fn estimate_bits(&mut self, body: Body) -> usize {
-        let Some(form) = body.form else { return self.len_bits(body) };
-        let opening = match self.estimated_forms.iter().position(|&other| other == form) {
-            Some(_) if self.estimated_forms.len() == 1 => Op::SameForm.bits() as usize,
-            Some(at) => (Op::EarlierForm.bits() + crate::wire::gamma_bits(at as u32)) as usize,
-            None => {
-                self.estimated_forms.push(form);
-                Op::NewForm.bits() as usize + self.cases.forms.get(form).spelled.len_bits()
-            }
-        };
-        opening + self.len_bits(body)
+        let (no_words, out) = (std::iter::empty(), self.draft(Op::OwnForm));
+        errors::spell((Span::default(), false), no_words, &Gaps::default(), |(), _| {}, out);
     }
 
     #[inline]

@@ -2,13 +2,18 @@
 //! long run in such a page are put together once in a tick, and copied whole for the others.
 
 use super::cursor::{Cursor, INLINE_BITS};
-use crate::pairs::{PAGE, Pair};
+use super::forms::FormId;
+use crate::Facts;
+use crate::pairs::{PAGE, Pairs};
+use crate::wire::Stamp;
 use repnet_netcore::BitReader;
 use std::ops::Range;
 
 /// A shorter run is quicker to put together again.
 pub(super) const MIN_CHANNELS: u32 = 16;
 const MAX_PAGES: usize = 256;
+/// No item of a run, with its head, takes as much as one and a half.
+const MAX_PIECES: usize = PAGE * 3 / 2;
 
 #[cfg(test)]
 thread_local! {
@@ -16,25 +21,26 @@ thread_local! {
     pub(crate) static REPEATS: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
 }
 
-/// What the bits of a run depend on, besides its channels.
-#[derive(Clone, Copy)]
-pub(super) struct RunKey<'a> {
-    pub(super) tag: u64,
-    pub(super) like: Pair,
-    pub(super) actors: &'a [u32; PAGE],
+/// What the bits of a run depend on, besides its channels' actors and reaches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct RunKey {
+    pub(super) epoch: u32,
+    pub(super) form: FormId,
+    pub(super) is_dense: bool,
+    pub(super) facts: Facts,
+    pub(super) acked: Stamp,
 }
 
 /// The first long run of a page in this tick, but for the item of its first channel.
 #[derive(Clone, Debug)]
 pub(super) struct Rerun {
-    /// Zero while there is none.
-    tag: u64,
-    like: Pair,
+    key: Option<RunKey>,
     channels: u64,
     len_bits: usize,
     actors: [u32; PAGE],
+    reaches: [u8; PAGE],
     /// Each but the last has [`INLINE_BITS`].
-    pieces: [u64; PAGE],
+    pieces: [u64; MAX_PIECES],
 }
 
 #[derive(Debug, Default)]
@@ -44,22 +50,22 @@ impl Reruns {
     #[inline]
     pub(super) fn of_page(&mut self, page: usize) -> Option<&mut Rerun> {
         if (self.0.len()..MAX_PAGES).contains(&page) {
-            let (like, actors, pieces) = (Pair::default(), [0; PAGE], [0; PAGE]);
-            self.0
-                .resize(page + 1, Rerun { tag: 0, like, channels: 0, len_bits: 0, actors, pieces });
+            let (actors, reaches, pieces) = ([0; PAGE], [0; PAGE], [0; MAX_PIECES]);
+            let blank = Rerun { key: None, channels: 0, len_bits: 0, actors, reaches, pieces };
+            self.0.resize(page + 1, blank);
         }
         self.0.get_mut(page)
     }
 
     pub(super) fn clear(&mut self) {
-        self.0.iter_mut().for_each(|rerun| rerun.tag = 0);
+        self.0.iter_mut().for_each(|rerun| rerun.key = None);
     }
 }
 
 impl Rerun {
     #[inline]
     pub(super) fn is_blank(&self) -> bool {
-        self.tag == 0
+        self.key.is_none()
     }
 
     #[inline]
@@ -70,12 +76,12 @@ impl Rerun {
     /// Keeps these `bits` of the window as the run of these channels.
     pub(super) fn keep(
         &mut self,
-        key: RunKey<'_>,
+        (key, pairs): (RunKey, &Pairs),
         channels: u64,
         window: &[u8],
         bits: Range<usize>,
     ) {
-        (self.tag, self.like, self.actors) = (key.tag, key.like, *key.actors);
+        (self.key, self.actors, self.reaches) = (Some(key), *pairs.actors(), *pairs.reaches());
         (self.channels, self.len_bits) = (channels, bits.len());
         for (piece, at) in self.pieces.iter_mut().zip(bits.clone().step_by(INLINE_BITS as usize)) {
             let len = (bits.end - at).min(INLINE_BITS as usize);
@@ -87,15 +93,16 @@ impl Rerun {
     #[inline]
     pub(super) fn repeat(
         &self,
-        key: RunKey<'_>,
+        (key, pairs): (RunKey, &Pairs),
         due: u64,
         mut cursor: Cursor,
         window: &mut [u8],
     ) -> Option<Cursor> {
-        let applies = (self.tag, self.like) == (key.tag, key.like)
+        let applies = self.key == Some(key)
             && due & u64::MAX.unbounded_shr(self.channels.leading_zeros()) == self.channels
             && (cursor.bits + self.len_bits) / 8 + 8 <= window.len()
-            && self.actors == *key.actors;
+            && self.reaches == *pairs.reaches()
+            && self.actors == *pairs.actors();
         if !applies {
             return None;
         }

@@ -11,7 +11,7 @@
 use super::MAX_BYTES;
 use super::snapshot::{Snapshot, for_each_entry};
 use crate::reconcile::replace_entries;
-use crate::wire::{WIDTH_BITS, gamma_bits, mask};
+use crate::wire::{gamma_bits, mask};
 use crate::{Change, ComponentId, Condition, EntryEdit, Registry, Replicate};
 use repnet_netcore::value::Word;
 use repnet_netcore::{ActorOrigin, BitReader, BitWriter, DecodeError};
@@ -20,6 +20,9 @@ use std::any::TypeId;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
+
+/// A write gives a word's width, less one, in this many bits.
+const WIDTH_BITS: u32 = 5;
 
 /// So many words of a field share a width: enough for a vector or a rotation, whose axes move alike.
 const GROUP_WORDS: usize = 4;

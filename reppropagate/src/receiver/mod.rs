@@ -30,7 +30,7 @@ use repnet_netcore::memory::shrink_map_if_sparse;
 use repnet_netcore::{ActorId, BitReader, DecodeError, Tick};
 use run::Run;
 use slots::{Slot, Slots};
-use states::MAX_TICK;
+use states::{MAX_TICK, begin_delta};
 use std::collections::HashMap;
 use std::fmt;
 use whole::Whole;
@@ -68,6 +68,8 @@ pub struct Receiver {
     forms: Forms,
     /// The forms of a look ahead through a chunk.
     forms_ahead: Forms,
+    /// Scratch: that of the delta being applied.
+    forecast: Vec<u32>,
     edits: Edits,
     whole: Whole,
     /// It reads every delta by itself, as the twin that [`Run`] is tested against.
@@ -92,6 +94,7 @@ impl Receiver {
             error: None,
             forms: Forms::default(),
             forms_ahead: Forms::default(),
+            forecast: Vec::new(),
             whole: Whole::default(),
             #[cfg(test)]
             is_plain: false,
@@ -227,13 +230,12 @@ impl Receiver {
             match item {
                 Item::Delta(op) => {
                     let form = self.forms_ahead.read(op, input)?;
-                    input.skip(form.payload_bits)?;
+                    self.forms_ahead.skip(form, input)?;
                     if form.has_entries {
                         self.edits.read(input, self.config.max_bytes)?;
                     }
                     let slot = self.slots.awaiting(channel, tick);
-                    if slot.is_some_and(|(it, _)| !it.states.takes_delta_from(form.baseline(tick)))
-                    {
+                    if slot.is_some_and(|(it, _)| !it.states.takes_delta(form, tick)) {
                         return Ok(false);
                     }
                 }
@@ -262,7 +264,7 @@ impl Receiver {
         replica: &mut impl Replica,
     ) -> Result<Intake, DecodeError> {
         let payload = input.clone();
-        input.skip(form.payload_bits)?;
+        self.forms.skip(form, input)?;
         self.edits.clear();
         if form.has_entries {
             self.check_memory()?;
@@ -278,11 +280,12 @@ impl Receiver {
         self.edits.fit(shape)?;
 
         let (baseline, bytes_before) = (form.baseline(tick), slot.states.heap_bytes());
-        if !slot.states.seek(baseline) || !slot.states.make_room() {
+        if !slot.states.seek_baseline(form, tick) || !slot.states.make_room() {
             return Ok(Intake::Refused);
         }
         let (old, new) = slot.states.push_from_oldest(tick);
-        self.forms.apply(form, payload, slot.states.words_mut(new))?;
+        let words = begin_delta(slot.states.words_mut(new), shape, form, &mut self.forecast);
+        self.forms.apply(form, payload, words, &self.forecast)?;
         self.held_bytes += slot.states.heap_bytes() - bytes_before;
         if form.has_entries {
             self.held_bytes -= detail.heap_bytes();
@@ -316,11 +319,14 @@ impl Receiver {
             return Ok(());
         }
         // It may be for an earlier shape.
-        let baseline =
-            self.forms.fit(form, &self.shapes[states.shape]).then(|| form.baseline(tick));
+        let shape = &self.shapes[states.shape];
+        let can_decode = self.forms.fit(form, shape) && states.serves_late(form, tick);
         self.held_bytes -= states.heap_bytes();
-        let late = states.add_late(tick, baseline);
-        let outcome = late.map_or(Ok(()), |words| self.forms.apply(form, payload, words));
+        let late = states.add_late(tick, can_decode.then(|| form.baseline(tick)));
+        let outcome = late.map_or(Ok(()), |state| {
+            let words = begin_delta(state, shape, form, &mut self.forecast);
+            self.forms.apply(form, payload, words, &self.forecast)
+        });
         self.held_bytes += states.heap_bytes();
         outcome
     }
@@ -338,8 +344,8 @@ impl Receiver {
         }
         let Some(form) = self.forms.current.filter(Form::is_short) else { return Ok(()) };
         self.edits.clear();
-        let Self { registry, shapes, slots, forms, edits, .. } = self;
-        Run { registry, shapes, slots, forms, edits }.apply(form, tick, items, replica)
+        let Self { registry, shapes, slots, forms, forecast, edits, .. } = self;
+        Run { registry, shapes, slots, forms, forecast, edits }.apply(form, tick, items, replica)
     }
 
     #[inline(never)]
@@ -447,7 +453,7 @@ impl Receiver {
         self.held_bytes -= slot.states.heap_bytes() + detail.heap_bytes();
         whole.carry_over(slot, detail, &self.shapes[slot.states.shape], &self.shapes[id]);
         if whole.is_initial || (slot.states.shape, slot.facts) != (id, whole.head.facts) {
-            slot.states.reset(tick, &whole.new);
+            slot.states.reset(tick, &self.shapes[id], &whole.new);
         } else {
             slot.states.push(tick, &whole.new);
         }

@@ -14,13 +14,14 @@
 use super::batch::{Batch, Item};
 use super::entries::Edits;
 use super::slots::{Slot, Slots};
+use super::states::begin_delta;
 use super::update::{Replica, Update};
 use crate::Registry;
 use crate::chunk::{Form, Forms, Items, PEEK_BITS};
-use crate::shape::{Part, Shapes};
+use crate::shape::{Part, ShapeId, Shapes};
 use crate::wire::{self, Op};
 use repnet_netcore::prefetch;
-use repnet_netcore::{BitReader, DecodeError, Tick};
+use repnet_netcore::{DecodeError, Tick};
 
 const BATCH: usize = 32;
 
@@ -30,6 +31,7 @@ pub(super) struct Run<'a> {
     pub(super) shapes: &'a Shapes,
     pub(super) slots: &'a mut Slots,
     pub(super) forms: &'a mut Forms,
+    pub(super) forecast: &'a mut Vec<u32>,
     /// None, since no short delta has entries.
     pub(super) edits: &'a Edits,
 }
@@ -41,22 +43,18 @@ impl Run<'_> {
         &mut self,
         form: Form,
         tick: Tick,
-        Items { input, next_channel }: &mut Items<'_>,
+        items: &mut Items<'_>,
         replica: &mut impl Replica,
     ) -> Result<(), DecodeError> {
         debug_assert!(form.is_short() && self.edits.by_table.is_empty());
         let mut batches = [[Item::BLANK; BATCH]; 2];
         let [mut batch, mut coming] = batches.each_mut();
-        let (mut ahead, mut next_ahead) = (input.clone(), *next_channel);
-        let mut read = self.read_ahead(form, &mut next_ahead, &mut ahead, batch);
+        let (mut ahead, Items { input, next_channel, .. }) = (items.clone(), items);
+        let mut read = self.read_ahead(form, &mut ahead, batch);
         self.prefetch_states(&batch[..read]);
         loop {
             let is_last = read < BATCH;
-            let more = if is_last {
-                0
-            } else {
-                self.read_ahead(form, &mut next_ahead, &mut ahead, coming)
-            };
+            let more = if is_last { 0 } else { self.read_ahead(form, &mut ahead, coming) };
             let applied = self.advance_states(form, tick, &mut batch[..read]);
             self.prefetch_states(&coming[..more]);
             for items in batch[..applied].chunk_by(|a, b| a.shape == b.shape) {
@@ -101,39 +99,48 @@ impl Run<'_> {
     fn changes_only(&self, part: &Part, item: &Item) -> bool {
         self.slots.get(item.channel).is_some_and(|Slot { states, .. }| {
             let words = states.words(item.states.0).iter().zip(states.words(item.states.1));
+            let words = words.take(self.shapes[item.shape].words.len());
             words.enumerate().all(|(word, (old, new))| old == new || part.words.contains(&word))
         })
     }
 
     /// Returns how many items it has put in `batch`.
     #[inline]
-    fn read_ahead(
-        &self,
-        form: Form,
-        next: &mut u32,
-        input: &mut BitReader<'_>,
-        batch: &mut [Item; BATCH],
-    ) -> usize {
+    fn read_ahead(&self, form: Form, items: &mut Items<'_>, batch: &mut [Item; BATCH]) -> usize {
+        let Items { ref mut input, next_channel: ref mut next, is_dense } = *items;
         for (count, item) in batch.iter_mut().enumerate() {
-            // The gap is a gamma code: `gap_width` zeros, a one and as many bits. The op follows.
             let ahead = input.peek();
-            let gap_width = ahead.trailing_zeros();
-            let head_bits = 2 * gap_width + 2;
-            let bits = head_bits + form.payload_bits as u32;
-            if bits > PEEK_BITS
-                || ahead >> (head_bits - 1) & Op::SameForm.code() == 0
-                || input.skip(bits as usize).is_err()
+            let Some((gap, head_bits)) = read_head(ahead, is_dense) else { return count };
+            let (mut payload, mut unskipped_bits) = (ahead >> head_bits, head_bits);
+            if head_bits as usize + form.longest_bits > PEEK_BITS as usize {
+                if input.skip(std::mem::take(&mut unskipped_bits) as usize).is_err() {
+                    return count;
+                }
+                payload = input.peek();
+            }
+            let payload_bits = self.payload_bits(form, payload);
+            let channel = next.saturating_add(gap);
+            let Some(slot) = self.slots.get(channel) else { return count };
+            if payload_bits > PEEK_BITS
+                || input.skip((unskipped_bits + payload_bits) as usize).is_err()
             {
                 return count;
             }
-            let low = (ahead >> (gap_width + 1)) as u32 & wire::mask(gap_width);
-            let channel = next.saturating_add(wire::mask(gap_width) + low);
-            let Some(slot) = self.slots.get(channel) else { return count };
             prefetch::start(slot);
-            (item.channel, item.bits, item.payload) = (channel, bits, ahead >> head_bits);
+            (item.channel, item.bits, item.payload) = (channel, head_bits + payload_bits, payload);
             *next = channel + 1;
         }
         BATCH
+    }
+
+    /// Over [`PEEK_BITS`] if `payload` does not have all of it.
+    #[inline(always)]
+    fn payload_bits(&self, form: Form, payload: u64) -> u32 {
+        if form.shortest_bits == form.longest_bits {
+            return form.shortest_bits as u32;
+        }
+        let columns = self.forms.columns_of(form).iter();
+        columns.fold(0, |bits, column| bits + column.code.decode(payload.wrapping_shr(bits)).1)
     }
 
     #[inline(always)]
@@ -146,26 +153,31 @@ impl Run<'_> {
     #[inline]
     fn advance_states(&mut self, form: Form, tick: Tick, items: &mut [Item]) -> usize {
         let (baseline, mut fitted, mut columns) = (form.baseline(tick), None, &[][..]);
+        let mut shape = &self.shapes[ShapeId::EMPTY];
         for (count, item) in items.iter_mut().enumerate() {
             let slot = self.slots.get_mut(item.channel);
             let Some(slot) = slot.filter(|slot| slot.is_open() && !slot.is_past(tick)) else {
                 return count;
             };
             if fitted.replace(slot.states.shape) != Some(slot.states.shape) {
-                if !self.forms.fit(form, &self.shapes[slot.states.shape]) {
+                shape = &self.shapes[slot.states.shape];
+                if !self.forms.fit(form, shape) {
                     return count;
                 }
                 columns = self.forms.columns_of(form);
             }
-            if !slot.states.seek(baseline) || slot.states.is_full() {
+            if !slot.states.seek_baseline(form, tick) || slot.states.is_full() {
                 return count;
             }
             item.is_from_last_state = slot.states.has_one();
             item.states = slot.states.push_from_oldest(tick);
-            let (words, mut payload) = (slot.states.words_mut(item.states.1), item.payload);
-            for column in columns {
-                column.apply(payload, words);
-                payload >>= column.width;
+            let words =
+                begin_delta(slot.states.words_mut(item.states.1), shape, form, self.forecast);
+            let mut payload = item.payload;
+            if form.is_plain() {
+                columns.iter().for_each(|column| payload >>= column.apply_plain(payload, words));
+            } else {
+                columns.iter().for_each(|it| payload >>= it.apply(payload, words, self.forecast));
             }
             slot.advance(baseline, tick);
             (item.shape, item.index) = (slot.states.shape, slot.index);
@@ -173,4 +185,20 @@ impl Run<'_> {
         }
         items.len()
     }
+}
+
+/// The gap at the start of `bits`, and its length with the op, if that is [`Op::SameForm`].
+#[inline(always)]
+fn read_head(bits: u64, is_dense: bool) -> Option<(u32, u32)> {
+    if is_dense && bits & 1 != 0 {
+        return Some((0, 1));
+    }
+    // The gap is a gamma code: `width` zeros, a one and as many bits.
+    let bits = bits >> u32::from(is_dense);
+    let width = bits.trailing_zeros();
+    if 2 * width + 3 > PEEK_BITS || bits >> (2 * width + 1) & Op::SameForm.code() == 0 {
+        return None;
+    }
+    let low = (bits >> (width + 1)) as u32 & wire::mask(width);
+    Some((wire::mask(width) + low, u32::from(is_dense) + 2 * width + 2))
 }

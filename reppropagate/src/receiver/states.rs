@@ -10,8 +10,13 @@
 //! ring   │ 10 words │ 12 (gap)   │ 13 words │ free     │
 //! means    10, 11     missing      13 and later
 //! ```
+//!
+//! Where deltas can start from a forecast, a state's words are followed by its *origin*: the words of
+//! its own baseline and the age of that, which is 0 if it came whole.
 
-use crate::shape::ShapeId;
+use crate::chunk::Form;
+use crate::code::mirror;
+use crate::shape::{Shape, ShapeId};
 use crate::wire::MAX_BASELINE_AGE;
 use repnet_netcore::Tick;
 use repnet_netcore::prefetch;
@@ -32,6 +37,40 @@ const MAX_SPARE_WORDS: usize = 256;
 #[inline(always)]
 fn header(tick: Tick, is_gap: bool) -> u64 {
     tick.get() << 1 | u64::from(is_gap)
+}
+
+/// Makes a copy of a delta's baseline the origin of the delta's state, and leaves any forecast that
+/// the form needs in `scratch`. Returns the state's words.
+#[inline(always)]
+pub(super) fn begin_delta<'a>(
+    state: &'a mut [u32],
+    shape: &Shape,
+    form: Form,
+    scratch: &mut Vec<u32>,
+) -> &'a mut [u32] {
+    let (words, origin) = state.split_at_mut(shape.words.len());
+    if let Some((age, earlier)) = origin.split_last_mut() {
+        let (apart_ticks, ahead_ticks) = (*age as u8, form.span.moving_ticks());
+        scratch.resize(words.len(), 0);
+        match shape.forecast.as_ref().filter(|_| form.forecasts) {
+            Some(forecast) if !forecast.repeats_step(apart_ticks, ahead_ticks) => {
+                forecast.run([earlier, words], apart_ticks, ahead_ticks, scratch);
+                earlier.copy_from_slice(words);
+            }
+            _ => {
+                for ((guess, earlier), &word) in scratch.iter_mut().zip(earlier).zip(&*words) {
+                    *guess = mirror(std::mem::replace(earlier, word), word);
+                }
+            }
+        }
+        *age = form.span.age;
+    }
+    words
+}
+
+/// Says that a state which has come whole has no origin.
+pub(super) fn clear_origin(state: &mut [u32], words: usize) {
+    state[words..].last_mut().into_iter().for_each(|age| *age = 0);
 }
 
 /// Where a state starts in the ring.
@@ -72,8 +111,9 @@ impl States {
     }
 
     /// Makes this the only state.
-    pub(super) fn reset(&mut self, tick: Tick, words: &[u32]) {
-        let stride = words.len() + HEADER_WORDS;
+    pub(super) fn reset(&mut self, tick: Tick, shape: &Shape, words: &[u32]) {
+        let origin_words = if shape.forecast.is_some() { words.len() + 1 } else { 0 };
+        let stride = HEADER_WORDS + words.len() + origin_words;
         if self.ring.len() != FIRST_CAPACITY * stride && self.stride as usize != stride {
             self.ring = vec![0; FIRST_CAPACITY * stride].into();
         }
@@ -89,10 +129,25 @@ impl States {
         self.write_newest(tick, words);
     }
 
+    /// Makes the baseline of a delta of `tick` the oldest state. Returns false if that is missing.
+    #[inline(always)]
+    pub(super) fn seek_baseline(&mut self, form: Form, tick: Tick) -> bool {
+        self.seek(form.baseline(tick)) && self.serves(self.oldest, form, tick)
+    }
+
+    /// A forecast needs the very update that the server means, since another with the same words may
+    /// have another origin.
+    #[inline(always)]
+    fn serves(&self, baseline: Place, form: Form, tick: Tick) -> bool {
+        !form.forecasts
+            || self.header(baseline) == header(form.baseline(tick), false)
+                && self.words(baseline).last() != Some(&0)
+    }
+
     /// Makes the newest state at or before `baseline` the oldest. Returns false if there is none,
     /// or it is a gap. A server never names an older baseline than it did before.
     #[inline(always)]
-    pub(super) fn seek(&mut self, baseline: Tick) -> bool {
+    fn seek(&mut self, baseline: Tick) -> bool {
         let limit = header(baseline, true);
         if self.header(self.newest) <= limit {
             self.oldest = self.newest;
@@ -102,12 +157,21 @@ impl States {
         self.is_state_up_to(self.oldest, limit)
     }
 
-    /// Whether [`seek`](Self::seek) and [`make_room`](Self::make_room) would both succeed.
-    pub(super) fn takes_delta_from(&self, baseline: Tick) -> bool {
-        let limit = header(baseline, true);
+    /// Whether [`seek_baseline`](Self::seek_baseline) and [`make_room`](Self::make_room) would both
+    /// succeed.
+    pub(super) fn takes_delta(&self, form: Form, tick: Tick) -> bool {
+        let limit = header(form.baseline(tick), true);
         let place = self.last_up_to(limit);
         let can_grow = self.ring.len() < MAX_STATES * self.stride as usize;
-        self.is_state_up_to(place, limit) && (can_grow || place != self.oldest || !self.is_full())
+        self.is_state_up_to(place, limit)
+            && self.serves(place, form, tick)
+            && (can_grow || place != self.oldest || !self.is_full())
+    }
+
+    /// Whether a late delta could be decoded, if its baseline is here.
+    pub(super) fn serves_late(&self, form: Form, tick: Tick) -> bool {
+        !self.is_empty()
+            && self.serves(self.last_up_to(header(form.baseline(tick), true)), form, tick)
     }
 
     /// The last place with a header of `limit` at most, or else the oldest.
@@ -203,6 +267,9 @@ impl States {
         match stride {
             4..=8 => [0, stride - 4].into_iter().for_each(|at| self.copy::<4>(from + at, to + at)),
             9..=16 => [0, stride - 8].into_iter().for_each(|at| self.copy::<8>(from + at, to + at)),
+            17..=32 => {
+                [0, stride - 16].into_iter().for_each(|at| self.copy::<16>(from + at, to + at))
+            }
             _ => self.ring.copy_within(from..from + stride, to),
         }
         self.newest = new;
@@ -247,6 +314,7 @@ impl States {
         self.words(self.newest)
     }
 
+    /// A state's words, and any origin after them.
     #[inline(always)]
     pub(super) fn words(&self, place: Place) -> &[u32] {
         &self.ring[place.0 as usize + HEADER_WORDS..place.0 as usize + self.stride as usize]
@@ -287,6 +355,8 @@ impl States {
 
     fn write_newest(&mut self, tick: Tick, words: &[u32]) {
         self.set_header(self.newest, header(tick, false));
-        self.words_mut(self.newest).copy_from_slice(words);
+        let state = self.words_mut(self.newest);
+        state[..words.len()].copy_from_slice(words);
+        clear_origin(state, words.len());
     }
 }

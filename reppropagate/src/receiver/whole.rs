@@ -2,6 +2,7 @@
 
 use super::entries::ReceivedTable;
 use super::slots::{Detail, Rare, Slot};
+use super::states::clear_origin;
 use crate::chunk::WholeHead;
 use crate::shape::{Shape, ShapeId};
 use crate::{ComponentId, Facts};
@@ -104,5 +105,6 @@ impl Whole {
                 *word = new;
             }
         }
+        clear_origin(words, shape.words.len());
     }
 }

@@ -9,13 +9,14 @@
 //!                pending
 //! ```
 
-use super::{Receipt, Receipts};
+use super::Receipts;
+use super::receipts::Acknowledged;
 use crate::pairs::{PAGE, Pair, Pairs};
 use crate::source::{Audience, Baseline, View};
 use crate::wire::{Stamp, ones};
 use crate::{Facts, Source};
 use repnet_netcore::memory::{Peak, Trim};
-use repnet_netcore::{ActorId, Tick};
+use repnet_netcore::{ActorId, prefetch};
 use std::collections::HashMap;
 
 pub(super) type Map<K, V> = HashMap<K, V, foldhash::fast::FixedState>;
@@ -41,8 +42,10 @@ pub(super) struct Sets {
     pub(super) blocked: u64,
     /// Something was sent, so the client may hold it.
     pub(super) exposed: u64,
-    /// A budget put it off, at [`Detail::due`].
+    /// A budget put it off, at its tick in [`Waits::due`].
     pub(super) put_off: u64,
+    /// [`Waits::weights`] has a weight for it that is recent enough.
+    pub(super) weighed: u64,
     /// It goes only with its [group](super::groups). A closing channel can then be pending too.
     pub(super) tied: u64,
     /// No held actor is outside these rows.
@@ -79,20 +82,28 @@ impl Sets {
 
     /// Forgets all about the actor in a channel but what its closing still needs.
     pub(super) fn vacate(&mut self, bit: u64) {
-        let Self { held, awake, pending, whole, urgent, in_transfer, put_off, .. } = self;
-        for set in [held, awake, pending, whole, urgent, in_transfer, put_off] {
+        let Self { held, awake, pending, whole, urgent, in_transfer, put_off, weighed, .. } = self;
+        for set in [held, awake, pending, whole, urgent, in_transfer, put_off, weighed] {
             *set &= !bit;
         }
     }
 }
 
-/// What only a spawn, a change of facts, a call or a budget needs to know about a channel.
+/// What only a budget needs to know about a page's channels.
+#[derive(Clone, Debug)]
+#[repr(align(64))]
+pub(super) struct Waits {
+    /// The low bits of the tick.
+    pub(super) due: [u32; PAGE],
+    pub(super) weights: [f32; PAGE],
+}
+
+/// What only a spawn, a change of facts or a call needs to know about a channel.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Detail {
     pub(super) id: ActorId,
     pub(super) whole_until: Stamp,
     pub(super) required: Stamp,
-    pub(super) due: Stamp,
     /// While words go whole, the facts that have held ever since the acknowledged tick.
     pub(super) stable: Facts,
     /// An update was acknowledged.
@@ -120,10 +131,12 @@ pub(super) struct Channels {
     pub(super) sets: Vec<Sets>,
     pub(super) pairs: Vec<Pairs>,
     pub(super) details: Vec<Detail>,
+    /// By page, as far as any channel has been put off.
+    pub(super) waits: Vec<Waits>,
     /// The channel of each held actor.
     pub(super) by_actor: Map<u32, u32>,
     pub(super) receipted: Receipts,
-    pub(super) receipts: Vec<Receipt>,
+    pub(super) receipts: Vec<Acknowledged>,
     /// By page. The lowest is used first, which keeps gaps short.
     free: Vec<u64>,
     /// No earlier page has a free channel.
@@ -185,12 +198,14 @@ impl Channels {
         let pages = (self.free.len() - free_pages).max(std::mem::take(&mut self.reached_pages));
         self.sets.truncate(pages);
         self.pairs.truncate(pages);
+        self.waits.truncate(pages);
         self.details.truncate(pages * PAGE);
         self.free.truncate(pages);
         self.first_free = self.first_free.min(pages);
         if self.page_peak.end_period(size_of_val(&*self.details)).is_some() {
             self.sets.shrink_to(2 * pages);
             self.pairs.shrink_to(2 * pages);
+            self.waits.shrink_to(2 * pages);
             self.details.shrink_to(2 * pages * PAGE);
             self.free.shrink_to(2 * pages);
         }
@@ -229,9 +244,9 @@ impl Channels {
 
     /// Notes that the client has the state of `tick` for these channels of a page.
     #[inline]
-    pub(super) fn acknowledge(&mut self, page: usize, channels: u64, tick: Stamp) {
+    pub(super) fn acknowledge(&mut self, page: usize, channels: u64, tick: Stamp, reach: u8) {
         if self.receipted != Receipts::Off {
-            self.add_receipts(page, channels, tick);
+            self.add_receipt(page, channels, tick);
         }
         let (sets, pairs) = (&mut self.sets[page], &mut self.pairs[page]);
         for at in ones(channels & (sets.whole | sets.urgent)) {
@@ -243,24 +258,47 @@ impl Channels {
                 sets.urgent &= !(u64::from(tick >= detail.required) << at);
             }
         }
-        pairs.acknowledge(channels, tick);
+        pairs.acknowledge(channels, tick, reach);
     }
 
-    fn add_receipts(&mut self, page: usize, channels: u64, stamp: Stamp) {
-        let (sets, wants_all) = (&self.sets[page], self.receipted == Receipts::All);
-        for at in ones(channels & if wants_all { sets.held } else { sets.whole }) {
-            let Detail { id: actor, is_confirmed, .. } = self.details[page * PAGE + at];
-            if stamp > self.pairs[page].acked(at) && (wants_all || !is_confirmed) {
-                let tick = Tick::new(stamp - 1);
-                self.receipts.push(Receipt { actor, tick, is_spawn: !is_confirmed });
-            }
+    #[inline]
+    fn add_receipt(&mut self, page: usize, channels: u64, stamp: Stamp) {
+        let sets = &self.sets[page];
+        let wanted = if self.receipted == Receipts::All { sets.held } else { sets.whole };
+        let newer = self.pairs[page].behind(channels & wanted, stamp);
+        let is_spawn = |at: usize| u64::from(!self.details[page * PAGE + at].is_confirmed) << at;
+        let spawns = ones(newer & sets.whole).map(is_spawn).fold(0, |all, one| all | one);
+        let updates = if self.receipted == Receipts::All { newer ^ spawns } else { 0 };
+        if spawns | updates != 0 {
+            self.receipts.push(Acknowledged { stamp, page, spawns, updates });
         }
+    }
+
+    /// Asks for what a staging reads while updates wait.
+    pub(super) fn prefetch_waiting(&self) {
+        let pages = self.sets.iter().zip(&self.waits).take(super::PREFETCHED_PAGES);
+        pages.filter(|(sets, _)| sets.awake != 0).for_each(|(_, waits)| prefetch::all(waits));
     }
 
     /// Notes that the client may hold a channel's actor, even if nothing of it was sent.
     pub(super) fn expose(&mut self, channel: u32) {
         let (sets, bit) = self.sets_mut(channel);
         sets.exposed |= bit;
+    }
+
+    /// Notes that all which wait now have been put off.
+    pub(super) fn note_waits(&mut self, now: Stamp) {
+        self.waits.resize_with(self.sets.len(), || Waits { due: [0; PAGE], weights: [1.0; PAGE] });
+        for (sets, waits) in self.sets.iter_mut().zip(&mut self.waits) {
+            ones(sets.waiting() & !sets.put_off).for_each(|at| waits.due[at] = now as u32);
+            sets.put_off |= sets.waiting();
+        }
+    }
+
+    /// The ticks since a channel was put off.
+    pub(super) fn waited(&self, channel: u32, now: Stamp) -> u32 {
+        let (page, at, _) = locate(channel);
+        (now as u32).wrapping_sub(self.waits[page].due[at])
     }
 
     /// Says that a channel needs no update after all.

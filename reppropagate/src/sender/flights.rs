@@ -1,6 +1,7 @@
 //! What each packet carried, until its verdict.
 
 use crate::encoder::Note;
+use crate::pairs::Updated;
 use crate::wire::Stamp;
 use repnet_netcore::PacketNumber;
 use repnet_netcore::memory::Peak;
@@ -34,7 +35,7 @@ impl<T> Default for Log<T> {
 impl<T: Clone> Log<T> {
     fn append(&mut self, items: &[T]) -> Range<u64> {
         let start = self.first + self.items.len() as u64;
-        items.iter().for_each(|item| self.items.push_back(item.clone()));
+        self.items.extend(items.iter().cloned());
         start..start + items.len() as u64
     }
 
@@ -43,10 +44,8 @@ impl<T: Clone> Log<T> {
     }
 
     fn forget_before(&mut self, number: u64) {
-        while self.first < number {
-            self.items.pop_front();
-            self.first += 1;
-        }
+        self.items.drain(..(number - self.first) as usize);
+        self.first = number;
     }
 }
 
@@ -55,7 +54,7 @@ pub(super) struct Flights {
     flights: VecDeque<Flight>,
     /// Packet numbers do not rise through `flights`.
     is_shuffled: bool,
-    updates: Log<(u32, u64)>,
+    updates: Log<Updated>,
     notes: Log<Note>,
     peak: Peak,
 }
@@ -81,7 +80,7 @@ impl Flights {
         &mut self,
         packet: PacketNumber,
         stamp: Stamp,
-        updates: &[(u32, u64)],
+        updates: &[Updated],
         notes: &[Note],
     ) {
         self.is_shuffled |= self.flights.back().is_some_and(|last| last.packet > packet);
@@ -103,9 +102,8 @@ impl Flights {
         is_first.then(|| (flight.stamp, flight.updates.clone(), flight.notes.clone()))
     }
 
-    /// A page, and the channels in it that were updated.
     #[inline]
-    pub(super) fn update(&self, number: u64) -> (u32, u64) {
+    pub(super) fn update(&self, number: u64) -> Updated {
         self.updates.get(number)
     }
 

@@ -124,7 +124,7 @@ impl Dissection<'_> {
             let word = shape.word_gaps.place(column.word as usize);
             let field = fields.nth(word - next_word).ok_or(UNREADABLE)?;
             next_word = word + 1;
-            input.skip(column.width as usize)?;
+            input.skip(column.code.decode(input.peek()).1 as usize)?;
             cutter.cut(field, input);
         }
         if form.has_entries {

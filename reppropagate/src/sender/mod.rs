@@ -6,7 +6,7 @@ mod flights;
 mod groups;
 mod meter;
 mod notice;
-mod rank;
+mod ranking;
 mod receipts;
 mod room;
 mod share;
@@ -14,13 +14,16 @@ mod stage;
 mod tied_change;
 mod ties;
 mod transfers;
+mod triage;
 
 pub use closings::Hold;
 pub use meter::ChunkPart;
+pub(crate) use ranking::Ranking;
 pub use receipts::{Receipt, Receipts};
 pub use room::{Room, Staged, Vouch};
 
 use crate::encoder::Note;
+use crate::pairs::Updated;
 use crate::source::Member;
 use crate::wire::Stamp;
 use crate::{Encoder, Facts, Removal, Source};
@@ -37,6 +40,7 @@ use std::fmt;
 use tied_change::TiedChange;
 use ties::{Parts, Ties};
 use transfers::{Kind, Transfers};
+use triage::Weights;
 
 const MIN_CHUNK_BYTES: usize = 64;
 const MAX_CHUNK_BYTES: usize = 1 << 16;
@@ -58,12 +62,18 @@ pub struct Sender {
     transfers: Transfers,
     flights: Flights,
     share: Share,
+    triage: triage::Memory,
     /// The tick, and the source's count of commits, at the last staging.
     staged: Stamp,
     commits: u64,
     /// Something may be due even if the source released nothing.
     is_stirred: bool,
     was_backlogged: bool,
+    /// Whether a verdict has come since the last staging.
+    has_heard: bool,
+    /// A channel may have had two deltas from different baselines in this tick. Which of them the client
+    /// took is unknown, so no forecast is made from either.
+    ambiguous: Stamp,
     repeats_ends: bool,
     /// False only if the client has acknowledged every spawn.
     may_have_unconfirmed: bool,
@@ -269,7 +279,10 @@ impl Sender {
     /// If not everything fits the allowance, removals, last states and
     /// [required](Self::require) actors go first, on up to half of it. The others follow in order
     /// of `weight` times the ticks for which they have been due, and what either side leaves passes
-    /// to the other. If everything fits, `weight` is not called.
+    /// to the other. Scores within 1% of each other may count as equal.
+    ///
+    /// If everything fits, `weight` is not called. While more than 128 actors are due it is asked about
+    /// them by turns, and an answer is used for up to eight ticks.
     #[inline]
     pub fn stage(
         &mut self,
@@ -295,7 +308,7 @@ impl Sender {
         let Some(channel) = self.channel(index) else { return Vouch::Unavailable };
         let (page, _, bit) = locate(channel);
         let updates = chunk.map_or(&[][..], |chunk| encoder.chunks.get(chunk).1);
-        if updates.iter().any(|&(at, channels)| at as usize == page && channels & bit != 0)
+        if updates.iter().any(|it| it.page as usize == page && it.channels & bit != 0)
             || self.channels.is_current(source, channel)
         {
             return Vouch::Current;
@@ -306,6 +319,7 @@ impl Sender {
         {
             return Vouch::Unavailable;
         }
+        self.ambiguous = if self.has_heard { self.staged } else { self.ambiguous };
         encoder.follow(source, self.channels.revision);
         encoder.chunks.close();
         let (extra, is_tied) = (encoder.chunk_count(), self.channels.sets[page].tied & bit != 0);
@@ -317,7 +331,7 @@ impl Sender {
         if encoder.chunk_count() == extra {
             return Vouch::Unavailable;
         }
-        for &(page, channels) in encoder.chunks.get(extra).1 {
+        for &Updated { page, channels, .. } in encoder.chunks.get(extra).1 {
             self.channels.sets[page as usize].exposed |= channels;
         }
         self.meter_chunks(source, encoder, extra);
@@ -338,13 +352,19 @@ impl Sender {
     /// client lacks. It refuses that, and the actor waits for the later verdict, or for
     /// [`history_ticks`](crate::SourceConfig::history_ticks) at most.
     pub fn verdict(&mut self, packet: PacketNumber, verdict: Verdict) {
+        if !std::mem::replace(&mut self.has_heard, true) && self.was_backlogged {
+            self.channels.prefetch_waiting();
+        }
         for at in self.flights.find(packet) {
             let Some((stamp, updates, notes)) = self.flights.judge(at, packet) else { continue };
             for number in updates {
-                let (page, channels) = self.flights.update(number);
+                let Updated { page, channels, reach } = self.flights.update(number);
+                let reach = if stamp > self.ambiguous { reach } else { 0 };
                 let Some(sets) = self.channels.sets.get_mut(page as usize) else { continue };
                 match verdict {
-                    Verdict::Delivered => self.channels.acknowledge(page as usize, channels, stamp),
+                    Verdict::Delivered => {
+                        self.channels.acknowledge(page as usize, channels, stamp, reach)
+                    }
                     Verdict::Lost => sets.pending |= channels & sets.held,
                 }
             }
@@ -365,10 +385,12 @@ impl Sender {
         self.channels.receipted
     }
 
-    /// Takes the receipts, in the order of their verdicts.
+    /// Takes the receipts, in the order of their verdicts. Call it before any actor enters, which may take
+    /// the channel of one that has left.
     #[inline]
-    pub fn drain_receipts(&mut self) -> impl ExactSizeIterator<Item = Receipt> {
-        self.channels.receipts.drain(..)
+    pub fn drain_receipts(&mut self) -> impl ExactSizeIterator<Item = Receipt<'_>> {
+        let Channels { receipts, details, .. } = &mut self.channels;
+        receipts.drain(..).map(|acknowledged| Receipt { acknowledged, details })
     }
 
     /// Whether it holds an actor that is not [confirmed](Self::is_confirmed). Once it has said no, it
@@ -422,7 +444,7 @@ impl Sender {
     /// each with the ticks for which it has been put off, from 1.
     pub fn put_off(&self) -> impl Iterator<Item = (ActorIndex, u64)> {
         self.channels.members(|sets| sets.put_off & sets.waiting() & sets.held).map(|channel| {
-            let waited = self.staged.saturating_sub(self.channels.details[channel as usize].due);
+            let waited = u64::from(self.channels.waited(channel, self.staged));
             (ActorIndex::new(self.channels.pair(channel).actor), waited + 1)
         })
     }
@@ -556,7 +578,7 @@ impl Sender {
         source: &Source,
         encoder: &mut Encoder,
         room: Room,
-        weight: &mut dyn FnMut(ActorIndex) -> f32,
+        weights: &mut dyn Weights,
     ) -> Staged {
         let chunk_bytes = room.chunk_bytes.clamp(MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
         encoder.reset(source, chunk_bytes, room.overhead_bytes);
@@ -571,6 +593,7 @@ impl Sender {
             self.retie(source);
         }
         let last_staged = std::mem::replace(&mut self.staged, source.now);
+        self.has_heard &= last_staged == source.now;
         if !self.is_stirred && missed <= 1 && source.is_quiet() {
             return Staged::default();
         }
@@ -581,14 +604,14 @@ impl Sender {
         }
 
         encoder.follow(source, self.channels.revision);
-        let tries_all = !self.was_backlogged || room.allowance_bytes.is_none();
         if self.ties.is_some() || source.ties.fresh_member_count() > 0 {
             self.follow_ties(source);
         }
-        let Self { channels, closings, transfers, ties, share, .. } = self;
+        let Self { channels, closings, transfers, ties, share, triage, .. } = self;
         let ties = ties.as_deref_mut();
         let mut staging = Staging { source, encoder, channels, closings, transfers, ties };
-        let all_went = staging.run(room.allowance_bytes, share, tries_all, weight);
+        let all_went =
+            staging.run(room.allowance_bytes, (share, triage), self.was_backlogged, weights);
         let has_groups = staging.ties.as_ref().is_some_and(|ties| !ties.is_idle());
         if has_groups {
             staging.note_waits();
@@ -660,7 +683,7 @@ impl Sender {
                     Some(Kind::Live) => {
                         let (page, _, bit) = locate(channel);
                         channels.sets[page].in_transfer &= !bit;
-                        channels.acknowledge(page, bit, stamp);
+                        channels.acknowledge(page, bit, stamp, 0);
                     }
                 }
             }

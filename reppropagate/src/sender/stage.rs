@@ -3,16 +3,20 @@
 use super::channels::{Channels, Sets, channel_at};
 use super::closings::Closings;
 use super::groups::Turn;
-use super::rank::{self, FIRST_GROUP, Tier};
 use super::share::Share;
 use super::tied_change::TiedChange;
 use super::ties::Ties;
 use super::transfers::{Kind, Transfers};
+use super::triage::{Memory, Triage, Weights};
 use crate::encoder::{Body, Checkpoint, Delta};
-use crate::wire::{Op, gamma_bits, ones};
+use crate::pairs::Updated;
+use crate::wire::{Op, Stamp};
 use crate::{Encoder, Source};
-use repnet_netcore::ActorIndex;
-use std::collections::BinaryHeap;
+
+/// A dense chunk saves a bit on each item that follows its neighbour, and costs one on any other. This
+/// pays for saying so.
+const DENSE_MARGIN: u32 = 16;
+const PAGES_PER_RUN: usize = 32;
 
 /// What a channel's client needs.
 pub(super) enum Need {
@@ -20,15 +24,6 @@ pub(super) enum Need {
     Update(Body),
     /// An update that is larger than a chunk.
     Transfer,
-}
-
-/// How far a round of choosing may go.
-#[derive(Clone, Copy)]
-struct Round {
-    room_bits: usize,
-    /// How much of that required actors may take ahead of the others.
-    required_bits: usize,
-    most_updates: usize,
 }
 
 /// One connection's turn with an encoder.
@@ -44,16 +39,19 @@ pub(super) struct Staging<'a> {
 impl Staging<'_> {
     /// Stages what is due, as far as the allowance goes. Returns whether every update went.
     ///
-    /// If it `tries_all` it writes them before it knows that they fit, which spares the ranking.
+    /// Unless it `was_backlogged` it writes them before it knows that they fit, which spares the ranking.
     #[inline]
     pub(super) fn run(
         &mut self,
         allowance_bytes: Option<usize>,
-        share: &mut Share,
-        tries_all: bool,
-        weight: &mut dyn FnMut(ActorIndex) -> f32,
+        (share, memory): (&mut Share, &mut Memory),
+        was_backlogged: bool,
+        weights: &mut dyn Weights,
     ) -> bool {
-        self.prefetch_due();
+        if !was_backlogged {
+            self.prefetch_due();
+        }
+        let tries_all = !was_backlogged || allowance_bytes.is_none();
         let allowance = allowance_bytes.unwrap_or(usize::MAX);
         let owed_limit = share.owed_limit(allowance_bytes);
         let closings_yield = owed_limit > 0 && std::mem::take(&mut share.closings_yield);
@@ -69,7 +67,7 @@ impl Staging<'_> {
         let (all_went, required_bytes) = if tries_all && self.stage_all(allowance) {
             (true, 0)
         } else {
-            self.stage_best(allowance, required_limit, weight)
+            Triage { staging: self, memory, weights }.run(allowance, required_limit, was_backlogged)
         };
         self.stage_pieces(Kind::Live, allowance);
         let owed_bytes = closing_bytes + required_bytes;
@@ -85,7 +83,7 @@ impl Staging<'_> {
     }
 
     #[inline]
-    fn cost_bytes(&self) -> usize {
+    pub(super) fn cost_bytes(&self) -> usize {
         self.encoder.chunks.cost_bytes()
     }
 
@@ -129,7 +127,7 @@ impl Staging<'_> {
         if self.encoder.expects_new_cases(count) {
             self.encoder.prefetch_cases(
                 self.source,
-                pages.flat_map(|(due, pairs)| ones(due).map(|at| pairs.get(at))),
+                pages.filter(|&(due, _)| due != 0).flat_map(|(due, pairs)| pairs.get_all(due)),
             );
         }
     }
@@ -137,206 +135,78 @@ impl Staging<'_> {
     /// Stages every update that is due, or none if they do not all fit.
     fn stage_all(&mut self, allowance: usize) -> bool {
         let start = self.encoder.chunks.checkpoint();
-        for page in 0..self.channels.sets.len() {
-            let sets = &self.channels.sets[page];
-            let (mut due, whole) = (sets.due(), sets.whole);
-            while due != 0 {
-                // Only the channels below the first that goes whole can run from the cache.
-                let plain = due & !whole & (due & whole).wrapping_sub(1);
-                due ^=
-                    plain ^ self.encoder.run(self.source, page, &self.channels.pairs[page], plain);
-                if due != 0 {
-                    self.stage_one(channel_at(page, due.trailing_zeros() as usize));
-                    due &= due - 1;
-                }
-                if self.encoder.chunks.cost_bytes() > allowance {
-                    self.encoder.chunks.undo(start);
-                    return false;
-                }
+        let (mut followers, mut others) = (0, 0);
+        for due in self.channels.sets.iter().map(Sets::due).filter(|&due| due != 0) {
+            followers += (due & due << 1).count_ones();
+            others += (due & !(due << 1)).count_ones();
+        }
+        self.encoder.chunks.wants_dense = followers > others + DENSE_MARGIN;
+        let groups = self.ties.as_ref().map_or(0, |ties| ties.groups.len());
+        let fits = (0..self.channels.sets.len())
+            .all(|page| self.stage_page(page, self.channels.sets[page].due(), allowance))
+            && self.cost_bytes() <= allowance
+            && (0..groups).all(|group| {
+                self.stage_group(group);
+                self.cost_bytes() <= allowance
+            });
+        self.encoder.chunks.wants_dense = false;
+        if fits {
+            self.keep(start)
+        } else {
+            self.encoder.chunks.undo(start)
+        }
+        fits
+    }
+
+    /// Stages some of a page's channels in their order. It stages none, and returns false, if the
+    /// chunks cost more than `limit`.
+    #[inline]
+    pub(super) fn stage_page(&mut self, page: usize, mut due: u64, limit: usize) -> bool {
+        if self.cost_bytes() > limit {
+            return false;
+        }
+        while due != 0 {
+            let (pairs, whole) = (&self.channels.pairs[page], self.channels.sets[page].whole);
+            // Only the channels below the first that goes whole can run from the cache.
+            let alike = pairs.first_alike(due & !whole & (due & whole).wrapping_sub(1));
+            let left =
+                if alike == 0 { 0 } else { self.encoder.run(self.source, (page, pairs), alike) };
+            due ^= alike ^ left;
+            if alike == 0 || left != 0 {
+                self.stage_one(channel_at(page, due.trailing_zeros() as usize));
+                due &= due - 1;
             }
         }
-        for group in 0..self.ties.as_ref().map_or(0, |ties| ties.groups.len()) {
-            self.stage_group(group);
-            if self.cost_bytes() > allowance {
-                self.encoder.chunks.undo(start);
-                return false;
-            }
-        }
-        self.keep(start);
         true
     }
 
-    /// Stages the highest-ranking updates until the allowance is reached. Returns whether that was
-    /// all of them, and about how many bytes went to required actors out of their `required_limit`.
-    fn stage_best(
-        &mut self,
-        allowance: usize,
-        required_limit: usize,
-        weight: &mut dyn FnMut(ActorIndex) -> f32,
-    ) -> (bool, usize) {
-        self.note_waits();
-        if self.cost_bytes() >= allowance {
-            let has_groups = self.ties.as_ref().is_some_and(|ties| ties.groups.due().count() > 0);
-            return (!has_groups && self.channels.sets.iter().all(|sets| sets.due() == 0), 0);
+    /// Stages channels that do not go whole and are `acked` alike.
+    #[inline]
+    pub(super) fn stage_cohort(&mut self, acked: Stamp, mut cohort: &mut [Updated]) {
+        while let Some(Updated { page, channels, .. }) = cohort.first_mut() {
+            // This one names the form, or is what the last run could not take.
+            self.stage_one(channel_at(*page as usize, channels.trailing_zeros() as usize));
+            *channels &= *channels - 1;
+            let emptied = usize::from(*channels == 0);
+            cohort = &mut cohort[emptied..];
+            // A run copies its entries, so it is not given all of a long list.
+            let some = cohort.len().min(PAGES_PER_RUN);
+            let emptied = self.encoder.run_cohort(
+                self.source,
+                &self.channels.pairs,
+                (acked, &mut cohort[..some]),
+            );
+            cohort = &mut cohort[emptied..];
         }
-        let mut ranking = self.rank(weight);
-        let mut chosen = std::mem::take(&mut self.encoder.chosen);
-        // Sizes are exact only once written, so each round takes what seems to fit. The last
-        // takes a single update, and it alone may pass the allowance.
-        let (mut most_updates, mut spent_bits) = (usize::MAX, 0);
-        while self.cost_bytes() < allowance && self.peek(&ranking).is_some() {
-            let room_bits = (allowance - self.cost_bytes()).saturating_mul(8);
-            let required_bits = required_limit.saturating_mul(8).saturating_sub(spent_bits);
-            let round = Round { room_bits, required_bits, most_updates };
-            let required_bits = self.choose(&mut ranking, round, &mut chosen);
-            chosen.sort_unstable_by_key(|&rank| rank::channel(rank));
-            let start = self.encoder.chunks.checkpoint();
-            for channel in chosen.iter().map(|&rank| rank::channel(rank)) {
-                match channel.checked_sub(FIRST_GROUP) {
-                    Some(group) => self.stage_group(group as usize),
-                    None => self.stage_one(channel),
-                }
-            }
-            if chosen.len() > 1 && self.cost_bytes() > allowance {
-                self.encoder.chunks.undo(start);
-                most_updates = chosen.len() * 7 / 8;
-                ranking.extend(&chosen);
-            } else {
-                self.keep(start);
-                spent_bits += required_bits;
-            }
-        }
-        let all_went = ranking.is_empty();
-        (self.encoder.ranking, self.encoder.chosen) = (ranking.into_vec(), chosen);
-        (all_went, spent_bits.div_ceil(8))
     }
 
     pub(super) fn note_waits(&mut self) {
-        for (page, sets) in self.channels.sets.iter_mut().enumerate() {
-            for at in ones(sets.waiting() & !sets.put_off) {
-                self.channels.details[channel_at(page, at) as usize].due = self.source.now;
-            }
-            sets.put_off |= sets.waiting();
-        }
-    }
-
-    fn rank(&mut self, weight: &mut dyn FnMut(ActorIndex) -> f32) -> BinaryHeap<u64> {
-        let (channels, mut ranks) = (&*self.channels, std::mem::take(&mut self.encoder.ranking));
-        ranks.clear();
-        for (page, (sets, pairs)) in channels.sets.iter().zip(&channels.pairs).enumerate() {
-            for at in ones(sets.due()) {
-                let channel = channel_at(page, at);
-                let waited = self.source.now.saturating_sub(channels.details[channel as usize].due);
-                let tier = if sets.urgent >> at & 1 != 0 { Tier::Required } else { Tier::Live };
-                ranks.push(rank::new(
-                    tier,
-                    weight(ActorIndex::new(pairs.actors()[at])),
-                    waited,
-                    channel,
-                ));
-            }
-        }
-        if let Some(ties) = &self.ties {
-            ranks.extend(ties.groups.due().map(|group| {
-                self.rank_group(ties.groups.channels(group), FIRST_GROUP + group as u32, weight)
-            }));
-        }
-        ranks.into()
-    }
-
-    /// A group has the highest weight and the longest wait among its members.
-    fn rank_group(
-        &self,
-        group: &[u32],
-        place: u32,
-        weight: &mut dyn FnMut(ActorIndex) -> f32,
-    ) -> u64 {
-        let channels = &*self.channels;
-        let among = |set: fn(&Sets) -> u64| {
-            group.iter().copied().filter(move |&at| channels.is_in(at, set))
-        };
-        let weights =
-            among(|sets| sets.held).map(|at| weight(ActorIndex::new(channels.pair(at).actor)));
-        let heaviest = weights.reduce(f32::max);
-        let due = among(|sets| sets.put_off).map(|at| channels.details[at as usize].due).min();
-        // Exits alone have no weight, and are owed as any removal is.
-        let is_owed = heaviest.is_none() || among(|sets| sets.urgent & sets.pending).count() > 0;
-        let tier = if is_owed { Tier::Required } else { Tier::Live };
-        let waited = due.map_or(0, |due| self.source.now.saturating_sub(due));
-        rank::new(tier, heaviest.unwrap_or(0.0), waited, place)
-    }
-
-    /// The best rank, unless it is for leftovers that the pieces of live actors have a use for.
-    #[inline]
-    fn peek(&self, ranking: &BinaryHeap<u64>) -> Option<u64> {
-        let best = *ranking.peek()?;
-        (!rank::is_in(best, Tier::Leftover) || !self.transfers.has_due(Kind::Live)).then_some(best)
-    }
-
-    /// Moves the best of `ranking` to `chosen` while they seem to fit, and at least one. Returns
-    /// about how many bits the required ones among them take.
-    fn choose(
-        &mut self,
-        ranking: &mut BinaryHeap<u64>,
-        round: Round,
-        chosen: &mut Vec<u64>,
-    ) -> usize {
-        chosen.clear();
-        self.encoder.begin_estimate();
-        let (mut bits, mut required_bits) = (0, 0);
-        while let Some(best) = self.peek(ranking).filter(|_| chosen.len() < round.most_updates) {
-            let (channel, is_required) = (rank::channel(best), rank::is_in(best, Tier::Required));
-            if is_required && required_bits >= round.required_bits {
-                self.demote_required(ranking);
-                continue;
-            }
-            if let Some(own_bits) = self.estimate_bits(channel) {
-                bits += own_bits;
-                let count = chosen.len() + 1;
-                let gap_bits = gamma_bits((self.channels.details.len() / count) as u32);
-                let total_bits = bits + count * gap_bits as usize;
-                if count > 1 && total_bits > round.room_bits {
-                    break;
-                }
-                required_bits = if is_required { total_bits } else { required_bits };
-                chosen.push(best);
-            }
-            ranking.pop();
-        }
-        required_bits
-    }
-
-    /// About what a ranked channel or group would add. If it needs no update, it is seen to here.
-    #[inline]
-    fn estimate_bits(&mut self, channel: u32) -> Option<usize> {
-        if let Some(group) = channel.checked_sub(FIRST_GROUP) {
-            return self.with_group(group as usize, |mut change| change.estimate_bits());
-        }
-        match self.need(channel) {
-            Need::Nothing => self.channels.dismiss(channel),
-            Need::Transfer => self.transfers.queue_live(self.channels, channel),
-            Need::Update(body) => return Some(self.encoder.estimate_bits(body)),
-        }
-        None
-    }
-
-    /// Takes the required actors from the front. One that is changing would be due without its
-    /// call, so it keeps the place that its priority gives it: a call on a pawn must not freeze it.
-    #[cold]
-    fn demote_required(&self, ranking: &mut BinaryHeap<u64>) {
-        let mut ranks = std::mem::take(ranking).into_vec();
-        for rank in ranks.iter_mut().filter(|rank| rank::is_in(**rank, Tier::Required)) {
-            let channel = rank::channel(*rank);
-            let is_changing =
-                channel >= FIRST_GROUP || self.channels.is_in(channel, |sets| sets.awake);
-            *rank = rank::with_tier(*rank, if is_changing { Tier::Live } else { Tier::Leftover });
-        }
-        *ranking = ranks.into();
+        self.channels.note_waits(self.source.now);
     }
 
     /// Stages a channel's update. Until it is [kept](Self::keep), that can be undone.
     #[inline]
-    fn stage_one(&mut self, channel: u32) {
+    pub(super) fn stage_one(&mut self, channel: u32) {
         match self.need(channel) {
             Need::Update(body) if self.encoder.update(channel, body) => {}
             Need::Nothing => self.channels.dismiss(channel),
@@ -346,7 +216,7 @@ impl Staging<'_> {
 
     /// Stages a group if it is due. Unless it is frozen for that, it can be undone.
     #[inline(never)]
-    fn stage_group(&mut self, group: usize) {
+    pub(super) fn stage_group(&mut self, group: usize) {
         let is_due = self.ties.as_ref().is_some_and(|ties| ties.groups.turn(group) == Turn::Due);
         if !is_due || self.with_group(group, |mut change| change.stage()) != Some(false) {
             return;
@@ -372,8 +242,8 @@ impl Staging<'_> {
     }
 
     /// Counts the updates that were staged since a checkpoint as sent.
-    fn keep(&mut self, since: Checkpoint) {
-        for &(page, channels) in self.encoder.chunks.updates(since) {
+    pub(super) fn keep(&mut self, since: Checkpoint) {
+        for &Updated { page, channels, .. } in self.encoder.chunks.updates(since) {
             let sets = &mut self.channels.sets[page as usize];
             sets.pending &= !channels;
             sets.put_off &= !channels;

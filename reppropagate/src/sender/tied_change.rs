@@ -11,9 +11,6 @@ use crate::encoder::{Body, Exit, Note};
 use crate::wire::{Op, Stamp};
 use repnet_netcore::BitWriter;
 
-/// About what an exit takes besides its last state.
-const EXIT_BITS: usize = 32;
-
 /// What a frozen tied change holds.
 #[derive(Debug)]
 pub(super) struct Bundle {
@@ -38,28 +35,6 @@ pub(super) struct TiedChange<'a, 'b> {
 }
 
 impl TiedChange<'_, '_> {
-    /// About how many bits it would add to those estimated so far, a chunk's at most.
-    pub(super) fn estimate_bits(&mut self) -> usize {
-        let (mut bits, most_bits) = (0, self.staging.encoder.chunks.chunk_bits());
-        for &channel in self.group {
-            bits += match self.staging.closings.bond(channel) {
-                Some(_) => {
-                    let last_state = self.staging.transfers.body(channel);
-                    EXIT_BITS + last_state.map_or(0, |(_, bytes)| 8 * bytes.len())
-                }
-                None => match self.staging.need(channel) {
-                    Need::Nothing => 0,
-                    Need::Update(body) => self.staging.encoder.estimate_bits(body),
-                    Need::Transfer => most_bits,
-                },
-            };
-            if bits >= most_bits {
-                return most_bits;
-            }
-        }
-        bits
-    }
-
     /// Stages it in one chunk, which can be undone. Returns false if it is larger than that.
     pub(super) fn stage(&mut self) -> bool {
         let start = self.staging.encoder.chunks.checkpoint();
@@ -99,7 +74,7 @@ impl TiedChange<'_, '_> {
                     return false;
                 }
             }
-            staging.encoder.chunks.record_channel(channel);
+            staging.encoder.chunks.record_channel(channel, 0);
             staging.encoder.chunks.note(Note::Exit(exit));
         }
         for &channel in self.group {
@@ -109,7 +84,7 @@ impl TiedChange<'_, '_> {
             match staging.need(channel) {
                 Need::Nothing => staging.channels.dismiss(channel),
                 Need::Update(body) if put(staging.encoder, channel, body) => {
-                    staging.encoder.chunks.record_channel(channel)
+                    staging.encoder.chunks.record_channel(channel, body.reach)
                 }
                 Need::Update(_) | Need::Transfer => return false,
             }

@@ -277,7 +277,7 @@ impl Ties {
         for channel in Vec::from_iter(bundle.updated(channels)) {
             let (page, _, bit) = locate(channel);
             channels.sets[page].in_transfer &= !(bit & channels.sets[page].held);
-            channels.acknowledge(page, bit, bundle.stamp);
+            channels.acknowledge(page, bit, bundle.stamp, 0);
         }
         for &exit in &bundle.exits {
             closings.judge_exit(channels, transfers, (exit, bundle.stamp), Verdict::Delivered);

@@ -1,22 +1,21 @@
 //! The undo log. Each tick lists the words that actors had before they changed in it, and each
-//! record points to the actor's previous one.
+//! record points to the actor's previous one. In a long streak it can also *leap* to the eighth before.
 //!
 //! ```text
-//! tick 7   … │ rested, previous, conditions, words │ …
+//! tick 7   … │ rested, previous, conditions, leap, words │ …
 //!                ▲
-//! tick 9   … │ 2, ●, conditions, words │ …
+//! tick 9   … │ 2, ●, conditions, leap, words │ …
 //!                ▲
 //! row      changed = 9, record
 //! ```
 
-use super::row::{Record, Row};
+use super::row::{Record, Row, STREAK_TICKS};
 use crate::wire::{MAX_BASELINE_AGE, Span, Stamp};
 use crate::{Condition, Facts};
 use repnet_netcore::memory::Peak;
 use repnet_netcore::prefetch;
 
-/// A record starts with the ticks since the previous change, the previous record, and this: the
-/// conditions that changed.
+/// Where a record has the conditions that changed.
 const CONDITIONS: usize = 2;
 
 #[derive(Debug)]
@@ -34,6 +33,7 @@ pub(super) struct History {
 pub(super) struct Undo<'a> {
     pub(super) previous_change: Stamp,
     pub(super) previous_record: Record,
+    pub(super) leap: Record,
     /// The actor's words, and whatever follows them.
     pub(super) words: &'a [u32],
 }
@@ -85,9 +85,9 @@ impl History {
         let log = &mut self.logs[slot];
         if row.changed != now {
             let rested = u32::try_from(now - row.changed).unwrap_or(u32::MAX);
-            let header = [rested, row.record.0, changed.0];
-            row.change(now, rested, Record(log.len() as u32), changed);
-            log.extend_from_slice(&header);
+            let previous = row.record;
+            let leap = row.change(now, rested, Record(log.len() as u32), changed);
+            log.extend_from_slice(&[rested, previous.0, changed.0, leap.0]);
             log.extend_from_slice(words);
         } else if let Some(record) = log.get_mut(row.record.0 as usize..) {
             record[CONDITIONS] |= changed.0;
@@ -106,9 +106,10 @@ impl History {
             return None;
         }
         let record = self.logs[self.slot(change)].get(record.0 as usize..)?;
-        let (&[rested, previous, conditions], words) = record.split_first_chunk()?;
+        let (&[rested, previous, conditions, leap], words) = record.split_first_chunk()?;
         let previous_change = change - u64::from(rested);
-        let undo = Undo { previous_change, previous_record: Record(previous), words };
+        let undo =
+            Undo { previous_change, previous_record: Record(previous), leap: Record(leap), words };
         Some((undo, Condition(conditions)))
     }
 
@@ -126,7 +127,11 @@ impl History {
                 let rest = (now - *last_change.get_or_insert(change)) as u32;
                 past = Past::Before(Span { age: (now - change) as u32 + 1, rest }, undo.words);
             }
-            (change, record) = (undo.previous_change, undo.previous_record);
+            (change, record) =
+                match change - acked > STREAK_TICKS as u64 && undo.leap != Record::SPAWNED {
+                    true => (change - STREAK_TICKS as u64, undo.leap),
+                    false => (undo.previous_change, undo.previous_record),
+                };
         }
         past
     }

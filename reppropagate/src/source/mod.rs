@@ -375,7 +375,11 @@ impl Source {
     }
 
     #[inline(never)]
-    fn older_baseline(&self, revision: u32, Pair { actor, facts, acked }: Pair) -> Baseline<'_> {
+    fn older_baseline(
+        &self,
+        revision: u32,
+        Pair { actor, facts, acked, .. }: Pair,
+    ) -> Baseline<'_> {
         let row = self.actors.rows.get(actor as usize).filter(|row| !row.has(Row::OVERSIZE));
         match (self.baseline(actor, facts, acked), row) {
             (baseline @ Baseline::Unchanged, _) | (baseline, None) => baseline,
@@ -385,6 +389,33 @@ impl Source {
                 older::baseline((&self.actors, &self.history, self.now), row, audience)
             }
         }
+    }
+
+    /// The origin of the state that a pair has acknowledged, if `step` goes straight on from that: the
+    /// words that the acknowledged delta was made from, and their age then.
+    #[inline(always)]
+    pub(crate) fn origin(
+        &self,
+        revision: Option<u32>,
+        pair: Pair,
+        step: &Step<'_>,
+    ) -> Option<(&[u32], u8)> {
+        if pair.reach == 0 || Stamp::from(step.span.age) != self.now - pair.acked {
+            return None;
+        }
+        let before = Pair { acked: pair.acked - Stamp::from(pair.reach), ..pair };
+        let Baseline::Delta(mut earlier) = self.baseline(before.actor, before.facts, before.acked)
+        else {
+            return None;
+        };
+        if let Some(revision) = revision.filter(|&spoken| spoken < earlier.shape.revision) {
+            // Tables forget when they changed, so the age might not be the one that was sent.
+            let older = step.shape.tables.is_empty().then(|| self.older_baseline(revision, before));
+            let Some(Baseline::Delta(older)) = older else { return None };
+            earlier = older;
+        }
+        let age = earlier.span.age.checked_sub(step.span.age).filter(|&age| age > 0)?;
+        Some((earlier.old, age as u8))
     }
 
     /// The oldest revision that sees what was released of a moving actor in the last tick.
@@ -427,9 +458,12 @@ impl Source {
 
     /// Asks for the words that [`baseline`](Self::baseline) is likely to give.
     #[inline]
-    pub(crate) fn prefetch_step(&self, actor: u32, acked: Stamp) {
+    pub(crate) fn prefetch_step(&self, Pair { actor, acked, reach, .. }: Pair) {
         let Some(row) = self.actors.rows.get(actor as usize) else { return };
         self.history.prefetch(row, acked);
+        if reach > 0 {
+            self.history.prefetch(row, acked - Stamp::from(reach));
+        }
         let words = &self.actors.words.all;
         [0, 8].into_iter().for_each(|word| prefetch::item(words, row.words as usize + word));
     }

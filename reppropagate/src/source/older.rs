@@ -41,7 +41,12 @@ impl Bridge {
     fn undo(&self, now: Stamp, change: Stamp, revision: u32) -> Option<Undo<'_>> {
         let Before { changed, record, ref words, .. } = self.before;
         (change == self.tick && revision < self.since && now - change < MAX_BASELINE_AGE.into())
-            .then_some(Undo { previous_change: changed, previous_record: record, words })
+            .then_some(Undo {
+                previous_change: changed,
+                previous_record: record,
+                leap: Record::SPAWNED,
+                words,
+            })
     }
 }
 

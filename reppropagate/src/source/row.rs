@@ -21,7 +21,7 @@ impl Default for Record {
     }
 }
 
-const STREAK_TICKS: usize = 8;
+pub(super) const STREAK_TICKS: usize = 8;
 
 /// A shortcut through the records of an actor that changes in every tick, for everyone.
 #[derive(Clone, Copy, Debug)]
@@ -108,22 +108,40 @@ impl Row {
         !self.has(Self::LIVE | Self::QUEUED)
     }
 
-    /// Notes its first change in a tick, `rested` ticks after the one before.
+    /// Notes its first change in a tick, `rested` ticks after the one before. Returns the record that this
+    /// pushes out of a full streak, or else [`Record::SPAWNED`].
     #[inline(always)]
-    pub(super) fn change(&mut self, now: Stamp, rested: u32, record: Record, changed: Condition) {
+    pub(super) fn change(
+        &mut self,
+        now: Stamp,
+        rested: u32,
+        record: Record,
+        changed: Condition,
+    ) -> Record {
         (self.changed, self.record) = (now, record);
-        let earlier = if rested == 1 { self.streak.len.min(STREAK_TICKS as u8 - 1) } else { 0 };
-        self.streak.len = if changed.0 & Condition::Always.0 != 0 { earlier + 1 } else { 0 };
+        let earlier = if rested == 1 { self.streak.len } else { 0 };
+        let len = if changed.0 & Condition::Always.0 != 0 { earlier + 1 } else { 0 };
+        let oldest = self.streak.records[now as usize % STREAK_TICKS];
+        self.streak.len = len.min(STREAK_TICKS as u8);
         self.streak.records[now as usize % STREAK_TICKS] = record;
+        if usize::from(len) > STREAK_TICKS { oldest } else { Record::SPAWNED }
     }
 
-    /// Its last change, or if that ends a streak, the streak's first change after `acked`.
+    /// Its last change, or if that ends a streak, the streak's first change after `acked`. Where a full
+    /// streak does not reach so far, it is the change from which whole leaps do.
     #[inline(always)]
     pub(super) fn shortcut(&self, acked: Stamp) -> (Stamp, Record) {
         if self.streak.len <= 1 || self.changed <= acked {
             return (self.changed, self.record);
         }
-        let change = (acked + 1).max(self.changed + 1 - u64::from(self.streak.len));
+        let reach = u64::from(self.streak.len);
+        let back = self.changed - (acked + 1);
+        let back = if reach == STREAK_TICKS as u64 {
+            back % STREAK_TICKS as u64
+        } else {
+            back.min(reach - 1)
+        };
+        let change = self.changed - back;
         (change, self.streak.records[change as usize % STREAK_TICKS])
     }
 

@@ -99,8 +99,11 @@ fn receipts_name_the_first_update_that_arrived_or_every_newer_one() {
         assert!(rig.peers[0].sender.has_unconfirmed());
         [1, 3, 2].into_iter().for_each(|packet| acknowledge(&mut rig, packet));
         let Peer { sender, sent, .. } = &mut rig.peers[0];
-        let told =
-            Vec::from_iter(sender.drain_receipts().map(|it| (it.actor, it.tick, it.is_spawn)));
+        let told = Vec::from_iter(sender.drain_receipts().map(|it| {
+            let is_spawn = it.spawns().eq([0]);
+            assert_eq!(it.updates(), (0, u64::from(!is_spawn)));
+            (it.actor(0).unwrap(), it.tick(), is_spawn)
+        }));
         assert_eq!(told, all.map(|(packet, is_spawn)| (id, sent[packet].tick, is_spawn))[..count]);
         assert!(!sender.has_unconfirmed());
     }

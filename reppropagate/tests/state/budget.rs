@@ -12,10 +12,12 @@ fn crowd(actors: u32) -> (Rig, Vec<ActorId>) {
     (rig, ids)
 }
 
+/// By steps that no forecast can guess, so that every update takes a few bytes.
 fn move_all(rig: &mut Rig, ids: &[ActorId]) {
+    let mut dice = oorandom::Rand32::new(rig.now.get());
     for &id in ids {
-        let body = rig.write(id).body();
-        (body.x, body.y, body.yaw) = (body.x + 17, body.y + 11, (body.yaw + 9) % 4096);
+        let (body, [x, y, yaw]) = (rig.write(id).body(), [(); 3].map(|()| dice.rand_range(1..64)));
+        (body.x, body.y, body.yaw) = (body.x + x, body.y + y, (body.yaw + yaw as u16) % 4096);
     }
     rig.step();
 }

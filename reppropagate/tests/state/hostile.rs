@@ -122,13 +122,13 @@ fn a_delta_whose_baseline_never_arrived_is_refused() {
     let mut receiver = Receiver::new(&rig.registry, ReceiverConfig::default());
     let client = &mut Client::default();
     assert_eq!(receiver.read(Tick::new(9), &spawn.chunk, client), Ok(Intake::Taken));
-    // Channel 0, a form of its own, a baseline two ticks back, no rest, no entries and no words.
+    // Channel 0, a form of its own, a baseline two ticks back, no rest, entries, forecast or words.
     let mut chunk = BitWriter::new();
     chunk.write_gamma(0);
     chunk.write_bits(0b100, 3);
     chunk.write_gamma(2);
     chunk.write_gamma(0);
-    chunk.write_bits(0b10, 2);
+    chunk.write_bits(0b100, 3);
     assert_eq!(receiver.read(Tick::new(10), chunk.as_bytes(), client), Ok(Intake::Refused));
     assert_eq!(receiver.read(Tick::new(11), chunk.as_bytes(), client), Ok(Intake::Taken));
 }

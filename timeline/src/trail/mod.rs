@@ -1,5 +1,6 @@
 //! The recent past of whole actors: what a server sent, or what a client received.
 
+mod deliveries;
 mod lead;
 mod motion;
 mod past;
@@ -7,9 +8,11 @@ mod recorder;
 mod rewind;
 mod screen;
 mod ticks;
+mod word_log;
 
 pub use motion::Motion;
 pub use past::{Trail, TrailUpdate};
 pub use recorder::{RecordedActors, Recorder};
 pub use rewind::Rewind;
 pub use screen::Screen;
+pub use word_log::{Latest, WordLog};

@@ -21,6 +21,8 @@ pub struct Trail<K, V> {
     pub(super) moves: RecentTicks,
     pub(super) teleported_at: Tick,
     pub(super) is_teleporting: bool,
+    /// Whether the actor has had a value in a [`WordLog`](crate::WordLog).
+    pub(super) is_logged: bool,
 }
 
 /// What a client knows of an update besides its values. See [`Trail::receive`].
@@ -55,7 +57,15 @@ impl TrailUpdate {
 impl<K, V> Default for Trail<K, V> {
     fn default() -> Self {
         let (tracks, leads, motion, moves, teleported_at) = Default::default();
-        Self { tracks, leads, motion, moves, teleported_at, is_teleporting: false }
+        Self {
+            tracks,
+            leads,
+            motion,
+            moves,
+            teleported_at,
+            is_teleporting: false,
+            is_logged: false,
+        }
     }
 }
 
@@ -96,14 +106,20 @@ impl<K: Copy + PartialEq, V: Blend> Trail<K, V> {
     /// extrapolate. `newest` is the last tick that was recorded or heard of.
     pub fn nearest_known(&self, key: K, moment: Moment, newest: Tick) -> Option<Moment> {
         let ends = self.tracks.iter().filter_map(|(_, track)| Some(track.ends()?.1.ticks()));
-        let still = (!self.motion.is_moving).then_some(newest.get() as f64);
-        let (first, last) = (self.track(key)?.ends()?.0, ends.chain(still).reduce(f64::max)?);
+        let sure = if self.motion.is_moving { self.moves.newest() } else { newest };
+        let (first, last) = (self.track(key)?.ends()?.0, ends.fold(sure.get() as f64, f64::max));
         Some(Moment::from_ticks(moment.ticks().max(first.ticks()).min(last)))
     }
 
     /// On a client, whether a teleport has come that a render time has yet to reach.
     pub fn awaits_teleport(&self, render_time: Moment) -> bool {
         render_time.since(self.teleported_at) < 0.0
+    }
+
+    /// On the server, whether a teleport has been [marked](crate::Recorder::mark_teleport) in this tick.
+    #[inline]
+    pub fn is_teleporting(&self) -> bool {
+        self.is_teleporting
     }
 
     /// Forgets every value, as for an actor that has come into view anew.
@@ -213,8 +229,9 @@ impl<K: Copy + PartialEq, V: Blend> Trail<K, V> {
     }
 
     /// On the server, notes a stop unless it moved in this tick.
+    #[inline]
     pub(super) fn settle(&mut self, tick: Tick) -> Motion {
-        self.motion.is_moving = self.moves.contains(tick);
+        self.motion.is_moving = self.moves.newest() == tick;
         self.motion
     }
 

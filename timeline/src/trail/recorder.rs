@@ -39,6 +39,31 @@ impl<A: Copy, K: Copy + PartialEq, V: Blend + PartialEq> Recorder<A, K, V> {
         self.touched.push(actor);
     }
 
+    /// Says that a value which is kept in a [`WordLog`](crate::WordLog), and not in the trail, is new or has
+    /// moved in this `tick`, and whether that has switched a [held](crate::Held) part of it.
+    #[inline]
+    pub fn note_logged(
+        &mut self,
+        (actor, trail): (A, &mut Trail<K, V>),
+        tick: Tick,
+        has_moved: bool,
+        has_switched: bool,
+    ) {
+        let starts = has_moved && !std::mem::replace(&mut trail.motion.is_moving, true);
+        if has_moved {
+            trail.moves.push(tick);
+        }
+        if has_switched {
+            trail.motion.switched_at = Some(tick.get() as u16);
+        }
+        if starts {
+            self.moving.push(actor);
+        }
+        if !std::mem::replace(&mut trail.is_logged, true) || starts || has_switched {
+            self.touch(actor);
+        }
+    }
+
     /// Says that an actor's values jump in this tick, so that no screen slides it there.
     pub fn mark_teleport(&mut self, actor: A, trail: &mut Trail<K, V>) {
         if !std::mem::replace(&mut trail.is_teleporting, true) {
@@ -54,6 +79,11 @@ impl<A: Copy, K: Copy + PartialEq, V: Blend + PartialEq> Recorder<A, K, V> {
         self.touch(actor);
     }
 
+    /// How many ticks it takes to reach `keep` into the past.
+    pub fn keep_ticks(rate: TickRate, keep: Duration) -> u32 {
+        (rate.ticks_in(keep).ceil() as u32).saturating_add(1)
+    }
+
     /// Records the values that changed in this tick, and those that stopped. A new track reaches
     /// `keep` into the past.
     pub fn end_tick(
@@ -63,18 +93,18 @@ impl<A: Copy, K: Copy + PartialEq, V: Blend + PartialEq> Recorder<A, K, V> {
         rate: TickRate,
         keep: Duration,
     ) {
-        let keep_ticks = rate.ticks_in(keep).ceil() as u32 + 1;
+        let keep_ticks = Self::keep_ticks(rate, keep);
         while let Some(actor) = self.touched.pop() {
             self.scratch.clear();
             actors.values(actor, &mut self.scratch);
             let Some(trail) = actors.trail(actor) else { continue };
             let was_moving = trail.motion.is_moving;
             trail.record(tick, &self.scratch, keep_ticks);
-            let motion = trail.motion;
+            let (motion, has_values) = (trail.motion, trail.is_logged || !self.scratch.is_empty());
             if motion.is_moving && !was_moving {
                 self.moving.push(actor);
             }
-            if !self.scratch.is_empty() {
+            if has_values {
                 actors.set_motion(actor, motion);
             }
         }

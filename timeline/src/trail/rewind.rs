@@ -2,7 +2,7 @@ use crate::{Blend, Moment};
 use repnet_netcore::Tick;
 
 /// Where in an actor's past a player saw it, within a limit. Get one from a [`Screen`](crate::Screen),
-/// and read it with [`Trail::rewound`](crate::Trail::rewound).
+/// and read it with [`Trail::rewound`](crate::Trail::rewound) or [`read`](Self::read).
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Rewind {
     wanted: Moment,
@@ -37,7 +37,7 @@ impl Rewind {
     }
 
     /// The value that was drawn, of those that the server had `at` each moment.
-    pub(super) fn read<V: Blend>(&self, at: impl Fn(Moment) -> Option<V>) -> Option<V> {
+    pub fn read<V: Blend>(&self, mut at: impl FnMut(Moment) -> Option<V>) -> Option<V> {
         let value = at(self.moment)?;
         // An update says in which tick a held value changed.
         if value.is_held() {

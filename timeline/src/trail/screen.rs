@@ -1,9 +1,10 @@
+use super::deliveries::Deliveries;
 use super::rewind::Between;
 use super::ticks::RecentTicks;
 use super::{Motion, Rewind, Trail, TrailUpdate};
 use crate::{Blend, Moment, TickRate};
 use repnet_netcore::Tick;
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::hash::Hash;
 use std::time::Duration;
 
@@ -35,9 +36,7 @@ pub struct Screen<A> {
 
 #[derive(Clone, Debug)]
 struct Backlog<A> {
-    /// Up to this tick the client was sent every update.
-    since: Tick,
-    updates: HashMap<A, RecentTicks>,
+    deliveries: Deliveries<A>,
     /// The newest tick that it has acknowledged, and what that was at each render time that it has named.
     heard: Tick,
     looks: VecDeque<(Moment, Tick)>,
@@ -54,27 +53,35 @@ impl<A: Copy + Eq + Hash> Screen<A> {
         Self { rate, limit_ticks, extrapolation, entries: VecDeque::new(), backlog: None }
     }
 
-    /// Notes that the client has acknowledged its first update of an actor, which was of `tick`.
-    pub fn entered(&mut self, actor: A, tick: Tick) {
+    /// Notes that the client has acknowledged its first update of an actor, which was of `tick`. The
+    /// `channel` is a small number of your choice, which no other actor has while this one stays.
+    pub fn entered(&mut self, actor: A, channel: u32, tick: Tick) {
         self.forget_entries(tick);
         self.entries.push_back((tick, actor));
         if let Some(backlog) = &mut self.backlog {
-            backlog.updates.entry(actor).insert_entry(RecentTicks::default()).get_mut().push(tick);
+            backlog.deliveries.enter(actor, channel, tick);
             backlog.heard = backlog.heard.max(tick);
         }
     }
 
-    /// Notes that it has acknowledged a later update. After the first, report all of every actor,
-    /// until it has [caught up](Self::catch_up).
-    pub fn updated(&mut self, actor: A, tick: Tick) {
+    /// Notes that it has acknowledged later updates, on the `channels` that are given as a multiple of 64
+    /// and a bit for each from that on. After the first, report all of every actor, until it has
+    /// [caught up](Self::catch_up).
+    #[inline]
+    pub fn updated(
+        &mut self,
+        channels: (u32, u64),
+        tick: Tick,
+        actor_on: impl Fn(u32) -> Option<A>,
+    ) {
+        if channels.1 == 0 {
+            return;
+        }
         let backlog = self.backlog.get_or_insert_with(|| {
-            let (updates, looks, replay) = Default::default();
-            Box::new(Backlog { since: tick - 1, updates, heard: tick, looks, replay })
+            let (deliveries, (looks, replay)) = (Deliveries::new(tick - 1), Default::default());
+            Box::new(Backlog { deliveries, heard: tick, looks, replay })
         });
-        let ticks = backlog.updates.entry(actor).or_default();
-        // This stands for the update before, where that is not known.
-        ticks.push(backlog.since.max(tick - RecentTicks::SPAN / 2));
-        ticks.push(tick);
+        backlog.deliveries.update(channels, tick, actor_on);
         backlog.heard = backlog.heard.max(tick);
     }
 
@@ -101,10 +108,7 @@ impl<A: Copy + Eq + Hash> Screen<A> {
     pub fn trim(&mut self, present: Tick) {
         self.forget_entries(present);
         self.entries.shrink_to(4 * self.entries.len().max(16));
-        if let Some(Backlog { updates, .. }) = self.backlog.as_deref_mut() {
-            updates.retain(|_, ticks| present.since(ticks.newest()) < RecentTicks::SPAN);
-            updates.shrink_to(4 * updates.len());
-        }
+        self.backlog.iter_mut().for_each(|backlog| backlog.deliveries.trim(present));
     }
 
     /// Where in the server's trail of an actor the client was, at a render time.
@@ -123,7 +127,8 @@ impl<A: Copy + Eq + Hash> Screen<A> {
 
         // What a client writes is drawn by its stamps, however seldom those come.
         let is_paced = entry.is_none() && !plain.is_cut_short() && !trail.is_written();
-        let backlog = self.backlog.as_mut().filter(|it| is_paced && seen >= it.since.into());
+        let backlog =
+            self.backlog.as_mut().filter(|it| is_paced && seen >= it.deliveries.since.into());
         let Some(mut between) =
             backlog.and_then(|it| it.drawn(actor, trail, render_time, (rate, self.extrapolation)))
         else {
@@ -157,7 +162,7 @@ impl<A: Copy + Eq + Hash> Backlog<A> {
     ) -> Option<Between> {
         let look = self.looks.iter().find(|&&(at, _)| at >= render_time);
         let heard = look.map_or(self.heard, |&(_, heard)| heard);
-        let updates = self.updates.get(&actor)?;
+        let updates = self.deliveries.of(actor)?;
         let ticks = updates.after(Tick::default()).filter(|&tick| tick <= heard);
         let needless = ticks.clone().count().saturating_sub(REPLAYED_UPDATES);
         self.replay.restart();

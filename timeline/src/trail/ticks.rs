@@ -22,13 +22,15 @@ impl RecentTicks {
         self.ages = match tick.since(self.newest) {
             0 if tick < self.newest => return,
             0 => [low | 1, high],
-            by @ 1..128 => [low << by | 1, high << by | low >> (128 - by)],
+            1 => [low << 1 | 1, high << 1 | low >> 127],
+            by @ 2..128 => [low << by | 1, high << by | low >> (128 - by)],
             by @ 128..Self::SPAN => [1, low << (by - 128)],
             _ => [1, 0],
         };
         self.newest = tick;
     }
 
+    #[inline]
     pub(super) fn contains(&self, tick: Tick) -> bool {
         let age = self.newest.since(tick);
         tick <= self.newest

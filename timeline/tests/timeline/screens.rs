@@ -57,8 +57,10 @@ impl<V: Blend + Copy + Default + PartialEq> Game<V> {
 
     fn deliver(&mut self) {
         match self.client.at((), Moment::default()) {
-            None => self.screen.entered((), self.tick),
-            Some(_) => self.screen.updated((), self.tick),
+            None => self.screen.entered((), 70, self.tick),
+            Some(_) => self
+                .screen
+                .updated((64, 1 << 6), self.tick, |channel| (channel == 70).then_some(())),
         }
         let update = TrailUpdate::new(self.tick, self.ball.motion).extrapolating(EXTRAPOLATION);
         self.client.receive(update, &[((), self.ball.x)], rate());
