@@ -1,10 +1,11 @@
-//! The steps of replicating 10,000 actors, with none, a tenth and all of them changed.
+//! The steps of replicating 10,000 actors, with none, a tenth and all of them changed, and what
+//! the encoding and a budget do to them.
 
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use repnet_netcore::{ActorId, ActorIndex, DecodeError, PacketNumber, Tick, Verdict};
 use repnet_reppropagate::{
-    ComponentId, Encoder, Facts, Intake, Receiver, ReceiverConfig, Registry, Removal, Replica,
-    Replicate, Room, Sender, Source, SourceConfig, Update,
+    ComponentId, Encoder, Encoding, Facts, Intake, Receiver, ReceiverConfig, Registry, Removal,
+    Replica, Replicate, Room, Sender, Source, SourceConfig, Update,
 };
 use std::f32::consts::TAU;
 use std::time::{Duration, Instant};
@@ -54,6 +55,7 @@ struct World {
     kind: ComponentId,
     walkers: Vec<Walker>,
     percent_changed: usize,
+    room: Room,
     now: Tick,
     source: Source,
     senders: [Sender; 2],
@@ -70,9 +72,12 @@ fn timed(work: impl FnOnce()) -> Duration {
 }
 
 impl World {
-    fn new(percent_changed: usize) -> Self {
-        let registry =
-            Registry::builder().component::<Walker>().build().expect("one type cannot clash");
+    fn new(percent_changed: usize, encoding: Encoding, allowance_bytes: Option<usize>) -> Self {
+        let registry = Registry::builder()
+            .encoding(encoding)
+            .component::<Walker>()
+            .build()
+            .expect("one type cannot clash");
         let walker = |n: u32| Walker {
             position: [100.0 + (n * 37 % 3800) as f32, 100.0 + (n * 91 % 3800) as f32, 0.0],
             yaw: n as f32 % TAU,
@@ -83,6 +88,7 @@ impl World {
             kind: registry.id_of::<Walker>().expect("it was just added"),
             walkers: (0..ACTORS).map(walker).collect(),
             percent_changed,
+            room: Room::new(1170).allowance_bytes(allowance_bytes),
             now: Tick::new(0),
             source: Source::new(&registry, SourceConfig::default()),
             senders: Default::default(),
@@ -96,7 +102,7 @@ impl World {
             world.source.spawn(index, ActorId::spawned(index, 1), world.kind);
             world.senders.iter_mut().for_each(|to| to.enter(&world.source, index, Facts::new()));
         }
-        for _ in 0..64 {
+        for _ in 0..128 {
             world.tick();
         }
         world
@@ -130,7 +136,9 @@ impl World {
 
     fn send(&mut self, connection: usize) {
         let sender = &mut self.senders[connection];
-        sender.stage(&self.source, &mut self.encoder, Room::new(1170), |_| 1.0);
+        sender.stage(&self.source, &mut self.encoder, self.room, |actor| {
+            (1 + actor.get() % 5) as f32
+        });
         for chunk in 0..self.encoder.chunk_count() {
             self.packets += 1;
             sender.sent(&self.encoder, chunk, PacketNumber::new(self.packets));
@@ -154,7 +162,7 @@ fn diff(criterion: &mut Criterion) {
         let mut group = criterion.benchmark_group(format!("diff/{name}"));
         group.throughput(Throughput::Elements(ACTORS.into()));
         for percent in PERCENT_CHANGED {
-            let mut world = World::new(percent);
+            let mut world = World::new(percent, Encoding::Compact, None);
             group.bench_function(BenchmarkId::from_parameter(format!("{percent}%")), |bencher| {
                 bencher.iter_custom(|ticks| (0..ticks).map(|_| world.tick()[step as usize]).sum());
             });
@@ -163,12 +171,41 @@ fn diff(criterion: &mut Criterion) {
     }
 }
 
+/// Forecasting and coding a delta, and undoing that, beside the fixed widths of the fast encoding.
+fn encodings(criterion: &mut Criterion) {
+    for (name, step) in [("encode", Step::Encode), ("apply", Step::Apply)] {
+        let mut group = criterion.benchmark_group(format!("encoding/{name}"));
+        group.throughput(Throughput::Elements(ACTORS.into()));
+        for encoding in [Encoding::Compact, Encoding::Fast] {
+            let mut world = World::new(100, encoding, None);
+            group.bench_function(format!("{encoding:?}"), |bencher| {
+                bencher.iter_custom(|ticks| (0..ticks).map(|_| world.tick()[step as usize]).sum());
+            });
+        }
+        group.finish();
+    }
+}
+
+/// Choosing among actors that have all changed, for a connection whose deltas are mostly encoded already.
+fn budget(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("budget/choose");
+    group.throughput(Throughput::Elements(ACTORS.into()));
+    for allowance_bytes in [2000, 6000] {
+        let mut world = World::new(100, Encoding::Compact, Some(allowance_bytes));
+        group.bench_function(format!("{allowance_bytes} B"), |bencher| {
+            bencher
+                .iter_custom(|ticks| (0..ticks).map(|_| world.tick()[Step::Share as usize]).sum());
+        });
+    }
+    group.finish();
+}
+
 criterion_group! {
     name = benches;
     config = Criterion::default()
         .sample_size(10)
         .warm_up_time(Duration::from_millis(100))
         .measurement_time(Duration::from_millis(300));
-    targets = diff
+    targets = diff, encodings, budget
 }
 criterion_main!(benches);

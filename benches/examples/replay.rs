@@ -4,7 +4,7 @@
 
 use repnet::Server;
 use repnet::replay::{self, Replay};
-use repnet_workloads::{Game, Workload, protocol};
+use repnet_workloads::{Game, Rules, Workload};
 use std::error::Error;
 use std::fs::File;
 use std::time::{Duration, Instant};
@@ -30,7 +30,8 @@ fn main() -> Result<()> {
 
     let file: File = recording.into_writer().ok_or("the writer was a file")?;
     let start = Instant::now();
-    let mut playback = replay::Playback::new(&protocol()?, Replay::open(file)?)?;
+    let mut playback =
+        replay::Playback::new(&Rules::Plain.protocol(Default::default())?, Replay::open(file)?)?;
     println!("opening: {:.1?}", start.elapsed());
     let (times, memory) = timed(TICKS, |_| {
         let start = Instant::now();
@@ -57,7 +58,8 @@ fn main() -> Result<()> {
 /// With no clients, after the tick that spawns everything.
 fn royale() -> Result<(Box<dyn Game>, Server)> {
     let mut game = Workload::Royale.game(Workload::Royale.sizes(), 1);
-    let mut server = game.configure(Server::builder(&protocol()?)).build()?;
+    let mut server =
+        game.configure(Server::builder(&Rules::Plain.protocol(Default::default())?)).build()?;
     game.spawn(server.world_mut())?;
     server.send(Duration::ZERO)?;
     Ok((game, server))

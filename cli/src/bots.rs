@@ -5,7 +5,7 @@ use crate::failure::Failure;
 use crate::report::Report;
 use crate::stop::{GOODBYE, Stop};
 use repnet::prelude::*;
-use repnet_workloads::{Bot, protocol};
+use repnet_workloads::Bot;
 use std::time::Duration;
 
 const TICKS_PER_SECOND: u32 = 30;
@@ -27,7 +27,7 @@ struct Member {
 }
 
 pub(crate) fn run(args: &BotsArgs) -> Result<(), Failure> {
-    let protocol = protocol()?;
+    let protocol = args.workload.rules().protocol(args.encoding)?;
     let members = (0..args.clients).map(|index| Member::new(args, &protocol, index));
     let mut members = members.collect::<Result<Vec<_>, _>>()?;
     let stop = Stop::new(args.live.seconds)?;
@@ -82,7 +82,7 @@ impl Member {
         if let Some(key) = args.pin {
             client = client.pin(key);
         }
-        let (client, bot) = (client.connect(transport)?, Bot::new(index));
+        let (client, bot) = (client.connect(transport)?, Bot::new(index, args.workload.rules()));
         Ok(Self { client, bot, standing: Standing::Connecting, has_joined: false, resumes: 0 })
     }
 

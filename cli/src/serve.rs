@@ -8,7 +8,7 @@ use crate::report::{Report, print_line};
 use crate::stop::{GOODBYE, Stop};
 use repnet::Limits;
 use repnet::prelude::*;
-use repnet_workloads::{Game, protocol};
+use repnet_workloads::Game;
 use std::time::{Duration, Instant};
 
 struct Host {
@@ -70,7 +70,8 @@ impl Host {
         limits.players = game.clients();
         // A client that resumes may still have its old connection.
         limits.connections = limits.connections.max(2 * game.clients());
-        let mut server = game.configure(Server::builder(&protocol()?)).listen(udp).limits(limits);
+        let protocol = game.rules().protocol(args.workload.encoding)?;
+        let mut server = game.configure(Server::builder(&protocol)).listen(udp).limits(limits);
         if let Some(budget) = args.workload.budget {
             server = server.budget(budget);
         }
@@ -92,7 +93,7 @@ impl Host {
             self.handle(event)?;
         }
         self.game.write(self.server.world_mut())?;
-        self.server.send(now)?;
+        self.game.send(&mut self.server, now)?;
         self.tally.count_tick(start.elapsed());
         Ok(())
     }

@@ -44,8 +44,15 @@ pub(crate) fn run(args: &SimArgs) -> Result<(), Failure> {
     let budget_bytes_per_second = args.workload.budget;
     let threads = Some(args.workload.threads);
     let is_profiled = args.profile;
-    let settings =
-        Settings { network, budget_bytes_per_second, threads, warm_up_ticks, ticks, is_profiled };
+    let settings = Settings {
+        network,
+        encoding: args.workload.encoding,
+        budget_bytes_per_second,
+        threads,
+        warm_up_ticks,
+        ticks,
+        is_profiled,
+    };
     let run = Run::new(game, settings);
     let mut run = run.map_err(|error| {
         Failure::argument(

@@ -22,11 +22,26 @@ pub enum Workload {
     Idle,
     /// Royale, with the features that a real game uses.
     Mixed,
+    /// Mixed, with interpolation, prediction, rewind, predicted rockets and a sight test.
+    Shooter,
+    /// A thousand players in one place, on the default budget.
+    Crowd,
+    /// Tumbling bodies that collide, for the bits of an update.
+    Asteroids,
 }
 
 impl Workload {
     /// Each of them.
-    pub const ALL: [Self; 5] = [Self::Royale, Self::Hotspot, Self::Arena, Self::Idle, Self::Mixed];
+    pub const ALL: [Self; 8] = [
+        Self::Royale,
+        Self::Hotspot,
+        Self::Arena,
+        Self::Idle,
+        Self::Mixed,
+        Self::Shooter,
+        Self::Crowd,
+        Self::Asteroids,
+    ];
 
     /// Its name on the command line.
     pub fn name(self) -> &'static str {
@@ -36,15 +51,20 @@ impl Workload {
             Self::Arena => "arena",
             Self::Idle => "idle",
             Self::Mixed => "mixed",
+            Self::Shooter => "shooter",
+            Self::Crowd => "crowd",
+            Self::Asteroids => "asteroids",
         }
     }
 
     /// Its usual sizes.
     pub fn sizes(self) -> Sizes {
         let (clients, actors, movers) = match self {
-            Self::Royale | Self::Hotspot | Self::Mixed => (100, 50_000, 5_000),
+            Self::Royale | Self::Hotspot | Self::Mixed | Self::Shooter => (100, 50_000, 5_000),
             Self::Idle => (100, 50_000, 0),
             Self::Arena => (64, 1_000, 1_000),
+            Self::Crowd => (1_000, 1_000, 1_000),
+            Self::Asteroids => (1, 250, 250),
         };
         Sizes { clients, actors, movers }
     }
@@ -54,9 +74,9 @@ impl Workload {
         // A circle of 150 m covers this share of the map.
         let in_range = sizes.actors / 226;
         match self {
-            Self::Arena => sizes.actors,
+            Self::Arena | Self::Crowd | Self::Asteroids => sizes.actors,
             Self::Hotspot => in_range + sizes.clients + HOTSPOT_MOVERS,
-            Self::Royale | Self::Idle | Self::Mixed => in_range,
+            Self::Royale | Self::Idle | Self::Mixed | Self::Shooter => in_range,
         }
     }
 }
@@ -102,8 +122,11 @@ impl Crowd {
         let sizes = Sizes { clients: clients.min(actors), actors, movers: movers.min(actors) };
         let mut random = SplitMix64(seed);
         let figure = |index| {
-            let in_hotspot = workload == Workload::Hotspot && index < clients + HOTSPOT_MOVERS;
-            let (origin, side) = if in_hotspot { (1900.0, 200.0) } else { (0.0, SIDE_METRES) };
+            let (origin, side) = match workload {
+                Workload::Hotspot if index < clients + HOTSPOT_MOVERS => (1900.0, 200.0),
+                Workload::Crowd => (1965.0, 70.0),
+                _ => (0.0, SIDE_METRES),
+            };
             Figure {
                 position: [origin + random.unit() * side, origin + random.unit() * side, 0.0],
                 yaw: random.unit() * TAU,
@@ -145,7 +168,7 @@ impl Crowd {
 
 impl Figure {
     /// Takes a stride, or bounces off the edge of the map.
-    fn walk(&mut self, turn: f32) {
+    pub(crate) fn walk(&mut self, turn: f32) {
         let (sin, cos) = self.yaw.sin_cos();
         let x = self.position[0] + cos * STRIDE_METRES;
         let y = self.position[1] + sin * STRIDE_METRES;
@@ -165,7 +188,7 @@ impl Figure {
 
 /// Written out, so that no release of another crate can change a workload.
 #[derive(Debug)]
-struct SplitMix64(u64);
+pub(crate) struct SplitMix64(pub(crate) u64);
 
 impl SplitMix64 {
     fn next(&mut self) -> u64 {
@@ -179,7 +202,7 @@ impl SplitMix64 {
         (self.next() % bound as u64) as usize
     }
 
-    fn unit(&mut self) -> f32 {
+    pub(crate) fn unit(&mut self) -> f32 {
         (self.next() >> 40) as f32 / (1u32 << 24) as f32
     }
 }

@@ -9,7 +9,7 @@ mod verify;
 #[doc(hidden)]
 pub use {
     crowd::{Crowd, Figure, Sizes, Workload},
-    games::{Bot, Game, Playback, protocol},
+    games::{Bot, Game, Playback, Rules},
     run::{Network, Outcome, Run, Samples, Settings, Wire},
     trace::{Trace, TraceError, Unit},
     verify::{Fault, Held, State},

@@ -8,11 +8,13 @@ pub(crate) use workload::{MAX_CLIENTS, WorkloadArgs, check_load};
 use crate::inspect::InspectArgs;
 use crate::record::RecordArgs;
 use clap::{Args, Parser, Subcommand};
+use repnet::Encoding;
 use repnet::security::PublicKey;
-use repnet_workloads::{Unit, Wire};
+use repnet_workloads::{Unit, Wire, Workload};
 use std::path::PathBuf;
 use std::time::Duration;
 use values::{chance, milliseconds, one_of, seconds, whole};
+use workload::{ENCODINGS, encoding_name};
 
 pub(crate) const MAX_TICKS: usize = 1_000_000;
 
@@ -107,6 +109,12 @@ pub(crate) struct BotsArgs {
     /// How many clients to connect
     #[arg(long, value_name = "N", default_value = "1", value_parser = whole(1..=MAX_CLIENTS))]
     pub(crate) clients: usize,
+    /// The server's game. It matters only for shooter, which has a protocol of its own
+    #[arg(long, default_value = "royale", value_parser = one_of(Workload::ALL, Workload::name))]
+    pub(crate) workload: Workload,
+    /// The server's encoding
+    #[arg(long, default_value = "compact", value_parser = one_of(ENCODINGS, encoding_name))]
+    pub(crate) encoding: Encoding,
     /// Accept only the server with this public key, as `serve` prints it
     #[arg(long, value_name = "KEY")]
     pub(crate) pin: Option<PublicKey>,

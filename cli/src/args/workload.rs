@@ -1,12 +1,19 @@
 use super::values::{one_of, whole};
 use crate::failure::Failure;
 use clap::Args;
+use repnet::Encoding;
 use repnet_workloads::{Sizes, Workload};
 
 pub(crate) const MAX_CLIENTS: usize = 2000;
 const MAX_ACTORS: usize = 2_000_000;
 /// The most actors that all clients together may hold, which takes a few GiB.
 const MAX_HELD: usize = 10_000_000;
+
+pub(super) const ENCODINGS: [Encoding; 2] = [Encoding::Compact, Encoding::Fast];
+
+pub(super) fn encoding_name(encoding: Encoding) -> &'static str {
+    if encoding == Encoding::Fast { "fast" } else { "compact" }
+}
 
 #[derive(Debug, Args)]
 pub(crate) struct WorkloadArgs {
@@ -25,9 +32,12 @@ pub(crate) struct WorkloadArgs {
     /// What the workload and the network's faults are drawn from
     #[arg(long, value_name = "N", default_value = "1", value_parser = whole(0..=u64::MAX))]
     pub(crate) seed: u64,
-    /// The most that one client is sent [default: no limit, but 100000 in mixed]
+    /// The most that one client is sent [default: no limit, but 100000 in mixed, shooter and crowd]
     #[arg(long, value_name = "BYTES_PER_SECOND", value_parser = whole(1000..=u32::MAX))]
     pub(crate) budget: Option<u32>,
+    /// Whether changes of state are made to save bits or time
+    #[arg(long, default_value = "compact", value_parser = one_of(ENCODINGS, encoding_name))]
+    pub(crate) encoding: Encoding,
     /// How many threads the server shares its connections out among
     #[arg(long, value_name = "N", default_value = "1", value_parser = whole(1..=256usize))]
     pub(crate) threads: usize,

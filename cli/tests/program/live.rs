@@ -57,6 +57,14 @@ fn bots_join_stay_and_leave_their_pawns_to_the_next() {
 }
 
 #[test]
+fn bots_play_the_shooter_if_they_are_told_its_name() {
+    let served = Served::start(repnet(SERVE).args(["--workload", "shooter"]));
+    assert_eq!(json(&served.bots("--clients 1 --seconds 2"), 1)["joined"], 0);
+    let report = json(&served.bots("--clients 3 --seconds 2 --workload shooter"), 0);
+    assert_eq!([&report["joined"], &report["dropped"]], [3, 0]);
+}
+
+#[test]
 fn bots_fail_if_one_finds_the_server_full() {
     let output = Served::start(&mut repnet(SERVE)).bots("--clients 4 --seconds 2");
     assert_eq!(json(&output, 1)["joined"], 3);
@@ -78,7 +86,7 @@ fn a_signal_makes_the_server_say_goodbye_and_exit_with_0() {
     for signal in ["INT", "TERM"] {
         let served = Served::start(&mut repnet(SERVE));
         let transport = UdpTransport::connect(served.address.trim()).unwrap();
-        let protocol = repnet_workloads::protocol().unwrap();
+        let protocol = repnet_workloads::Rules::Plain.protocol(Default::default()).unwrap();
         let mut client = Client::builder(&protocol).connect(transport).unwrap();
         let (mut ticker, mut reason) = (Ticker::new(30), None);
         while !client.is_closed() {

@@ -86,11 +86,21 @@ fn the_profile_is_a_table_for_each_way_after_the_report() {
 
 #[test]
 fn every_workload_verifies_on_both_transports_on_a_bad_network() {
-    for workload in ["royale", "hotspot", "arena", "idle", "mixed"] {
+    for workload in ["royale", "hotspot", "arena", "idle", "mixed", "shooter", "crowd", "asteroids"]
+    {
         for transport in ["udp", "mem"] {
             sim(&format!("--workload {workload} --transport {transport} {BAD_NETWORK}"));
         }
     }
+}
+
+#[test]
+fn the_fast_encoding_verifies_and_takes_more_bytes() {
+    let [compact, fast] = ["compact", "fast"].map(|encoding| {
+        let report = sim(&format!("--workload asteroids --transport mem --encoding {encoding}"));
+        report["bytes_down"].as_f64().unwrap()
+    });
+    assert!(fast > 1.3 * compact, "{fast} against {compact}");
 }
 
 #[test]

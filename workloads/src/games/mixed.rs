@@ -1,9 +1,9 @@
 //! Royale with what a real game adds: several components, an owner-only field, attached weapons, a
 //! delta list, calls, many cull distances, and the default linger and budget.
 
-use super::components::{Aim, Fire, Gear, Look, Motion, Vitals, Weapon};
+use super::components::{Aim, Fire, Gear, Glide, Look, Motion, Vitals, Walk, Weapon};
 use super::roster::Roster;
-use super::{Game, RADIUS_METRES, lend_pawn};
+use super::{Game, RADIUS_METRES, Rules, lend_pawn};
 use crate::verify::{Held, Sight, State, Truth, digest};
 use crate::{Crowd, Figure, Sizes};
 use repnet::{ActorId, Call, Error, PlayerId, ServerBuilder, World};
@@ -18,9 +18,11 @@ const SHOTS_PER_ITEM: u32 = 5;
 /// The verifier's rows are the figures, then a weapon for each client, and then each pawn again, as
 /// its owner sees it.
 pub(super) struct Mixed {
-    crowd: Crowd,
+    pub(super) crowd: Crowd,
+    /// Under timed rules the pawns are moved by their players, and each is ahead on its own client.
+    rules: Rules,
     cull_metres: Vec<f32>,
-    roster: Roster,
+    pub(super) roster: Roster,
     /// By client. The ammunition and the items follow from the shots.
     weapons: Vec<Weapon>,
     /// By client, whether a reliable call came out of turn.
@@ -30,7 +32,7 @@ pub(super) struct Mixed {
 }
 
 impl Mixed {
-    pub(super) fn new(crowd: Crowd) -> Self {
+    pub(super) fn new(crowd: Crowd, rules: Rules) -> Self {
         let Sizes { clients, actors, .. } = crowd.sizes;
         let usual = |row: usize| match row % 3 {
             0 => (15 + row / 3 % 66) as f32,
@@ -43,6 +45,7 @@ impl Mixed {
         }
         Self {
             crowd,
+            rules,
             cull_metres,
             roster: Roster::with_capacity(actors + clients),
             weapons: vec![Weapon::default(); clients],
@@ -57,6 +60,24 @@ impl Mixed {
 
     fn own_pawn_row(&self, client: usize) -> usize {
         self.weapon_row(client) + self.clients()
+    }
+
+    pub(super) fn figure_of(&self, actor: ActorId) -> Option<usize> {
+        self.roster.row(actor).filter(|&row| row < self.crowd.sizes.actors)
+    }
+
+    /// The figure that a row is, or belongs to.
+    pub(super) fn figure_in(&self, row: usize) -> usize {
+        row.checked_sub(self.weapon_row(0)).map_or(row, |past| past % self.clients())
+    }
+
+    /// Takes a point of health from a figure, which gets all back after the last.
+    pub(super) fn hurt(&mut self, world: &mut World, row: usize) -> Result<(), Error> {
+        let health = &mut self.crowd.figures[row].health;
+        *health = if *health > 1 { *health - 1 } else { 100 };
+        world.get_mut::<Vitals>(self.roster[row])?.health = *health;
+        self.crowd.hurt.push(row);
+        Ok(())
     }
 
     fn fire(&mut self, world: &mut World, client: usize, fire: &Fire) -> Result<(), Error> {
@@ -97,7 +118,13 @@ impl Game for Mixed {
     fn spawn(&mut self, world: &mut World) -> Result<(), Error> {
         for (figure, &cull_metres) in self.crowd.figures.iter().zip(&self.cull_metres) {
             let &Figure { position, yaw, health, kind } = figure;
-            let mut actor = world.spawn(Motion { position, yaw })?;
+            let mut actor = match self.rules {
+                Rules::Plain => world.spawn(Motion { position, yaw })?,
+                Rules::Timed if self.roster.len() < self.clients() => {
+                    world.spawn(Walk { position, yaw })?
+                }
+                Rules::Timed => world.spawn(Glide { position, yaw })?,
+            };
             actor.insert(Vitals { health })?.insert(Look { kind })?;
             self.roster.push(actor.set_cull_distance(cull_metres.into())?.id());
         }
@@ -120,7 +147,11 @@ impl Game for Mixed {
     fn write(&mut self, world: &mut World) -> Result<(), Error> {
         let Crowd { figures, sizes, hurt, .. } = &self.crowd;
         for (row, &Figure { position, yaw, .. }) in figures[..sizes.movers].iter().enumerate() {
-            *world.get_mut(self.roster[row])? = Motion { position, yaw };
+            match self.rules {
+                Rules::Plain => *world.get_mut(self.roster[row])? = Motion { position, yaw },
+                Rules::Timed if row < sizes.clients => {}
+                Rules::Timed => *world.get_mut(self.roster[row])? = Glide { position, yaw },
+            }
         }
         for &row in hurt {
             world.get_mut::<Vitals>(self.roster[row])?.health = figures[row].health;
@@ -164,7 +195,13 @@ impl Truth for Mixed {
             let items = Vec::from_iter(items(weapon.shots));
             let pawn = |ammo: u16| State { rest: digest((ammo, &items[..])), ..figure(client) };
             record(client, Some(pawn(0)));
-            record(self.own_pawn_row(client), Some(pawn(ammo(weapon.shots))));
+            let own = pawn(ammo(weapon.shots));
+            let own = if self.rules == Rules::Timed {
+                State { position: [0.0; 3], yaw: 0.0, ..own }
+            } else {
+                own
+            };
+            record(self.own_pawn_row(client), Some(own));
             let holder = Some(self.roster[client]);
             let rest = digest((weapon, holder, holder));
             record(self.weapon_row(client), Some(State { rest, ..State::default() }));
@@ -173,7 +210,13 @@ impl Truth for Mixed {
     }
 
     fn read(&self, world: &World, held: &mut Vec<Held>) {
-        for (actor, &Motion { position, yaw }) in world.iter() {
+        let plain = world.iter().map(|(actor, it): (_, &Motion)| (actor, it.position, it.yaw));
+        let gliding = world.iter().map(|(actor, it): (_, &Glide)| (actor, it.position, it.yaw));
+        let walking = world.iter().map(|(actor, it): (_, &Walk)| match world.local_pawn() {
+            Some(own) if own == actor => (actor, [0.0; 3], 0.0),
+            _ => (actor, it.position, it.yaw),
+        });
+        for (actor, position, yaw) in plain.chain(gliding).chain(walking) {
             // A missing component reads as a value that the server never has.
             let health = world.get::<Vitals>(actor).map_or(u16::MAX, |vitals| vitals.health);
             let kind = world.get::<Look>(actor).map_or(u8::MAX, |look| look.kind);
@@ -195,7 +238,7 @@ impl Truth for Mixed {
             return if row == self.own_pawn_row(client) { Sight::Must } else { Sight::MustNot };
         }
         // A weapon goes where its pawn does.
-        let figure = row.checked_sub(self.weapon_row(0)).unwrap_or(row);
+        let figure = self.figure_in(row);
         let at = |row: usize| self.crowd.figures[row].position.map(f64::from);
         Sight::within(self.cull_metres[figure].into(), at(client), at(figure))
     }

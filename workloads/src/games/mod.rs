@@ -1,19 +1,24 @@
 //! The workloads as games on a [`World`], written as a user would write them.
 
+mod asteroids;
 mod bot;
 mod components;
 mod mixed;
 mod plain;
 mod playback;
 mod roster;
+mod shooter;
+mod steps;
+mod throng;
 
 pub use bot::Bot;
-pub use components::protocol;
+pub use components::Rules;
 pub use playback::Playback;
 
 use crate::verify::Truth;
 use crate::{Crowd, Sizes, Workload};
-use repnet::{ActorId, Call, Error, PlayerId, ServerBuilder, World};
+use repnet::{ActorId, Call, Error, PlayerId, Server, ServerBuilder, World};
+use std::time::Duration;
 
 /// How far a client sees, unless an actor has a cull distance of its own.
 const RADIUS_METRES: f64 = 150.0;
@@ -29,6 +34,11 @@ pub trait Game: Truth {
     /// Its tick rate.
     fn ticks_per_second(&self) -> u32 {
         30
+    }
+
+    /// Which protocol it has.
+    fn rules(&self) -> Rules {
+        Rules::Plain
     }
 
     /// Gives a server the game's settings, apart from its rate and its limits.
@@ -50,6 +60,11 @@ pub trait Game: Truth {
     fn on_call(&mut self, _world: &mut World, _call: &Call) -> Result<(), Error> {
         Ok(())
     }
+
+    /// Ends the tick, whether or not the game is playing.
+    fn send(&mut self, server: &mut Server, now: Duration) -> Result<(), Error> {
+        server.send(now)
+    }
 }
 
 /// The pawn stays when its player leaves, for the next one.
@@ -62,10 +77,18 @@ fn lend_pawn(world: &mut World, player: PlayerId, pawn: ActorId) -> Result<(), E
 impl Workload {
     /// The workload as a game.
     pub fn game(self, sizes: Sizes, seed: u64) -> Box<dyn Game> {
-        let crowd = Crowd::new(self, sizes, seed);
+        let crowd = || Crowd::new(self, sizes, seed);
         match self {
-            Self::Mixed => Box::new(mixed::Mixed::new(crowd)),
-            _ => Box::new(plain::Plain::new(crowd, self != Self::Arena)),
+            Self::Mixed => Box::new(mixed::Mixed::new(crowd(), Rules::Plain)),
+            Self::Shooter => Box::new(shooter::Shooter::new(crowd())),
+            Self::Crowd => Box::new(throng::Throng::new(crowd(), seed)),
+            Self::Asteroids => Box::new(asteroids::Asteroids::new(sizes, seed)),
+            _ => Box::new(plain::Plain::new(crowd(), self != Self::Arena)),
         }
+    }
+
+    /// Which protocol it has.
+    pub fn rules(self) -> Rules {
+        if self == Self::Shooter { Rules::Timed } else { Rules::Plain }
     }
 }

@@ -9,8 +9,8 @@ use repnet::{ActorId, Error, PlayerId, ServerBuilder, World};
 use std::time::Duration;
 
 pub(super) struct Plain {
-    crowd: Crowd,
-    roster: Roster,
+    pub(super) crowd: Crowd,
+    pub(super) roster: Roster,
     /// If not, everyone sees everything.
     culls: bool,
     /// How many actors the verifier has been told of.

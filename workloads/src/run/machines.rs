@@ -1,7 +1,7 @@
 //! A server and its clients in one process and in virtual time.
 
 use super::{Network, Settings, Wire};
-use crate::{Bot, Fault, Game, protocol};
+use crate::{Bot, Fault, Game};
 use repnet::__private::TestSettings;
 use repnet::profile::Profile;
 use repnet::transport::{
@@ -56,7 +56,8 @@ fn listen(wire: Wire) -> io::Result<(Box<dyn Transport>, Dial)> {
 impl Machines {
     pub(super) fn new(game: &dyn Game, settings: &Settings) -> Result<Self, Error> {
         let Network { wire, loss, latency, jitter, seed } = settings.network;
-        let (protocol, (transport, dial)) = (protocol()?, listen(wire)?);
+        let (protocol, (transport, dial)) =
+            (game.rules().protocol(settings.encoding)?, listen(wire)?);
         let mut limits = Limits::default();
         limits.connections = limits.connections.max(game.clients());
 
@@ -77,7 +78,7 @@ impl Machines {
             let network = transport.control();
             let client = Client::builder(&protocol).insecure_seed(seed);
             let client = client.limits(limits.clone()).connect(transport)?;
-            Ok(Remote { client, bot: Bot::new(index), network })
+            Ok(Remote { client, bot: Bot::new(index, game.rules()), network })
         };
         Ok(Self {
             remotes: (0..game.clients()).map(remote).collect::<Result<_, Error>>()?,
@@ -118,7 +119,7 @@ impl Machines {
         if is_playing {
             game.write(world)?;
         }
-        self.server.send(self.now)
+        game.send(&mut self.server, self.now)
     }
 
     pub(super) fn set_profiling(&mut self, is_on: bool) {
@@ -155,6 +156,8 @@ impl Remote {
         }
         if is_playing {
             self.bot.play(world)?;
+        } else {
+            self.bot.rest(world)?;
         }
         Ok(self.client.send(now)?)
     }

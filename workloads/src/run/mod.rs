@@ -8,7 +8,7 @@ pub use outcome::{Outcome, Samples};
 pub use settings::{Network, Settings, Wire};
 
 use crate::verify::{Gap, Verifier};
-use crate::{Fault, Game, Held};
+use crate::{Fault, Game, Held, Rules};
 use machines::{Cost, Machines};
 use repnet::replay::ReplayError;
 use repnet::{Error, LeaveReason, Server};
@@ -16,6 +16,8 @@ use std::time::Duration;
 
 /// How long the clients may go without getting any nearer to their goal, in virtual time.
 const PATIENCE: Duration = Duration::from_secs(60);
+/// More than a client is ahead of the server by, besides the network's delay.
+const INPUT_LEAD: Duration = Duration::from_secs(1);
 
 type Tamper = Box<dyn FnMut(usize, &mut Vec<Held>)>;
 
@@ -74,15 +76,14 @@ impl Run {
     ) -> Result<(), Fault> {
         self.join()?;
         outcome.first_tick = Some(self.tick(false)?.server);
-        self.settle(&self.count_in_sight())?;
+        self.settle()?;
         for _ in 0..self.settings.warm_up_ticks {
             self.tick(true)?;
         }
         self.measure(outcome, played)?;
 
-        let in_sight = self.count_in_sight();
-        outcome.clients_current = self.count_current(&in_sight);
-        self.settle(&in_sight)?;
+        outcome.clients_current = self.count_current(&self.count_in_sight());
+        self.settle()?;
         self.check_for_strangers()?;
         match self.settings.budget_bytes_per_second {
             None => self.verifier.check_kept_up(),
@@ -116,6 +117,7 @@ impl Run {
         }
         let tick = self.machines.server.world().tick();
         let cost = self.machines.tick(&mut *self.game, is_playing)?;
+        self.game.observe(self.machines.server.world());
         self.verifier.record(&mut *self.game, tick);
         for (client, remote) in self.machines.remotes.iter().enumerate() {
             self.held.clear();
@@ -166,7 +168,15 @@ impl Run {
     }
 
     /// Lets the world stand still until every client is exact, for as long as they get nearer.
-    fn settle(&mut self, in_sight: &[usize]) -> Result<(), Fault> {
+    fn settle(&mut self) -> Result<(), Fault> {
+        // Inputs that are on their way still move pawns.
+        if self.game.rules() == Rules::Timed {
+            let still = self.machines.now + INPUT_LEAD + 2 * self.settings.network.delay();
+            while self.machines.now < still {
+                self.tick(false)?;
+            }
+        }
+        let in_sight = self.count_in_sight();
         let (mut nearest, mut deadline) = (usize::MAX, Duration::ZERO);
         loop {
             self.tick(false)?;
@@ -187,7 +197,10 @@ impl Run {
             (self.machines.remotes[client].bot.shots, self.game.shots_in_order(client));
         let calls = heard.and_then(|heard| made.checked_sub(heard));
         let calls = calls.ok_or(Fault::CallsOutOfOrder(client))? as usize;
-        Ok(Gap { calls, ..self.verifier.gap(&*self.game, client, in_sight) })
+        let gap = self.verifier.gap(&*self.game, client, in_sight);
+        let mispredicted =
+            self.game.mispredicted(client, self.machines.remotes[client].client.world());
+        Ok(Gap { calls, outdated: gap.outdated + mispredicted, ..gap })
     }
 
     /// The checks of each tick go by the game's components, and would miss an actor that has none.

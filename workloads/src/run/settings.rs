@@ -1,3 +1,4 @@
+use repnet::Encoding;
 use std::time::Duration;
 
 /// What carries the datagrams.
@@ -47,6 +48,8 @@ impl Network {
 pub struct Settings {
     /// The network between the server and each client.
     pub network: Network,
+    /// That of the protocol.
+    pub encoding: Encoding,
     /// Replaces the game's own budget for each connection.
     pub budget_bytes_per_second: Option<u32>,
     /// How many threads the server has, if not one.

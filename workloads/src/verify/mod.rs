@@ -59,7 +59,8 @@ impl Verifier {
         // The last state of a destroyed actor keeps its tick however often it is sent again.
         let kept_ticks = match truth.passers_by() {
             Some(_) => usize::MAX,
-            None => delay_ticks as usize + ARRIVAL_TICKS,
+            None if truth.is_steady() => delay_ticks as usize + ARRIVAL_TICKS,
+            None => 8 * (delay_ticks as usize + ARRIVAL_TICKS),
         };
         Self {
             history: History::new(truth.rows(), kept_ticks),

@@ -33,6 +33,9 @@ pub trait Truth {
 
     fn is_mover(&self, row: usize) -> bool;
 
+    /// Reads what it keeps in the server's world, once that has been sent.
+    fn observe(&mut self, _server: &World) {}
+
     /// Gives the state of each row that may have changed since the last report. `None` means that
     /// it is gone.
     fn report(&mut self, record: &mut dyn FnMut(usize, Option<State>));
@@ -40,11 +43,22 @@ pub trait Truth {
     /// Lists the game's actors in a client's world.
     fn read(&self, world: &World, held: &mut Vec<Held>);
 
+    /// A client's predictions are not in what is [read](Self::read). This counts those that it has wrong,
+    /// with the world standing still.
+    fn mispredicted(&self, _client: usize, _world: &World) -> usize {
+        0
+    }
+
     fn sight(&self, client: usize, row: usize) -> Sight;
 
     /// How many rows a client must hold, by brute force.
     fn count_in_sight(&self, client: usize) -> usize {
         (0..self.rows()).filter(|&row| self.sight(client, row) == Sight::Must).count()
+    }
+
+    /// Whether none of its actors ever ends.
+    fn is_steady(&self) -> bool {
+        true
     }
 
     /// Whether actors stay on a client for a while after they go out of range.

@@ -17,7 +17,7 @@ fn rows_in(game: &dyn Game, world: &mut World) -> Rows {
 }
 
 fn check(mut game: Box<dyn Game>, ticks: usize) {
-    let protocol = protocol().unwrap();
+    let protocol = game.rules().protocol(Default::default()).unwrap();
     let mut server = game.configure(Server::builder(&protocol)).build().unwrap();
     server.start_recording(Vec::new()).unwrap();
     game.spawn(server.world_mut()).unwrap();

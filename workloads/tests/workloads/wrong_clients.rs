@@ -19,8 +19,19 @@ fn trace() -> Box<dyn Game> {
     Box::new(Playback::new(trace, 2, 30))
 }
 
-fn games() -> [Box<dyn Game>; 3] {
-    [workload(Workload::Royale), workload(Workload::Mixed), trace()]
+fn games() -> impl Iterator<Item = Box<dyn Game>> {
+    let dense = |it: Workload| it.game(Sizes { clients: 2, actors: 30, movers: 20 }, 1);
+    let dense = [Workload::Crowd, Workload::Asteroids].map(dense);
+    [workload(Workload::Royale), workload(Workload::Mixed), trace()].into_iter().chain(dense)
+}
+
+#[test]
+fn a_shooter_passes_unless_a_client_is_wrong() {
+    let shooter = || Workload::Shooter.game(Sizes { clients: 2, actors: 3000, movers: 3000 }, 1);
+    let outcome = run(shooter(), Duration::from_millis(50)).play(|| {});
+    assert!(outcome.fault.is_none(), "{:?}", outcome.fault);
+    let fault = verdict(shooter(), on_first_move(|now, _| now.state.position[1] += 0.01));
+    assert!(matches!(fault, Fault::WrongState(VICTIM, ..)), "{fault}");
 }
 
 fn run(game: Box<dyn Game>, latency: Duration) -> Run {

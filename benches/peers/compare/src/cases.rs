@@ -5,6 +5,8 @@ const PEERS: [&str; 5] = ["naia", "ACK_EVERY=30 naia", "replicon", "LAZY=1 repli
 /// Measured and warm-up ticks for the peers, some of which take half a second for each.
 const FEWER_TICKS: &str = "30 10";
 const BAD_NETWORK: &str = "--loss 0.05 --latency-ms 50 --jitter-ms 10";
+const CROWD: &str = "--workload crowd --ticks 20";
+const ASTEROIDS: &str = "--workload asteroids --ticks 3000";
 /// Stands for the path of the corridor trace, which is not part of this repository.
 pub const CORRIDOR: &str = "CORRIDOR";
 
@@ -43,14 +45,26 @@ pub fn variations() -> Vec<Case> {
         ("royale on a bad network", BAD_NETWORK, ""),
         ("arena on a bad network", &format!("--workload arena {BAD_NETWORK}"), "--workload arena"),
         ("mixed, beside royale", "--workload mixed", ""),
+        ("shooter, beside royale", "--workload shooter", ""),
+        ("the crowd, beside royale", CROWD, ""),
+        ("asteroids on a bad network", &format!("{ASTEROIDS} {BAD_NETWORK}"), ASTEROIDS),
         (
             "two threads at 1,000 clients, beside one",
             "--clients 1000 --ticks 100 --threads 2",
             "--clients 1000 --ticks 100",
         ),
+        ("two threads on the crowd, beside one", &format!("{CROWD} --threads 2"), CROWD),
     ];
     let of = |(name, with, without)| case(name, [with, without].map(|args| format!("sim {args}")));
     variations.into_iter().chain(std::env::var_os(CORRIDOR).map(|_| corridor)).map(of).collect()
+}
+
+/// `repnet sim` with the default encoding, and with the fast one.
+pub fn encodings() -> Vec<Case> {
+    let of = |name| {
+        case(name, ["compact", "fast"].map(|it| format!("sim --workload {name} --encoding {it}")))
+    };
+    ["royale", "hotspot", "arena", "asteroids"].map(of).into()
 }
 
 /// repnet and renet over UDP.

@@ -10,21 +10,32 @@ use std::error::Error;
 use std::fs;
 use std::path::Path;
 
-const BEGIN: &str = "<!-- measured: begin -->\n";
-const END: &str = "<!-- measured: end -->";
-
 fn main() -> Result<(), Box<dyn Error>> {
     let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../docs");
     let measure =
         |cases: Vec<_>| cases.into_iter().map(runs::measure).collect::<Result<Vec<_>, _>>();
-    let workloads = measure(cases::workloads())?;
-    let tables = tables::all(&workloads, &measure(cases::variations())?, &measure(cases::calls())?);
-    println!("{tables}");
-    fs::write(docs.join("performance.svg"), chart::draw(&workloads[..3]))?;
+    let has_peers = match std::env::args().nth(1).as_deref() {
+        None => true,
+        Some("sim") => false,
+        Some(_) => return Err("usage: run compare [sim]".into()),
+    };
+    let page = docs.join("performance.md");
+    if has_peers {
+        let workloads = measure(cases::workloads())?;
+        rewrite(&page, "peers", &tables::peers(&workloads, &measure(cases::calls())?))?;
+        fs::write(docs.join("performance.svg"), chart::draw(&workloads[..3]))?;
+    }
+    let (variations, encodings) = (measure(cases::variations())?, measure(cases::encodings())?);
+    rewrite(&page, "sim", &tables::sim(&variations, &encodings))
+}
 
-    let page = fs::read_to_string(docs.join("performance.md"))?;
+/// Puts tables between the marks of that name.
+fn rewrite(page: &Path, name: &str, tables: &str) -> Result<(), Box<dyn Error>> {
+    println!("{tables}");
+    let (begin, end) = (format!("<!-- {name}: begin -->\n"), format!("<!-- {name}: end -->"));
+    let text = fs::read_to_string(page)?;
     let parts =
-        page.split_once(BEGIN).and_then(|(head, rest)| Some((head, rest.split_once(END)?.1)));
+        text.split_once(&begin).and_then(|(head, rest)| Some((head, rest.split_once(&end)?.1)));
     let (head, tail) = parts.ok_or("docs/performance.md has lost the marks around its tables")?;
-    Ok(fs::write(docs.join("performance.md"), format!("{head}{BEGIN}{tables}{END}{tail}"))?)
+    Ok(fs::write(page, format!("{head}{begin}{tables}{end}{tail}"))?)
 }

@@ -2,7 +2,7 @@
 
 use crate::runs::{Figures, Row};
 
-pub fn all(workloads: &[Row], variations: &[Row], calls: &[Row]) -> String {
+pub fn peers(workloads: &[Row], calls: &[Row]) -> String {
     let royale_floor_ms = workloads[0].runs[1].median("server_ms");
     let tables = [
         table(
@@ -17,15 +17,26 @@ pub fn all(workloads: &[Row], variations: &[Row], calls: &[Row]) -> String {
             workloads.iter().map(cost_cells),
         ),
         table(
-            "The server's tick in `repnet sim`, in milliseconds",
+            "The server's tick with 100 clients on encrypted UDP, in milliseconds",
+            "Calls to each client in a tick | repnet | renet | renet ÷ repnet",
+            calls.iter().map(call_cells),
+        ),
+    ];
+    tables.concat() + "\n"
+}
+
+pub fn sim(variations: &[Row], encodings: &[Row]) -> String {
+    let tables = [
+        table(
+            "The server's tick in `repnet sim`, in milliseconds, with the default encoding",
             "Variation | With it | mean ÷ median | Without | Ratio | Bytes down | \
              Ticks behind, 99th percentile",
             variations.iter().map(variation_cells),
         ),
         table(
-            "The server's tick with 100 clients on encrypted UDP, in milliseconds",
-            "Calls to each client in a tick | repnet | renet | renet ÷ repnet",
-            calls.iter().map(call_cells),
+            "The default encoding, and its ratio to the fast one",
+            "Workload | Bytes down | Ratio | Server, ms | Ratio | Client, µs | Ratio",
+            encodings.iter().map(encoding_cells),
         ),
     ];
     tables.concat() + "\n"
@@ -86,6 +97,14 @@ fn variation_cells(row: &Row) -> Vec<String> {
         ["bytes_down", "stale_p99_ticks"].map(|key| format!("{:.0}", row.runs[0].median(key)));
     let own = [row.name.clone(), rounded(with), mean_over_median(&row.runs[0])];
     [&own[..], &[without, with / without].map(rounded), &counts].concat()
+}
+
+fn encoding_cells(row: &Row) -> Vec<String> {
+    let cells = ["bytes_down", "server_ms", "client_us"].into_iter().flat_map(|key| {
+        let [compact, fast] = [0, 1].map(|run| row.runs[run].median(key));
+        [compact, compact / fast].map(rounded)
+    });
+    [row.name.clone()].into_iter().chain(cells).collect()
 }
 
 fn call_cells(row: &Row) -> Vec<String> {

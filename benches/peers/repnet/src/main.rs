@@ -1,8 +1,8 @@
 //! repnet as a game would use it: the derive macros, and its own relevancy, acks and encryption.
 
-use repnet::Limits;
 use repnet::prelude::*;
 use repnet::transport::MemTransport;
+use repnet::{Encoding, Limits};
 use scenario::{DT, Ent, Peer, RADIUS, Sim, Transition, Wire};
 use std::f64::consts::TAU;
 use std::time::Duration;
@@ -37,7 +37,9 @@ impl Peer for Repnet {
 
     fn connect(sim: &Sim) -> Self {
         let protocol = Protocol::builder("yardstick").component::<Pose>().component::<Vitals>();
-        let protocol = protocol.build().unwrap();
+        let encoding =
+            if std::env::var_os("FAST").is_some() { Encoding::Fast } else { Encoding::Compact };
+        let protocol = protocol.encoding(encoding).build().unwrap();
         let transport = MemTransport::listen();
         let connect = |_| Client::builder(&protocol).connect(transport.connector().connect());
         let clients = (0..sim.clients).map(connect).collect::<Result<_, _>>().unwrap();
