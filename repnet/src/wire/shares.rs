@@ -82,6 +82,13 @@ impl Shares {
         let part = |level: f64, class: usize| {
             (level * self.weights[class] - self.lead_bytes[class]).clamp(0.0, wants[class] as f64)
         };
+        // Mostly the calls want less than their shares, which spares the search.
+        if let Some(state) = budget_bytes.checked_sub(wants[1] + wants[2])
+            && let level = (state as f64 + self.lead_bytes[0]) / self.weights[0]
+            && [1, 2].iter().all(|&class| part(level, class) >= wants[class] as f64)
+        {
+            return PerClass { state, reliable: wants[1], unreliable: wants[2] };
+        }
         let (mut low, mut high) = (0.0, budget_bytes as f64 + self.lead_bytes.iter().sum::<f64>());
         for _ in 0..32 {
             let level = f64::midpoint(low, high);
