@@ -19,6 +19,7 @@ pages! {
     limits = "../limits.md",
     modes = "../modes.md",
     patches = "../patches.md",
+    performance = "../performance.md",
     prediction = "../prediction.md",
     priority = "../priority.md",
     profiler = "../profiler.md",
