@@ -961,18 +961,12 @@ impl Authority {
         mut visit: impl FnMut(ConnectionSlot, &[ActorIndex], bool),
     ) {
         let (Self { roster, scene, rows, .. }, Context { store, marks, .. }) = (self, cx);
-        for (player, party) in
-            roster.all_playing().filter(|_| marks.predicts() || marks.predicts_spawns)
-        {
-            let players = roster.members(party).iter().copied();
-            let players = players.filter(|&player| scene.relevancy().connection(player).is_some());
-            let first = players.clone().find(|&player| roster.playing(player).is_ok());
-            let slot = scene.relevancy().connection(player);
-            let Some(slot) = slot.filter(|_| first == Some(player)) else {
-                continue;
-            };
+        // A player that is leaving is sent its set until the game has heard of that.
+        for players in roster.all_members().filter(|_| marks.predicts() || marks.predicts_spawns) {
+            let slot_of = |player: &PlayerId| scene.relevancy().connection(*player);
+            let Some(slot) = players.iter().find_map(slot_of) else { continue };
             rows.clear();
-            for player in players {
+            for &player in players.iter().filter(|player| slot_of(player).is_some()) {
                 scene.visit_autonomous(&store.actors, player, &mut |actor| {
                     let has_log = marks.predicts_spawns && store.controlled_by(actor).is_some();
                     rows.extend(

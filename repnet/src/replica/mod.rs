@@ -555,7 +555,8 @@ impl Replica {
     ) -> Option<Removal> {
         self.end_set_ups(&mut cx.store);
         let actors = &mut cx.store.actors;
-        if actors[actor].life() == Life::Parting {
+        let was_out_of_sight = actors[actor].life() == Life::Parting;
+        if was_out_of_sight {
             actors.advance(actor, Transition::Reveal);
         }
         let (id, life, is_placed) =
@@ -574,6 +575,9 @@ impl Replica {
                 actors.advance(actor, Transition::GoStale);
                 actors.set_leaving(Some(actor));
             }
+            if was_out_of_sight {
+                cx.queue.tell_holders(cx.store.review_references(id));
+            }
             return news;
         }
         self.copies.end(actor);
@@ -586,6 +590,9 @@ impl Replica {
             (Life::Replicated, Removal::TornOff) => {
                 actors.advance(actor, Transition::TearOff);
                 actors.advance(actor, Transition::Close);
+                if was_out_of_sight {
+                    cx.queue.tell_holders(cx.store.review_references(id));
+                }
                 news
             }
             _ => {

@@ -199,6 +199,11 @@ impl Roster {
         self.parties.get(&party).map_or(&[], |party| &party.players)
     }
 
+    /// The [members](Self::members) of each party.
+    pub(crate) fn all_members(&self) -> impl Iterator<Item = &[PlayerId]> {
+        self.parties.values().map(|party| &party.players[..])
+    }
+
     /// The player that a client's input for a seat is for, unless that has lost a race.
     pub(crate) fn seated(&self, party: PartyId, seat: SeatId) -> Option<PlayerId> {
         let party = self.parties.get(&party).filter(|party| party.phase == Phase::Open)?;

@@ -2,7 +2,7 @@ use super::actors::Actors;
 use super::builtin::{Links, PlayerController, PlayerState, Possession};
 use super::catalog::Catalog;
 use super::columns::{ColumnId, Columns};
-use super::life::Transition;
+use super::life::{Life, Transition};
 use super::references::{References, Resolution};
 use crate::Error;
 use repnet_netcore::value::Reference;
@@ -151,7 +151,9 @@ impl Store {
 }
 
 fn resolves(to: Reference, catalog: &Catalog, actors: &Actors, columns: &Columns) -> bool {
-    let Some(actor) = actors.find_readable(to.actor()) else { return false };
+    // One that is out of sight is readable for its own event, and no longer by the holder's.
+    let in_sight = |&actor: &ActorIndex| actors[actor].life() != Life::Parting;
+    let Some(actor) = actors.find_readable(to.actor()).filter(in_sight) else { return false };
     let mut types = catalog.components.iter();
     to.sub_object().is_none_or(|id| types.any(|holder| holder.has_sub_object(columns, actor, id)))
 }

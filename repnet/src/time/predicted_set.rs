@@ -22,6 +22,8 @@ pub(crate) struct PredictedSet {
     /// The members that are still drawn in the past, as they were before they joined.
     entering: Vec<ActorId>,
     lifetimes: Lifetimes<ActorId>,
+    /// Those that this frame's steps have brought into sight, if only for a tick.
+    revived: Vec<ActorId>,
     /// All that the server's steps spawned and destroyed up to this tick has come.
     settled: Tick,
     relayed: RelayedInputs,
@@ -167,7 +169,10 @@ impl PredictedSet {
         let next =
             self.prediction.next_tick(&mut Predicted::new(store, marks, &self.members), now)?;
         let actors = &mut store.actors;
-        self.lifetimes.begin_tick(next.tick, |id, is_hidden| set_hidden(actors, id, is_hidden));
+        self.lifetimes.begin_tick(next.tick, |id, is_hidden| {
+            set_hidden(actors, id, is_hidden);
+            self.revived.extend((!is_hidden).then_some(id));
+        });
         Some(next)
     }
 
@@ -184,6 +189,11 @@ impl PredictedSet {
         }
         let shown = self.prediction.corrections().filter(|it| !self.lifetimes.is_hidden(it.actor));
         shown.map(|corrected| Correction::new(&corrected, marks)).collect()
+    }
+
+    /// The next actor that the frame's steps have brought into sight, and left there.
+    pub(crate) fn pop_revived(&mut self) -> Option<ActorId> {
+        std::iter::from_fn(|| self.revived.pop()).find(|&id| !self.lifetimes.is_hidden(id))
     }
 
     pub(crate) fn confirmed_tick(&self) -> Option<Tick> {
@@ -227,6 +237,7 @@ impl PredictedSet {
         self.members.insert(id, Member { row, facts: Facts::new().shared(true) });
         self.lifetimes.spawn(id, tick);
         set_hidden(&mut store.actors, id, false);
+        self.revived.push(id);
         self.prediction.add(&Predicted::new(store, marks, &self.members), id);
     }
 

@@ -124,6 +124,10 @@ impl<'a, S: Simulation> Stepper<'a, S> {
         saves.trim();
         self.world.steps.saves = Some(saves);
         let (replica, cx) = self.world.as_replica_mut();
+        // A reference that came while one of these was out of sight did not resolve.
+        while let Some(actor) = replica.time_mut().predicted_mut().pop_revived() {
+            cx.queue.tell_holders(cx.store.review_references(actor));
+        }
         replica.time_mut().end_steps(cx.for_time())
     }
 

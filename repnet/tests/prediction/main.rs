@@ -2,6 +2,7 @@
 
 mod delay;
 mod game;
+mod references;
 mod relay;
 mod sessions;
 mod sets;

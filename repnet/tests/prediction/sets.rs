@@ -188,3 +188,27 @@ fn a_choice_that_cannot_be_made_is_an_error_that_says_why() -> Outcome {
     assert!(matches!(stranger, Err(Error::NoSuchPlayer(_))));
     Ok(())
 }
+
+#[test]
+fn a_player_that_is_leaving_gets_its_set_from_one_tick_until_it_has_left() -> Outcome {
+    let mut later_states = 0;
+    for seed in 0..12 {
+        let mut rink = Rink::new(rough(), seed);
+        let (ada, ball) = (rink.join([0.0, 0.0]), rink.disc([5.0, 5.0]));
+        rink.share(&[ada]);
+        rink.settle();
+        let kicked = rink.server().tick();
+        rink.server().kick(ada.player, "bye")?;
+        // Neither game polls, so neither has heard of it.
+        for _ in 0..15 {
+            rink.server().get_mut::<Disc>(ball)?.at[0] += 1.0;
+            rink.net.tick();
+            let world = rink.world(ada);
+            let tick = world.actor(ball)?.state_tick();
+            assert_eq!(world.actor(ada.pawn)?.state_tick(), tick, "seed {seed}");
+            later_states += usize::from(tick >= Some(kicked));
+        }
+    }
+    assert!(later_states > 0);
+    Ok(())
+}

@@ -70,7 +70,8 @@ pub(crate) fn steer(world: &mut World, shared: &mut Shared, shots: &mut Shots) {
     if has_shots && world.is_authority() {
         let keys =
             Vec::from_iter(world.iter::<Odometer>().filter_map(|(id, _)| shared.model.key(id)));
-        shared.model.ties.ever.extend(keys);
+        let controllers = shared.model.players.iter().map(|player| player.controller);
+        shared.model.ties.ever.extend(keys.into_iter().chain(controllers));
     }
     shared.tally.add_if(!corrections.unwrap().is_empty(), Outcome::Corrected);
     for (actor, _) in world.iter::<Odometer>() {
