@@ -114,7 +114,10 @@ fn record(settings: u8, ticks: u8) -> Vec<u8> {
         world.call(id, Flash(n)).unwrap();
         world.call(id, Boom(vec![id])).unwrap();
         world.iter_mut::<Body>().for_each(|(_, mut body)| body.position[0] += 1.0);
-        world.iter_mut::<Bag>().for_each(|(_, mut bag)| _ = bag.list.insert(1, (n, Some(id))));
+        for (_, mut bag) in world.iter_mut::<Bag>() {
+            let second = bag.list.len().min(1);
+            bag.list.insert(second, (n, Some(id)));
+        }
         match (last.replace(id), n) {
             (Some(last), 2) => world.destroy(last).unwrap(),
             (Some(last), 3) => world.tear_off(last).unwrap(),
@@ -122,7 +125,7 @@ fn record(settings: u8, ticks: u8) -> Vec<u8> {
             (_, 1) => {
                 let level = world.level("cellar").expect("the server has loaded it");
                 world.actor_mut(id).unwrap().set_level(level).unwrap();
-                world.destroy(world.placed_id_in(level, "crate")).unwrap();
+                world.destroy(world.placed_id_in(level, "door")).unwrap();
             }
             (_, 5) => world.travel("next", &[id]).unwrap(),
             _ => {}

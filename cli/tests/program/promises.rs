@@ -4,7 +4,7 @@ use crate::support::{json, repnet};
 use serde_json::Value;
 use std::collections::BTreeSet;
 
-const WORKLOAD: &str = "workload clients actors movers seed budget threads";
+const WORKLOAD: &str = "workload clients actors movers seed budget threads encoding";
 const COMMON: &str = "json help";
 const INSPECT: &str = "inspect inspect-host";
 
@@ -25,7 +25,7 @@ fn each_command_has_its_flags() {
         ("", &[COMMON, WORKLOAD, INSPECT, sim, "version"][..]),
         ("sim", &[COMMON, WORKLOAD, INSPECT, sim]),
         ("serve", &[COMMON, WORKLOAD, INSPECT, "listen key seconds"]),
-        ("bots", &[COMMON, "connect clients pin seconds"]),
+        ("bots", &[COMMON, "connect clients pin seconds workload encoding"]),
         ("replay", &[COMMON, INSPECT, "at"]),
     ] {
         let help = repnet(&format!("{command} -h")).output().unwrap().stdout;
