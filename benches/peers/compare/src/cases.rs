@@ -20,20 +20,24 @@ fn case(name: impl Into<String>, commands: impl IntoIterator<Item = String>) -> 
     Case { name: name.into(), commands: commands.into_iter().collect() }
 }
 
-/// repnet, the floor, and then the peers where a tick of theirs does not take seconds.
+/// How many commands come before the peers': repnet, the floor, and repnet with its fast encoding.
+pub const OWN: usize = 3;
+
+fn own(sizes: &str, workload: &str) -> [String; OWN] {
+    ["repnet", "floor", "FAST=1 repnet"].map(|library| format!("{sizes} {library} {workload}"))
+}
+
+/// Our own, and then the peers where a tick of theirs does not take seconds.
 pub fn workloads() -> Vec<Case> {
     let usual = ["royale", "hotspot", "arena", "idle"].map(|name| {
-        let own = ["repnet", "floor"].map(|library| format!("{library} {name}"));
         let peers = PEERS.map(|peer| format!("{peer} {name} {FEWER_TICKS}"));
-        case(name, own.into_iter().chain(peers))
+        case(name, own("", name).into_iter().chain(peers))
     });
     let large = [
         ("royale, 1,000 clients", "CLIENTS=1000"),
         ("royale, 500,000 actors", "ENTITIES=500000 MOVERS=50000"),
     ];
-    let large = large.map(|(name, sizes)| {
-        case(name, ["repnet", "floor"].map(|library| format!("{sizes} {library} royale")))
-    });
+    let large = large.map(|(name, sizes)| case(name, own(sizes, "royale")));
     usual.into_iter().chain(large).collect()
 }
 

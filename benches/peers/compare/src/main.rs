@@ -14,10 +14,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../docs");
     let measure =
         |cases: Vec<_>| cases.into_iter().map(runs::measure).collect::<Result<Vec<_>, _>>();
-    let has_peers = match std::env::args().nth(1).as_deref() {
-        None => true,
-        Some("sim") => false,
-        Some(_) => return Err("usage: run compare [sim]".into()),
+    let (has_peers, has_sim) = match std::env::args().nth(1).as_deref() {
+        None => (true, true),
+        Some("peers") => (true, false),
+        Some("sim") => (false, true),
+        Some(_) => return Err("usage: run compare [peers|sim]".into()),
     };
     let page = docs.join("performance.md");
     if has_peers {
@@ -25,8 +26,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         rewrite(&page, "peers", &tables::peers(&workloads, &measure(cases::calls())?))?;
         fs::write(docs.join("performance.svg"), chart::draw(&workloads[..3]))?;
     }
-    let (variations, encodings) = (measure(cases::variations())?, measure(cases::encodings())?);
-    rewrite(&page, "sim", &tables::sim(&variations, &encodings))
+    if has_sim {
+        let (variations, encodings) = (measure(cases::variations())?, measure(cases::encodings())?);
+        rewrite(&page, "sim", &tables::sim(&variations, &encodings))?;
+    }
+    Ok(())
 }
 
 /// Puts tables between the marks of that name.

@@ -1,6 +1,6 @@
 //! Running the yardsticks.
 
-use crate::cases::{CORRIDOR, Case};
+use crate::cases::{CORRIDOR, Case, OWN};
 use serde_json::Value;
 use std::error::Error;
 use std::path::Path;
@@ -21,7 +21,7 @@ impl Row {
     pub fn peers(&self) -> impl Iterator<Item = &Figures> {
         let by_time =
             |a: &&Figures, b: &&Figures| a.median("server_ms").total_cmp(&b.median("server_ms"));
-        let by_peer = self.runs[2..].chunk_by(|a, b| a.library() == b.library());
+        let by_peer = self.runs[OWN..].chunk_by(|a, b| a.library() == b.library());
         by_peer.filter_map(move |setups| setups.iter().min_by(by_time))
     }
 }
@@ -56,12 +56,12 @@ impl Figures {
 /// The commands take turns, so that a slow minute on the machine falls on all of them.
 pub fn measure(case: Case) -> Result<Row, Box<dyn Error>> {
     let mut runs: Vec<Figures> = case.commands.iter().map(|_| Figures::default()).collect();
-    let has_peers = case.commands.len() > 2;
+    let (has_peers, own) = (runs.len() > OWN, runs.len().min(OWN));
     for _ in 0..ROUNDS {
         for _ in 0..if has_peers { SHORT_RUN_FACTOR } else { 1 } {
-            take_turns(&case.commands[..2], &mut runs[..2])?;
+            take_turns(&case.commands[..own], &mut runs[..own])?;
         }
-        take_turns(&case.commands[2..], &mut runs[2..])?;
+        take_turns(&case.commands[own..], &mut runs[own..])?;
     }
     Ok(Row { name: case.name, runs })
 }

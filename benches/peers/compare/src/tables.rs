@@ -1,5 +1,6 @@
 //! The figures as Markdown.
 
+use crate::cases::OWN;
 use crate::runs::{Figures, Row};
 
 pub fn peers(workloads: &[Row], calls: &[Row]) -> String {
@@ -7,13 +8,14 @@ pub fn peers(workloads: &[Row], calls: &[Row]) -> String {
     let tables = [
         table(
             "The server's tick, in milliseconds",
-            "Workload | repnet | its range | mean ÷ median | floor | repnet ÷ floor | naia | \
-             bevy_replicon | lightyear | fastest peer ÷ repnet",
+            "Workload | repnet | its range | mean ÷ median | fast | floor | repnet ÷ floor | \
+             fast ÷ floor | naia | bevy_replicon | lightyear | fastest peer ÷ repnet",
             workloads.iter().map(|row| server_cells(row, royale_floor_ms)),
         ),
         table(
             "For each client and tick, and the memory of the whole process",
-            "Workload | Bytes down | floor's | Bytes up | Client, µs | fastest peer's | Peak, MiB",
+            "Workload | Bytes down | fast | floor's | Bytes up | Client, µs | fast | fastest peer's | \
+             that ÷ fast | Peak, MiB",
             workloads.iter().map(cost_cells),
         ),
         table(
@@ -64,20 +66,21 @@ fn mean_over_median(figures: &Figures) -> String {
 }
 
 fn fastest_peer(row: &Row, key: &str) -> f64 {
-    row.runs[2..].iter().map(|peer| peer.median(key)).fold(f64::INFINITY, f64::min)
+    row.runs[OWN..].iter().map(|peer| peer.median(key)).fold(f64::INFINITY, f64::min)
 }
 
 fn server_cells(row: &Row, royale_floor_ms: f64) -> Vec<String> {
-    let (repnet, floor) = (&row.runs[0], &row.runs[1]);
+    let (repnet, floor, fast) = (&row.runs[0], &row.runs[1], &row.runs[2]);
     let ours = repnet.median("server_ms");
     let range = [0.0, 1.0].map(|share| rounded(repnet.percentile("server_ms", share))).join("–");
-    let floor_ratio = match &*row.name {
+    let floor_ratio = |ours: f64| match &*row.name {
         // With nothing to do the floor does nothing at all, which leaves no ratio.
         "idle" => format!("{} of royale's", rounded(ours / royale_floor_ms)),
         _ => rounded(ours / floor.median("server_ms")),
     };
     let mut cells = vec![row.name.clone(), time(repnet), range];
-    cells.extend([mean_over_median(repnet), time(floor), floor_ratio]);
+    cells.extend([mean_over_median(repnet), time(fast), time(floor)]);
+    cells.extend([ours, fast.median("server_ms")].map(floor_ratio));
     cells.extend(row.peers().map(time).chain(std::iter::repeat("–".into())).take(3));
     cells.push(rounded(fastest_peer(row, "server_ms") / ours));
     cells
@@ -85,9 +88,10 @@ fn server_cells(row: &Row, royale_floor_ms: f64) -> Vec<String> {
 
 fn cost_cells(row: &Row) -> Vec<String> {
     let ours = |key| row.runs[0].median(key);
-    let floor_bytes = row.runs[1].median("bytes_down");
-    let bytes = [ours("bytes_down"), floor_bytes, ours("bytes_up")].map(|of| format!("{of:.0}"));
-    let times = [ours("client_us"), fastest_peer(row, "client_us")].map(rounded);
+    let [down, floor_down, fast_down] = [0, 1, 2].map(|run| row.runs[run].median("bytes_down"));
+    let bytes = [down, fast_down, floor_down, ours("bytes_up")].map(|of| format!("{of:.0}"));
+    let (fast_us, peer_us) = (row.runs[2].median("client_us"), fastest_peer(row, "client_us"));
+    let times = [ours("client_us"), fast_us, peer_us, peer_us / fast_us].map(rounded);
     [&[row.name.clone()][..], &bytes, &times, &[format!("{:.0}", ours("peak_mib"))]].concat()
 }
 
