@@ -4,7 +4,10 @@ use crate::args::BotsArgs;
 use crate::failure::Failure;
 use crate::report::Report;
 use crate::stop::{GOODBYE, Stop};
+use crate::web::carrier_name;
 use repnet::prelude::*;
+use repnet::transport::Transport;
+use repnet_transport_web::{WebClient, WebClientHandle};
 use repnet_workloads::Bot;
 use std::time::Duration;
 
@@ -20,6 +23,7 @@ enum Standing {
 
 struct Member {
     client: Client,
+    web: Option<WebClientHandle>,
     bot: Bot,
     standing: Standing,
     has_joined: bool,
@@ -73,17 +77,30 @@ fn report(members: &[Member]) -> Report {
     report
 }
 
+fn dial(args: &BotsArgs) -> Result<(Box<dyn Transport>, Option<WebClientHandle>), Failure> {
+    let failure =
+        |cause: &dyn std::fmt::Display| Failure::argument("--connect", &args.connect, cause);
+    if args.connect.contains("://") {
+        let client = WebClient::builder().only(args.carrier).connect(&args.connect);
+        let client = client.map_err(|cause| failure(&cause))?;
+        let handle = client.handle();
+        Ok((Box::new(client), Some(handle)))
+    } else if let Some(carrier) = args.carrier {
+        Err(Failure::argument("--carrier", carrier_name(carrier), "it needs a URL for --connect"))
+    } else {
+        Ok((Box::new(UdpTransport::connect(&args.connect).map_err(|cause| failure(&cause))?), None))
+    }
+}
+
 impl Member {
     fn new(args: &BotsArgs, protocol: &Protocol, index: usize) -> Result<Self, Failure> {
-        let transport = UdpTransport::connect(&args.connect);
-        let transport =
-            transport.map_err(|of| Failure::argument("--connect", &args.connect, of))?;
+        let (transport, web) = dial(args)?;
         let mut client = Client::builder(protocol).retry();
         if let Some(key) = args.pin {
             client = client.pin(key);
         }
         let (client, bot) = (client.connect(transport)?, Bot::new(index, args.workload.rules()));
-        Ok(Self { client, bot, standing: Standing::Connecting, has_joined: false, resumes: 0 })
+        Ok(Self { client, web, bot, standing: Standing::Connecting, has_joined: false, resumes: 0 })
     }
 
     fn tick(&mut self, now: Duration) -> Result<(), Error> {
@@ -108,11 +125,12 @@ impl Member {
 
     /// Why it is not in the game now. The reason may be the server's own text.
     fn trouble(&self) -> Option<String> {
-        match &self.standing {
-            Standing::Playing => None,
-            Standing::Connecting => Some("the server has not answered".into()),
-            Standing::Suspended => Some("the link was lost, and is not back".into()),
-            Standing::Left(reason) => Some(reason.to_string().replace(char::is_control, " ")),
-        }
+        let trouble = match &self.standing {
+            Standing::Playing => return None,
+            Standing::Connecting => "the server has not answered".into(),
+            Standing::Suspended => "the link was lost, and is not back".into(),
+            Standing::Left(reason) => reason.to_string().replace(char::is_control, " "),
+        };
+        Some(self.web.iter().fold(trouble, |trouble, web| format!("{trouble} ({})", web.status())))
     }
 }

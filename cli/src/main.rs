@@ -12,6 +12,7 @@ mod report;
 mod serve;
 mod sim;
 mod stop;
+mod web;
 
 use args::{Cli, Command};
 use clap::Parser;

@@ -8,6 +8,7 @@ use crate::report::{Report, print_line};
 use crate::stop::{GOODBYE, Stop};
 use repnet::Limits;
 use repnet::prelude::*;
+use repnet_transport_web::WebServer;
 use repnet_workloads::Game;
 use std::time::{Duration, Instant};
 
@@ -36,10 +37,13 @@ pub(crate) fn run(args: &ServeArgs) -> Result<(), Failure> {
     let transport =
         transport.map_err(|error| Failure::argument("--listen", &args.listen, error))?;
     let address = transport.local_addr();
-    let mut host = Host::new(args, game, transport)?;
+    let web = args.web.bind(game.clients())?;
+    let web_url = web.as_ref().map(WebServer::url);
+    let mut host = Host::new(args, game, (transport, web))?;
     let page = args.inspector.start(|inspector| inspector.attach(&mut host.server))?;
     let stop = Stop::new(args.live.seconds)?;
     print_line(address)?;
+    web_url.iter().try_for_each(|url| print_line(format_args!("web {url}")))?;
     if !args.live.json {
         print_line(format_args!("public key {}", host.server.public_key()))?;
     }
@@ -65,13 +69,18 @@ pub(crate) fn run(args: &ServeArgs) -> Result<(), Failure> {
 }
 
 impl Host {
-    fn new(args: &ServeArgs, mut game: Box<dyn Game>, udp: UdpTransport) -> Result<Self, Failure> {
+    fn new(
+        args: &ServeArgs,
+        mut game: Box<dyn Game>,
+        (udp, web): (UdpTransport, Option<WebServer>),
+    ) -> Result<Self, Failure> {
         let mut limits = Limits::default();
         limits.players = game.clients();
         // A client that resumes may still have its old connection.
         limits.connections = limits.connections.max(2 * game.clients());
         let protocol = game.rules().protocol(args.workload.encoding)?;
         let mut server = game.configure(Server::builder(&protocol)).listen(udp).limits(limits);
+        server = web.into_iter().fold(server, ServerBuilder::listen);
         if let Some(budget) = args.workload.budget {
             server = server.budget(budget);
         }

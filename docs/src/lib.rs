@@ -9,6 +9,7 @@ macro_rules! pages {
 }
 
 pages! {
+    browsers = "../browsers.md",
     calls = "../calls.md",
     client_state = "../client-state.md",
     deployment = "../deployment.md",

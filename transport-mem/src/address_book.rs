@@ -6,6 +6,7 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 use parking_lot::Mutex;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::task::Waker;
 use std::time::Duration;
 
 /// An address is a number, and clients count up from the one after this.
@@ -48,6 +49,8 @@ pub(crate) struct AddressBook {
     closed: AtomicBool,
     /// Holds a token when a client has sent since the server last waited.
     bell: (Sender<()>, Receiver<()>),
+    /// Whom else the next ring wakes.
+    pub(crate) waker: Mutex<Option<Waker>>,
 }
 
 impl AddressBook {
@@ -59,6 +62,7 @@ impl AddressBook {
             changed: AtomicBool::new(false),
             closed: AtomicBool::new(false),
             bell: bounded(1),
+            waker: Mutex::default(),
         }
     }
 
@@ -122,6 +126,8 @@ impl AddressBook {
     pub(crate) fn ring(&self) {
         if !self.bell.0.is_full() {
             let _ = self.bell.0.try_send(());
+            let waker = self.waker.lock().take();
+            waker.into_iter().for_each(Waker::wake);
         }
     }
 

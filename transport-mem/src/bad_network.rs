@@ -4,6 +4,7 @@ use crate::{InvalidSetting, NetworkConditions, NetworkControl};
 use repnet_netcore::memory::TrimTimer;
 use repnet_netcore::transport::{Address, Datagrams, Transport};
 use std::net::IpAddr;
+use std::task::Waker;
 use std::time::Duration;
 use std::{fmt, io};
 
@@ -26,6 +27,8 @@ pub struct BadNetwork<T> {
     departures: Vec<Arrival>,
     /// A peer that is gone, but still has datagrams under way.
     gone: Option<Address>,
+    /// Connections that have ended, and whose last datagrams are still delayed.
+    ended: Vec<Address>,
     latest_now: Duration,
     trim_timer: TrimTimer,
 }
@@ -46,6 +49,7 @@ impl<T: Transport> BadNetwork<T> {
             scratch: Datagrams::new(),
             departures: Vec::new(),
             gone: None,
+            ended: Vec::new(),
             latest_now: Duration::ZERO,
             trim_timer: TrimTimer::default(),
         })
@@ -62,6 +66,12 @@ impl<T: Transport> BadNetwork<T> {
     /// The wrapped transport.
     pub fn inner(&self) -> &T {
         &self.inner
+    }
+
+    fn until_next_event(&mut self) -> Option<Duration> {
+        self.advance(self.latest_now);
+        let next = self.outgoing.next_time().into_iter().chain(self.incoming.next_time()).min();
+        Some(next?.saturating_sub(self.latest_now))
     }
 
     fn advance(&mut self, now: Duration) {
@@ -85,6 +95,9 @@ impl<T: Transport> BadNetwork<T> {
                 self.departures.push(arrival);
             }
             if self.scratch.is_empty() {
+                let due =
+                    self.ended.extract_if(.., |peer| !self.outgoing.in_flight.has_any_of(*peer));
+                due.for_each(|peer| self.inner.connection_ended(peer));
                 return Ok(());
             }
             let result = self.inner.send(now, &self.scratch);
@@ -120,6 +133,8 @@ impl<T: Transport> BadNetwork<T> {
 impl<T: Transport> Transport for BadNetwork<T> {
     fn send(&mut self, now: Duration, batch: &Datagrams) -> io::Result<usize> {
         self.advance(now);
+        // A new connection at such an address has a use for the session.
+        self.ended.retain(|&ended| batch.iter().all(|(peer, _)| peer != ended));
         if self.outgoing.is_clear() {
             let taken = self.inner.send(now, batch)?;
             self.outgoing.count_passed(batch, 0..taken);
@@ -170,10 +185,21 @@ impl<T: Transport> Transport for BadNetwork<T> {
     }
 
     fn wait(&mut self, timeout: Duration) -> io::Result<()> {
-        self.advance(self.latest_now);
-        let next = self.outgoing.next_time().into_iter().chain(self.incoming.next_time()).min();
-        let until_next = next.map_or(timeout, |time| time.saturating_sub(self.latest_now));
+        let until_next = self.until_next_event().unwrap_or(timeout);
         self.inner.wait(timeout.min(until_next))
+    }
+
+    /// It has no clock by which to wake anyone for what it delays.
+    fn wake_on_arrival(&mut self, waker: &Waker) -> io::Result<bool> {
+        Ok(self.until_next_event().is_none() && self.inner.wake_on_arrival(waker)?)
+    }
+
+    fn connection_ended(&mut self, peer: Address) {
+        if self.outgoing.in_flight.has_any_of(peer) {
+            self.ended.push(peer);
+        } else {
+            self.inner.connection_ended(peer);
+        }
     }
 }
 

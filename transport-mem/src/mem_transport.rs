@@ -5,6 +5,7 @@ use crate::settings::Settings;
 use crate::{InvalidSetting, Rebinder};
 use repnet_netcore::transport::{Address, Datagrams, Transport};
 use std::sync::Arc;
+use std::task::Waker;
 use std::time::Duration;
 use std::{fmt, io};
 
@@ -100,6 +101,12 @@ impl Transport for MemTransport {
             End::Client(client) => client.wait(timeout),
         }
         Ok(())
+    }
+
+    fn wake_on_arrival(&mut self, waker: &Waker) -> io::Result<bool> {
+        let End::Server(server) = &mut self.end else { return Ok(false) };
+        server.wake_on_arrival(waker);
+        Ok(true)
     }
 }
 

@@ -5,6 +5,7 @@ use repnet_netcore::memory::{TrimTimer, shrink_if_sparse, shrink_map_if_sparse};
 use repnet_netcore::transport::{Address, Datagrams};
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::task::Waker;
 use std::time::Duration;
 
 /// The server's side of one client.
@@ -97,11 +98,23 @@ impl ServerEnd {
     }
 
     pub(crate) fn wait(&mut self, timeout: Duration) {
-        self.book.forget_ring();
-        self.catch_up();
-        if self.gone.is_empty() && self.lines.iter().all(|line| line.pipes.reader.is_empty()) {
+        if self.awaits_ring() {
             self.book.wait_for_ring(timeout);
         }
+    }
+
+    pub(crate) fn wake_on_arrival(&mut self, waker: &Waker) {
+        *self.book.waker.lock() = Some(waker.clone());
+        if !self.awaits_ring() {
+            waker.wake_by_ref();
+        }
+    }
+
+    /// Whether it has nothing to report. Whatever comes after this rings.
+    fn awaits_ring(&mut self) -> bool {
+        self.book.forget_ring();
+        self.catch_up();
+        self.gone.is_empty() && self.lines.iter().all(|line| line.pipes.reader.is_empty())
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod error;
+mod lookout;
 mod readiness;
 mod receive;
 mod resolve;

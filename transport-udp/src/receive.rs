@@ -18,9 +18,6 @@ const SLOT_BYTES: usize = (1 << 16) + 64;
 /// Ends a call under a flood of what never fills the batch: errors and ignored datagrams.
 const MAX_READS: usize = 1024 / BATCH_SIZE;
 
-/// Whether a read that leaves slots empty has emptied the socket, which saves asking again.
-const SHORT_READ_DRAINS: bool = cfg!(any(target_os = "linux", target_os = "android"));
-
 thread_local! {
     /// Holds nothing between calls, so a thread's transports share it. Pages that the kernel never
     /// writes to never become resident.
@@ -73,7 +70,7 @@ fn receive_through(
                 datagrams.for_each(|datagram| batch.push(peer, datagram));
             }
         }
-        if SHORT_READ_DRAINS && count < BATCH_SIZE {
+        if socket.short_read_drains() && count < BATCH_SIZE {
             return Ok(true);
         }
     }

@@ -17,8 +17,8 @@ pub(crate) struct Sender {
 }
 
 impl Sender {
-    pub(crate) fn new(socket: &Socket) -> Self {
-        Self { max_segments: socket.state.max_gso_segments() }
+    pub(crate) fn new(socket: &Socket, offloads: bool) -> Self {
+        Self { max_segments: if offloads { socket.max_segments() } else { 1 } }
     }
 
     /// Returns how many datagrams were sent or lost before the socket was full.
@@ -61,8 +61,8 @@ impl Sender {
             }
         }
         if all_went {
-            // The peer is fine, so it may be that the device cannot segment.
-            self.max_segments = socket.state.max_gso_segments();
+            // The peer is fine, so it may be that the device cannot segment. On Windows quinn-udp never finds that out.
+            self.max_segments = if cfg!(windows) { 1 } else { socket.max_segments() };
         }
         count
     }

@@ -8,7 +8,9 @@ use std::net::SocketAddr;
 #[derive(Debug)]
 pub(crate) struct Socket {
     pub(crate) io: mio::net::UdpSocket,
-    pub(crate) state: UdpSocketState,
+    /// `None` where the system lacks something that quinn-udp asks for, as Wine does. Datagrams then go one
+    /// by one, and the system chooses their source address.
+    state: Option<UdpSocketState>,
     pub(crate) local: SocketAddr,
 }
 
@@ -21,15 +23,29 @@ impl Socket {
             socket.set_only_v6(!address.ip().is_unspecified())?;
         }
         socket.bind(&address.into())?;
-        let state = UdpSocketState::new((&socket).into())?;
-        ask_for(buffer_bytes, |bytes| state.set_recv_buffer_size((&socket).into(), bytes))?;
-        ask_for(buffer_bytes, |bytes| state.set_send_buffer_size((&socket).into(), bytes))?;
+        socket.set_nonblocking(true)?;
+        let state = UdpSocketState::new((&socket).into()).ok();
+        ask_for(buffer_bytes, |bytes| socket.set_recv_buffer_size(bytes))?;
+        ask_for(buffer_bytes, |bytes| socket.set_send_buffer_size(bytes))?;
         let io = mio::net::UdpSocket::from_std(socket.into());
         Ok(Self { local: io.local_addr()?, io, state })
     }
 
+    /// How many datagrams the system can split one send into.
+    pub(crate) fn max_segments(&self) -> usize {
+        self.state.as_ref().map_or(1, UdpSocketState::max_gso_segments)
+    }
+
+    /// Whether a read that leaves slots empty has emptied the socket, which saves asking again.
+    pub(crate) fn short_read_drains(&self) -> bool {
+        cfg!(any(target_os = "linux", target_os = "android")) && self.state.is_some()
+    }
+
     pub(crate) fn send(&self, transmit: &Transmit<'_>) -> io::Result<()> {
-        self.io.try_io(|| self.state.try_send((&self.io).into(), transmit))
+        match &self.state {
+            Some(state) => self.io.try_io(|| state.try_send((&self.io).into(), transmit)),
+            None => self.io.send_to(transmit.contents, transmit.destination).map(drop),
+        }
     }
 
     pub(crate) fn receive(
@@ -37,7 +53,12 @@ impl Socket {
         slots: &mut [IoSliceMut<'_>],
         metas: &mut [RecvMeta],
     ) -> io::Result<usize> {
-        self.io.try_io(|| self.state.recv((&self.io).into(), slots, metas))
+        if let Some(state) = &self.state {
+            return self.io.try_io(|| state.recv((&self.io).into(), slots, metas));
+        }
+        let ((len, from), meta) = (self.io.recv_from(&mut slots[0])?, &mut metas[0]);
+        (meta.addr, meta.len, meta.stride) = (from, len, len);
+        Ok(1)
     }
 }
 

@@ -1,4 +1,5 @@
 use crate::UdpError;
+use crate::lookout::Lookout;
 use crate::readiness::Readiness;
 use crate::receive::{LARGEST_DATAGRAM_BYTES, receive};
 use crate::resolve::{check_route, ends_towards, open_first};
@@ -9,6 +10,7 @@ use repnet_netcore::transport::{Address, DEFAULT_DATAGRAM_BYTES, Datagrams, Tran
 use std::fmt::{self, Debug};
 use std::io;
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
+use std::task::Waker;
 use std::time::Duration;
 
 const SERVER_BUFFER_BYTES: usize = 4 << 20;
@@ -20,6 +22,8 @@ pub struct UdpTransport {
     socket: Socket,
     sender: Sender,
     readiness: Readiness,
+    /// Started by the first wait together with other transports.
+    lookout: Option<Lookout>,
     server: Option<SocketAddr>,
     max_datagram_bytes: usize,
 }
@@ -59,9 +63,10 @@ impl UdpTransport {
         self.socket.local
     }
 
-    fn new(socket: Socket, server: Option<SocketAddr>, max_datagram_bytes: usize) -> Self {
-        let sender = Sender::new(&socket);
-        Self { socket, sender, readiness: Readiness::default(), server, max_datagram_bytes }
+    fn new(socket: Socket, server: Option<SocketAddr>, settings: &UdpBuilder) -> Self {
+        let (sender, readiness) = (Sender::new(&socket, settings.offloads), Readiness::default());
+        let max_datagram_bytes = settings.max_datagram_bytes;
+        Self { socket, sender, readiness, lookout: None, server, max_datagram_bytes }
     }
 }
 
@@ -91,6 +96,15 @@ impl Transport for UdpTransport {
     fn wait(&mut self, timeout: Duration) -> io::Result<()> {
         self.readiness.wait(&mut self.socket, timeout)
     }
+
+    /// The first call starts a thread, which lives as long as the transport.
+    fn wake_on_arrival(&mut self, waker: &Waker) -> io::Result<bool> {
+        let lookout = match &mut self.lookout {
+            Some(lookout) => lookout,
+            unstarted @ None => unstarted.insert(Lookout::start(&self.socket)?),
+        };
+        lookout.wake_on_arrival(waker).map(|()| true)
+    }
 }
 
 impl Debug for UdpTransport {
@@ -108,11 +122,16 @@ impl Debug for UdpTransport {
 pub struct UdpBuilder {
     max_datagram_bytes: usize,
     socket_buffer_bytes: Option<usize>,
+    offloads: bool,
 }
 
 impl Default for UdpBuilder {
     fn default() -> Self {
-        Self { max_datagram_bytes: DEFAULT_DATAGRAM_BYTES, socket_buffer_bytes: None }
+        Self {
+            max_datagram_bytes: DEFAULT_DATAGRAM_BYTES,
+            socket_buffer_bytes: None,
+            offloads: !cfg!(windows),
+        }
     }
 }
 
@@ -132,6 +151,13 @@ impl UdpBuilder {
         self
     }
 
+    /// Whether the system splits a peer's datagrams from one send (GSO, or USO on Windows), where it can. That is on by
+    /// default, except on Windows, where the system can offer it on a device that then fails.
+    pub fn segmentation_offload(mut self, is_on: bool) -> Self {
+        self.offloads = is_on;
+        self
+    }
+
     /// Like [`UdpTransport::bind`], with these settings.
     ///
     /// # Errors
@@ -141,7 +167,7 @@ impl UdpBuilder {
         let buffer_bytes = self.checked_buffer_bytes(SERVER_BUFFER_BYTES)?;
         open_first(address, |address| {
             Socket::bind(address, buffer_bytes)
-                .map(|socket| UdpTransport::new(socket, None, self.max_datagram_bytes))
+                .map(|socket| UdpTransport::new(socket, None, &self))
                 .map_err(|cause| UdpError::Bind { address, cause })
         })
     }
@@ -157,7 +183,7 @@ impl UdpBuilder {
             let (local, server) = ends_towards(address);
             check_route(local, server)
                 .and_then(|()| Socket::bind(local, buffer_bytes))
-                .map(|socket| UdpTransport::new(socket, Some(server), self.max_datagram_bytes))
+                .map(|socket| UdpTransport::new(socket, Some(server), &self))
                 .map_err(|cause| UdpError::Connect { address, cause })
         })
     }

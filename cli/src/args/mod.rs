@@ -7,9 +7,11 @@ pub(crate) use workload::{MAX_CLIENTS, WorkloadArgs, check_load};
 
 use crate::inspect::InspectArgs;
 use crate::record::RecordArgs;
+use crate::web::{CARRIERS, WebArgs, carrier_name};
 use clap::{Args, Parser, Subcommand};
 use repnet::Encoding;
 use repnet::security::PublicKey;
+use repnet_transport_web::Carrier;
 use repnet_workloads::{Unit, Wire, Workload};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -34,7 +36,7 @@ pub(crate) enum Command {
     /// Run a server and its clients in one process, in virtual time, and verify them
     #[command(allow_negative_numbers = true)]
     Sim(SimArgs),
-    /// Serve a workload over UDP, in real time
+    /// Serve a workload in real time, over UDP and to browsers
     #[command(allow_negative_numbers = true)]
     Serve(ServeArgs),
     /// Connect clients to `repnet serve`
@@ -62,7 +64,7 @@ pub(crate) struct SimArgs {
     #[arg(long, value_name = "N", value_parser = whole(1..=MAX_TICKS))]
     pub(crate) ticks: Option<usize>,
     /// What carries the datagrams
-    #[arg(long, default_value = "udp", value_parser = one_of([Wire::Udp, Wire::Mem], Wire::name))]
+    #[arg(long, default_value = "udp", value_parser = one_of([Wire::Udp, Wire::Mem, Wire::Web], Wire::name))]
     pub(crate) transport: Wire,
     /// The share of datagrams that are lost, each way
     #[arg(long, value_name = "SHARE", default_value = "0", value_parser = chance)]
@@ -94,6 +96,8 @@ pub(crate) struct ServeArgs {
     #[arg(long, value_name = "FILE")]
     pub(crate) key: Option<PathBuf>,
     #[command(flatten)]
+    pub(crate) web: WebArgs,
+    #[command(flatten)]
     pub(crate) workload: WorkloadArgs,
     #[command(flatten)]
     pub(crate) inspector: InspectArgs,
@@ -103,9 +107,12 @@ pub(crate) struct ServeArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct BotsArgs {
-    /// The server's address
+    /// The server's address, or the https:// URL that `serve --web` prints
     #[arg(long, value_name = "ADDR")]
     pub(crate) connect: String,
+    /// With a URL, the only carrier to try [default: webtransport, and then websocket]
+    #[arg(long, value_parser = one_of(CARRIERS, carrier_name))]
+    pub(crate) carrier: Option<Carrier>,
     /// How many clients to connect
     #[arg(long, value_name = "N", default_value = "1", value_parser = whole(1..=MAX_CLIENTS))]
     pub(crate) clients: usize,

@@ -57,6 +57,23 @@ fn bots_join_stay_and_leave_their_pawns_to_the_next() {
 }
 
 #[test]
+fn bots_connect_through_the_web_with_either_carrier_and_are_told_of_a_wrong_hash() {
+    let mut served = Served::start(repnet(SERVE).args(["--web", "127.0.0.1:0"]));
+    assert_eq!(json(&served.bots("--seconds 1"), 0)["joined"], 1);
+    let mut line = String::new();
+    served.stdout.read_line(&mut line).unwrap();
+    served.address = line.strip_prefix("web ").unwrap().into();
+    for carrier in ["webtransport", "websocket"] {
+        let report = json(&served.bots(&format!("--clients 3 --seconds 3 --carrier {carrier}")), 0);
+        assert_eq!([&report["joined"], &report["dropped"]], [3, 0]);
+    }
+    served.address = format!("{}#{}", served.address.split_once('#').unwrap().0, "0".repeat(64));
+    let output = served.bots("--seconds 30");
+    assert_eq!(json(&output, 1)["joined"], 0);
+    assert!(stderr(&output).contains("none of the URL's hashes"));
+}
+
+#[test]
 fn bots_play_the_shooter_if_they_are_told_its_name() {
     let served = Served::start(repnet(SERVE).args(["--workload", "shooter"]));
     assert_eq!(json(&served.bots("--clients 1 --seconds 2"), 1)["joined"], 0);

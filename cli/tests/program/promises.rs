@@ -24,8 +24,11 @@ fn each_command_has_its_flags() {
     for (command, flags) in [
         ("", &[COMMON, WORKLOAD, INSPECT, sim, "version"][..]),
         ("sim", &[COMMON, WORKLOAD, INSPECT, sim]),
-        ("serve", &[COMMON, WORKLOAD, INSPECT, "listen key seconds"]),
-        ("bots", &[COMMON, "connect clients pin seconds workload encoding"]),
+        (
+            "serve",
+            &[COMMON, WORKLOAD, INSPECT, "listen key seconds web web-cert web-key web-origin"],
+        ),
+        ("bots", &[COMMON, "connect carrier clients pin seconds workload encoding"]),
         ("replay", &[COMMON, INSPECT, "at"]),
     ] {
         let help = repnet(&format!("{command} -h")).output().unwrap().stdout;

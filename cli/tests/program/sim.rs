@@ -138,3 +138,10 @@ fn a_closed_standard_output_is_no_failure() {
     let output = repnet(SMALL).stdout(writer).output().unwrap();
     assert_eq!((output.status.code(), stderr(&output)), (Some(0), String::new()));
 }
+
+#[test]
+fn a_run_over_web_transport_is_verified_and_never_behind() {
+    let arguments = "sim --transport web --clients 5 --actors 500 --ticks 30 --json";
+    let report = json(&repnet(arguments).output().unwrap(), 0);
+    assert_eq!((&report["verified"], &report["clients_current"]), (&true.into(), &5.into()));
+}

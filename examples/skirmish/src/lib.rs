@@ -7,6 +7,7 @@ mod movement;
 mod news;
 mod rules;
 mod state;
+pub mod view;
 
 pub use aim::{Aim, aim_at};
 pub use bot::Bot;

@@ -58,7 +58,7 @@ pub struct Connection {
     pub(super) moves: u32,
     /// The earliest time for the next path challenge.
     pub(super) challenge_at: Micros,
-    is_close_reported: bool,
+    pub(super) is_close_reported: bool,
     /// A listener has no more events about it.
     pub(super) is_close_polled: bool,
 }

@@ -6,7 +6,7 @@ use super::outbox::{Outbox, Peer};
 use super::{Connection, Entropy, PublicKey, SetupError};
 use crate::link::{Clock, CloseReason, Disposition, LinkConfig, Micros, micros};
 use crate::link::{Packet, SendError, Sent};
-use crate::transport::{MIN_DATAGRAM_BYTES, Transport};
+use crate::transport::{Address, MIN_DATAGRAM_BYTES, Transport};
 use std::collections::VecDeque;
 use std::time::Duration;
 use std::{fmt, io};
@@ -67,6 +67,8 @@ pub struct Dialer {
     echo: Echo,
     attempt: Option<Attempt>,
     connection: Option<Connection>,
+    /// Where a dial has ended, until the transport has been told.
+    vacated: Option<Address>,
     server_key: Option<PublicKey>,
     handshake_bytes_sent: u64,
     events: VecDeque<DialerEvent>,
@@ -115,6 +117,7 @@ impl Dialer {
             echo: attempt.hello.echo(),
             attempt: Some(attempt),
             connection: None,
+            vacated: None,
             server_key: None,
             handshake_bytes_sent: 0,
             events: VecDeque::new(),
@@ -134,6 +137,9 @@ impl Dialer {
     pub fn redial(&mut self) -> Result<(), SetupError> {
         let (server, attempt) =
             (server_of(&*self.transport)?, Attempt::new(&self.config, &self.entropy)?);
+        if self.connection().is_some_and(|old| !old.is_close_reported) {
+            self.vacated = Some(self.server.address);
+        }
         (self.server, self.echo) = (server, attempt.hello.echo());
         (self.attempt, self.connection, self.server_key) = (Some(attempt), None, None);
         self.events.clear();
@@ -220,6 +226,12 @@ impl Dialer {
     ///
     /// The transport has failed as a whole.
     pub fn flush(&mut self, now: Duration) -> io::Result<()> {
+        if let Some(server) = self.vacated {
+            // The last word goes before that, and a new hello after it.
+            self.outbox.flush(now, std::slice::from_mut(&mut self.transport))?;
+            self.transport.connection_ended(server);
+            self.vacated = None;
+        }
         if let Some(attempt) = &mut self.attempt {
             let now = attempt.advance(now);
             if now >= attempt.next_hello_at {
@@ -337,16 +349,22 @@ impl Dialer {
         if let Some(connection) = &mut self.connection {
             let bytes = self.transport.max_datagram_bytes(self.server.address);
             connection.link_mut().limit_datagrams(bytes);
-            let closed = connection.tend(now, &mut self.outbox);
-            self.events.extend(closed.map(|reason| DialerEvent::Closed { reason }));
+            if let Some(reason) = connection.tend(now, &mut self.outbox) {
+                self.report_close(reason);
+            }
         }
+    }
+
+    fn report_close(&mut self, reason: CloseReason) {
+        self.vacated = Some(self.server.address);
+        self.events.push_back(DialerEvent::Closed { reason });
     }
 
     fn end(&mut self, reason: CloseReason) {
         debug_assert!(self.attempt.is_none() || self.connection.is_none());
         if self.attempt.take().is_some() {
             debug!(%reason, "the dial failed");
-            self.events.push_back(DialerEvent::Closed { reason });
+            self.report_close(reason);
         } else if let Some(connection) = &mut self.connection {
             connection.link_mut().end(reason);
         }

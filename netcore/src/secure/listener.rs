@@ -4,6 +4,7 @@ use super::handshake::is_handshake;
 use super::inbox::Inbox;
 use super::outbox::{Outbox, Peer};
 use super::slots::{ListenerSlot, Slots};
+use super::waiter::Waiter;
 use super::{Connection, Entropy, ListenerConfig, ListenerStats};
 use super::{PublicKey, ServerKey, SetupError};
 use crate::link::{CloseReason, Disposition, Micros, Packet, PathToken, SendError, Sent};
@@ -15,8 +16,6 @@ use std::{fmt, io};
 use tracing::{debug, trace};
 
 const CHALLENGE_INTERVAL: Micros = 50_000;
-/// How long one of several transports is waited on before the next gets a look.
-const WAIT_SLICE: Duration = Duration::from_millis(1);
 
 /// A change in a [`Listener`]'s connections.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,6 +49,7 @@ pub struct Listener {
     events: VecDeque<ListenerEvent>,
     outbox: Outbox,
     inbox: Inbox,
+    waiter: Waiter,
     scratch: Vec<u8>,
 }
 
@@ -81,6 +81,7 @@ impl Listener {
             events: VecDeque::new(),
             outbox: Outbox::new(),
             inbox: Inbox::default(),
+            waiter: Waiter::default(),
             scratch: Vec::new(),
         })
     }
@@ -188,7 +189,11 @@ impl Listener {
     ///
     /// A transport has failed as a whole. The others have been served all the same.
     pub fn flush(&mut self, now: Duration) -> io::Result<()> {
-        self.outbox.flush(now, &mut self.transports)
+        let outcome = self.outbox.flush(now, &mut self.transports);
+        while let Some(peer) = self.slots.next_vacated() {
+            self.transports[peer.transport].connection_ended(peer.address);
+        }
+        outcome
     }
 
     /// Like [`flush`](Self::flush), for an outbox of the caller's that this listener's connections
@@ -236,18 +241,14 @@ impl Listener {
         self.flush(now)
     }
 
-    /// Blocks until a datagram may have arrived, for `timeout` at most. It may return early, and
-    /// with several transports it does so after a millisecond on each.
+    /// Blocks until a datagram may have arrived, for `timeout` at most. It may return early. It does
+    /// so after a millisecond on each, if one of several transports cannot [wake it](Transport::wake_on_arrival).
     ///
     /// # Errors
     ///
     /// A transport has failed as a whole.
     pub fn wait(&mut self, timeout: Duration) -> io::Result<()> {
-        let slice = match self.transports.len() {
-            0 | 1 => timeout,
-            count => (timeout / count as u32).min(WAIT_SLICE),
-        };
-        self.transports.iter_mut().try_for_each(|transport| transport.wait(slice))
+        self.waiter.wait(&mut self.transports, timeout)
     }
 
     /// What it has seen outside its connections.

@@ -27,6 +27,7 @@ mod listener_config;
 mod noise;
 mod outbox;
 mod slots;
+mod waiter;
 
 pub mod token;
 

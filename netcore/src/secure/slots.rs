@@ -32,13 +32,15 @@ pub(super) struct Slots {
     /// The keys are MACs, so a fast hash is safe.
     by_id: foldhash::HashMap<u32, ConnectionSlot>,
     by_peer: HashMap<Peer, ConnectionSlot>,
+    /// Addresses whose transports have yet to be told that no connection is there any more.
+    vacated: Vec<Peer>,
     max: usize,
 }
 
 impl Slots {
     pub(super) fn new(max: usize) -> Self {
-        let (by_id, by_peer) = Default::default();
-        Self { connections: Vec::new(), free: BinaryHeap::new(), by_id, by_peer, max }
+        let (by_id, by_peer, vacated) = Default::default();
+        Self { connections: Vec::new(), free: BinaryHeap::new(), by_id, by_peer, vacated, max }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -92,6 +94,12 @@ impl Slots {
     fn forget_address(&mut self, slot: ConnectionSlot, peer: Peer) {
         if self.at(peer) == Some(slot) {
             self.by_peer.remove(&peer);
+            self.vacated.push(peer);
         }
+    }
+
+    #[inline]
+    pub(super) fn next_vacated(&mut self) -> Option<Peer> {
+        std::iter::from_fn(|| self.vacated.pop()).find(|peer| !self.by_peer.contains_key(peer))
     }
 }

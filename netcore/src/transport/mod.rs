@@ -10,6 +10,7 @@ pub use datagrams::Datagrams;
 
 use std::io;
 use std::net::IpAddr;
+use std::task::Waker;
 use std::time::Duration;
 
 /// The largest datagram that repnet sends unless it is told otherwise, its own headers included.
@@ -36,8 +37,8 @@ pub(crate) const MIN_DATAGRAM_BYTES: usize = 320;
 /// - Drop what is sent while a session is opening. The handshake repeats itself.
 /// - Name a session that has closed in [`poll_gone`](Self::poll_gone). When a client sends to its
 ///   server after that, it is dialling again, so open a new session.
-/// - Close a session that has been silent for longer than the connection's timeout. A live
-///   connection is never silent for that long, and a transport is not told when one ends.
+/// - Close a session when [its connection has ended](Self::connection_ended). Close one too that has been
+///   silent for longer than a connection's timeout, since a stranger's may never have carried any.
 /// - If the library underneath is asynchronous, run it elsewhere and put bounded queues between.
 ///
 /// # A whole transport
@@ -134,6 +135,25 @@ pub trait Transport: MaybeSend + 'static {
         let _ = timeout;
         Ok(())
     }
+
+    /// Has `waker` woken when a datagram may have arrived, at once if one has already. That lets a server
+    /// wait on several transports together. It replaces any earlier waker, and need only be woken once.
+    ///
+    /// Returns false if it cannot, as the default does. The transports then take turns to [`wait`](Self::wait).
+    ///
+    /// # Errors
+    ///
+    /// Only if the transport as a whole has failed.
+    fn wake_on_arrival(&mut self, waker: &Waker) -> io::Result<bool> {
+        let _ = waker;
+        Ok(false)
+    }
+
+    /// Says that the connection with `peer` has ended or has moved elsewhere, and that `send` was offered its last
+    /// datagram. The peer may be one that is gone already. A client that sends again after this is dialling again.
+    fn connection_ended(&mut self, peer: Address) {
+        let _ = peer;
+    }
 }
 
 /// `Send`, except on wasm32, where a browser's objects are not. Every such type has it already.
@@ -176,5 +196,13 @@ impl<T: Transport + ?Sized> Transport for Box<T> {
 
     fn wait(&mut self, timeout: Duration) -> io::Result<()> {
         (**self).wait(timeout)
+    }
+
+    fn wake_on_arrival(&mut self, waker: &Waker) -> io::Result<bool> {
+        (**self).wake_on_arrival(waker)
+    }
+
+    fn connection_ended(&mut self, peer: Address) {
+        (**self).connection_ended(peer);
     }
 }

@@ -215,7 +215,7 @@ impl Server {
         authority.edit_roster(cx, |roster| roster.shut_down());
     }
 
-    /// Blocks until a datagram may have arrived, for `timeout` at most. It may return early.
+    /// Blocks until a datagram may have arrived on any of its transports, for `timeout` at most. It may return early.
     ///
     /// # Errors
     ///

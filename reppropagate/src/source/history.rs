@@ -141,6 +141,8 @@ impl History {
     pub(super) fn prefetch(&self, row: &Row, acked: Stamp) {
         let (change, record) = row.shortcut(acked);
         let log = &self.logs[self.slot(change)];
-        [0, 8].into_iter().for_each(|word| prefetch::item(log, record.0 as usize + word));
+        [0usize, 8]
+            .into_iter()
+            .for_each(|word| prefetch::item(log, word.wrapping_add(record.0 as usize)));
     }
 }

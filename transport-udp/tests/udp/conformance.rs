@@ -28,6 +28,14 @@ fn ipv6_and_both_halves_of_a_dual_stack_conform() {
 }
 
 #[test]
+fn it_conforms_with_offload_and_without() {
+    for is_on in [false, true] {
+        let settings = UdpTransport::builder().segmentation_offload(is_on);
+        conforms(settings, "127.0.0.1:0", Ipv4Addr::LOCALHOST.into());
+    }
+}
+
+#[test]
 fn jumbo_datagrams_and_small_socket_buffers_conform() {
     let settings = UdpTransport::builder().max_datagram_bytes(9000).socket_buffer_bytes(16 << 10);
     conforms(settings, "127.0.0.1:0", Ipv4Addr::LOCALHOST.into());

@@ -1,12 +1,11 @@
 //! A server and its clients in one process and in virtual time.
 
-use super::{Network, Settings, Wire};
+use super::wires::{Courier, Wires};
+use super::{Network, Settings};
 use crate::{Bot, Fault, Game};
 use repnet::__private::TestSettings;
 use repnet::profile::Profile;
-use repnet::transport::{
-    BadNetwork, Direction, MemTransport, NetworkConditions, NetworkControl, Transport,
-};
+use repnet::transport::{BadNetwork, Direction, NetworkConditions, NetworkControl};
 use repnet::{Client, Error, Event, LeaveReason, Limits, Server};
 use std::io;
 use std::time::{Duration, Instant};
@@ -23,6 +22,7 @@ pub(super) struct Machines {
     pub(super) period: Duration,
     pub(super) now: Duration,
     has_delay: bool,
+    courier: Option<Courier>,
 }
 
 /// The time that one tick took.
@@ -31,33 +31,11 @@ pub(super) struct Cost {
     pub(super) all_clients: Duration,
 }
 
-type Dial = Box<dyn Fn() -> io::Result<Box<dyn Transport>>>;
-
-fn listen(wire: Wire) -> io::Result<(Box<dyn Transport>, Dial)> {
-    Ok(match wire {
-        Wire::Mem => {
-            let server = MemTransport::listen();
-            let connector = server.connector();
-            (Box::new(server), Box::new(move || Ok(Box::new(connector.connect()))))
-        }
-        #[cfg(target_arch = "wasm32")]
-        Wire::Udp => return Err(io::ErrorKind::Unsupported.into()),
-        #[cfg(not(target_arch = "wasm32"))]
-        Wire::Udp => {
-            use {repnet::transport::UdpTransport, std::net::Ipv4Addr};
-            let server = UdpTransport::bind((Ipv4Addr::LOCALHOST, 0)).map_err(io::Error::other)?;
-            let address = server.local_addr();
-            let connect = move || UdpTransport::connect(address).map_err(io::Error::other);
-            (Box::new(server), Box::new(move || Ok(Box::new(connect()?))))
-        }
-    })
-}
-
 impl Machines {
     pub(super) fn new(game: &dyn Game, settings: &Settings) -> Result<Self, Error> {
         let Network { wire, loss, latency, jitter, seed } = settings.network;
-        let (protocol, (transport, dial)) =
-            (game.rules().protocol(settings.encoding)?, listen(wire)?);
+        let protocol = game.rules().protocol(settings.encoding)?;
+        let Wires { transport, dial, courier } = Wires::open(wire)?;
         let mut limits = Limits::default();
         limits.connections = limits.connections.max(game.clients());
 
@@ -87,6 +65,7 @@ impl Machines {
             period: Duration::from_nanos(1_000_000_000u64.div_ceil(game.ticks_per_second().into())),
             now: Duration::ZERO,
             has_delay: !settings.network.delay().is_zero(),
+            courier,
         })
     }
 
@@ -98,14 +77,31 @@ impl Machines {
         if self.has_delay {
             self.remotes.iter_mut().try_for_each(|remote| remote.client.receive(now))?;
         }
+        let mut waited = self.await_datagrams(Direction::Outgoing)?;
         let server_start = Instant::now();
         self.serve(game, is_playing)?;
         let server = server_start.elapsed();
+        waited += self.await_datagrams(Direction::Incoming)?;
         for (index, remote) in self.remotes.iter_mut().enumerate() {
             remote.tick(index, now, is_playing)?;
         }
         self.now += self.period;
-        Ok(Cost { server, all_clients: start.elapsed().saturating_sub(server) })
+        Ok(Cost { server, all_clients: start.elapsed().saturating_sub(server + waited) })
+    }
+
+    /// Lets what other threads carry arrive, since virtual time would not wait for it. Returns how long it slept.
+    fn await_datagrams(&mut self, direction: Direction) -> Result<Duration, Error> {
+        let Some(courier) = &mut self.courier else { return Ok(Duration::ZERO) };
+        courier.wait(direction, || {
+            let counts = self.remotes.iter_mut().map(|remote| match direction {
+                Direction::Outgoing => Ok(remote.network.traffic(direction).delivered_datagrams()),
+                Direction::Incoming => {
+                    remote.client.receive(self.now)?;
+                    Ok(remote.network.traffic(direction).offered_datagrams())
+                }
+            });
+            counts.sum()
+        })
     }
 
     fn serve(&mut self, game: &mut dyn Game, is_playing: bool) -> Result<(), Error> {

@@ -3,6 +3,7 @@
 mod machines;
 mod outcome;
 mod settings;
+mod wires;
 
 pub use outcome::{Outcome, Samples};
 pub use settings::{Network, Settings, Wire};

@@ -9,6 +9,8 @@ pub enum Wire {
     Udp,
     /// Queues in memory.
     Mem,
+    /// WebTransport, on free loopback ports.
+    Web,
 }
 
 impl Wire {
@@ -17,6 +19,7 @@ impl Wire {
         match self {
             Self::Udp => "udp",
             Self::Mem => "mem",
+            Self::Web => "web",
         }
     }
 }

@@ -2,9 +2,8 @@
 
 use super::pen::*;
 use macroquad::prelude::*;
-use repnet::World;
-use skirmish::{Inventory, Item, Rifle, Score, Soldier, Team};
-use skirmish_window::Session;
+use skirmish::{Score, Team};
+use skirmish_window::{Session, gear};
 use std::time::Duration;
 
 const NEWS_LASTS: Duration = Duration::from_secs(4);
@@ -28,14 +27,4 @@ pub(super) fn draw(pen: &Pen, field: Rect, session: &Session, now: Duration) {
     pen.centre(keys, bottom - vec2(0.0, 34.0), SMALL, SOFT_INK);
     let keys = "Z, X buy a medkit or a magazine in the bunker, to the south    F, G give one";
     pen.centre(keys, bottom - vec2(0.0, 16.0), SMALL, SOFT_INK);
-}
-
-fn gear(world: &World) -> Option<String> {
-    let rifle = match world.get::<Soldier>(world.local_pawn()?).ok()?.rifle {
-        Some(rifle) => format!("Rounds {}", world.get::<Rifle>(rifle).map_or(0, |of| of.rounds)),
-        None => "Walk to a rifle and press E".into(),
-    };
-    let bag = Inventory::of(world, world.local_player()?)?;
-    let [medkits, magazines] = [Item::Medkit, Item::Magazine].map(|item| bag.count(item));
-    Some(format!("{rifle}    Medkits {medkits}    Magazines {magazines}    Coins {}", bag.coins))
 }

@@ -13,6 +13,7 @@ mod lanes;
 mod probes;
 mod strangers;
 mod support;
+mod transports;
 mod verdicts;
 mod version_1;
 mod wire_manual;

@@ -1,10 +1,10 @@
 //! The ends that run in this process, and one frame of each.
 
-use crate::host::Host;
-use crate::{Failure, Intent, Meters, Scene, Settings};
+use super::host::Host;
+use super::{Failure, Intent, Meters, Scene, Settings};
+use crate::{News, Steer};
 use repnet::prelude::*;
 use repnet::transport::{BadNetwork, MemTransport, NetworkControl, Transport};
-use skirmish::{News, Steer};
 use std::time::Duration;
 
 const NETWORK_SEED: u64 = 1;
@@ -77,10 +77,10 @@ impl Session {
                     .or_else(Error::unless_race)?;
                 client.receive(now)?;
                 let world = client.world_mut();
-                let news = skirmish::play(world)?;
+                let news = crate::play(world)?;
                 world.give_input(|_, _| Steer(intent.direction))?;
                 if settings.predicts {
-                    self.meters.corrections += world.simulate(skirmish::step)?.len();
+                    self.meters.corrections += world.simulate(crate::step)?.len();
                 }
                 client.send(now)?;
                 news
@@ -150,6 +150,6 @@ impl Session {
 fn connect(name: &str, socket: impl Transport) -> Result<(Box<Client>, NetworkControl), Failure> {
     let socket = BadNetwork::new(socket, Default::default(), NETWORK_SEED)?;
     let network = socket.control();
-    let client = Client::builder(&skirmish::protocol()?).login(name).retry().connect(socket)?;
+    let client = Client::builder(&crate::protocol()?).login(name).retry().connect(socket)?;
     Ok((client.into(), network))
 }

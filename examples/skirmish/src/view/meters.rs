@@ -1,8 +1,8 @@
 //! What each switch does, measured from what is drawn.
 
-use crate::{Intent, Scene};
+use super::{Intent, Scene};
+use crate::{News, Point, Shot, distance};
 use repnet::ActorId;
-use skirmish::{News, Point, Shot, distance};
 use std::collections::VecDeque;
 use std::time::Duration;
 

@@ -1,11 +1,11 @@
 //! A world, turned into the things to draw in one frame.
 
-use crate::Settings;
-use repnet::prelude::*;
-use skirmish::{
-    Aim, BUNKER, Horizon, Item, Jeep, Point, Profile, Rifle, Shop, Soldier, Supply, Team,
+use super::Settings;
+use crate::{
+    Aim, BUNKER, Horizon, Inventory, Item, Jeep, Point, Profile, Rifle, Shop, Soldier, Supply, Team,
 };
-use skirmish::{distance, position_if_free};
+use crate::{distance, position_if_free};
+use repnet::prelude::*;
 
 /// What there is on the field.
 #[derive(Debug, Default)]
@@ -155,4 +155,15 @@ fn presence(world: &World, actor: ActorRef<'_>, position: Point) -> Presence {
         (false, true) => Presence::Lingering,
         (false, false) => Presence::Relevant,
     }
+}
+
+/// What the player carries, as a line of text.
+pub fn gear(world: &World) -> Option<String> {
+    let rifle = match world.get::<Soldier>(world.local_pawn()?).ok()?.rifle {
+        Some(rifle) => format!("Rounds {}", world.get::<Rifle>(rifle).map_or(0, |of| of.rounds)),
+        None => "Walk to a rifle and press E".into(),
+    };
+    let bag = Inventory::of(world, world.local_player()?)?;
+    let [medkits, magazines] = [Item::Medkit, Item::Magazine].map(|item| bag.count(item));
+    Some(format!("{rifle}    Medkits {medkits}    Magazines {magazines}    Coins {}", bag.coins))
 }

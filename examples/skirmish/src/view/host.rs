@@ -1,9 +1,9 @@
 //! A server that keeps its own pace among the frames, and its bots.
 
-use crate::{Failure, Intent, Settings};
+use super::{Failure, Intent, Settings};
+use crate::{Bot, Denied, News, Rifle, Soldier, Steer, TICKS_PER_SECOND, Team};
 use repnet::Limits;
 use repnet::prelude::*;
-use skirmish::{Bot, Denied, News, Rifle, Soldier, Steer, TICKS_PER_SECOND, Team};
 use std::time::Duration;
 
 /// Both are small enough for an actor to come, linger and go on one screen.
@@ -14,7 +14,8 @@ const BOT_UPDATES_PER_SECOND: f32 = 10.0;
 /// After a longer stall the missed ticks are skipped.
 const MOST_CATCH_UP: Duration = Duration::from_millis(500);
 
-pub(crate) struct Host {
+/// A server and its bots.
+pub struct Host {
     pub(crate) server: Server,
     /// The first local player is not a bot.
     has_human: bool,
@@ -23,11 +24,13 @@ pub(crate) struct Host {
 }
 
 impl Host {
-    pub(crate) fn builder() -> Result<ServerBuilder, Error> {
-        Ok(skirmish::server(&skirmish::protocol()?).cull_distance(CULL_METRES).linger(LINGER))
+    /// The settings that suit one screen. Add the transports.
+    pub fn builder() -> Result<ServerBuilder, Error> {
+        Ok(crate::server(&crate::protocol()?).cull_distance(CULL_METRES).linger(LINGER))
     }
 
-    pub(crate) fn new(server: ServerBuilder, human: Option<&str>, bots: u8) -> Result<Self, Error> {
+    /// Its local players are the `human`, if there is one, and the bots.
+    pub fn new(server: ServerBuilder, human: Option<&str>, bots: u8) -> Result<Self, Error> {
         // A bot is a local player, of which a machine has four at most unless it says otherwise.
         let mut limits = Limits::default();
         limits.players_per_connection += usize::from(bots);
@@ -43,7 +46,7 @@ impl Host {
     }
 
     /// Runs the ticks that are due, which in most frames is none.
-    pub(crate) fn frame(
+    pub fn frame(
         &mut self,
         now: Duration,
         settings: &Settings,
@@ -70,7 +73,7 @@ impl Host {
 
     fn tick(&mut self, bots_fight: bool, steer: Steer) -> Result<Vec<News>, Error> {
         let world = self.server.world_mut();
-        let mut news = skirmish::play(world)?;
+        let mut news = crate::play(world)?;
         let bots = Vec::from_iter(world.local_players().skip(self.has_human.into()));
         for (turn, &bot) in (0..).zip(&bots) {
             if let Some(pawn) = world.player(bot)?.pawn() {
@@ -96,7 +99,7 @@ impl Host {
             Some(_) if bots_fight => self.bot.steer(world, player),
             Some(lane) => run_laps(world, player, lane).unwrap_or_default(),
         })?;
-        world.simulate(skirmish::step)?;
+        world.simulate(crate::step)?;
         Ok(news)
     }
 }

@@ -1,10 +1,10 @@
 //! The player's keys and clicks, turned into calls.
 
-use repnet::prelude::*;
-use skirmish::{
+use crate::{
     Buy, Fire, Give, Interact, Inventory, Item, Point, Release, Rifle, Shop, Soldier, Use,
 };
-use skirmish::{aim_at, distance, position_if_free};
+use crate::{aim_at, distance, position_if_free};
+use repnet::prelude::*;
 
 /// The server measures from where it has the soldier, which is not quite where the client has it.
 const SAFE_RANGE_METRES: f32 = Rifle::RANGE * 0.9;
