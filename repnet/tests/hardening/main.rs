@@ -23,7 +23,7 @@ mod lying_writes;
 mod presence;
 mod profiler;
 mod protocols;
-#[cfg(feature = "udp")]
+#[cfg(all(feature = "udp", not(target_arch = "wasm32")))]
 mod real_sockets;
 mod secrets;
 mod size_limits;

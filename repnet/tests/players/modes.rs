@@ -184,6 +184,7 @@ fn a_clients_players_are_those_whose_state_it_holds() -> Outcome {
     })
 }
 
+#[cfg(not(target_arch = "wasm32"))]
 #[test]
 fn servers_and_clients_move_between_threads() -> Outcome {
     let transport = repnet::transport::MemTransport::listen();
@@ -200,7 +201,7 @@ fn servers_and_clients_move_between_threads() -> Outcome {
     Ok(())
 }
 
-#[cfg(feature = "udp")]
+#[cfg(all(feature = "udp", not(target_arch = "wasm32")))]
 #[test]
 fn one_server_listens_on_udp_and_in_memory_at_once() -> Outcome {
     let udp = UdpTransport::bind("127.0.0.1:0")?;

@@ -35,7 +35,7 @@ fn events_print_the_names_of_their_types() -> Outcome {
     Ok(())
 }
 
-#[cfg(feature = "udp")]
+#[cfg(all(feature = "udp", not(target_arch = "wasm32")))]
 #[test]
 fn a_port_that_is_taken_converts_into_the_crates_own_error() -> Outcome {
     fn bind(address: std::net::SocketAddr) -> Result<UdpTransport, Error> {

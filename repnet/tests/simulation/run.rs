@@ -80,7 +80,10 @@ impl Run {
         tally.add(Outcome::Seed);
         tally.add_if(settings.is_listen_server, Outcome::ListenServer);
         tally.add_if(settings.near_wrap, Outcome::NearWrap);
-        tally.add_if(cfg!(feature = "threads") && settings.threads > 1, Outcome::Threads);
+        tally.add_if(
+            cfg!(all(feature = "threads", not(target_arch = "wasm32"))) && settings.threads > 1,
+            Outcome::Threads,
+        );
         let (ledger, now) = (Ledger::default(), Duration::ZERO);
         let shared = Shared {
             dice,
@@ -162,7 +165,7 @@ fn build_server(settings: &Settings, transport: BadNetwork<MemTransport>, seed: 
     if settings.near_wrap {
         server = server.start_near_wrap();
     }
-    #[cfg(feature = "threads")]
+    #[cfg(all(feature = "threads", not(target_arch = "wasm32")))]
     let server = server.threads(settings.threads);
     server.build().unwrap()
 }

@@ -48,7 +48,10 @@ pub(crate) fn run_all(seeds: RangeInclusive<u64>) -> Tally {
             }
         }
     };
-    thread::scope(|scope| (0..threads()).for_each(|_| _ = scope.spawn(work)));
+    thread::scope(|scope| {
+        (1..threads()).for_each(|_| _ = scope.spawn(work));
+        work();
+    });
 
     let (_, tally, failures) = &mut *lock();
     failures.sort();

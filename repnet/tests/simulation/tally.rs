@@ -72,7 +72,11 @@ impl Tally {
 
     pub(crate) fn never_seen(&self) -> Vec<&'static str> {
         let unseen = self.rows().filter(|&(_, count)| count == 0).map(|(name, _)| name);
-        unseen.filter(|&name| name != "Threads" || cfg!(feature = "threads")).collect()
+        unseen
+            .filter(|&name| {
+                name != "Threads" || cfg!(all(feature = "threads", not(target_arch = "wasm32")))
+            })
+            .collect()
     }
 
     fn rows(&self) -> impl Iterator<Item = (&'static str, u64)> {

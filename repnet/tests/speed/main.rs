@@ -4,5 +4,5 @@ mod allocation;
 mod calls;
 mod carousel;
 mod encodings;
-#[cfg(feature = "threads")]
+#[cfg(all(feature = "threads", not(target_arch = "wasm32")))]
 mod threads;

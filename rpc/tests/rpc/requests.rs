@@ -125,9 +125,10 @@ fn every_reason_for_a_drop_reaches_the_asker() {
 #[test]
 fn a_request_that_is_let_go_in_any_way_is_unknown() {
     let mut ends = ends();
-    let ways: [fn(Incoming); 3] = [
+    let ways: &[fn(Incoming)] = &[
         drop,
         |call| _ = call.into_args::<Buy>(),
+        #[cfg(not(target_arch = "wasm32"))]
         |call| std::thread::spawn(|| drop(responder(Some(call)))).join().unwrap(),
     ];
     for let_go in ways {

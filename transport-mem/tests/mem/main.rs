@@ -9,5 +9,6 @@ mod overload;
 mod scripted_faults;
 mod settings;
 mod support;
+#[cfg(not(target_arch = "wasm32"))]
 mod threads;
 mod wrong_transports;

@@ -1,4 +1,5 @@
 use super::support::*;
+#[cfg(not(target_arch = "wasm32"))]
 use repnet_transport_udp::UdpTransport;
 
 fn connected(net: &Net) -> usize {
@@ -139,6 +140,7 @@ fn sixteen_thousand_connections_work() {
     assert!((0..COUNT).all(|client| take_all(net.client_link(client), LANE) == [b"all"]));
 }
 
+#[cfg(not(target_arch = "wasm32"))]
 #[test]
 fn one_listener_serves_udp_and_memory_at_once() {
     let mut net = Net::plain();
@@ -172,6 +174,7 @@ fn a_dialer_names_a_transport_that_it_cannot_use() {
     assert!(matches!(error, Some(SetupError::DatagramsTooSmall { bytes: 319, .. })));
 }
 
+#[cfg(not(target_arch = "wasm32"))]
 #[test]
 fn threads_can_share_out_connections() {
     let mut net = Net::plain();

@@ -1,6 +1,7 @@
 //! What a listener and a dialer tell their transports, and how they wait on them.
 
 use super::support::*;
+#[cfg(not(target_arch = "wasm32"))]
 use repnet_transport_udp::UdpTransport;
 use std::io;
 use std::sync::{Arc, Mutex};
@@ -123,6 +124,7 @@ fn a_server_keeps_an_address_that_a_new_connection_has_and_gives_up_one_that_was
 }
 
 /// A wait without end that returned in turns would come back with nothing to read.
+#[cfg(not(target_arch = "wasm32"))]
 #[test]
 fn a_wait_on_several_transports_lasts_until_any_has_a_datagram() {
     let (mem, sockets) =
