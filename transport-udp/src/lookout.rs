@@ -3,6 +3,7 @@
 use crate::socket::Socket;
 use mio::{Events, Interest, Poll, Token};
 use std::io;
+use std::panic::AssertUnwindSafe;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::task::Waker;
@@ -18,7 +19,7 @@ pub(crate) struct Lookout {
     sleeper: Sleeper,
     dismissal: mio::Waker,
     /// The way to have it watch once more.
-    thread: Option<(SyncSender<()>, JoinHandle<()>)>,
+    thread: Option<(SyncSender<()>, AssertUnwindSafe<JoinHandle<()>>)>,
 }
 
 impl Lookout {
@@ -33,7 +34,7 @@ impl Lookout {
             let _ = watch(poll, socket, orders, &shared);
             wake(&shared);
         })?;
-        Ok(Self { sleeper, dismissal, thread: Some((order, thread)) })
+        Ok(Self { sleeper, dismissal, thread: Some((order, AssertUnwindSafe(thread))) })
     }
 
     pub(crate) fn wake_on_arrival(&self, waker: &Waker) -> io::Result<()> {
@@ -77,7 +78,7 @@ impl Drop for Lookout {
             && self.dismissal.wake().is_ok()
         {
             drop(order);
-            let _ = thread.join();
+            let _ = thread.0.join();
         }
     }
 }

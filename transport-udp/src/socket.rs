@@ -31,6 +31,10 @@ impl Socket {
         Ok(Self { local: io.local_addr()?, io, state })
     }
 
+    pub(crate) fn is_plain(&self) -> bool {
+        self.state.is_none()
+    }
+
     /// How many datagrams the system can split one send into.
     pub(crate) fn max_segments(&self) -> usize {
         self.state.as_ref().map_or(1, UdpSocketState::max_gso_segments)
@@ -38,7 +42,7 @@ impl Socket {
 
     /// Whether a read that leaves slots empty has emptied the socket, which saves asking again.
     pub(crate) fn short_read_drains(&self) -> bool {
-        cfg!(any(target_os = "linux", target_os = "android")) && self.state.is_some()
+        cfg!(any(target_os = "linux", target_os = "android")) && !self.is_plain()
     }
 
     pub(crate) fn send(&self, transmit: &Transmit<'_>) -> io::Result<()> {

@@ -63,6 +63,12 @@ impl UdpTransport {
         self.socket.local
     }
 
+    /// Whether it does without batches, because the system lacks the socket options, as Wine does. The system
+    /// then chooses the source of each reply, so a server with several addresses should bind a transport to each.
+    pub fn is_plain_socket(&self) -> bool {
+        self.socket.is_plain()
+    }
+
     fn new(socket: Socket, server: Option<SocketAddr>, settings: &UdpBuilder) -> Self {
         let (sender, readiness) = (Sender::new(&socket, settings.offloads), Readiness::default());
         let max_datagram_bytes = settings.max_datagram_bytes;

@@ -226,6 +226,10 @@ impl Dialer {
     ///
     /// The transport has failed as a whole.
     pub fn flush(&mut self, now: Duration) -> io::Result<()> {
+        // A closed link still answers a close that is repeated.
+        if self.connection().is_some_and(|it| it.is_close_reported) && !self.outbox.is_empty() {
+            self.vacated = Some(self.server.address);
+        }
         if let Some(server) = self.vacated {
             // The last word goes before that, and a new hello after it.
             self.outbox.flush(now, std::slice::from_mut(&mut self.transport))?;

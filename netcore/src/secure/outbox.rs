@@ -34,6 +34,10 @@ impl Outbox {
         Self::default()
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.batches.iter().all(Datagrams::is_empty)
+    }
+
     /// The batch for a transport, and the body to seal into it.
     #[inline]
     pub(super) fn batch_and_body(&mut self, transport: usize) -> (&mut Datagrams, &[u8]) {
@@ -49,7 +53,7 @@ impl Outbox {
         now: Duration,
         transports: &mut [Box<dyn Transport>],
     ) -> io::Result<()> {
-        if self.batches.iter().all(Datagrams::is_empty) {
+        if self.is_empty() {
             self.trim_if_due(now);
             return Ok(());
         }

@@ -69,10 +69,12 @@ fn a_client_that_dies_without_a_goodbye_times_out_alone() {
 fn a_server_bound_to_all_addresses_is_joined_by_each_of_them() {
     // Not every system has a second loopback address, or IPv6.
     let ips = ["127.0.0.1", "127.0.0.2", "::1"].map(|ip| ip.parse::<IpAddr>().unwrap());
-    let ips = Vec::from_iter(ips.into_iter().filter(|&ip| UdpSocket::bind((ip, 0)).is_ok()));
-    println!("joining by {ips:?}");
+    let mut ips = Vec::from_iter(ips.into_iter().filter(|&ip| UdpSocket::bind((ip, 0)).is_ok()));
     let everywhere = if ips.iter().any(IpAddr::is_ipv6) { "[::]:0" } else { "0.0.0.0:0" };
     let socket = UdpTransport::bind(everywhere).unwrap();
+    // Under Wine the source of a reply cannot be chosen.
+    ips.retain(|ip| !socket.is_plain_socket() || ip.to_string() != "127.0.0.2");
+    println!("joining by {ips:?}");
     let port = socket.local_addr().port();
     let mut net = Loopback::new(socket);
     for &ip in &ips {

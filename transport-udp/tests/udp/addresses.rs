@@ -30,7 +30,8 @@ fn replies_come_from_the_address_that_was_dialled() {
         let mut server = UdpTransport::bind(bind).unwrap();
         replies_come_from(&mut server, "127.0.0.1");
         // macOS has no second loopback address.
-        if UdpSocket::bind("127.0.0.2:0").is_ok() {
+        assert!(cfg!(windows) || !server.is_plain_socket());
+        if UdpSocket::bind("127.0.0.2:0").is_ok() && !server.is_plain_socket() {
             replies_come_from(&mut server, "127.0.0.2");
         }
         if server.local_addr().is_ipv6() {
