@@ -73,7 +73,8 @@ fn a_server_bound_to_all_addresses_is_joined_by_each_of_them() {
     let everywhere = if ips.iter().any(IpAddr::is_ipv6) { "[::]:0" } else { "0.0.0.0:0" };
     let socket = UdpTransport::bind(everywhere).unwrap();
     // Under Wine the source of a reply cannot be chosen.
-    ips.retain(|ip| !socket.is_plain_socket() || ip.to_string() != "127.0.0.2");
+    let is_wine = UdpTransport::bind("127.0.0.1:0").unwrap().is_plain_socket();
+    ips.retain(|ip| !is_wine || ip.to_string() != "127.0.0.2");
     println!("joining by {ips:?}");
     let port = socket.local_addr().port();
     let mut net = Loopback::new(socket);

@@ -26,12 +26,14 @@ fn replies_come_from(server: &mut UdpTransport, dialled: &str) {
 
 #[test]
 fn replies_come_from_the_address_that_was_dialled() {
+    // Wine chooses the source itself, also on a socket for both versions, which is not plain.
+    let is_wine = UdpTransport::bind("127.0.0.1:0").unwrap().is_plain_socket();
+    assert!(cfg!(windows) || !is_wine);
     for bind in ["0.0.0.0:0"].into_iter().chain(has_ipv6().then_some("[::]:0")) {
         let mut server = UdpTransport::bind(bind).unwrap();
         replies_come_from(&mut server, "127.0.0.1");
         // macOS has no second loopback address.
-        assert!(cfg!(windows) || !server.is_plain_socket());
-        if UdpSocket::bind("127.0.0.2:0").is_ok() && !server.is_plain_socket() {
+        if UdpSocket::bind("127.0.0.2:0").is_ok() && !is_wine {
             replies_come_from(&mut server, "127.0.0.2");
         }
         if server.local_addr().is_ipv6() {
