@@ -54,6 +54,7 @@ pub(crate) fn derive(input: &DeriveInput, exporter: Exporter) -> Result<TokenStr
             };
         }
     });
+    let notifies = fields.iter().any(|field| field.notify.is_some());
     let marked = timeline::items(&fields);
     let since = since.map(|(_, since)| quote!(const SINCE_REVISION: u32 = #since;));
     let (reset, types) = (reset(&fields), fields.iter().map(|field| field.ty));
@@ -71,6 +72,7 @@ pub(crate) fn derive(input: &DeriveInput, exporter: Exporter) -> Result<TokenStr
         impl #parameters __state::Replicate for #ident #arguments #bounds {
             const WORDS: usize = 0 #(+ #properties::LAYOUT.words(&#specs.format))*;
             const HAS_ENTRIES: bool = false #(|| #properties::LAYOUT.words(&#specs.format) == 0)*;
+            const MAY_NOTIFY: bool = #notifies || <Self as __state::Replicate>::HAS_ENTRIES;
             const FIELD_SPANS: &'static [(usize, usize)] =
                 &[#((::core::mem::offset_of!(Self, #members), ::core::mem::size_of::<#types>())),*];
             #since

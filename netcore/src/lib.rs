@@ -18,6 +18,8 @@ pub mod memory;
 pub mod prefetch;
 #[cfg(feature = "secure")]
 pub mod secure;
+#[doc(hidden)]
+pub mod sorted;
 pub mod transport;
 pub mod value;
 

@@ -8,6 +8,7 @@ use crate::store::{
 use crate::time::{Marks, MarksBuilder, Motion, SpawnLog, Switch};
 use crate::{Error, Limits, Value, World};
 use repnet_netcore::Tick;
+use repnet_netcore::sorted;
 use repnet_reppropagate::loan::{self, Loan};
 use repnet_reppropagate::{Encoding, Registry, RegistryBuilder, Replicate, SubObjects};
 use repnet_rpc::{CallTable, CallTableBuilder, Requests, Rpc, Validate};
@@ -46,6 +47,7 @@ impl Protocol {
             lendables: Vec::new(),
             calls: CallTable::builder(),
             marks: MarksBuilder::default(),
+            add_for_interpolation: None,
         };
         let builder = builder.internal::<Links>().internal::<Possession>();
         builder.internal::<PlayerController>().internal::<PlayerState>()
@@ -124,6 +126,8 @@ pub struct ProtocolBuilder {
     lendables: Vec<fn(&Registry) -> Option<Lendable>>,
     calls: CallTableBuilder<World>,
     marks: MarksBuilder,
+    /// A pointer, so that a game which interpolates nothing links none of it.
+    add_for_interpolation: Option<fn(Self) -> Self>,
 }
 
 impl ProtocolBuilder {
@@ -202,7 +206,7 @@ impl ProtocolBuilder {
     /// Makes clients estimate the [server's time](World::server_time). An input, or a field marked
     /// `interpolate` or `predict`, does so too.
     pub fn clock(mut self) -> Self {
-        self.marks.keeps_time = true;
+        self.marks.keep_time();
         self
     }
 
@@ -216,21 +220,18 @@ impl ProtocolBuilder {
     /// always over 1 KiB, or if a `since` does not fit its
     /// [revisions](Self::revision).
     pub fn build(mut self) -> Result<Protocol, Error> {
-        if self.marks.interpolates {
-            self = self.internal::<Motion>();
-        }
-        if let Some(since) = self.marks.holds_since {
-            self = self.add_since::<Own<Switch>, true>(since);
+        if let Some(add) = self.add_for_interpolation {
+            self = add(self);
         }
         let registry = self.registry.build().map_err(Error::protocol)?;
         let calls = self.calls.build().map_err(Error::protocol)?;
         let mut components: Vec<_> =
             self.components.iter().filter_map(|(_, describe)| describe(&registry)).collect();
-        components.sort_by_key(|component| component.id.row());
+        sorted::sort_by_key(&mut components, |component| component.id.row());
         check_surrogates(&components, &registry).map_err(Error::protocol)?;
         let mut lendables =
             Vec::from_iter(self.lendables.iter().filter_map(|describe| describe(&registry)));
-        lendables.sort_by_key(Lendable::component);
+        sorted::sort_by_key(&mut lendables, Lendable::component);
         check_lendables(&lendables, &registry).map_err(Error::protocol)?;
         let marks = self.marks.build(&registry).map_err(Error::protocol)?;
         let revisions =
@@ -257,6 +258,13 @@ impl ProtocolBuilder {
         self.add::<Own<T>, true>()
     }
 
+    fn add_motion(self) -> Self {
+        match self.marks.holds_since {
+            Some(since) => self.internal::<Motion>().add_since::<Own<Switch>, true>(since),
+            None => self.internal::<Motion>(),
+        }
+    }
+
     fn add_lendable<M: Mapping>(mut self) -> Self {
         if self.components.iter().all(|&(known, _)| known != TypeId::of::<Own<Loan<M::Wire>>>()) {
             self.lendables.push(Lendable::of::<M>);
@@ -273,6 +281,9 @@ impl ProtocolBuilder {
         if self.components.iter().all(|&(known, _)| known != TypeId::of::<M>()) {
             self.registry = self.registry.component_since::<M::Wire>(revision);
             self.marks.add_component::<M::Wire, M>();
+            if const { !M::Wire::INTERPOLATED.is_empty() } {
+                self.add_for_interpolation = Some(Self::add_motion);
+            }
             let describe: Describe = |registry| ComponentType::of::<M>(registry, IS_INTERNAL);
             self.components.push((TypeId::of::<M>(), describe));
         }

@@ -169,6 +169,9 @@ impl EntryWriter<'_> {
     }
 }
 
+/// A key or a value, as it is kept.
+pub(crate) type Bytes = smallvec::SmallVec<[u8; 16]>;
+
 /// The limit for a value that this end already holds, and encodes only to compare or to copy.
 pub(crate) const ANY_NESTING: u32 = u32::MAX;
 

@@ -1,15 +1,16 @@
 //! Giving a field its first entries, or its default, whatever it held before.
 
-use crate::entry::ANY_NESTING;
+use crate::entry::{ANY_NESTING, Bytes};
 use crate::{Change, EntryEdit, EntrySink, Replicate};
 use repnet_netcore::DecodeError;
+use repnet_netcore::sorted;
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
 
 /// The entries that a component reports for one field.
 struct Held {
     field: usize,
-    entries: BTreeMap<Vec<u8>, Vec<u8>>,
+    entries: BTreeMap<Bytes, Bytes>,
 }
 
 impl Held {
@@ -18,6 +19,23 @@ impl Held {
         component.write_entries(true, &mut held);
         held
     }
+
+    /// What turns these entries into the new values of `all`.
+    fn edits_to<'a>(&'a self, all: &[EntryEdit<'a>]) -> Vec<EntryEdit<'a>> {
+        let is_kept = |key: &[u8]| all.binary_search_by(|edit| edit.key.cmp(key)).is_ok();
+        let surplus = self.entries.iter().filter(|(key, _)| !is_kept(key));
+        let mut edits: Vec<_> = all
+            .iter()
+            .map(|edit| EntryEdit { old: self.entries.get(edit.key).map(|old| &old[..]), ..*edit })
+            // A field that is one value is written in any case, as a field of words would be.
+            .filter(|edit| edit.old != edit.new || edit.key.is_empty())
+            .chain(surplus.map(|(key, old)| {
+                EntryEdit::new(key, Some(old), None).with_max_nesting(ANY_NESTING)
+            }))
+            .collect();
+        sorted::sort_by_key(&mut edits, |edit| edit.key);
+        edits
+    }
 }
 
 impl EntrySink for Held {
@@ -25,7 +43,7 @@ impl EntrySink for Held {
 
     fn put(&mut self, field: usize, key: &[u8], value: &[u8]) {
         if field == self.field {
-            self.entries.insert(key.to_vec(), value.to_vec());
+            self.entries.insert(key.into(), value.into());
         }
     }
 
@@ -50,18 +68,7 @@ pub fn replace_entries<T: Replicate>(
     changes: &mut dyn FnMut(Change),
 ) -> Result<(), DecodeError> {
     let held = Held::of(component, field);
-    let is_kept = |key: &[u8]| all.binary_search_by(|edit| edit.key.cmp(key)).is_ok();
-    let surplus = held.entries.iter().filter(|(key, _)| !is_kept(key));
-    let mut edits: Vec<_> =
-        all.iter()
-            .map(|edit| EntryEdit { old: held.entries.get(edit.key).map(Vec::as_slice), ..*edit })
-            // A field that is one value is written in any case, as a field of words would be.
-            .filter(|edit| edit.old != edit.new || edit.key.is_empty())
-            .chain(surplus.map(|(key, old)| {
-                EntryEdit::new(key, Some(old), None).with_max_nesting(ANY_NESTING)
-            }))
-            .collect();
-    edits.sort_by_key(|edit| edit.key);
+    let edits = held.edits_to(all);
     if edits.is_empty() { Ok(()) } else { component.apply_entries(field, &edits, changes) }
 }
 

@@ -1,4 +1,5 @@
 use crate::{Condition, Field, Replicate};
+use repnet_netcore::sorted;
 use std::any::{TypeId, type_name};
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -150,13 +151,13 @@ impl RegistryBuilder {
                 return Err(RegistryError::Inconsistent { component: type_name, reason });
             }
         }
-        components.sort_by(|a, b| a.name.cmp(&b.name));
+        sorted::sort_by(&mut components, |a, b| a.name.cmp(&b.name));
         if let Some([a, b]) = components.array_windows().find(|[a, b]| a.name == b.name) {
             let (first, second) = (a.type_name, b.type_name);
             return Err(RegistryError::DuplicateName { name: a.name.to_string(), first, second });
         }
         // An older revision's numbers are then the first of a newer one's.
-        components.sort_by_key(|component| component.since);
+        sorted::sort_by_key(&mut components, |component| component.since);
         Ok(Registry::new(components, self.encoding, None))
     }
 }
@@ -321,7 +322,7 @@ fn revisions_of<'a>(
         revisions.extend(fields.iter().map(|field| field.since.max(*since)).chain([*since]));
     }
     revisions.retain(|&revision| up_to.is_none_or(|up_to| revision <= up_to));
-    revisions.sort_unstable();
+    sorted::sort_by(&mut revisions, Ord::cmp);
     revisions.dedup();
     revisions.into_iter()
 }

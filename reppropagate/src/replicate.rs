@@ -30,6 +30,9 @@ pub trait Replicate: Default + Send + 'static {
     const WORDS: usize;
     /// Whether any field is made of entries.
     const HAS_ENTRIES: bool;
+    /// False only if no field notifies, which spares the code for that.
+    #[doc(hidden)]
+    const MAY_NOTIFY: bool = true;
     /// The wire name of the field marked `location`.
     const LOCATION_FIELD: Option<&'static str> = None;
     /// Whether a field is marked `location`.

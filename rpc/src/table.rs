@@ -4,6 +4,7 @@ use crate::requests::{Notice, ReplyType};
 use crate::{Admission, Check, Declaration, Owner, Rejection, Rpc, TableError, Validate};
 use foldhash::HashMap;
 use repnet_netcore::link::LaneId;
+use repnet_netcore::sorted;
 use repnet_netcore::value::{DEFAULT_MAX_NESTING, Format, Schema, Value};
 use repnet_netcore::{ActorId, BitReader, DecodeError, PlayerId, Tick};
 use smallbox::smallbox;
@@ -72,19 +73,19 @@ impl<W> CallTableBuilder<W> {
     /// If two types have one wire name, or the calls name more than 62 lanes.
     pub fn build(self) -> Result<CallTable<W>, TableError> {
         let mut entries = self.entries;
-        entries.sort_by_key(|entry| entry.declaration.name);
+        sorted::sort_by_key(&mut entries, |entry| entry.declaration.name);
         let names = || entries.iter().map(|entry| entry.declaration.name);
         if let Some((name, _)) = names().zip(names().skip(1)).find(|(a, b)| a == b) {
             return Err(TableError::DuplicateName { name });
         }
 
-        entries.sort_by_key(|entry| entry.declaration.since);
+        sorted::sort_by_key(&mut entries, |entry| entry.declaration.since);
 
         let named = entries.iter().map(|entry| (entry.declaration.lane, entry.declaration.since));
         let mut lanes = Vec::from_iter(named);
-        lanes.sort_unstable();
+        sorted::sort_by(&mut lanes, Ord::cmp);
         lanes.dedup_by_key(|&mut (lane, _)| lane);
-        lanes.sort_by_key(|&(_, since)| since);
+        sorted::sort_by_key(&mut lanes, |&(_, since)| since);
         let limit = MAX_LANES - RESERVED_LANES;
         if lanes.len() > limit {
             return Err(TableError::TooManyLanes { count: lanes.len(), limit });

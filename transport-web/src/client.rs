@@ -66,7 +66,7 @@ impl WebClient {
 
     fn start_dial(&mut self) {
         self.handle.0.lock().failures.clear();
-        self.try_carrier(self.settings.only.unwrap_or(Carrier::ALL[0]));
+        self.try_carrier(self.settings.only.unwrap_or(Carrier::WebTransport));
     }
 
     fn try_carrier(&mut self, carrier: Carrier) {
@@ -76,8 +76,8 @@ impl WebClient {
     }
 
     fn fallback(&self, from: Carrier) -> Option<Carrier> {
-        let mut later = Carrier::ALL.into_iter().skip_while(|&it| it != from).skip(1);
-        later.next().filter(|_| self.settings.only.is_none())
+        (from == Carrier::WebTransport && self.settings.only.is_none())
+            .then_some(Carrier::WebSocket)
     }
 
     fn enter(&mut self, dial: Dial) {

@@ -75,8 +75,10 @@ mod tests {
 
     #[test]
     fn one_url_serves_both_carriers() {
-        let both =
-            |url: &str| Carrier::ALL.map(|it| ServerUrl::parse(url).unwrap().for_carrier(it));
+        let both = |url: &str| {
+            [Carrier::WebTransport, Carrier::WebSocket]
+                .map(|it| ServerUrl::parse(url).unwrap().for_carrier(it))
+        };
         assert_eq!(
             both("https://example.com/a\n"),
             ["https://example.com/a", "wss://example.com/a"]

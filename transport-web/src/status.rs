@@ -10,11 +10,6 @@ pub enum Carrier {
     WebSocket,
 }
 
-impl Carrier {
-    /// In the order in which they are tried.
-    pub(crate) const ALL: [Self; 2] = [Self::WebTransport, Self::WebSocket];
-}
-
 impl fmt::Display for Carrier {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Debug::fmt(self, f)

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::net::TcpListener;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 use std::{fs, io, thread};
 use walkdir::WalkDir;
 
@@ -54,7 +55,11 @@ impl Site {
 
     async fn accept(self: Arc<Self>, listener: tokio::net::TcpListener) {
         loop {
-            let (Ok((stream, _)), site) = (listener.accept().await, self.clone()) else { continue };
+            let (Ok((stream, _)), site) = (listener.accept().await, self.clone()) else {
+                // Most likely there is no file descriptor to spare.
+                tokio::time::sleep(Duration::from_millis(100)).await;
+                continue;
+            };
             let service =
                 service_fn(move |request| std::future::ready(site.respond(request.uri())));
             let mut http = http1::Builder::new();

@@ -7,9 +7,9 @@ use super::slots::Slots;
 use super::{Connection, Entropy, EntropyError, ListenerConfig, ListenerStats};
 use super::{ServerKey, noise};
 use crate::link::{Clock, CloseReason, Micros, micros};
+use crate::transport::network_of;
 use crate::transport::{MIN_DATAGRAM_BYTES, Transport};
 use std::collections::{HashMap, HashSet, VecDeque};
-use std::net::{IpAddr, Ipv6Addr};
 use std::time::Duration;
 use tracing::{debug, trace};
 
@@ -237,13 +237,5 @@ impl Gate {
 
     fn backlog(&self) -> usize {
         self.config.max_connections.max(MIN_BACKLOG)
-    }
-}
-
-/// One subscriber has an IPv4 address, or a whole /64 of IPv6.
-fn network_of(ip: IpAddr) -> IpAddr {
-    match ip.to_canonical() {
-        IpAddr::V6(ip) => Ipv6Addr::from_bits(ip.to_bits() >> 64 << 64).into(),
-        ip => ip,
     }
 }

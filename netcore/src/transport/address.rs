@@ -1,4 +1,5 @@
 use std::fmt;
+use std::net::{IpAddr, Ipv6Addr};
 
 /// A peer, in whatever form its transport finds useful.
 ///
@@ -51,5 +52,14 @@ impl fmt::Debug for Address {
         write!(f, "Address(")?;
         self.as_bytes().iter().try_for_each(|byte| write!(f, "{byte:02x}"))?;
         write!(f, ")")
+    }
+}
+
+/// What to count a host's share of a server by: its IPv4 address, or its /64 of IPv6, since one
+/// subscriber has all of that.
+pub fn network_of(ip: IpAddr) -> IpAddr {
+    match ip.to_canonical() {
+        IpAddr::V6(ip) => Ipv6Addr::from_bits(ip.to_bits() >> 64 << 64).into(),
+        ip => ip,
     }
 }

@@ -5,7 +5,7 @@ mod datagrams;
 
 pub mod conformance;
 
-pub use address::Address;
+pub use address::{Address, network_of};
 pub use datagrams::Datagrams;
 
 use std::io;

@@ -71,7 +71,11 @@ macro_rules! map {
                     let entry = |input: &mut BitReader<'_>| {
                         Ok((K::read(&Format::EXACT, input)?, <$value>::read(format, input)?))
                     };
-                    (0..len).map(|_| input.item(entry).map($own)).collect()
+                    // Collecting a B-tree would bring a whole sort for each type of map.
+                    (0..len).try_fold(Self::default(), |mut all, _| {
+                        all.extend([input.item(entry).map($own)?]);
+                        Ok(all)
+                    })
                 })
             }
 

@@ -84,6 +84,9 @@ pub(crate) struct Authority {
     rows: Vec<ActorIndex>,
     /// The last tick whose steps moved more than the players' own actors.
     shared_step: Option<Tick>,
+    /// [`carry_out`](Self::carry_out), which reaches most of the authority. Polling can lead there, so
+    /// without the pointer a program that is only a client would link all of that.
+    carry_out: fn(&mut Self, &mut Context, RosterEffect),
 }
 
 impl Authority {
@@ -110,6 +113,7 @@ impl Authority {
             parties,
             rows: Vec::new(),
             shared_step: None,
+            carry_out: Self::carry_out,
         }
     }
 
@@ -194,7 +198,7 @@ impl Authority {
     ) -> R {
         let result = edit(&mut self.roster);
         while let Some(effect) = self.roster.poll_effect() {
-            self.carry_out(cx, effect);
+            (self.carry_out)(self, cx, effect);
         }
         result
     }

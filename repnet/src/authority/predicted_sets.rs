@@ -6,10 +6,10 @@ use crate::session::Roster;
 use crate::store::Store;
 use crate::time::Marks;
 use foldhash::HashMap;
+use repnet_netcore::sorted::SortedMap;
 use repnet_netcore::{ActorId, ActorIndex, ConnectionSlot, PlayerId};
 use repnet_relevancy::{Relevancy, Status};
 use repnet_reppropagate::MAX_TIED_ACTORS;
-use std::collections::BTreeMap;
 
 /// An actor stays in a set out to this many times the distance, so that one at the edge does not flicker.
 const MARGIN: f64 = 1.25;
@@ -45,7 +45,7 @@ impl PredictedSet {
 
 #[derive(Debug, Default)]
 pub(crate) struct PredictedSets {
-    choices: BTreeMap<PlayerId, Choice>,
+    choices: SortedMap<PlayerId, Choice>,
     sets: HashMap<ConnectionSlot, PredictedSet>,
     /// Scratch: the actors near a pawn, with their squared distances.
     near: Vec<(f64, ActorIndex)>,
@@ -68,7 +68,7 @@ impl PredictedSets {
         actor: ActorId,
         is_predicted: bool,
     ) -> Result<(), Error> {
-        let named = &mut self.choices.entry(player).or_default().named;
+        let named = &mut self.choices.get_or_default(player).named;
         match (named.binary_search(&actor), is_predicted) {
             (Err(place), true) => {
                 let what = "the count of actors that a player predicts";
@@ -93,7 +93,7 @@ impl PredictedSets {
         if let Some(bad) = distance.filter(|distance| distance.is_nan() || *distance < 0.0) {
             return Err(Error::setting(format!("a prediction distance is 0 or more, not {bad}")));
         }
-        self.choices.entry(player).or_default().distance = distance;
+        self.choices.get_or_default(player).distance = distance;
         Ok(())
     }
 

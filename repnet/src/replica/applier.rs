@@ -372,8 +372,8 @@ impl repnet_reppropagate::Replica for Applier<'_> {
         if concerns_loans {
             self.follow_loans(actor, facts.is_owner(), manner)?;
         }
-        if self.cx.marks.keeps_time {
-            self.time.after_update(self.cx.for_time(), actor, update, self.borrowings.revision());
+        if let Some(after_update) = self.cx.marks.after_update {
+            after_update(self.time, self.cx.for_time(), actor, update, self.borrowings.revision());
         }
         if concerns_loans {
             self.borrowings.after_update(self.cx, actor, self.frame(manner));

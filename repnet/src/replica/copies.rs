@@ -14,11 +14,11 @@
 use crate::session::Visit;
 use foldhash::{HashMap, HashSet};
 use repnet_netcore::memory::{shrink_if_sparse, shrink_map_if_sparse};
+use repnet_netcore::sorted;
 use repnet_netcore::{ActorId, ActorIndex, ActorOrigin, DecodeError, Tick};
 use repnet_relevancy::LevelId;
 use repnet_reppropagate::{Facts, Removal};
 use smallvec::SmallVec;
-use std::collections::BTreeMap;
 
 /// A map has no more placed actors than this, so a server cannot name more as destroyed.
 const MAX_DESTROYED: usize = 1 << 22;
@@ -78,9 +78,9 @@ struct Placed {
 pub(super) struct Copies {
     by_row: Vec<Copy>,
     placed: HashMap<ActorId, Placed>,
-    orphans: BTreeMap<ActorId, ActorIndex>,
+    orphans: HashMap<ActorId, ActorIndex>,
     /// The open copies that a tied change has taken away, with the reason of the removal to come.
-    partings: BTreeMap<ActorIndex, Removal>,
+    partings: HashMap<ActorIndex, Removal>,
     /// The row of each removal that the game has yet to poll. An id that came again after its end
     /// has more than one row.
     removals: HashMap<ActorId, SmallVec<[ActorIndex; 2]>>,
@@ -154,7 +154,10 @@ impl Copies {
     /// Notes a removal that is about to be queued, and returns its true reason.
     pub(super) fn close(&mut self, id: ActorId, row: ActorIndex, reason: Removal) -> Removal {
         debug_assert_ne!(self.channel(row), Channel::Ended, "{id} would end twice");
-        self.partings.remove(&row);
+        if !self.partings.is_empty() {
+            self.partings.remove(&row);
+            shrink_map_if_sparse(&mut self.partings);
+        }
         let is_out = reason == Removal::OutOfRelevancy;
         let reason =
             if is_out && self.destroyed.contains(&id) { Removal::Destroyed } else { reason };
@@ -174,8 +177,8 @@ impl Copies {
             || self.has_removal(id) && self.channel(row) == Channel::Ended
     }
 
-    pub(super) fn take_partings(&mut self) -> BTreeMap<ActorIndex, Removal> {
-        std::mem::take(&mut self.partings)
+    pub(super) fn take_partings(&mut self) -> Vec<(ActorIndex, Removal)> {
+        take_in_order(&mut self.partings)
     }
 
     /// Notes that a removal has been polled. Returns whether that row has another in the queue.
@@ -291,11 +294,11 @@ impl Copies {
     /// The caller opens or closes it.
     #[inline]
     pub(super) fn take_orphan(&mut self, id: ActorId) -> Option<ActorIndex> {
-        self.orphans.remove(&id)
+        if self.orphans.is_empty() { None } else { self.orphans.remove(&id) }
     }
 
     pub(super) fn take_orphans(&mut self) -> impl Iterator<Item = ActorIndex> + use<> {
-        std::mem::take(&mut self.orphans).into_values()
+        take_in_order(&mut self.orphans).into_iter().map(|(_, row)| row)
     }
 
     /// Gives back what a burst has left. No actor has a row from `rows` on.
@@ -310,4 +313,10 @@ impl Copies {
     pub(super) fn table_entries(&self) -> usize {
         self.orphans.len() + self.removals.len() + self.partings.len()
     }
+}
+
+fn take_in_order<K: Ord, V>(map: &mut HashMap<K, V>) -> Vec<(K, V)> {
+    let mut entries = Vec::from_iter(std::mem::take(map));
+    sorted::sort_by(&mut entries, |one, other| one.0.cmp(&other.0));
+    entries
 }

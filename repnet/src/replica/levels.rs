@@ -3,9 +3,9 @@
 use crate::Level;
 use crate::store::{Life, Store};
 use foldhash::HashMap;
+use repnet_netcore::sorted::SortedMap;
 use repnet_netcore::{ActorId, ActorIndex};
 use repnet_relevancy::LevelId;
-use std::collections::BTreeMap;
 
 /// A component of an actor of the client's own that goes with a level.
 #[derive(Clone, Copy, Debug)]
@@ -20,7 +20,7 @@ struct Shown {
 
 #[derive(Debug, Default)]
 pub(crate) struct Levels {
-    shown: BTreeMap<LevelId, Shown>,
+    shown: SortedMap<LevelId, Shown>,
     /// The placed actors that the server has named as destroyed, until it releases their level.
     destroyed: HashMap<LevelId, Vec<ActorId>>,
     /// A level for each end that the game has yet to poll.
@@ -40,7 +40,7 @@ impl Levels {
     pub(super) fn show(&mut self, level: &Level) -> bool {
         let is_new = !self.shown.contains_key(&level.id);
         let shown = || Shown { level: level.clone(), placed: Vec::new(), is_finished: false };
-        self.shown.entry(level.id).or_insert_with(shown);
+        self.shown.get_or_insert_with(level.id, shown);
         is_new
     }
 

@@ -154,7 +154,7 @@ pub(crate) struct Tap(Option<Vec<Note>>);
 impl Tap {
     #[inline]
     pub(crate) fn is_on(&self) -> bool {
-        self.0.is_some()
+        cfg!(feature = "replay") && self.0.is_some()
     }
 
     /// Returns the notes so far, and takes more only if it `stays_on`.
@@ -164,7 +164,9 @@ impl Tap {
 
     #[inline]
     pub(super) fn note(&mut self, tick: Tick, news: impl FnOnce() -> News) {
-        if let Some(notes) = &mut self.0 {
+        if self.is_on()
+            && let Some(notes) = &mut self.0
+        {
             notes.push(Note { tick, news: news() });
         }
     }

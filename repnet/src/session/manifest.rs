@@ -1,5 +1,6 @@
 use crate::Value;
 use crate::hash::stable_hash;
+use repnet_netcore::sorted;
 use repnet_reppropagate::{Encoding, Registry};
 use repnet_rpc::{CallTable, Declaration, Target};
 use std::collections::BTreeMap;
@@ -23,7 +24,8 @@ impl Manifest {
         calls: &CallTable<W>,
         other_parts: impl IntoIterator<Item = (String, String)>,
     ) -> Self {
-        let mut parts = BTreeMap::from_iter(other_parts);
+        let mut parts = BTreeMap::new();
+        parts.extend(other_parts);
         parts.insert(GAME.into(), format!("\"{game}\""));
         parts.insert(VERSION.into(), format!("\"{version}\""));
         if registry.encoding() == Encoding::Fast {
@@ -66,8 +68,10 @@ impl Manifest {
 
     /// The parts that an earlier revision lacks or describes otherwise. None is ever taken away.
     pub(super) fn changes_since(&self, before: &Self) -> Self {
-        let mut changes = self.clone();
-        changes.0.retain(|name, described| before.0.get(name) != Some(described));
+        let mut changes = Self::default();
+        for (name, described) in self.parts().filter(|&(name, it)| before.0.get(name) != Some(it)) {
+            changes.add(name, described);
+        }
         changes
     }
 
@@ -93,7 +97,7 @@ impl Manifest {
                 (None, _) => Some(format!("{name} is only {there}")),
             })
             .collect();
-        differences.sort_by_key(|difference| !difference.starts_with(GAME));
+        sorted::sort_by_key(&mut differences, |difference| !difference.starts_with(GAME));
         if let Some(more @ 1..) = differences.len().checked_sub(NAMED_DIFFERENCES) {
             differences.truncate(NAMED_DIFFERENCES);
             differences.push(format!("and {more} more"));

@@ -2,6 +2,7 @@
 
 use super::manifest::Manifest;
 use crate::Value;
+use repnet_netcore::sorted;
 
 /// A hello has a digest for each, and must fit in what any server takes.
 const MAX_STEPS: usize = 256;
@@ -70,7 +71,7 @@ impl Manifests {
         let oldest = revisions.map_or(0, |revisions| revisions.oldest);
         let mut steps = Vec::from_iter(added.into_iter().filter(|&since| since > oldest));
         steps.push(oldest);
-        steps.sort_unstable();
+        sorted::sort_by(&mut steps, Ord::cmp);
         steps.dedup();
         if steps.len() > MAX_STEPS {
             return Err(format!(

@@ -254,8 +254,8 @@ impl<M: Mapping> Code for CodeFor<M> {
                 if !replicates(actor) {
                     return;
                 }
-                let is_new = !shadows.contains_key(&actor);
-                if component.notifies {
+                let is_new = !(M::Wire::MAY_NOTIFY && shadows.contains_key(&actor));
+                if M::Wire::MAY_NOTIFY && component.notifies {
                     let shadow = shadows.entry(actor).or_default();
                     let changes =
                         &mut |change| observer(actor, component, Observed::Change(change));

@@ -1,5 +1,6 @@
 use crate::limits::MAX_NESTING;
 use repnet_netcore::DecodeError;
+use repnet_netcore::sorted;
 use repnet_reppropagate::component::{EntryEdit, EntrySink, Field, replace_entries};
 use repnet_reppropagate::{Change, Replicate};
 use smallvec::SmallVec;
@@ -52,7 +53,7 @@ impl Patch {
     /// any others.
     pub(crate) fn end_table(&mut self, field: usize, are_all: bool) {
         let start = self.tables.last().map_or(0, |table| table.end);
-        self.entries[start..].sort_unstable_by(|a, b| a.key.cmp(&b.key));
+        sorted::sort_by(&mut self.entries[start..], |a, b| a.key.cmp(&b.key));
         self.tables.push(Table { field, is_all: are_all, end: self.entries.len() });
     }
 

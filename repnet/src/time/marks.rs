@@ -2,10 +2,13 @@
 
 use super::logged::LoggedType;
 use super::marked_part::MarkedPart;
+use super::{ReplicaTime, TimeContext};
 use crate::store::{AnyColumn, Columns, Mapping};
 use repnet_derive::RepnetReplicate;
+use repnet_netcore::sorted;
 use repnet_netcore::value::{Format, Value};
 use repnet_netcore::{ActorIndex, BitReader, DecodeError, Location, Tick};
+use repnet_reppropagate::Update;
 use repnet_reppropagate::loan::Loan;
 use repnet_reppropagate::{ComponentId, Condition, Facts, Registry, Replicate};
 use repnet_rpc::{Incoming, Target};
@@ -54,6 +57,8 @@ pub(crate) struct Switch {
 pub(crate) struct Marks {
     /// Whether clients run a clock.
     pub(crate) keeps_time: bool,
+    /// What a clock does with an update. It is a pointer, so that a game with no clock links none of it.
+    pub(crate) after_update: Option<AfterUpdate>,
     /// Whether steps may spawn and destroy.
     pub(crate) predicts_spawns: bool,
     input: Option<InputType>,
@@ -118,12 +123,13 @@ type Pack = fn(&dyn AnyColumn, ActorIndex, &mut [u32], &mut dyn FnMut(usize)) ->
 type FindWritten = fn(&dyn AnyColumn, &mut Vec<ActorIndex>);
 type Locate = fn(&dyn AnyColumn, ActorIndex) -> Option<Location>;
 type ReadStamp = fn(&Columns, ActorIndex) -> Option<u32>;
+type AfterUpdate = fn(&mut ReplicaTime, TimeContext<'_>, ActorIndex, &Update<'_>, Option<u32>);
 type AddType = fn(&mut Marks, &Registry) -> Result<(), String>;
 
 #[derive(Default)]
 pub(crate) struct MarksBuilder {
-    pub(crate) keeps_time: bool,
-    pub(crate) interpolates: bool,
+    after_update: Option<AfterUpdate>,
+    interpolates: bool,
     /// The first revision that has a held part, if any does.
     pub(crate) holds_since: Option<u32>,
     pub(crate) predicts_spawns: bool,
@@ -135,11 +141,17 @@ impl MarksBuilder {
     pub(crate) fn add_component<T: Replicate, M: Mapping<Wire = T>>(&mut self) {
         self.interpolates |= !T::INTERPOLATED.is_empty();
         self.holds_since = self.holds_since.into_iter().chain(MarkedPart::first_held::<T>()).min();
-        let is_marked = !T::INTERPOLATED.is_empty() || !T::PREDICTED.is_empty();
-        self.keeps_time |= is_marked;
+        let is_marked = const { !T::INTERPOLATED.is_empty() || !T::PREDICTED.is_empty() };
+        if is_marked {
+            self.keep_time();
+        }
         if is_marked || T::HAS_LOCATION {
             self.types.push(Marks::add::<T, M>);
         }
+    }
+
+    pub(crate) fn keep_time(&mut self) {
+        self.after_update = Some(ReplicaTime::after_update);
     }
 
     pub(crate) fn add_lendable<T: Replicate>(&mut self) {
@@ -159,6 +171,7 @@ impl MarksBuilder {
     }
 
     pub(crate) fn add_input<I: Value + 'static>(&mut self) {
+        self.keep_time();
         self.inputs.retain(|known| known.type_id != TypeId::of::<I>());
         self.inputs.push(InputType {
             type_id: TypeId::of::<I>(),
@@ -182,14 +195,14 @@ impl MarksBuilder {
             return Err("it has `predicted_spawns`, so it needs an `input`".into());
         }
         self.types.iter().try_for_each(|add| add(&mut marks, registry))?;
-        marks.keeps_time = self.keeps_time || marks.input.is_some();
+        (marks.keeps_time, marks.after_update) = (self.after_update.is_some(), self.after_update);
         marks.holds = self.holds_since.is_some();
         let keys = 0..marks.interpolated.len();
         marks.keys_of_bytes = keys.filter(|&key| marks.part(key).is_bytes()).collect();
         // What a client writes has moments of its own.
         marks.logged.retain(|it| marks.stamped.iter().all(|stamped| stamped.0 != it.component));
         marks.tracked.retain(|it| marks.logged.iter().all(|logged| logged.component != it.0));
-        marks.located.sort_by_key(|(component, _)| component.row());
+        sorted::sort_by_key(&mut marks.located, |(component, _)| component.row());
         let input = marks.input.as_ref().map(|input| ("the input".into(), input.schema.clone()));
         marks.described.extend(input);
         marks.described.extend(marks.keeps_time.then(|| ("the clock".into(), "kept".into())));
@@ -290,17 +303,19 @@ impl Marks {
             T::PREDICTED.iter().copied(),
         ));
 
-        let parts = Vec::from_iter(MarkedPart::all::<T, M>(component, fields));
-        self.logged.extend(LoggedType::new::<T, M>(fields, &parts));
-        self.interpolated.extend(parts);
-        self.tracked.extend((!T::INTERPOLATED.is_empty()).then_some((
-            component,
-            (|column, actors| {
+        if const { !T::INTERPOLATED.is_empty() } {
+            let parts = Vec::from_iter(MarkedPart::all::<T, M>(component, fields));
+            self.logged.extend(LoggedType::new::<T, M>(fields, &parts));
+            self.interpolated.extend(parts);
+            self.tracked.push((component, |column, actors| {
                 let column = column.typed::<M::Stored>();
                 actors.extend(column.into_iter().flat_map(|it| it.written()).map(|it| it.0));
-            }) as FindWritten,
-        )));
+            }));
+        }
 
+        if const { T::PREDICTED.is_empty() } {
+            return Ok(());
+        }
         let owner = Facts::new().owner(true).autonomous(true);
         let mut predicted = T::PREDICTED.iter().map(|&field| &fields[field]);
         if let Some(field) =
@@ -315,7 +330,7 @@ impl Marks {
         let masks = fields.iter().enumerate().flat_map(|(at, field)| {
             field.words().iter().map(move |_| if T::PREDICTED.contains(&at) { u32::MAX } else { 0 })
         });
-        self.predicted.extend((!T::PREDICTED.is_empty()).then(|| PredictedType {
+        self.predicted.push(PredictedType {
             type_id: TypeId::of::<T>(),
             component,
             fields: T::PREDICTED,
@@ -345,7 +360,7 @@ impl Marks {
                     M::write(&mut value, |value| write_predicted(value, words));
                 }
             },
-        }));
+        });
         Ok(())
     }
 

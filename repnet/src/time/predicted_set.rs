@@ -5,20 +5,20 @@ use super::handovers::{Handovers, teleports};
 use super::marks::{Marks, Trail};
 use super::writing::Frame;
 use crate::store::{Actors, Columns, Life, Store, Transition};
+use repnet_netcore::sorted::SortedMap;
 use repnet_netcore::{ActorId, ActorIndex, DecodeError, Location, PlayerId, Tick};
 use repnet_reppropagate::{Facts, Update};
 use repnet_timeline::{
     EncodedInput, Handover, InputDelay, Lifetimes, Moment, Pose, PredictedActors, PredictedTick,
     Prediction, RelayedInputs, Settled, TickRate,
 };
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 #[derive(Default)]
 pub(crate) struct PredictedSet {
     /// Those that are autonomous or shared and have predicted fields, and those that a step has spawned.
     prediction: Prediction<ActorId, Vec<u32>, usize, Pose>,
-    members: BTreeMap<ActorId, Member>,
+    members: SortedMap<ActorId, Member>,
     /// The members that are still drawn in the past, as they were before they joined.
     entering: Vec<ActorId>,
     lifetimes: Lifetimes<ActorId>,
@@ -348,11 +348,15 @@ struct Predicted<'a> {
     actors: &'a Actors,
     columns: &'a mut Columns,
     marks: &'a Marks,
-    members: &'a BTreeMap<ActorId, Member>,
+    members: &'a SortedMap<ActorId, Member>,
 }
 
 impl<'a> Predicted<'a> {
-    fn new(store: &'a mut Store, marks: &'a Marks, members: &'a BTreeMap<ActorId, Member>) -> Self {
+    fn new(
+        store: &'a mut Store,
+        marks: &'a Marks,
+        members: &'a SortedMap<ActorId, Member>,
+    ) -> Self {
         Self { actors: &store.actors, columns: &mut store.columns, marks, members }
     }
 }

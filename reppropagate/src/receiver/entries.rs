@@ -2,6 +2,7 @@
 
 use super::config::{MAX_SCRATCH, OVER_MEMORY_LIMIT};
 use crate::chunk::{Entry, Tables, read_entry};
+use crate::entry::Bytes;
 use crate::shape::{Shape, TableSpec};
 use crate::{EntryEdit, Facts};
 use repnet_netcore::{BitReader, DecodeError};
@@ -10,7 +11,6 @@ use std::collections::BTreeMap;
 use std::ops::Bound::{Included, Unbounded};
 use std::ops::Range;
 
-type Bytes = SmallVec<[u8; 16]>;
 /// About what an entry takes in a map, besides its bytes.
 const ENTRY_OVERHEAD_BYTES: usize = 4 * size_of::<Bytes>();
 
@@ -121,7 +121,7 @@ impl Edits {
                 self.listed.push(Edit { key, old: None, new: value });
             }
             let (edits, key) = (&mut self.listed[first..], |e: &Edit| &self.bytes[e.key.clone()]);
-            edits.sort_unstable_by_key(key);
+            sort_by_key(edits, &self.bytes);
             if edits.array_windows().any(|[a, b]| key(a) == key(b)) {
                 return Err(DecodeError::Invalid("repeated key"));
             }
@@ -179,7 +179,7 @@ impl Edits {
             let held = |edit: &Edit| table.entries.get(&bytes[edit.key.clone()]).map(|old| &**old);
             real.extend(listed.iter().filter(|edit| held(edit) != value(edit)).cloned());
             if listing.is_reset {
-                real[first..].sort_unstable_by_key(|edit| &bytes[edit.key.clone()]);
+                sort_by_key(&mut real[first..], bytes);
             }
             for edit in &mut real[first..] {
                 let old =
@@ -204,4 +204,8 @@ impl Edits {
             });
         edits.collect()
     }
+}
+
+fn sort_by_key(edits: &mut [Edit], bytes: &[u8]) {
+    edits.sort_unstable_by_key(|edit| &bytes[edit.key.clone()]);
 }

@@ -7,6 +7,7 @@ use crate::reconcile::replace_entries;
 use crate::shape::{Part, Shape};
 use crate::{EntryEdit, Facts, Field, Replicate};
 use foldhash::fast::FixedState;
+use repnet_netcore::sorted;
 use repnet_netcore::{ActorIndex, DecodeError};
 use std::any::TypeId;
 use std::fmt;
@@ -138,7 +139,7 @@ impl<'a> EditedTable<'a> {
             .filter(|(key, _)| edits.binary_search_by(|edit| edit.key.cmp(key)).is_err());
         let undone = edits.iter().filter_map(|edit| Some((edit.key, edit.old?)));
         let mut all = Vec::from_iter(untouched.chain(undone).map(|entry| self.addition(entry)));
-        all.sort_by_key(|entry| entry.key);
+        sorted::sort_by_key(&mut all, |entry| entry.key);
         all
     }
 

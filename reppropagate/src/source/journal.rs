@@ -7,6 +7,7 @@ use crate::shape::TableSpec;
 use crate::wire::Stamp;
 use crate::{ComponentId, Condition, EntryEdit, EntrySink, Mark};
 use repnet_netcore::memory::Peak;
+use repnet_netcore::sorted;
 use repnet_netcore::{ActorId, BitWriter};
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -63,7 +64,7 @@ impl Journal {
         let edit =
             |(key, old)| EntryEdit::new(key, old, table.get(key)).with_max_nesting(ANY_NESTING);
         let mut edits: SmallVec<[_; 8]> = lines.map(|line| edit(self.read(line))).collect();
-        edits.sort_by_key(|edit| edit.key);
+        sorted::sort_by_key(&mut edits, |edit| edit.key);
         edits.dedup_by_key(|edit| edit.key);
         edits.retain(|edit| edit.old != edit.new);
         edits

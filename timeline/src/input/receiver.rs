@@ -1,8 +1,8 @@
 use super::wire::{read_inputs, read_seat};
 use super::{EncodedInput, InputBuffer, InputFormat};
 use crate::TickRate;
+use repnet_netcore::sorted::SortedMap;
 use repnet_netcore::{BitReader, DecodeError, Tick};
-use std::collections::BTreeMap;
 
 /// The inputs of all of a server's players `P`, waiting for their ticks.
 ///
@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 /// takes `present`, that is the tick which the server's next send will end.
 #[derive(Clone, Debug)]
 pub struct InputReceiver<P> {
-    buffers: BTreeMap<P, InputBuffer<EncodedInput>>,
+    buffers: SortedMap<P, InputBuffer<EncodedInput>>,
     window_ticks: u32,
     /// The last tick in which the server's own players were asked for input.
     asked: Option<Tick>,
@@ -22,7 +22,7 @@ impl<P: Copy + Ord> InputReceiver<P> {
     /// A receiver with no players.
     pub fn new(rate: TickRate) -> Self {
         let window_ticks = rate.reach_ticks();
-        Self { buffers: BTreeMap::new(), window_ticks, asked: None, stepped: None }
+        Self { buffers: SortedMap::default(), window_ticks, asked: None, stepped: None }
     }
 
     /// Takes a section that an [`InputSender`](crate::InputSender) wrote. `player_at` says who has a
@@ -95,7 +95,7 @@ impl<P: Copy + Ord> InputReceiver<P> {
     fn buffer(&mut self, player: P, present: Tick) -> &mut InputBuffer<EncodedInput> {
         let (open, window_ticks) = (self.open_tick(present), self.window_ticks);
         let buffer =
-            self.buffers.entry(player).or_insert_with(|| InputBuffer::new(open, window_ticks));
+            self.buffers.get_or_insert_with(player, || InputBuffer::new(open, window_ticks));
         // The window moves on even while the game takes nothing.
         buffer.take(open - 1);
         buffer

@@ -6,8 +6,8 @@
 use super::wire::{read_inputs, write_section};
 use super::{EncodedInput, InputFormat};
 use crate::TickRate;
+use repnet_netcore::sorted::SortedMap;
 use repnet_netcore::{BitReader, BitWriter, DecodeError, PlayerId, Tick};
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// How many ticks' inputs one section has at most, and its size.
@@ -72,7 +72,7 @@ impl InputRelay {
 
 /// What a client has been told of other players' inputs.
 #[derive(Clone, Debug, Default)]
-pub struct RelayedInputs(BTreeMap<PlayerId, BTreeMap<Tick, EncodedInput>>);
+pub struct RelayedInputs(SortedMap<PlayerId, SortedMap<Tick, EncodedInput>>);
 
 impl RelayedInputs {
     /// Takes a section from an [`InputRelay`]. `heard` is the newest tick from the server. Returns the
@@ -96,30 +96,30 @@ impl RelayedInputs {
         };
         let window = heard - rate.reach_ticks().into()..heard + RELAYED_TICKS;
         let has_room = self.0.len() < MAX_PLAYERS || self.0.contains_key(&player);
-        let mut log = has_room.then(|| self.0.entry(player).or_default());
+        let mut log = has_room.then(|| self.0.get_or_default(player));
         // They come newest first, so each is compared with what was known before this section.
         read_inputs(&mut reader, format.with_moments(false), |tick, input| {
             if let Some(log) = log.as_mut().filter(|_| window.contains(&tick)) {
-                if log.range(..=tick).next_back().is_none_or(|(_, known)| *known != input) {
+                if log.at_or_before(&tick).is_none_or(|(_, known)| *known != input) {
                     changed = Some(tick);
                 }
                 log.insert(tick, input);
             }
         })?;
-        log.into_iter().for_each(|log| forget_before(log, window.start));
+        log.into_iter().for_each(|log| log.remove_before(&window.start));
         Ok(changed)
     }
 
     /// A player's input for a tick, or else its last before that, with the tick that it was for.
     pub fn latest(&self, player: PlayerId, tick: Tick) -> Option<(Tick, EncodedInput)> {
-        self.0.get(&player)?.range(..=tick).next_back().map(|(tick, input)| (*tick, *input))
+        self.0.get(&player)?.at_or_before(&tick).copied()
     }
 
     /// Forgets what no rerun needs now that the server has answered up to `tick`, and the players who
     /// have stopped giving input.
     pub fn confirm(&mut self, tick: Tick) {
         self.0.retain(|_, log| {
-            forget_before(log, tick - SILENT_TICKS);
+            log.remove_before(&(tick - SILENT_TICKS));
             !log.is_empty()
         });
     }
@@ -127,12 +127,6 @@ impl RelayedInputs {
     /// How many players it holds inputs of.
     pub fn player_count(&self) -> usize {
         self.0.len()
-    }
-}
-
-fn forget_before(log: &mut BTreeMap<Tick, EncodedInput>, tick: Tick) {
-    while let Some(first) = log.first_entry().filter(|first| *first.key() < tick) {
-        first.remove();
     }
 }
 

@@ -1,14 +1,14 @@
 use crate::{Blend, Smoother};
 use repnet_netcore::Tick;
-use std::collections::BTreeMap;
+use repnet_netcore::sorted::SortedMap;
 use std::time::Duration;
 
 /// A predicted actor's values on screen, by key.
 #[derive(Clone, Debug)]
 pub(super) struct Drawn<K, V> {
     /// Before the last step.
-    previous: BTreeMap<K, V>,
-    smoothers: BTreeMap<K, Smoother<V>>,
+    previous: SortedMap<K, V>,
+    smoothers: SortedMap<K, Smoother<V>>,
     /// The last tick whose step teleported it, which a correction may take back.
     teleported_at: Option<Tick>,
 }
@@ -16,7 +16,7 @@ pub(super) struct Drawn<K, V> {
 impl<K: Copy + Ord, V: Blend + PartialEq> Drawn<K, V> {
     /// With no past to draw from.
     pub(super) fn new(teleported_at: Option<Tick>) -> Self {
-        Self { previous: BTreeMap::new(), smoothers: BTreeMap::new(), teleported_at }
+        Self { previous: SortedMap::default(), smoothers: SortedMap::default(), teleported_at }
     }
 
     pub(super) fn note_before_step(&mut self, key: K, value: V) {
@@ -63,11 +63,13 @@ impl<K: Copy + Ord, V: Blend + PartialEq> Drawn<K, V> {
             return self.snap();
         }
         for ((key, old), (_, new)) in old.iter().zip(new).filter(|(old, new)| old != new) {
-            self.previous.entry(*key).and_modify(|value| *value = value.shifted(old, new, 1.0));
+            if let Some(value) = self.previous.get_mut(key) {
+                *value = value.shifted(old, new, 1.0);
+            }
             if new.is_held() {
                 continue;
             }
-            let smoother = self.smoothers.entry(*key).or_insert_with(|| Smoother::new(half_life));
+            let smoother = self.smoothers.get_or_insert_with(*key, || Smoother::new(half_life));
             smoother.absorb(now, old, new);
         }
     }

@@ -1,12 +1,12 @@
 use repnet_netcore::Tick;
-use std::collections::BTreeMap;
+use repnet_netcore::sorted::SortedMap;
 
 /// The actors `A` that a client's steps have spawned or destroyed, until the server has run those ticks.
 ///
 /// Nothing is freed meanwhile. An actor is only [hidden](Self::is_hidden) while it does not exist in
 /// the tick being run, so a rerun finds the same one.
 #[derive(Clone, Debug)]
-pub struct Lifetimes<A>(BTreeMap<A, Lifetime>);
+pub struct Lifetimes<A>(SortedMap<A, Lifetime>);
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Lifetime {
@@ -43,7 +43,7 @@ impl Lifetime {
 
 impl<A> Default for Lifetimes<A> {
     fn default() -> Self {
-        Self(BTreeMap::new())
+        Self(SortedMap::default())
     }
 }
 
@@ -60,12 +60,12 @@ impl<A: Copy + Ord> Lifetimes<A> {
 
     /// Notes that a tick's step has spawned an actor.
     pub fn spawn(&mut self, actor: A, tick: Tick) {
-        self.0.entry(actor).or_default().spawn = Some(Spawn::Made(tick));
+        self.0.get_or_default(actor).spawn = Some(Spawn::Made(tick));
     }
 
     /// Notes that a tick's step has destroyed an actor.
     pub fn destroy(&mut self, actor: A, tick: Tick) {
-        self.0.entry(actor).or_default().destroyed_at = Some(tick);
+        self.0.get_or_default(actor).destroyed_at = Some(tick);
     }
 
     /// Whether an actor was spawned here, and the server has yet to say so too.

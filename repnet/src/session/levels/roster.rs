@@ -10,8 +10,9 @@ use super::message::{LevelNotice, LevelReport, check_name};
 use crate::login::PartyId;
 use crate::{Error, LeaveReason, Level};
 use foldhash::HashMap;
+use repnet_netcore::sorted::SortedMap;
 use repnet_relevancy::LevelId;
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 use tracing::{debug, info};
 
@@ -50,7 +51,7 @@ struct Ask {
 #[derive(Debug, Default)]
 struct PartyLevels {
     /// The levels that it has an interest in.
-    names: BTreeSet<Arc<str>>,
+    names: SortedMap<Arc<str>, ()>,
     /// In the order of their numbers.
     asks: Vec<Ask>,
     /// The number of the last that its link has been given.
@@ -59,9 +60,9 @@ struct PartyLevels {
 
 #[derive(Debug, Default)]
 pub(crate) struct LevelRoster {
-    loads: BTreeMap<LevelId, Load>,
+    loads: SortedMap<LevelId, Load>,
     ids: HashMap<Arc<str>, LevelId>,
-    interests: HashMap<Arc<str>, BTreeMap<PartyId, Interest>>,
+    interests: HashMap<Arc<str>, SortedMap<PartyId, Interest>>,
     parties: HashMap<PartyId, PartyLevels>,
     last_load: u32,
     last_ask: u64,
@@ -106,7 +107,7 @@ impl LevelRoster {
 
     pub(crate) fn held_by(&self, party: PartyId) -> impl Iterator<Item = &Level> {
         let local = party.is_local().then(|| self.all()).into_iter().flatten();
-        let names = self.parties.get(&party).into_iter().flat_map(|party| &party.names);
+        let names = self.parties.get(&party).into_iter().flat_map(|party| party.names.keys());
         let candidates = local.chain(names.filter_map(|name| self.find(name)));
         candidates.filter(move |level| self.has(party, level.id))
     }
@@ -114,7 +115,8 @@ impl LevelRoster {
     /// The remote parties that have a level.
     pub(crate) fn holders(&self, id: LevelId) -> impl Iterator<Item = PartyId> {
         let interests = self.get(id).and_then(|level| self.interests.get(&level.name));
-        let held = interests.into_iter().flatten().filter(|(_, it)| **it == Interest::Has);
+        let held =
+            interests.into_iter().flat_map(SortedMap::iter).filter(|(_, it)| **it == Interest::Has);
         held.map(|(&party, _)| party)
     }
 
@@ -153,7 +155,9 @@ impl LevelRoster {
         let Some(load) = self.loads.get_mut(&id).filter(|load| !load.is_finished) else { return };
         load.is_finished = true;
         self.effects.push_back(LevelEffect::Gained(PartyId::LOCAL, load.level.clone()));
-        for (&party, interest) in self.interests.get_mut(&load.level.name).into_iter().flatten() {
+        for (&party, interest) in
+            self.interests.get_mut(&load.level.name).into_iter().flat_map(SortedMap::iter_mut)
+        {
             *interest = Interest::Offered;
             self.effects.push_back(offer(party, &load.level));
         }
@@ -164,7 +168,8 @@ impl LevelRoster {
         let Load { level, is_finished } = self.loads.remove(&self.ids.remove(name)?)?;
         info!(?level, "a level ends");
         // Those that have been offered nothing go on waiting.
-        let offered = self.interests.get(name).filter(|_| is_finished).into_iter().flatten();
+        let offered =
+            self.interests.get(name).filter(|_| is_finished).into_iter().flat_map(SortedMap::iter);
         for party in Vec::from_iter(offered.map(|(&party, _)| party)) {
             self.release(party, name);
         }
@@ -237,7 +242,7 @@ impl LevelRoster {
     }
 
     pub(in crate::session) fn forget(&mut self, party: PartyId) {
-        for name in self.parties.remove(&party).into_iter().flat_map(|party| party.names) {
+        for (name, ()) in self.parties.remove(&party).into_iter().flat_map(|party| party.names) {
             self.end_interest(party, &name);
         }
     }
@@ -289,7 +294,7 @@ impl LevelRoster {
         let names = &mut self.parties.entry(party).or_default().names;
         Error::unless_within("the count of a client's levels", names.len() + 1, limit)
             .map_err(LeaveReason::violation)?;
-        names.insert(name.clone());
+        names.insert(name.clone(), ());
         let interest = if level.is_some() { Interest::Offered } else { Interest::Waiting };
         self.interests.entry(name.clone()).or_default().insert(party, interest);
         match (holding, level) {

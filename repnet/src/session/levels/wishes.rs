@@ -12,9 +12,9 @@
 
 use super::message::{LevelNotice, LevelReport, check_name};
 use crate::{Error, Level};
+use repnet_netcore::sorted::SortedMap;
 use repnet_netcore::{ActorId, DecodeError};
 use repnet_relevancy::LevelId;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// What must happen to a level in its place among the events.
@@ -95,7 +95,7 @@ enum GamesMap {
 
 #[derive(Debug, Default)]
 pub(crate) struct LevelWishes {
-    wishes: BTreeMap<Arc<str>, Wish>,
+    wishes: SortedMap<Arc<str>, Wish>,
     /// [`Limits::levels`](crate::Limits::levels).
     limit: usize,
     games_map: GamesMap,
@@ -140,7 +140,7 @@ impl LevelWishes {
             let count = self.wanted().count() + 1;
             Error::unless_within("the count of a client's levels", count, self.limit)?;
         }
-        self.wishes.entry(name.into()).or_default().is_wanted = is_wanted;
+        self.wishes.get_or_default(name.into()).is_wanted = is_wanted;
         self.note_change(name);
         Ok(())
     }
@@ -184,7 +184,7 @@ impl LevelWishes {
 
     pub(in crate::session) fn travel(&mut self) {
         if self.games_map != GamesMap::None {
-            (self.wishes, self.games_map) = (BTreeMap::new(), GamesMap::Earlier);
+            (self.wishes, self.games_map) = (SortedMap::default(), GamesMap::Earlier);
         }
     }
 
@@ -261,7 +261,7 @@ impl LevelWishes {
         self.has_news = !has_joined;
         // A level that is on its way out keeps its room on the server until it is released.
         let mut interests = self.wishes.values().filter(|wish| wish.said != Said::Nothing).count();
-        for (name, wish) in &mut self.wishes {
+        for (name, wish) in self.wishes.iter_mut() {
             let (name, holding) = (|| name.to_string(), wish.holding().map(LevelId::get));
             let may_begin = wish.stage == Stage::Absent && has_joined && interests < self.limit;
             if wish.said == Said::Nothing && (holding.is_some() || may_begin) {

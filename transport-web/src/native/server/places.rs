@@ -1,8 +1,9 @@
 //! A limited number of places, of which no one network can take all.
 
 use parking_lot::Mutex;
+use repnet_netcore::transport::network_of;
 use std::collections::HashMap;
-use std::net::{IpAddr, Ipv6Addr};
+use std::net::IpAddr;
 use std::sync::Arc;
 
 #[derive(Debug, Default)]
@@ -35,10 +36,7 @@ impl Places {
 
     /// A network gets another while it has fewer than are free. Loopback is this host, or a proxy for many.
     pub(super) fn take(&self, ip: IpAddr) -> Option<Place> {
-        let network = match ip.to_canonical() {
-            IpAddr::V6(ip) => Ipv6Addr::from_bits(ip.to_bits() >> 64 << 64).into(),
-            ip => ip,
-        };
+        let network = network_of(ip);
         let mut taken = self.taken.lock();
         let own = taken.by_network.get(&network).filter(|_| !ip.to_canonical().is_loopback());
         (own.unwrap_or(&0) + taken.all < self.most).then(|| {
