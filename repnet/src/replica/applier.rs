@@ -7,7 +7,7 @@ use super::gate::Gate;
 use super::tap::{News, Tap};
 use crate::context::Context;
 use crate::queue::Queued;
-use crate::store::{Columns, ComponentType, Events, Home, LoanKey, Store};
+use crate::store::{Columns, ComponentType, Events, Home, Links, LoanKey, Store};
 use crate::time::{Frame, ReplicaTime, is_moving};
 use crate::{Changed, ComponentEvent, Event, LoanChange, Spawned, UnknownKind};
 use repnet_netcore::{ActorId, ActorIndex, DecodeError, Tick};
@@ -345,6 +345,12 @@ impl repnet_reppropagate::Replica for Applier<'_> {
         let before = self.copies.received(actor).map(|before| before.facts);
         if before != Some(facts) {
             self.copies.grant(store.actors[actor].id, facts);
+            // Its role follows from the facts, and is listed as one of its links.
+            if before.is_some_and(|before| before.is_autonomous() != facts.is_autonomous())
+                && let Some(links) = store.catalog.registry.id_of::<Links>()
+            {
+                self.changes.list(links, self.copies.row_count()).push(actor);
+            }
             self.was_ahead = before.filter(|before| before.is_predicted()).and(Some(actor));
         }
         self.copies.receive(actor, Received { tick, rested_until, facts });

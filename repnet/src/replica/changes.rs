@@ -58,7 +58,7 @@ impl Changes {
 }
 
 #[inline(never)]
-fn drop_repeats(actors: &mut Vec<ActorIndex>) {
+pub(super) fn drop_repeats(actors: &mut Vec<ActorIndex>) {
     actors.sort_unstable();
     actors.dedup();
 }

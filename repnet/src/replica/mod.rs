@@ -23,7 +23,9 @@ use crate::queue::{Origin, Queued};
 use crate::session::{
     LevelNotice, LevelStep, Manifests, MapNotice, Session, SessionEffect, ToClient,
 };
-use crate::store::{Actors, ColumnId, Events, Home, Life, Linker, PlayerState, Store, Transition};
+use crate::store::{
+    Actors, ColumnId, Events, Home, Life, Linker, Links, PlayerState, Possession, Store, Transition,
+};
 use crate::time::{Handovers, ReplicaTime, SpawnLog, Writing};
 use crate::{ClockJumped, Error, Event, Level, LevelId, LoadMap, SeatId, Spawned};
 use borrowings::Borrowings;
@@ -967,6 +969,15 @@ impl Replica {
         actors.retain(|&actor| {
             store.actors[actor].life().is_live() && self.received(actor).is_some()
         });
+        actors
+    }
+
+    /// The actors whose links, possession or facts the last receive changed.
+    pub(crate) fn relinked(&self, store: &Store) -> Vec<ActorIndex> {
+        let columns = [store.columns.id_of::<Links>(), store.columns.id_of::<Possession>()];
+        let [mut actors, possessed] = columns.map(|column| self.changed(store, column));
+        actors.extend(possessed);
+        changes::drop_repeats(&mut actors);
         actors
     }
 

@@ -350,6 +350,13 @@ impl World {
         actors.into_iter().flatten().map(|index| self.at(index))
     }
 
+    /// Like [`changed_actors`](Self::changed_actors), for only those whose role, owner, instigator,
+    /// parent or player may have changed.
+    pub fn changed_links(&self) -> impl Iterator<Item = ActorRef<'_>> {
+        let actors = self.side.replica().map(|replica| replica.relinked(&self.cx.store));
+        actors.into_iter().flatten().map(|index| self.at(index))
+    }
+
     /// The sub-object that a reference names.
     ///
     /// # Errors
@@ -1833,14 +1840,38 @@ impl World {
     ) -> Result<Option<ActorMut<'_>>, Error> {
         self.require_predicted_spawns()?;
         self.cx.store.registered::<T>()?;
-        let (player, tick, spawned) = match &mut self.steps.running {
-            Some(Running::Player { player, tick, spawned }) => (*player, *tick, spawned),
-            Some(Running::Remote { .. }) => return Ok(None),
+        match self.steps.running {
+            Some(Running::Player { player, .. }) => self.spawn_predicted_for(player, kind),
+            Some(Running::Remote { .. }) => Ok(None),
             _ => {
                 let (step, action) = ("a player's step", "spawn a predicted actor");
-                return Err(Error::OutsideStep { step, action });
+                Err(Error::OutsideStep { step, action })
             }
-        };
+        }
+    }
+
+    /// Like [`spawn_predicted`](Self::spawn_predicted), in any step, such as a world step that handles
+    /// every player's input. Each machine must make one player's spawns of a tick in the same order.
+    ///
+    /// It returns `None` on a client for another machine's player.
+    ///
+    /// # Errors
+    ///
+    /// Those of `spawn_predicted`, and [`Error::NoSuchPlayer`] on the authority.
+    pub fn spawn_predicted_for<T: Replicate>(
+        &mut self,
+        player: PlayerId,
+        kind: T,
+    ) -> Result<Option<ActorMut<'_>>, Error> {
+        self.require_predicted_spawns()?;
+        self.cx.store.registered::<T>()?;
+        let (step, action) = ("a step", "spawn a predicted actor");
+        let (Running::Player { tick, .. } | Running::Remote { tick } | Running::World { tick }) =
+            self.steps.running.ok_or(Error::OutsideStep { step, action })?;
+        if !self.is_authority() && self.local_players().all(|local| local != player) {
+            return Ok(None);
+        }
+        let spawned = self.steps.spawned.get_or_default(player);
         let what = "the count of actors that one step spawns";
         Error::unless_within(what, *spawned + 1, usize::from(u8::MAX) + 1)?;
         let (id, cx) = (ActorId::predicted(player, tick, *spawned as u8), &mut self.cx);

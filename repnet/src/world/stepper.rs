@@ -3,6 +3,7 @@
 use super::{Side, Simulation, World};
 use crate::time::{Correction, Turn, decode_input};
 use crate::{Error, Step, WorldStep};
+use repnet_netcore::sorted::SortedMap;
 use repnet_netcore::{ActorId, PlayerId, Role, Tick};
 use repnet_timeline::{EncodedInput, Saves};
 use smallvec::SmallVec;
@@ -11,11 +12,9 @@ use std::any::Any;
 /// The step that is running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Running {
-    /// A player's, which has spawned so many actors.
     Player {
         player: PlayerId,
         tick: Tick,
-        spawned: usize,
     },
     /// On a client, that of another machine's player.
     Remote {
@@ -30,6 +29,8 @@ pub(super) enum Running {
 #[derive(Default)]
 pub(super) struct Steps {
     pub(super) running: Option<Running>,
+    /// How many actors this tick's steps have spawned for each player.
+    pub(super) spawned: SortedMap<PlayerId, usize>,
     /// A client's `Saves` of the game's own state.
     saves: Option<Box<dyn Any + Send>>,
     /// Scratch: those of a world step.
@@ -74,6 +75,7 @@ impl<'a, S: Simulation> Stepper<'a, S> {
         if !authority.begin_steps(cx, self.has_world_step) {
             return;
         }
+        self.world.steps.spawned.clear();
         while let Some(player) = self.world.as_authority().0.roster().next_playing(previous) {
             previous = Some(player);
             let input = self.world.as_authority_mut().0.time_mut().take_input(player, turn.tick);
@@ -110,6 +112,7 @@ impl<'a, S: Simulation> Stepper<'a, S> {
             let Some(next) = replica.time_mut().next_step(cx.for_time()) else { break };
             let turn = Turn { tick: next.tick, rate, is_rerun: next.is_rerun };
             saves.before(turn.tick).into_iter().for_each(|saved| self.game.restore(saved));
+            self.world.steps.spawned.clear();
             for (player, seat) in self.players() {
                 match seat {
                     Seat::Local => self.step_local(player, turn),
@@ -163,7 +166,7 @@ impl<'a, S: Simulation> Stepper<'a, S> {
     ) {
         let decoded = input.and_then(|input| decode_input(input.bytes()).ok());
         let step = Step::new((player, pawn), turn, decoded, input.and_then(|input| input.seen()));
-        let running = Running::Player { player, tick: turn.tick, spawned: 0 };
+        let running = Running::Player { player, tick: turn.tick };
         self.lend(running, |game, world| game.step(world, &step));
     }
 

@@ -159,6 +159,28 @@ fn a_surrogate_that_cannot_work_is_refused_by_name() {
 }
 
 #[test]
+fn a_client_lists_the_actors_whose_role_or_links_changed() {
+    let mut net = Harness::new(&Protocol::builder("engine").component::<Health>().build().unwrap());
+    let client = net.join();
+    let player = net.player(client);
+    let [pawn, car, hat, rock] =
+        [(); 4].map(|()| net.server().spawn_everywhere(Health(0)).unwrap().id());
+    let controller = net.server().player(player).unwrap().controller().unwrap();
+    net.server().actor_mut(car).unwrap().set_owner(controller).unwrap();
+    net.run(5);
+
+    net.server().possess(player, pawn).unwrap();
+    net.server().actor_mut(car).unwrap().set_autonomous(true).unwrap();
+    net.server().actor_mut(hat).unwrap().attach(pawn).unwrap();
+    net.server().get_mut::<Health>(rock).unwrap().0 = 1;
+    net.tick();
+    let listed = Vec::from_iter(net.client(client).changed_links().map(|actor| actor.id()));
+    assert_eq!(listed, [controller, pawn, car, hat]);
+    net.tick();
+    assert_eq!(net.client(client).changed_links().count(), 0);
+}
+
+#[test]
 fn a_client_lists_what_its_last_receive_changed_and_nothing_else() {
     let plain = Protocol::builder("engine").component::<Health>().component::<Ammo>();
     let mut net = Harness::new(&plain.build().unwrap());

@@ -311,3 +311,51 @@ fn a_spawn_that_cannot_be_predicted_is_an_error_that_says_why() -> Outcome {
     assert!(error.to_string().contains("needs an `input`"), "{error}");
     Ok(())
 }
+
+#[test]
+fn a_world_step_spawns_for_a_player_what_that_players_own_step_would() -> Outcome {
+    /// Spawns two for every player in one tick.
+    struct Volley(Tick, Vec<(PlayerId, ActorId)>);
+
+    impl repnet::Simulation for Volley {
+        type Input = u8;
+        type Saved = ();
+
+        fn step(&mut self, _: &mut World, _: &Step<u8>) -> Outcome {
+            Ok(())
+        }
+
+        fn step_world(&mut self, world: &mut World, step: &repnet::WorldStep<'_>) -> Outcome {
+            let players = Vec::from_iter(world.players().map(|player| player.id()));
+            for player in players.repeat(2).into_iter().filter(|_| step.tick() == self.0) {
+                let rocket = world.spawn_predicted_for(player, Rocket::default())?;
+                self.1.extend(rocket.map(|rocket| (player, rocket.id())));
+            }
+            Ok(())
+        }
+    }
+
+    let protocol = Protocol::builder("volley").component::<Rocket>().input::<u8>();
+    let mut net = Harness::new(&protocol.predicted_spawns().build()?).network(slow(), 1);
+    let [ada, _bob] = [net.join(), net.join()];
+    let (player, tick) = (net.player(ada), net.server().tick() + 60);
+    let outside = net.server().spawn_predicted_for(player, Rocket::default()).map(drop);
+    assert!(matches!(outside, Err(Error::OutsideStep { .. })));
+
+    let [mut on_server, mut on_client] = [(); 2].map(|()| Volley(tick, Vec::new()));
+    let mut confirmed = Vec::new();
+    for _ in 0..90 {
+        net.server().simulate_with(&mut on_server)?;
+        net.client(ada).give_input(|_, _| 0_u8)?;
+        net.client(ada).simulate_with(&mut on_client)?;
+        net.tick();
+        confirmed.extend(net.client_events(ada).into_iter().filter_map(|event| match event {
+            Event::SpawnConfirmed(spawn) => Some((player, spawn.actor())),
+            _ => None,
+        }));
+    }
+    assert_eq!(on_server.1.len(), 4);
+    on_server.1.retain(|&(of, _)| of == player);
+    assert_eq!((&on_client.1[..2], &confirmed), (&on_server.1[..], &on_server.1));
+    Ok(())
+}

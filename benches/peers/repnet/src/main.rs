@@ -4,7 +4,6 @@ use repnet::prelude::*;
 use repnet::transport::MemTransport;
 use repnet::{Encoding, Limits};
 use scenario::{DT, Ent, Peer, RADIUS, Sim, Transition, Wire};
-use std::f64::consts::TAU;
 use std::time::Duration;
 
 #[derive(Replicate, Default)]
@@ -105,7 +104,7 @@ impl Peer for Repnet {
         }
     }
 
-    fn wire(&self) -> Wire {
+    fn wire(&mut self) -> Wire {
         let links = || self.clients.iter().filter_map(Client::link_stats);
         Wire {
             down: links().map(|link| link.bytes_received).sum(),
@@ -123,9 +122,7 @@ impl Peer for Repnet {
     }
 
     fn as_received(ent: &Ent) -> Ent {
-        let pos = ent.pos.map(|v| ((f64::from(v) * 100.0).round_ties_even() * 0.01) as f32);
-        let steps = (f64::from(ent.yaw) * (4096.0 / TAU)).round_ties_even().rem_euclid(4096.0);
-        Ent { pos, yaw: (steps * (TAU / 4096.0)) as f32, ..*ent }
+        ent.quantized()
     }
 }
 
