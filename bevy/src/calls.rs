@@ -2,13 +2,16 @@
 
 use crate::capture;
 use crate::ids::{Ids, Pair, ToActors, ToEntities};
-use crate::link::{self, Cx, Failure, actor_of, player_of};
+use crate::link::{self, Cx, Failure, actor_of};
 use crate::mirror::Received;
 use crate::polling::{self, News};
+use crate::registry::Registry;
 use bevy_ecs::entity::{EntityMapper, MapEntities};
 use bevy_ecs::prelude::*;
 use foldhash::HashMap;
-use repnet::{Call, Group, NoReply, Outcome, Refusal, Request, RequestId, Responder, Rpc, Seen};
+use repnet::{
+    Call, Group, NoReply, Outcome, Refusal, Request, RequestId, Responder, Rpc, Seen, Silence,
+};
 use std::any::{Any, TypeId, type_name};
 use std::ops::Deref;
 use std::sync::{Arc, Mutex};
@@ -30,7 +33,10 @@ pub enum To {
     Entity(Entity),
 }
 
-/// A call to make, for a `MessageWriter`. It is sent at the end of the frame or the tick.
+/// A call to make, for a `MessageWriter`.
+///
+/// It is sent as the tick or a client's frame ends, and keeps its order only among those of its type.
+/// [`call`](crate::NetCommands::call) keeps it among all commands.
 #[derive(Message, Clone, Debug)]
 pub struct Outgoing<T>(pub To, pub T);
 
@@ -71,6 +77,7 @@ type Validate = Arc<dyn Fn(&World, Received<'_>, &Calls, &Call) -> bool + Send +
 struct CallType {
     deliver: fn(&mut Cx<'_>, Call) -> Option<News>,
     send_written: fn(&mut World),
+    age_incoming: fn(&mut World),
 }
 
 /// The registered calls, by their names on the wire.
@@ -101,7 +108,11 @@ impl Calls {
 
     fn add<T: Rpc + Sync>(&mut self, deliver: fn(&mut Cx<'_>, Call) -> Option<News>) {
         self.places.insert(T::DECLARATION.name, self.types.len());
-        self.types.push(CallType { deliver, send_written: send_written::<T> });
+        self.types.push(CallType {
+            deliver,
+            send_written: send_written_of::<T>,
+            age_incoming: |ecs| ecs.resource_mut::<Messages<Incoming<T>>>().update(),
+        });
     }
 
     pub(crate) fn add_check<T: Rpc + Clone>(
@@ -144,11 +155,6 @@ impl Calls {
             .is_none_or(|check| check(ecs, Received { net, ids }, self, call))
     }
 
-    /// The functions that send what the game's `MessageWriter`s have written.
-    pub(crate) fn sender(&self, place: usize) -> Option<fn(&mut World)> {
-        self.types.get(place).map(|call| call.send_written)
-    }
-
     fn incoming<T: 'static>(&self, from: Received<'_>, envelope: Envelope, call: T) -> Incoming<T> {
         Incoming {
             call: self.map(call, ToEntities(from.ids)),
@@ -171,6 +177,22 @@ impl Envelope {
     fn of(call: &Call) -> Self {
         Self { sender: call.sender(), actor: call.actor(), seen: call.seen() }
     }
+}
+
+fn for_each_type(ecs: &mut World, job: fn(CallType) -> fn(&mut World)) {
+    for place in 0..ecs.resource::<Registry>().calls.types.len() {
+        job(ecs.resource::<Registry>().calls.types[place])(ecs);
+    }
+}
+
+/// Sends what the game's `MessageWriter`s have written.
+pub(crate) fn send_written(ecs: &mut World) {
+    for_each_type(ecs, |call| call.send_written);
+}
+
+/// Drops old messages in a pause, in which Bevy would keep all that clients send.
+pub(crate) fn age_incoming(ecs: &mut World) {
+    for_each_type(ecs, |call| call.age_incoming);
 }
 
 pub(crate) fn deliver(cx: &mut Cx<'_>, call: Call) -> Option<News> {
@@ -200,7 +222,7 @@ fn announce<T: Rpc + Sync>(mut incoming: Incoming<T>) -> News {
     })
 }
 
-fn send_written<T: Rpc + Sync>(ecs: &mut World) {
+fn send_written_of<T: Rpc + Sync>(ecs: &mut World) {
     if ecs.get_resource::<Messages<Outgoing<T>>>().is_some_and(|written| !written.is_empty()) {
         let written = Vec::from_iter(ecs.resource_mut::<Messages<Outgoing<T>>>().drain());
         written.into_iter().for_each(|Outgoing(to, call)| send(ecs, to, call));
@@ -220,11 +242,16 @@ fn address<T: Rpc>(cx: &mut Cx<'_>, to: To, call: T) -> Result<(Address, T), Fai
         To::Server => Address::Machines(repnet::To::Server),
         To::All => Address::Machines(repnet::To::All),
         To::Group(group) => Address::Machines(repnet::To::Group(group)),
-        To::Player(player) => Address::Machines(repnet::To::Player(player_of(cx.ecs, player)?)),
+        To::Player(entity) => {
+            // Its entity may have been despawned in this tick, which has yet to kick it.
+            let state = cx.net.actor(actor_of(cx.ecs, entity)?)?;
+            let player = state.player().filter(|_| state.is_player_state());
+            Address::Machines(repnet::To::Player(player.ok_or(Failure::NoPlayer(entity))?))
+        }
         To::Entity(entity) => {
             let actor = actor_of(cx.ecs, entity)?;
             // It may be despawned before the tick ends.
-            if cx.net.is_authority() {
+            if cx.net.is_authority() && cx.ecs.get_entity(entity).is_ok() {
                 capture::capture_last(cx, Pair { entity, actor });
             }
             Address::Actor(actor)
@@ -243,7 +270,7 @@ pub(crate) fn send<T: Rpc>(ecs: &mut World, to: To, call: T) {
     });
 }
 
-type Conclude = Box<dyn FnOnce(&Cx<'_>, Outcome) -> Option<News>>;
+type Conclude = Box<dyn FnOnce(&Cx<'_>, Option<Outcome>) -> Option<News>>;
 
 /// What becomes of the outcome of each open request.
 #[derive(Default)]
@@ -265,9 +292,11 @@ pub(crate) fn ask<T: Request>(
                 (Address::Machines(to), request) => cx.net.request_message(to, request)?,
             };
             let then = then.take();
-            let conclude = move |cx: &Cx<'_>, outcome: Outcome| -> Option<News> {
+            let conclude = move |cx: &Cx<'_>, outcome: Option<Outcome>| -> Option<News> {
                 let map = |reply| cx.types.calls.map(reply, ToEntities(&cx.tables.ids));
-                let (then, result) = (then?, outcome.into_result::<T>()?.map(map));
+                let result = outcome.and_then(Outcome::into_result::<T>);
+                let (then, result) =
+                    (then?, result.unwrap_or(Err(NoReply::Unknown(Silence::LinkLost))).map(map));
                 Some(Box::new(|ecs| then(ecs, result)))
             };
             cx.tables.asked.0.insert(id, Box::new(conclude));
@@ -283,5 +312,11 @@ pub(crate) fn ask<T: Request>(
 }
 
 pub(crate) fn conclude(cx: &mut Cx<'_>, outcome: Outcome) -> Option<News> {
-    cx.tables.asked.0.remove(&outcome.request())?(cx, outcome)
+    cx.tables.asked.0.remove(&outcome.request())?(cx, Some(outcome))
+}
+
+/// Ends the requests that are still open when a transport fails.
+pub(crate) fn conclude_all(cx: &mut Cx<'_>) -> Vec<News> {
+    let open = std::mem::take(&mut cx.tables.asked.0);
+    open.into_values().filter_map(|conclude| conclude(cx, None)).collect()
 }

@@ -8,8 +8,8 @@ use crate::ids::{Actor, Pair};
 use crate::link::{Cx, Failure, report};
 use crate::roles::{self, Authority};
 use crate::settings::{self, InLevel};
-use crate::state::Mode;
-use bevy_ecs::entity::EntityHashSet;
+use crate::state::{SessionMode, Stage};
+use bevy_ecs::entity::{EntityHashSet, EntityIndexMap};
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use repnet::{ActorId, Replicate};
@@ -52,8 +52,15 @@ pub(crate) type Review = fn(&mut Cx<'_>, Pair);
 #[derive(Resource, Default)]
 pub(crate) struct Noted {
     marked: Vec<Entity>,
-    unmarked: Vec<Pair>,
+    /// Their actors last until the tick ends, so a call or a tie can still name them.
+    unmarked: EntityIndexMap<ActorId>,
     reviews: Vec<(Entity, Review)>,
+}
+
+impl Noted {
+    pub(crate) fn actor_of_despawned(&self, entity: Entity) -> Option<ActorId> {
+        self.unmarked.get(&entity).copied()
+    }
 }
 
 #[derive(Default)]
@@ -79,7 +86,7 @@ impl Capture {
 pub(crate) fn note_mark(
     add: On<Add, Replicated>,
     marked: Query<(Has<Actor>, Has<Placed>), Allow<Disabled>>,
-    mode: Res<Mode>,
+    mode: Res<SessionMode>,
     mut noted: ResMut<Noted>,
 ) {
     match marked.get(add.entity) {
@@ -96,11 +103,11 @@ pub(crate) fn note_mark(
 pub(crate) fn note_unmark(
     remove: On<Remove, Replicated>,
     actors: Query<&Actor, Allow<Disabled>>,
-    mode: Res<Mode>,
+    mode: Res<SessionMode>,
     mut noted: ResMut<Noted>,
 ) {
     if let Some(&Actor(actor)) = actors.get(remove.entity).ok().filter(|_| mode.is_authority()) {
-        noted.unmarked.push(Pair { entity: remove.entity, actor });
+        noted.unmarked.insert(remove.entity, actor);
     }
 }
 
@@ -109,7 +116,7 @@ pub(crate) fn reviewing<E: EntityEvent, C: Component>(review: Review) -> Observe
     Observer::new(
         move |event: On<E, C>,
               actors: Query<(), (With<Actor>, Allow<Disabled>)>,
-              mode: Res<Mode>,
+              mode: Res<SessionMode>,
               mut noted: ResMut<Noted>| {
             let entity = event.event_target();
             if mode.is_authority() && actors.contains(entity) {
@@ -128,19 +135,21 @@ pub(crate) fn review_component<C: Component>(cx: &mut Cx<'_>, pair: Pair) {
 
 /// Takes up what was marked before the session began.
 pub(crate) fn begin(ecs: &mut World, is_authority: bool) {
-    let mut marked = ecs.query_filtered::<(Entity, Has<Placed>), With<Replicated>>();
+    let mut marked =
+        ecs.query_filtered::<(Entity, Has<Placed>), (With<Replicated>, Allow<Disabled>)>();
     let marked = marked.iter(ecs).filter(|&(_, is_placed)| is_placed || is_authority);
     let marked = marked.map(|(entity, _)| entity).collect();
     ecs.insert_resource(Noted { marked, ..Noted::default() });
 }
 
-/// Gives repnet all that the observers have seen.
+/// Gives repnet what the observers have seen, but for the ends of entities.
 pub(crate) fn catch_up(cx: &mut Cx<'_>) {
     // The game's observers of `Actor` may mark more.
     while let noted = cx.ecs.resource::<Noted>()
-        && noted.marked.len() + noted.unmarked.len() + noted.reviews.len() > 0
+        && noted.marked.len() + noted.reviews.len() > 0
     {
-        let Noted { marked, unmarked, reviews } = take(&mut *cx.ecs.resource_mut());
+        let noted = cx.ecs.resource_mut::<Noted>().into_inner();
+        let (marked, reviews) = (take(&mut noted.marked), take(&mut noted.reviews));
         // All must have their ids before any is captured, since they can name each other.
         let spawned = Vec::from_iter(marked.into_iter().filter_map(|entity| spawn(cx, entity)));
         if !spawned.is_empty() {
@@ -152,13 +161,15 @@ pub(crate) fn catch_up(cx: &mut Cx<'_>) {
         for (entity, review) in reviews {
             Pair::of(cx.ecs, entity).into_iter().for_each(|pair| review(cx, pair));
         }
-        unmarked.into_iter().for_each(|pair| end(cx, pair));
     }
 }
 
 /// Gives repnet all that the game has done in this tick.
 pub(crate) fn end_tick(cx: &mut Cx<'_>) {
     catch_up(cx);
+    for (entity, actor) in take(&mut cx.ecs.resource_mut::<Noted>().unmarked) {
+        end(cx, Pair { entity, actor });
+    }
     cx.types.components.iter().for_each(|mirror| mirror.capture_changed(cx));
     cx.types.resources.iter().for_each(|mirror| mirror.capture(cx));
     for pair in take(&mut cx.tables.capture.unscoped) {
@@ -169,6 +180,13 @@ pub(crate) fn end_tick(cx: &mut Cx<'_>) {
 pub(crate) fn after_send(cx: &mut Cx<'_>) {
     for actor in take(&mut cx.tables.capture.torn_off) {
         report("forget an entity that was torn off", cx.net.destroy(actor));
+    }
+}
+
+/// What an entity names has gone. It may only have been torn off, to be marked again.
+pub(crate) fn review_holder(cx: &mut Cx<'_>, holder: Pair) {
+    if Pair::of(cx.ecs, holder.entity).is_some() {
+        capture_all(cx, holder);
     }
 }
 
@@ -195,7 +213,8 @@ pub(crate) fn capture_new(cx: &mut Cx<'_>, pair: Pair) {
 
 fn spawn(cx: &mut Cx<'_>, entity: Entity) -> Option<Pair> {
     let found = cx.ecs.get_entity(entity).ok()?;
-    if !found.contains::<Replicated>() || found.contains::<Actor>() {
+    let is_early = cx.tables.progress.stage == Stage::Connecting;
+    if is_early || !found.contains::<Replicated>() || found.contains::<Actor>() {
         return None;
     }
     let actor = match (found.get(), found.get()) {
@@ -226,6 +245,9 @@ fn end(cx: &mut Cx<'_>, pair @ Pair { entity, actor }: Pair) {
     } else if found.is_some() {
         capture_all(cx, pair);
         roles::strip(cx.ecs, entity);
+        let mut children = cx.ecs.query::<&Children>();
+        let below = Vec::from_iter(children.query(cx.ecs).iter_descendants(entity));
+        cx.tables.capture.unscoped.extend(below.into_iter().filter_map(|it| Pair::of(cx.ecs, it)));
         cx.tables.ids.0.remove(&actor);
         cx.tables.capture.torn_off.push(actor);
         cx.net.tear_off(actor)
@@ -239,5 +261,6 @@ fn end(cx: &mut Cx<'_>, pair @ Pair { entity, actor }: Pair) {
 /// Gives repnet all of an entity now, for it may be gone by the end of the tick.
 pub(crate) fn capture_last(cx: &mut Cx<'_>, pair: Pair) {
     capture_all(cx, pair);
-    report("choose who gets an entity", settings::set_scope(cx, pair));
+    // If it fails, so does the review at the end of the tick, which reports that.
+    _ = settings::set_scope(cx, pair);
 }

@@ -6,6 +6,7 @@ use crate::ids::{Actor, ToActors};
 use crate::link::{self, Cx, Failure, actor_of, player_of};
 use crate::state::{Health, Stage};
 use crate::steps;
+use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::RunSystemOnce;
 use repnet::{LevelId, LoginId, NoReply, Request, Rpc};
@@ -45,7 +46,7 @@ pub trait NetCommands: sealed::Sealed {
     /// Refuses a request that has had no effect.
     fn refuse<T: Request>(&mut self, to: &Incoming<T>, reason: impl Into<String>);
 
-    /// Has all that this tick does to these entities arrive together. Call it before you despawn one.
+    /// Has all that this tick does to these entities arrive together.
     fn tie(&mut self, entities: impl IntoIterator<Item = Entity>);
 
     /// In [`NetStep`](crate::NetStep), spawns an entity on a player's client at once, and on the server.
@@ -145,13 +146,16 @@ impl NetCommands for Commands<'_, '_> {
 
     fn kick(&mut self, player: Entity, reason: impl Into<String>) {
         let reason = reason.into();
+        // It may have been told why.
+        self.queue(calls::send_written);
         queue(self, "kick", move |cx| Ok(cx.net.kick(player_of(cx.ecs, player)?, reason)?));
     }
 
     fn travel(&mut self, map: impl Into<String>) {
         let map = map.into();
         queue(self, "travel", |cx| {
-            let mut kept = cx.ecs.query_filtered::<&Actor, With<SurvivesTravel>>();
+            let mut kept =
+                cx.ecs.query_filtered::<&Actor, (With<SurvivesTravel>, Allow<Disabled>)>();
             let resources = cx.types.resources.iter().filter_map(|mirror| mirror.actor());
             let kept = Vec::from_iter(kept.iter(cx.ecs).map(Actor::id).chain(resources));
             Ok(cx.net.travel(map, &kept)?)

@@ -17,7 +17,7 @@ pub struct PlayerJoined {
 #[derive(EntityEvent, Clone, Debug)]
 #[non_exhaustive]
 pub struct PlayerLeft {
-    /// The player.
+    /// The player, which has gone already if the game kicked it by despawning it.
     pub entity: Entity,
     /// Why.
     pub reason: LeaveReason,

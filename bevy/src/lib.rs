@@ -31,7 +31,7 @@ pub use ids::{Actor, Mapped};
 pub use mirror::{NetTransform, Writable};
 pub use plugin::{NetSystems, RepnetPlugin};
 pub use session::{Session, SessionError};
-pub use state::{NetState, has_local_player, is_authority, is_client};
+pub use state::{NetState, SessionMode, has_local_player, is_authority, is_client};
 pub use steps::{Input, InputFor, NetStep, Step};
 pub use timeline::{NetTiming, Timeline};
 

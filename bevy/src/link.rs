@@ -197,7 +197,12 @@ pub(crate) fn report(action: &str, result: Result<(), impl Into<Failure>>) {
 }
 
 pub(crate) fn actor_of(ecs: &World, entity: Entity) -> Result<repnet::ActorId, Failure> {
-    let found = ecs.get_entity(entity).map_err(|_| Failure::Despawned)?;
+    let Ok(found) = ecs.get_entity(entity) else {
+        return ecs
+            .resource::<capture::Noted>()
+            .actor_of_despawned(entity)
+            .ok_or(Failure::Despawned);
+    };
     found.get().map(crate::Actor::id).ok_or(Failure::NotReplicated(entity))
 }
 

@@ -3,9 +3,11 @@
 use crate::capture::{self, Noted};
 use crate::link::{self, End, Link, Live};
 use crate::registry::Registry;
-use crate::state::{Health, Mode, NetState};
+use crate::state::{Health, NetState, SessionMode};
 use crate::steps::{NetStep, Rollbacks, Step};
-use crate::{NetApp, NetTiming, NetTransform, arrivals, drawing, polling, session, settings};
+use crate::{
+    NetApp, NetTiming, NetTransform, arrivals, calls, drawing, polling, session, settings,
+};
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::SingleThreadedExecutor;
@@ -73,7 +75,7 @@ impl Plugin for RepnetPlugin {
         app.replicate_relationship::<ChildOf>()
             .init_state::<NetState>()
             .init_non_send::<Link>()
-            .init_resource::<Mode>()
+            .init_resource::<SessionMode>()
             .init_resource::<Noted>()
             .init_resource::<NetTiming>()
             .init_resource::<Rollbacks>()
@@ -109,7 +111,7 @@ impl Plugin for RepnetPlugin {
     }
 }
 
-fn mode(ecs: &World) -> &Mode {
+fn mode(ecs: &World) -> &SessionMode {
     ecs.resource()
 }
 
@@ -153,7 +155,7 @@ fn receive(ecs: &mut World, now: Duration) {
     polling::poll(ecs);
     let is_over = ecs.non_send::<Link>().live().is_some_and(|Live { end, bridge }| {
         match (end, bridge.tables.progress.health) {
-            (End::Client(client), health) => client.is_closed() && health != Health::Suspended,
+            (End::Client(client), _) => client.is_closed(),
             (End::Server(server), Health::Closing) => server.connection_count() == 0,
             _ => false,
         }
@@ -164,10 +166,7 @@ fn receive(ecs: &mut World, now: Duration) {
 }
 
 fn send(ecs: &mut World) {
-    for place in 0.. {
-        let Some(send_written) = ecs.resource::<Registry>().calls.sender(place) else { break };
-        send_written(ecs);
-    }
+    calls::send_written(ecs);
     use_end(ecs, |ecs, Live { end, bridge }| {
         let (now, is_quitting) =
             (bridge.tables.now, bridge.tables.progress.health == Health::Quitting);
@@ -257,6 +256,7 @@ fn end_frame(ecs: &mut World) {
         // No fixed schedule runs in a pause, and the players must not time out.
         let (now, timestep) = (real_time(ecs), ecs.resource::<Time<Fixed>>().timestep());
         if link::with(ecs, |cx| now >= cx.tables.now + timestep) == Some(true) {
+            calls::age_incoming(ecs);
             receive(ecs, now);
             send(ecs);
         }

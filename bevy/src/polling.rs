@@ -9,7 +9,7 @@ use crate::{calls, capture, settings};
 use bevy_ecs::prelude::*;
 use repnet::{Event as NetEvent, PlayerId, PlayerLevel};
 use std::mem::replace;
-use tracing::{info, warn};
+use tracing::info;
 
 /// What the game is told, once the session is back where its observers can use it.
 pub(crate) type News = Box<dyn FnOnce(&mut World)>;
@@ -31,7 +31,14 @@ pub(crate) fn poll(ecs: &mut World) {
         ecs.flush();
     }
     link::with(ecs, |cx| {
-        cx.tables.progress.is_polling = false;
+        let progress = &mut cx.tables.progress;
+        progress.is_polling = false;
+        if progress.stage == Stage::Playing
+            && !cx.net.is_authority()
+            && cx.net.local_player().is_none()
+        {
+            progress.health = Health::Closing;
+        }
         state::enter(cx.ecs, cx.tables.progress.state());
     });
 }
@@ -70,6 +77,9 @@ fn handle(cx: &mut Cx<'_>, event: NetEvent) -> Option<News> {
             let pair = cx.tables.ids.pair(event.actor())?;
             cx.types.components.iter().for_each(|mirror| mirror.remove(cx, pair, &event));
         }
+        NetEvent::Reference(of) if !of.resolves() => {
+            capture::review_holder(cx, cx.tables.ids.pair(of.holder())?)
+        }
         NetEvent::SpawnConfirmed(spawn) => return settle_spawn(cx, spawn.actor(), true),
         NetEvent::SpawnRejected(spawn) => return settle_spawn(cx, spawn.actor(), false),
 
@@ -83,13 +93,12 @@ fn handle(cx: &mut Cx<'_>, event: NetEvent) -> Option<News> {
         }
         NetEvent::PlayerLeft(left) => {
             let entity = cx.tables.ids.player(cx.net, left.player())?;
-            cx.ecs.get_entity(entity).ok()?;
             return news(PlayerLeft { entity, reason: left.reason().clone() });
         }
         NetEvent::PlayerSuspended(it) => mark_suspended(cx, it.player(), true),
         NetEvent::PlayerResumed(it) => mark_suspended(cx, it.player(), false),
 
-        NetEvent::Joined(_) if is_client => progress.stage = Stage::Playing,
+        NetEvent::Joined(_) if is_client => enter(cx, Stage::Playing),
         NetEvent::Suspended(_) if progress.health == Health::Open => {
             progress.health = Health::Suspended;
         }
@@ -98,7 +107,7 @@ fn handle(cx: &mut Cx<'_>, event: NetEvent) -> Option<News> {
                 progress.health = Health::Open;
             }
             if progress.stage != Stage::Loading {
-                progress.stage = Stage::Playing;
+                enter(cx, Stage::Playing);
             }
         }
         NetEvent::Left(left) => {
@@ -110,7 +119,7 @@ fn handle(cx: &mut Cx<'_>, event: NetEvent) -> Option<News> {
         }
 
         NetEvent::LoadMap(map) => {
-            progress.stage = Stage::Loading;
+            enter(cx, Stage::Loading);
             arrivals::despawn_unplaced(cx);
             return news(LoadMap { name: map.name().into() });
         }
@@ -121,10 +130,18 @@ fn handle(cx: &mut Cx<'_>, event: NetEvent) -> Option<News> {
         }
         NetEvent::PlayerLoadedLevel(of) => return tell_level(cx, &of, true),
         NetEvent::PlayerUnloadedLevel(of) => return tell_level(cx, &of, false),
-        NetEvent::Warning(warning) => warn!("{warning}"),
+        // repnet logs its warnings itself.
         _ => {}
     }
     None
+}
+
+fn enter(cx: &mut Cx<'_>, stage: Stage) {
+    // A client learns only now which map its placed entities are on.
+    if replace(&mut cx.tables.progress.stage, stage) == Stage::Connecting {
+        capture::begin(cx.ecs, false);
+        capture::catch_up(cx);
+    }
 }
 
 fn mark_suspended(cx: &mut Cx<'_>, player: PlayerId, is_suspended: bool) {

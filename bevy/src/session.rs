@@ -1,11 +1,12 @@
 //! The start and the end of a session.
 
+use crate::ids::Pair;
 use crate::link::{self, Bridge, End, Link, Live, Slot, Tables};
 use crate::registry::Registry;
 use crate::roles::{self, Player};
-use crate::settings::NO_CULLING;
-use crate::state::{self, Mode, NetState, Stage};
-use crate::{NetTiming, arrivals, capture, drawing};
+use crate::settings::{ControlledBy, NO_CULLING, OutlivesPlayer};
+use crate::state::{self, NetState, SessionMode, Stage};
+use crate::{NetTiming, arrivals, calls, capture, drawing};
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
 use bevy_time::{Fixed, Time};
@@ -31,7 +32,7 @@ pub enum SessionError {
 pub struct Session<'w> {
     link: NonSendMut<'w, Link>,
     registry: ResMut<'w, Registry>,
-    mode: ResMut<'w, Mode>,
+    mode: ResMut<'w, SessionMode>,
     time: Res<'w, Time<Fixed>>,
 }
 
@@ -130,19 +131,26 @@ pub(crate) fn begin(ecs: &mut World) {
     link::put(ecs, Slot::Live(Live { end, bridge }));
 }
 
-/// The authority keeps its entities for its next session, but for the players. A client keeps none.
+/// The authority keeps its entities for its next session, but for the players and their pawns. A client keeps none.
 pub(crate) fn end(ecs: &mut World) {
     let Some(Live { mut end, mut bridge }) = link::take(ecs) else { return };
     let cx = &mut bridge.cx(ecs, end.world_mut());
-    cx.ecs.resource_mut::<Mode>().0 = None;
+    cx.ecs.resource_mut::<SessionMode>().0 = None;
     drawing::undraw(cx);
-    for actor in Vec::from_iter(cx.tables.ids.0.keys().copied()) {
-        let Some(pair) = cx.tables.ids.pair(actor) else { continue };
-        match cx.net.is_authority() && cx.ecs.get::<Player>(pair.entity).is_none() {
-            true => roles::strip(cx.ecs, pair.entity),
-            false => arrivals::despawn(cx, pair),
-        }
-    }
+    let stays = |pair: &Pair| {
+        let found = cx.ecs.get_entity(pair.entity).ok();
+        let is_players = |it: EntityRef<'_>| {
+            it.contains::<Player>()
+                || it.contains::<ControlledBy>() && !it.contains::<OutlivesPlayer>()
+        };
+        cx.net.is_authority() && cx.net.contains(pair.actor) && !found.is_some_and(is_players)
+    };
+    let all = cx.tables.ids.0.iter().map(|(&actor, &entity)| Pair { entity, actor });
+    let (staying, going): (Vec<_>, Vec<_>) = all.partition(stays);
+    staying.into_iter().for_each(|pair| roles::strip(cx.ecs, pair.entity));
+    going.into_iter().for_each(|pair| arrivals::despawn(cx, pair));
+    let outcomes = calls::conclude_all(cx);
     state::enter(ecs, NetState::Idle);
     link::put(ecs, Slot::Idle);
+    outcomes.into_iter().for_each(|outcome| outcome(ecs));
 }

@@ -6,6 +6,7 @@
 use crate::capture::reviewing;
 use crate::ids::Pair;
 use crate::link::{Cx, Failure, actor_of, player_of, report};
+use crate::mirror::MOST_LEVELS;
 use crate::roles::{self, LocallyControlled, Predicted};
 use bevy_ecs::prelude::*;
 use repnet::{Group, LevelId, PlayerId, Scope, Viewer};
@@ -91,8 +92,17 @@ impl Setting for ControlledBy {
     fn apply(cx: &mut Cx<'_>, pair: Pair, _: Option<&Self>, new: Option<&Self>) -> Applied {
         match (new, cx.net.actor(pair.actor)?.player()) {
             (Some(player), _) => cx.net.possess(player_of(cx.ecs, player.0)?, pair.actor)?,
-            (None, Some(player)) => _ = cx.net.unpossess(player)?,
-            (None, None) => {}
+            // Bevy also takes it off when the player is despawned, whose pawn goes with it.
+            (None, Some(player))
+                if cx
+                    .tables
+                    .ids
+                    .player(cx.net, player)
+                    .is_some_and(|it| cx.ecs.get_entity(it).is_ok()) =>
+            {
+                _ = cx.net.unpossess(player)?
+            }
+            (None, _) => {}
         }
         let is_local = cx.net.actor(pair.actor)?.is_locally_controlled();
         roles::mark::<LocallyControlled>(cx.ecs, pair.entity, is_local);
@@ -211,14 +221,22 @@ pub(crate) fn set_scope(
     let is_culled = cx.ecs.get::<CullDistance>(entity).is_some()
         || cx.net.default_cull_distance().is_some_and(|distance| distance < NO_CULLING);
     let has_location = || cx.types.components.iter().any(|it| it.has_location(cx.net, actor));
+    let above = std::iter::successors(cx.ecs.get(entity), |of: &&ChildOf| cx.ecs.get(of.parent()));
+    let parent = above.take(MOST_LEVELS).find_map(|of| Pair::of(cx.ecs, of.parent()));
     let scope = match cx.ecs.get(entity) {
         _ if known.is_player_state() || !known.is_replicated() => return Ok(()),
         Some(Relevant::Always) => Scope::Always,
         Some(Relevant::OwnerOnly | Relevant::WithOwner) => Scope::OwnerOnly,
-        None if known.parent().is_some() || is_culled && has_location() => Scope::Distance,
+        None if parent.is_some() || is_culled && has_location() => Scope::Distance,
         None => Scope::Always,
     };
-    cx.net.actor_mut(actor)?.set_scope(scope).map(drop)
+    let mut actor = cx.net.actor_mut(actor)?;
+    actor.set_scope(scope)?;
+    // A child's transform says nothing of where it is, so it goes wherever its parent does.
+    match parent {
+        Some(parent) => actor.attach_to_socket(parent.actor, 0).map(drop),
+        None => actor.detach().map(drop),
+    }
 }
 
 /// Sends an entity only to the players whose pawn or [`ViewTarget`] is nearer than this. The

@@ -7,7 +7,7 @@ use repnet::NetMode;
 /// The state of this machine's session.
 ///
 /// ```text
-/// Idle ─► Connecting ─► Loading ◄─► Playing ◄─► Suspended      any ─► Idle
+/// Idle ─► Connecting ─► Loading ◄─► Playing ◄─► Suspended      any ─► Leaving ─► Idle
 /// ```
 ///
 /// Only a client connects or is suspended, and only a game with a map loads.
@@ -21,17 +21,24 @@ pub enum NetState {
     Connecting,
     /// From [`LoadMap`](crate::events::LoadMap) until both ends have finished loading.
     Loading,
-    /// The game is on.
+    /// The game is on. It is entered again after each load and each resume.
     Playing,
     /// The link is lost, and the session may yet resume.
     Suspended,
+    /// The game is over here, and the other ends are being told.
+    Leaving,
 }
 
-/// `None` while there is no session.
-#[derive(Resource, Default)]
-pub(crate) struct Mode(pub(crate) Option<NetMode>);
+/// What kind of session this machine has.
+#[derive(Resource, Debug, Default)]
+pub struct SessionMode(pub(crate) Option<NetMode>);
 
-impl Mode {
+impl SessionMode {
+    /// `None` while there is none.
+    pub fn get(&self) -> Option<NetMode> {
+        self.0
+    }
+
     pub(crate) fn is_client(&self) -> bool {
         self.0 == Some(NetMode::Client)
     }
@@ -42,19 +49,18 @@ impl Mode {
 }
 
 /// A run condition: this is a dedicated server, a host or an offline game.
-pub fn is_authority(ecs: &World) -> bool {
-    ecs.get_resource().is_some_and(Mode::is_authority)
+pub fn is_authority(mode: Res<'_, SessionMode>) -> bool {
+    mode.is_authority()
 }
 
 /// A run condition: this machine is a client of another.
-pub fn is_client(ecs: &World) -> bool {
-    ecs.get_resource().is_some_and(Mode::is_client)
+pub fn is_client(mode: Res<'_, SessionMode>) -> bool {
+    mode.is_client()
 }
 
 /// A run condition: this is a client, a host or an offline game, and so has a screen.
-pub fn has_local_player(ecs: &World) -> bool {
-    let mode = ecs.get_resource::<Mode>().and_then(|mode| mode.0);
-    mode.is_some_and(|mode| mode != NetMode::DedicatedServer)
+pub fn has_local_player(mode: Res<'_, SessionMode>) -> bool {
+    mode.0.is_some_and(|mode| mode != NetMode::DedicatedServer)
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -89,6 +95,7 @@ impl Progress {
     pub(crate) fn state(&self) -> NetState {
         match self.stage {
             _ if self.health == Health::Suspended => NetState::Suspended,
+            _ if self.health != Health::Open => NetState::Leaving,
             Stage::Connecting => NetState::Connecting,
             Stage::Loading | Stage::Loaded => NetState::Loading,
             Stage::Playing => NetState::Playing,

@@ -7,6 +7,7 @@ use crate::link::{self, Bridge, Cx, End, Failure, Live, Slot, actor_of, player_o
 use crate::mirror::Received;
 use crate::roles::{self, Authority, Predicted, Simulated};
 use crate::{arrivals, batch};
+use bevy_ecs::entity::EntityHashSet;
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::ScheduleLabel;
@@ -19,6 +20,7 @@ use repnet::{
 use std::any::Any;
 use std::mem::{replace, swap, take};
 use std::time::Duration;
+use tracing::subscriber::NoSubscriber;
 
 /// The schedule of one tick of a game with [input](crate::NetApp::add_input).
 ///
@@ -98,7 +100,7 @@ pub(crate) struct Steps {
     /// On a client: what the last step moved.
     stepped: Vec<Pair>,
     /// The entities that have an [`Input`].
-    steered: Vec<Entity>,
+    steered: EntityHashSet,
     unconfirmed: HashSet<ActorId>,
     /// On a client: actors that a step has hidden, or may.
     watched: Vec<Pair>,
@@ -166,7 +168,7 @@ impl<I: GameInput> Stepper<'_, I> {
     fn hand_out_inputs(inputs: &mut Vec<(Entity, Input<I>)>, cx: &mut Cx<'_>) {
         let steered = inputs.iter().map(|&(entity, _)| entity).collect();
         for entity in replace(&mut cx.tables.steps.steered, steered) {
-            if inputs.iter().all(|&(steered, _)| steered != entity) {
+            if !cx.tables.steps.steered.contains(&entity) {
                 batch::remove::<Input<I>>(cx.ecs, entity);
             }
         }
@@ -233,7 +235,7 @@ impl<I: GameInput> Simulation for Stepper<'_, I> {
         let Some(held) = self.bridge.as_mut() else { return Ok(()) };
         let spare = match held.tables.steps.spare.take() {
             Some(spare) => spare,
-            None => Box::new(Server::builder(&Protocol::builder("spare").build()?).build()?),
+            None => spare_server()?,
         };
         let cx = &mut held.cx(self.ecs, net);
         Self::hand_out_inputs(&mut self.inputs, cx);
@@ -272,6 +274,12 @@ impl<I: GameInput> Simulation for Stepper<'_, I> {
     fn guess(&self, last: I, _: u32) -> Option<I> {
         self.ecs.get_resource().map(|Relay(_, guess)| guess(last))
     }
+}
+
+fn spare_server() -> Result<Box<Server>, Error> {
+    let build = || Server::builder(&Protocol::builder("spare").build()?).build();
+    // It would log that a player has joined.
+    tracing::subscriber::with_default(NoSubscriber::new(), build).map(Box::new)
 }
 
 fn round(cx: &mut Cx<'_>) {
@@ -340,10 +348,31 @@ pub(crate) fn spawn(cx: &mut Cx<'_>, player: Entity, bundle: impl Bundle) -> Res
         cx.tables.steps.watch(pair);
         cx.tables.steps.stepped.push(pair);
         disable_hidden(cx);
+        let is_rerun = cx.ecs.get::<Actor>(entity).is_some();
+        let kept = children(cx.ecs, entity);
         batch::insert(cx.ecs, entity, (bundle, own, Simulated));
+        if is_rerun {
+            restore_children(cx.ecs, entity, kept);
+        }
     }
     capture::capture_new(cx, pair);
     Ok(())
+}
+
+fn children(ecs: &World, parent: Entity) -> Vec<Entity> {
+    ecs.get::<Children>(parent).map_or(Vec::new(), |children| children.to_vec())
+}
+
+/// A bundle that has children makes new ones each time, in the place of the old.
+fn restore_children(ecs: &mut World, parent: Entity, kept: Vec<Entity>) {
+    for new in children(ecs, parent).into_iter().filter(|child| !kept.contains(child)) {
+        ecs.get_entity_mut(new).into_iter().for_each(EntityWorldMut::despawn);
+    }
+    for child in kept {
+        if ecs.get::<ChildOf>(child).is_none() {
+            batch::insert(ecs, child, ChildOf(parent));
+        }
+    }
 }
 
 pub(crate) fn despawn(cx: &mut Cx<'_>, entity: Entity) -> Result<(), Failure> {

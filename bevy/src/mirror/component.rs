@@ -4,6 +4,7 @@ use crate::capture::Capture;
 use crate::ids::{Actor, Pair, ToActors, ToEntities};
 use crate::link::{Cx, report};
 use bevy_ecs::component::{Immutable, Mutable};
+use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemState;
 use repnet::{ActorId, ComponentEvent, Replicate, Seen};
@@ -31,7 +32,8 @@ impl<C: Component<Mutability = Immutable>> Writable<C> for Immutable {
     }
 }
 
-type Written<T> = Query<'static, 'static, (Entity, &'static Actor, &'static T), Changed<T>>;
+type Written<T> =
+    Query<'static, 'static, (Entity, &'static Actor, &'static T), (Changed<T>, Allow<Disabled>)>;
 
 /// What the authority drew in the place of a true value.
 struct Overdrawn<W> {

@@ -9,7 +9,7 @@ mod transform;
 pub(crate) use component::ComponentMirror;
 pub use component::Writable;
 pub(crate) use forms::{Foreign, Form, Own, Serde};
-pub(crate) use relationship::{Related, RelationshipMirror};
+pub(crate) use relationship::{MOST_LEVELS, Related, RelationshipMirror};
 pub(crate) use resource::{AnyResource, ResourceMirror};
 pub use transform::NetTransform;
 

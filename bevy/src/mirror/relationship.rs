@@ -5,6 +5,7 @@ use crate::batch::{self, Batch};
 use crate::ids::{Actor, Pair};
 use crate::link::{Cx, report};
 use bevy_ecs::entity::EntityHashSet;
+use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_ecs::relationship::{Relationship, RelationshipSourceCollection};
 use bevy_ecs::system::SystemState;
@@ -15,7 +16,7 @@ use std::cell::RefCell;
 use std::marker::PhantomData;
 
 /// Bevy walks a hierarchy by recursion, so a server must not make a client's any deeper.
-const MOST_LEVELS: usize = 256;
+pub(crate) const MOST_LEVELS: usize = 256;
 
 #[derive(Replicate)]
 #[net(name = "bevy::Related")]
@@ -32,7 +33,7 @@ impl<R> Default for Related<R> {
     }
 }
 
-type Written<T> = Query<'static, 'static, (Entity, &'static Actor), Changed<T>>;
+type Written<T> = Query<'static, 'static, (Entity, &'static Actor), (Changed<T>, Allow<Disabled>)>;
 
 pub(crate) struct RelationshipMirror<R: Relationship> {
     written: RefCell<SystemState<(Written<R>, Written<R::RelationshipTarget>)>>,
@@ -58,28 +59,11 @@ impl<R: Relationship> RelationshipMirror<R> {
             Some(target) => _ = actor.insert(Related::<R> { target, ..Related::default() })?,
             None => _ = actor.remove::<Related<R>>()?,
         }
-        // A child's transform says nothing of where it is, so it goes wherever its parent does.
+        // It is attached again with its scope, once no link is left that could close a loop.
         if TypeId::of::<R>() == TypeId::of::<ChildOf>() {
             actor.detach()?;
-            if let Some(parent) = to {
-                // It may have been this one's child until now.
-                match actor.attach_to_socket(parent, 0).map(drop) {
-                    Err(Error::AttachmentCycle { .. }) => return Self::invert(net, of, parent),
-                    attached => attached?,
-                }
-            }
         }
         Ok(())
-    }
-
-    /// Attaches `child` to what repnet still has below it. Those are about to be attached anew.
-    fn invert(net: &mut repnet::World, child: ActorId, parent: ActorId) -> Result<(), Error> {
-        let parent_of = |&actor: &_| net.actor(actor).ok()?.parent();
-        let line = Vec::from_iter(std::iter::successors(Some(parent), parent_of));
-        let below = line.iter().take_while(|&&actor| actor != child).count();
-        // Only the last is sure to be out of date, since it names `child`.
-        line[..below].last().map(|&actor| net.actor_mut(actor)?.detach().map(drop)).transpose()?;
-        net.actor_mut(child)?.attach_to_socket(parent, 0).map(drop)
     }
 
     /// Keeps every rank that is still in order, so that a removal sends nothing for the others.
@@ -156,10 +140,14 @@ impl<R: Relationship> AnyComponent for RelationshipMirror<R> {
             cx.tables.capture.await_spawn(pair.entity);
         }
         let held = cx.net.get::<Related<R>>(pair.actor).ok().map(|related| related.target);
+        let is_attached = cx.net.actor(pair.actor).is_ok_and(|actor| actor.parent().is_some());
         if cx.net.is_authority() && held != target.map(|target| target.actor) {
             let set = Self::set_target(cx.net, pair.actor, target.map(|target| target.actor));
             report("replicate a relationship", set);
             self.unsorted.borrow_mut().extend(target.map(|target| target.entity));
+            cx.tables.capture.review_scope(pair);
+        } else if target.is_none() && (named.is_some() || is_attached) {
+            // It can follow an ancestor that is no parent on any client.
             cx.tables.capture.review_scope(pair);
         }
         named.is_some()

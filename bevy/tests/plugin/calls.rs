@@ -154,3 +154,25 @@ fn each_request_has_one_outcome_and_its_entities_are_mapped() {
         }
     });
 }
+
+#[test]
+fn a_written_call_goes_ahead_of_a_despawn_or_a_kick() {
+    each_way(build, |net| {
+        let [ada, bob] = [net.join(), net.join()];
+        let [kicked, despawned] = [ada, bob].map(|client| net.player(client));
+        let orc = net.server().spawn((Replicated, Health(9))).id();
+        settle(net);
+        net.server().write_message(Outgoing(To::Entity(orc), Die));
+        net.server().despawn(orc);
+        net.run_seconds(3.0);
+        for player in [kicked, despawned] {
+            net.server().write_message(Outgoing(To::Player(player), Tell(1)));
+        }
+        net.server().despawn(despawned);
+        command(net.server(), |commands| commands.kick(kicked, ""));
+        net.run_seconds(3.0);
+        for client in [ada, bob] {
+            assert_eq!(take_log(net.client(client)), ["Some(Health(9))", "1", r#"Kicked("")"#]);
+        }
+    });
+}

@@ -208,3 +208,18 @@ fn resources_replicate_and_a_clients_own_is_never_removed() {
         assert_eq!(net.client(ada).resource::<Motto>().0, "onward");
     });
 }
+
+#[test]
+fn a_write_to_a_disabled_entity_is_not_lost() {
+    each_way(
+        |_| {},
+        |net| {
+            let ada = net.join();
+            let orc = net.server().spawn((Replicated, Health(1))).id();
+            settle(net);
+            net.server().entity_mut(orc).insert((bevy::ecs::entity_disabling::Disabled, Health(2)));
+            settle(net);
+            assert_eq!(seen(net, ada, orc), Some(Health(2)));
+        },
+    );
+}

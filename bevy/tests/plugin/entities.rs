@@ -230,3 +230,59 @@ fn taking_off_the_mark_leaves_each_machine_its_own_copy() {
         assert_eq!(run(net.server(), held), 2, "only the player's");
     });
 }
+
+#[test]
+fn a_link_that_stays_while_a_hierarchy_is_turned_over_still_decides_relevancy() {
+    each_way(build, |net| {
+        let ada = net.join();
+        let cart = net.server().spawn((Replicated, Label(0))).id();
+        let axle = net.server().spawn((Replicated, Label(1), ChildOf(cart))).id();
+        let mule = net.server().spawn((Replicated, Label(2), ChildOf(axle))).id();
+        let barn = net.server().spawn((Replicated, Label(3))).id();
+        settle(net);
+        net.server().entity_mut(mule).insert(ChildOf(barn));
+        net.server().entity_mut(cart).insert(ChildOf(mule));
+        settle(net);
+        assert_eq!(all::<With<Label>>(net.client(ada)).len(), 4);
+        let hidden = HiddenFrom(vec![net.player(ada)]);
+        net.server().entity_mut(barn).insert(hidden);
+        settle(net);
+        assert_eq!(all::<With<Label>>(net.client(ada)), []);
+    });
+}
+
+#[test]
+fn a_parent_that_is_marked_again_has_its_children_again() {
+    each_way(build, |net| {
+        let ada = net.join();
+        let parent = net.server().spawn((Replicated, Label(0))).id();
+        let child =
+            net.server().spawn((Replicated, Aim { at: Some(parent) }, ChildOf(parent))).id();
+        settle(net);
+        net.server().entity_mut(parent).remove::<Replicated>();
+        settle(net);
+        net.server().entity_mut(parent).insert(Replicated);
+        settle(net);
+        let copy = net.copy_of(parent, ada);
+        assert_eq!(
+            (seen(net, ada, child), seen(net, ada, child)),
+            (copy.map(ChildOf), Some(Aim { at: copy }))
+        );
+    });
+}
+
+#[test]
+fn a_parent_that_is_not_replicated_does_not_give_away_what_is_below_it() {
+    each_way(build, |net| {
+        let ada = net.join();
+        let hidden = HiddenFrom(vec![net.player(ada)]);
+        let spy = net.server().spawn((Replicated, Label(0), hidden)).id();
+        let bone = net.server().spawn(ChildOf(spy)).id();
+        let knife = net.server().spawn((Replicated, Label(1), ChildOf(bone))).id();
+        settle(net);
+        assert_eq!(net.copy_of(knife, ada), None);
+        net.server().entity_mut(knife).remove::<ChildOf>();
+        settle(net);
+        assert_eq!(seen(net, ada, knife), Some(Label(1)));
+    });
+}

@@ -8,3 +8,4 @@ mod sessions;
 mod settings;
 mod support;
 mod time;
+mod transports;

@@ -1,5 +1,5 @@
 use crate::support::*;
-use repnet::transport::{NetworkConditions, UdpTransport};
+use repnet::transport::NetworkConditions;
 
 fn log_states(app: &mut App) {
     app.add_systems(
@@ -13,7 +13,7 @@ fn log_states(app: &mut App) {
 #[derive(Resource, Replicate, Clone, Default, PartialEq)]
 struct Round(u8);
 
-fn build(app: &mut App) {
+pub(crate) fn build(app: &mut App) {
     app.replicate_resource::<Round>()
         .add_observer(|_: On<LoadMap>, mut commands: Commands| {
             commands.spawn((Placed::new("door"), Health(1)));
@@ -57,7 +57,7 @@ fn a_client_goes_through_its_states_and_resumes_with_its_entities() {
             let states = take_log(net.client(ada));
             assert_eq!(
                 states[1..],
-                ["Connecting", "Loading", "Playing", "Suspended", "Playing", "Idle"]
+                ["Connecting", "Loading", "Playing", "Suspended", "Playing", "Leaving", "Idle"]
             );
             assert_eq!(all::<With<Replicated>>(net.client(ada)), []);
             settle(net);
@@ -186,14 +186,22 @@ fn a_pawn_is_saved_while_its_player_leaves() {
     });
 }
 
+#[derive(Rpc)]
+#[rpc(server, reliable)]
+struct Nag;
+
 #[test]
-fn a_paused_server_keeps_its_players() {
+fn a_paused_server_keeps_its_players_and_not_all_their_calls() {
     each_way(
-        |_| {},
+        |app| _ = app.add_call::<Nag>(),
         |net| {
             let ada = net.join();
             net.server().resource_mut::<Time<Virtual>>().pause();
-            net.run_seconds(12.0);
+            for _ in 0..120 {
+                command(net.client(ada), |commands| commands.call(To::Server, Nag));
+                net.run_seconds(0.1);
+            }
+            assert!(net.server().resource::<Messages<Incoming<Nag>>>().len() < 10);
             assert_eq!(net.state(ada), NetState::Playing);
         },
     );
@@ -209,6 +217,8 @@ fn a_host_that_has_shut_down_plays_on_offline_with_its_entities() {
             let rock = net.server().spawn((Replicated, Label(1))).id();
             settle(net);
             command(net.server(), |commands| commands.end_session());
+            net.run_until(|net| all::<With<Label>>(net.client(ada)).is_empty());
+            assert_ne!(net.state(ada), NetState::Playing);
             net.run_until(|net| *net.server().resource::<State<NetState>>() == NetState::Idle);
             net.run_until(|net| net.state(ada) == NetState::Idle);
             assert_eq!(all::<With<Replicated>>(net.server()), [rock]);
@@ -223,29 +233,53 @@ fn a_host_that_has_shut_down_plays_on_offline_with_its_entities() {
 }
 
 #[test]
-fn two_apps_play_over_udp_and_one_that_exits_says_so() {
-    let [mut server, mut client] = [(); 2].map(|()| {
-        let mut app = App::new();
-        let tick =
-            bevy::time::TimeUpdateStrategy::ManualDuration(std::time::Duration::from_millis(5));
-        build(base(app.add_plugins(MinimalPlugins).insert_resource(tick)));
-        app
+fn a_game_with_no_map_places_its_entities_before_it_connects() {
+    let build = |app: &mut App| _ = app.world_mut().spawn((Placed::new("well"), Health(1)));
+    each_way(build, |net| {
+        let well = all::<With<Placed>>(net.server())[0];
+        net.server().entity_mut(well).insert(Health(2));
+        let ada = net.join();
+        settle(net);
+        assert_eq!(all::<With<Health>>(net.client(ada)).len(), 1);
+        assert_eq!(
+            (seen(net, ada, well), seen(net, ada, well)),
+            (Some(Health(2)), Some(Placed::new("well")))
+        );
     });
-    let socket = UdpTransport::bind("127.0.0.1:0").unwrap();
-    let dial = UdpTransport::connect(socket.local_addr()).unwrap();
-    let (mut socket, mut dial) = (Some(socket), Some(dial));
-    run(server.world_mut(), move |mut session: Session| {
-        session.host(socket.take().unwrap()).unwrap()
-    });
-    run(client.world_mut(), move |mut session: Session| {
-        session.connect(dial.take().unwrap()).unwrap()
-    });
-    let mut pawns_after = |frames, client: &mut App| {
-        (0..frames).for_each(|_| [&mut server, &mut *client].into_iter().for_each(App::update));
-        [server.world_mut(), client.world_mut()].map(|ecs| all::<With<ControlledBy>>(ecs).len())
+}
+
+#[test]
+fn a_player_that_is_despawned_leaves_with_its_pawn() {
+    let build = |app: &mut App| {
+        build(app);
+        app.add_observer(|_: On<PlayerLeft>, mut log: ResMut<Log>| log.0.push("left".into()));
     };
-    assert_eq!(pawns_after(400, &mut client), [2, 2]);
-    client.world_mut().write_message(AppExit::Success);
-    client.update();
-    assert_eq!(pawns_after(40, &mut App::new())[0], 1);
+    each_way(build, |net| {
+        let [ada, bob] = [net.join(), net.join()];
+        let player = net.player(ada);
+        net.server().despawn(player);
+        net.run_seconds(3.0);
+        assert_eq!(take_log(net.server()), ["left"]);
+        assert_eq!(
+            [
+                all::<With<Transform>>(net.server()).len(),
+                all::<With<Transform>>(net.client(bob)).len()
+            ],
+            [1, 1]
+        );
+    });
+}
+
+#[test]
+fn a_host_that_is_alone_leaves_no_pawn_behind() {
+    each_way_with(
+        build,
+        |server| server.local_player(""),
+        |net| {
+            settle(net);
+            command(net.server(), |commands| commands.end_session());
+            net.run_until(|net| *net.server().resource::<State<NetState>>() == NetState::Idle);
+            assert_eq!(all::<With<Replicated>>(net.server()), []);
+        },
+    );
 }

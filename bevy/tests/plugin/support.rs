@@ -82,14 +82,14 @@ impl Write for Text {
     }
 }
 
-/// The warnings and errors of Bevy's and the plugin's.
+/// The warnings and errors of Bevy's and the plugin's, and repnet's warnings of the game's mistakes.
 pub(crate) fn logged(work: impl FnOnce()) -> String {
     let text = Text::default();
     let writer = text.clone();
     let logger = tracing_subscriber::fmt().with_max_level(tracing::Level::WARN).without_time();
     tracing::subscriber::with_default(logger.with_writer(move || writer.clone()).finish(), work);
     let text = String::from_utf8(text.0.lock().unwrap().clone()).unwrap();
-    text.lines().filter(|line| line.contains(" bevy_")).collect()
+    text.lines().filter(|line| line.contains(" bevy_") || line.contains(" repnet::queue")).collect()
 }
 
 pub(crate) fn command(ecs: &mut World, give: impl FnOnce(&mut Commands)) {

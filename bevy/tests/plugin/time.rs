@@ -40,7 +40,10 @@ fn walk(
         transform.translation.x += f32::from(keys.push) * SPEED * time.delta_secs();
         transform.rotate_z(f32::from(keys.push) * 0.0123);
         if keys.fires {
-            commands.spawn_predicted(keys.player, (Rocket { fuel: 20 }, *transform));
+            commands.spawn_predicted(
+                keys.player,
+                (Rocket { fuel: 20 }, *transform, children![Name::new("trail")]),
+            );
         }
     }
 }
@@ -261,6 +264,10 @@ fn a_rocket_leaves_at_once_and_stays_one_entity_through_reruns() {
             let rocket = all::<With<Rocket>>(net.server())[0];
             assert_eq!(all::<With<Rocket>>(net.client(ada)), rockets);
             assert_eq!(net.copy_of(rocket, ada), Some(rockets[0]));
+            assert_eq!(
+                all::<With<Name>>(net.client(ada)),
+                net.client(ada).get::<Children>(rockets[0]).unwrap().to_vec()
+            );
             assert_eq!(seen(net, bob, rocket), Some(Simulated));
 
             net.run_until(|net| all::<With<Rocket>>(net.client(ada)).is_empty());

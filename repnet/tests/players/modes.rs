@@ -1,5 +1,6 @@
 use crate::support::*;
 use repnet::__private::TestSettings;
+#[cfg(not(target_arch = "wasm32"))]
 use std::time::Duration;
 
 #[test]

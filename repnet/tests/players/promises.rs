@@ -5,7 +5,10 @@ use crate::support::*;
 const _: () = {
     const fn send<T: Send>() {}
     const fn shared<T: Send + Sync>() {}
-    send::<(Server, ServerBuilder, Client, ClientBuilder, World, Event)>();
+    send::<(World, Event)>();
+    // A transport in a page need not be.
+    #[cfg(not(target_arch = "wasm32"))]
+    send::<(Server, ServerBuilder, Client, ClientBuilder)>();
     shared::<(Protocol, Error, Limits, repnet::Login, repnet::ResumeSecret)>();
     #[cfg(feature = "replay")]
     {
