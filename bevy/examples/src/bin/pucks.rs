@@ -1,7 +1,6 @@
 //! Players shove a puck about, and every client predicts all of avian's physics. Run `pucks host`, and
 //! then `pucks` for each other player.
 
-use avian2d::dynamics::solver::SolverConfig;
 use avian2d::prelude::*;
 use bevy::prelude::*;
 use bevy_repnet::prelude::*;
@@ -19,7 +18,8 @@ struct Disc {
     hue: u16,
 }
 
-/// With the `Transform`, all that a body carries from one tick to the next.
+/// With the `Transform`, what the server corrects of a body. The contacts are not rolled back, so a rerun
+/// in which discs touch can itself be a little off.
 #[derive(Replicate, Clone, Default, PartialEq)]
 struct NetVelocity(#[net(step = 0.01, predict)] Vec2);
 
@@ -53,8 +53,6 @@ fn rules(app: &mut App) {
         PhysicsPlugins::new(NetStep).with_length_unit(100.0),
     ))
     .insert_resource(Gravity::ZERO)
-    // The impulses of the last tick are no part of what the server corrects.
-    .insert_resource(SolverConfig { warm_start_coefficient: 0.0, ..default() })
     .replicate::<Disc>()
     .replicate_as::<NetVelocity>()
     .add_input(read_keys)
@@ -164,18 +162,21 @@ mod tests {
         net.client(ada).resource_mut::<ButtonInput<KeyCode>>().press(KeyCode::ArrowRight);
         net.run_until(|net| place(net.client(ada), near).x > 1.0);
         assert_eq!(place(net.server(), puck).x, 0.0);
-        let mut least_gap = f32::MAX;
+        let gap = |ecs: &World, one, other| place(ecs, one).distance(place(ecs, other));
+        let (mut least_drawn, mut least_true) = (f32::MAX, f32::MAX);
         for _ in 0..120 {
             net.update();
-            least_gap =
-                least_gap.min(place(net.client(ada), own).distance(place(net.client(ada), near)));
+            least_drawn = least_drawn.min(gap(net.client(ada), own, near));
+            least_true = least_true.min(gap(net.server(), skater, puck));
         }
         net.client(ada).resource_mut::<ButtonInput<KeyCode>>().release_all();
         net.run_seconds(6.0);
 
         let worst = net.client(ada).resource::<Corrections>().0.iter().copied().fold(0.0, f64::max);
-        println!("discs came within {least_gap}, and the worst correction was {worst}");
-        assert!(least_gap > 2.0 * RADIUS - 3.0 && worst < 1.0);
+        println!(
+            "discs came within {least_true}, were drawn within {least_drawn}, and the worst correction was {worst}"
+        );
+        assert!(least_true > 2.0 * RADIUS - 3.0 && least_drawn > least_true - 1.0 && worst < 1.0);
         for client in [ada, bob] {
             let copy = net.copy_of(puck, client).unwrap();
             assert!(place(net.client(client), copy).distance(place(net.server(), puck)) < 0.1);
