@@ -1,12 +1,11 @@
+use super::written::Written;
 use super::{AnyComponent, Form, Received, TimedComponent};
 use crate::batch::{self, Batch};
 use crate::capture::Capture;
-use crate::ids::{Actor, Pair, ToActors, ToEntities};
+use crate::ids::{Pair, ToActors, ToEntities};
 use crate::link::{Cx, report};
 use bevy_ecs::component::{Immutable, Mutable};
-use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
-use bevy_ecs::system::SystemState;
 use repnet::{ActorId, ComponentEvent, Replicate, Seen};
 use std::any::{Any, TypeId, type_name};
 use std::cell::{Cell, RefCell};
@@ -32,9 +31,6 @@ impl<C: Component<Mutability = Immutable>> Writable<C> for Immutable {
     }
 }
 
-type Written<T> =
-    Query<'static, 'static, (Entity, &'static Actor, &'static T), (Changed<T>, Allow<Disabled>)>;
-
 /// What the authority drew in the place of a true value.
 struct Overdrawn<W> {
     entity: Entity,
@@ -44,7 +40,7 @@ struct Overdrawn<W> {
 
 pub(crate) struct ComponentMirror<F: Form> {
     form: F,
-    written: RefCell<SystemState<Written<F::Local>>>,
+    written: RefCell<Written<F::Local>>,
     /// Until one of its values has been seen to name an entity.
     may_lack_mapping: Cell<bool>,
     overdrawn: RefCell<Vec<Overdrawn<F::Wire>>>,
@@ -63,14 +59,14 @@ impl<F: Form<Local: Component<Mutability: Writable<F::Local>>>> ComponentMirror<
         let mut referring = fields.iter().filter(|field| field.has_references());
         Box::new(Self {
             form: F::new(),
-            written: RefCell::new(SystemState::new(ecs)),
+            written: RefCell::new(Written::new(ecs)),
             may_lack_mapping: Cell::new(referring.any(|it| is_mapped(it.schema().to_string()))),
             overdrawn: RefCell::default(),
             words: RefCell::new(vec![0; F::Wire::WORDS]),
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn give(
         &self,
         (ecs, net, capture): (&World, &mut repnet::World, &mut Capture),
@@ -155,11 +151,10 @@ impl<F: Form<Local: Component<Mutability: Writable<F::Local>>>> AnyComponent
     }
 
     fn capture_changed(&self, cx: &mut Cx<'_>) {
-        let (ecs, mut state) = (&*cx.ecs, self.written.borrow_mut());
-        let Ok(written) = state.get(ecs) else { return };
-        written.iter().for_each(|(entity, &Actor(actor), local)| {
-            self.give((ecs, cx.net, &mut cx.tables.capture), Pair { entity, actor }, local);
-        });
+        let (ecs, net, capture) = (&*cx.ecs, &mut *cx.net, &mut cx.tables.capture);
+        self.written
+            .borrow_mut()
+            .for_each(ecs, |pair, local| self.give((ecs, net, capture), pair, local));
     }
 
     fn capture(&self, cx: &mut Cx<'_>, pair: Pair) -> bool {

@@ -5,6 +5,7 @@ mod forms;
 mod relationship;
 mod resource;
 mod transform;
+mod written;
 
 pub(crate) use component::ComponentMirror;
 pub use component::Writable;

@@ -1,14 +1,13 @@
 //! A relationship travels on its source, with a rank that gives the order in its target.
 
+use super::written::Written;
 use super::{AnyComponent, Received};
 use crate::batch::{self, Batch};
-use crate::ids::{Actor, Pair};
+use crate::ids::Pair;
 use crate::link::{Cx, report};
 use bevy_ecs::entity::EntityHashSet;
-use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_ecs::relationship::{Relationship, RelationshipSourceCollection};
-use bevy_ecs::system::SystemState;
 use foldhash::HashSet;
 use repnet::{ActorId, ComponentEvent, Error, Replicate};
 use std::any::TypeId;
@@ -33,10 +32,8 @@ impl<R> Default for Related<R> {
     }
 }
 
-type Written<T> = Query<'static, 'static, (Entity, &'static Actor), (Changed<T>, Allow<Disabled>)>;
-
 pub(crate) struct RelationshipMirror<R: Relationship> {
-    written: RefCell<SystemState<(Written<R>, Written<R::RelationshipTarget>)>>,
+    written: RefCell<(Written<R>, Written<R::RelationshipTarget>)>,
     /// On a client: the targets whose order may be wrong.
     unsorted: RefCell<EntityHashSet>,
     /// On a client: sources that would close a loop, as they can while updates arrive apart.
@@ -45,7 +42,7 @@ pub(crate) struct RelationshipMirror<R: Relationship> {
 
 impl<R: Relationship> RelationshipMirror<R> {
     pub(crate) fn boxed(ecs: &mut World) -> Box<dyn AnyComponent> {
-        let written = RefCell::new(SystemState::new(ecs));
+        let written = RefCell::new((Written::new(ecs), Written::new(ecs)));
         Box::new(Self { written, unsorted: RefCell::default(), held_back: RefCell::default() })
     }
 
@@ -123,11 +120,10 @@ impl<R: Relationship> AnyComponent for RelationshipMirror<R> {
     }
 
     fn capture_changed(&self, cx: &mut Cx<'_>) {
-        let mut state = self.written.borrow_mut();
-        let Ok((sources, targets)) = state.get(cx.ecs) else { return };
-        let sources =
-            Vec::from_iter(sources.iter().map(|(entity, it)| Pair { entity, actor: it.0 }));
-        let mut targets = EntityHashSet::from_iter(targets.iter().map(|(entity, _)| entity));
+        let (mut sources, mut targets) = (Vec::new(), EntityHashSet::new());
+        let (of_sources, of_targets) = &mut *self.written.borrow_mut();
+        of_sources.for_each(cx.ecs, |source, _| sources.push(source));
+        of_targets.for_each(cx.ecs, |target, _| _ = targets.insert(target.entity));
         sources.into_iter().for_each(|source| _ = self.capture(cx, source));
         targets.extend(self.unsorted.borrow_mut().drain());
         targets.into_iter().for_each(|target| Self::rank_sources(cx, target));

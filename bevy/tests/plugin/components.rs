@@ -10,7 +10,7 @@ enum Mood {
 }
 
 #[derive(Component, Replicate, Clone, Debug, Default, PartialEq)]
-#[component(immutable)]
+#[component(immutable, storage = "SparseSet")]
 struct Rank(u8);
 
 #[derive(Component, Clone, Debug, Default, PartialEq)]
