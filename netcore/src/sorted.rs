@@ -5,6 +5,7 @@ use crate::memory::shrink_if_sparse;
 use std::borrow::Borrow;
 use std::cmp::Ordering;
 use std::ops::Index;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 
 /// A stable sort. It allocates for more than 16 items.
 pub fn sort_by<T>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering) {
@@ -38,6 +39,10 @@ fn find_sources(sources: &mut [usize], compare: &dyn Fn(usize, usize) -> Orderin
 /// tables that a limit keeps small.
 #[derive(Clone, Debug)]
 pub struct SortedMap<K, V>(Vec<(K, V)>);
+
+// As for a `BTreeMap`, which public types have promised.
+impl<K, V> Unpin for SortedMap<K, V> {}
+impl<K: RefUnwindSafe, V: RefUnwindSafe> UnwindSafe for SortedMap<K, V> {}
 
 impl<K, V> Default for SortedMap<K, V> {
     fn default() -> Self {

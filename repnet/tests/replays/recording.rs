@@ -113,6 +113,7 @@ fn crowd(writer: impl Write + Send + 'static) -> Server {
 }
 
 #[test]
+#[cfg_attr(target_arch = "wasm32", ignore = "there the compressor allocates for each chunk")]
 fn a_steady_tick_allocates_nothing_while_recording() {
     let mut server = crowd(io::sink());
     change_all(&mut server, 500);
