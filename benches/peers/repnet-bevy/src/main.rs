@@ -2,8 +2,8 @@
 
 use bevy::{ecs::system::SystemState, prelude::*, time::TimeUpdateStrategy};
 use bevy_repnet::prelude::*;
-use repnet::Limits;
 use repnet::transport::MemTransport;
+use repnet::{Client, Limits, PlayerId};
 use scenario::{DT, Ent, Peer, RADIUS, Sim, Transition, Wire};
 use std::time::Duration;
 
@@ -23,8 +23,65 @@ struct Vitals {
 
 struct RepnetBevy {
     server: App,
-    clients: Vec<App>,
+    clients: Vec<Machine>,
     entities: Vec<Entity>,
+}
+
+enum Machine {
+    App(Box<App>),
+    /// With `BARE=1`: a client outside any app, which leaves more of the cache to the server.
+    Bare(Box<Client>, Duration),
+}
+
+impl Machine {
+    fn connect(transport: MemTransport) -> Self {
+        if scenario::env("BARE", 0) == 0 {
+            return Self::App(Box::new(app(|session| Ok(session.connect(transport)?))));
+        }
+        let mut builder = None;
+        _ = app(|session| Ok(session.client().map(|client| builder = Some(client))?));
+        Self::Bare(Box::new(builder.unwrap().connect(transport).unwrap()), Duration::ZERO)
+    }
+
+    fn update(&mut self) {
+        match self {
+            Self::App(app) => app.update(),
+            Self::Bare(client, now) => {
+                *now += DT;
+                client.receive(*now).unwrap();
+                while client.world_mut().poll_event().is_some() {}
+                client.send(*now).unwrap();
+            }
+        }
+    }
+
+    fn player(&mut self) -> Option<PlayerId> {
+        match self {
+            Self::App(app) => {
+                let mut own = app.world_mut().query_filtered::<&Player, With<LocalPlayer>>();
+                own.iter(app.world()).next().map(Player::id)
+            }
+            Self::Bare(client, _) => client.world().local_player(),
+        }
+    }
+
+    fn held(&mut self) -> Vec<Ent> {
+        let ent = |(pose, &Vitals { health, kind }): (&Pose, &Vitals)| Ent {
+            pos: pose.position,
+            yaw: pose.yaw,
+            health,
+            kind,
+        };
+        match self {
+            Self::App(app) => {
+                app.world_mut().query::<(&Pose, &Vitals)>().iter(app.world()).map(ent).collect()
+            }
+            Self::Bare(client, _) => {
+                let world = client.world();
+                world.iter().map(|(actor, pose)| ent((pose, world.get(actor).unwrap()))).collect()
+            }
+        }
+    }
 }
 
 fn app(start: impl FnOnce(&mut Session) -> Result) -> App {
@@ -40,17 +97,12 @@ fn app(start: impl FnOnce(&mut Session) -> Result) -> App {
     app
 }
 
-fn local_player(client: &mut App) -> Option<Player> {
-    let world = client.world_mut();
-    world.query_filtered::<&Player, With<LocalPlayer>>().iter(world).next().copied()
-}
-
 impl Peer for RepnetBevy {
     const OWN_INTEREST: bool = true;
 
     fn connect(sim: &Sim) -> Self {
         let transport = MemTransport::listen();
-        let connect = |_| app(|session| Ok(session.connect(transport.connector().connect())?));
+        let connect = |_| Machine::connect(transport.connector().connect());
         let clients = (0..sim.clients).map(connect).collect();
         let mut limits = Limits::default();
         limits.connections = sim.clients;
@@ -65,7 +117,7 @@ impl Peer for RepnetBevy {
             assert!(frame < 1800, "the clients did not join");
             me.clients_tick();
             me.server_tick();
-            if me.clients.iter_mut().all(|client| local_player(client).is_some()) {
+            if me.clients.iter_mut().all(|client| client.player().is_some()) {
                 break;
             }
         }
@@ -80,8 +132,8 @@ impl Peer for RepnetBevy {
         self.entities = world.spawn_batch(bundles).collect();
         let mut players = world.query::<(Entity, &Player)>();
         for (client, &pawn) in self.clients.iter_mut().zip(&self.entities) {
-            let own = local_player(client);
-            let (player, _) = players.iter(world).find(|&(_, &it)| Some(it) == own).unwrap();
+            let own = client.player();
+            let (player, _) = players.iter(world).find(|(_, it)| Some(it.id()) == own).unwrap();
             world.entity_mut(pawn).insert(ControlledBy(player));
         }
     }
@@ -103,7 +155,7 @@ impl Peer for RepnetBevy {
     }
 
     fn clients_tick(&mut self) {
-        self.clients.iter_mut().for_each(App::update);
+        self.clients.iter_mut().for_each(Machine::update);
     }
 
     fn wire(&mut self) -> Wire {
@@ -114,15 +166,7 @@ impl Peer for RepnetBevy {
     }
 
     fn snapshot(&mut self, client: usize) -> Vec<Ent> {
-        let world = self.clients[client].world_mut();
-        let mut held = world.query::<(&Pose, &Vitals)>();
-        let held = held.iter(world).map(|(pose, &Vitals { health, kind })| Ent {
-            pos: pose.position,
-            yaw: pose.yaw,
-            health,
-            kind,
-        });
-        held.collect()
+        self.clients[client].held()
     }
 
     fn as_received(ent: &Ent) -> Ent {
