@@ -36,7 +36,7 @@ fn find_sources(sources: &mut [usize], compare: &dyn Fn(usize, usize) -> Orderin
 }
 
 /// A map in one sorted vector. An insertion or a removal moves all later entries, so it is for
-/// tables that a limit keeps small.
+/// tables that a limit keeps small, and never for one whose size a peer can choose.
 #[derive(Clone, Debug)]
 pub struct SortedMap<K, V>(Vec<(K, V)>);
 

@@ -5,9 +5,9 @@ use crate::store::{LoanKey, Store};
 use crate::time::{Frame, Shown, Writing, forget_past};
 use crate::{Event, LoanEvent, Warning};
 use repnet_netcore::ActorIndex;
-use repnet_netcore::sorted::SortedMap;
 use repnet_reppropagate::ComponentId;
 use repnet_reppropagate::loan::{Borrower, LoanChange};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 #[derive(Debug, Default)]
@@ -17,7 +17,7 @@ pub(crate) struct Borrowings {
     revision: Option<u32>,
     /// Each with whether the game has been warned that its value cannot go. They outlast a lost link,
     /// so that the game goes on drawing its own.
-    held: SortedMap<LoanKey, bool>,
+    held: BTreeMap<LoanKey, bool>,
     captured_at: Duration,
     next_send: Duration,
     /// Of the update being applied: what was on screen before it, and the components that it hands
@@ -99,7 +99,7 @@ impl Borrowings {
             // While it was written here, its trail was given those values.
             forget_past(columns, key.actor, cx.marks.keys_of(lendable.component()));
         } else {
-            self.held.get_or_default(key);
+            self.held.entry(key).or_default();
         }
         Writing::set(columns, key.actor, lendable.component(), change != LoanChange::Ended);
         // A correction is the game's to show as it likes.
@@ -143,7 +143,7 @@ impl Borrowings {
         self.captured_at = now;
         self.borrower.set_room(room_bytes);
         let Context { store: Store { catalog, actors, columns, .. }, queue, .. } = cx;
-        for (&key, has_warned) in self.held.iter_mut() {
+        for (&key, has_warned) in &mut self.held {
             let (lendable, actor, registry) =
                 (&catalog.lendables[key.lendable], actors[key.actor].id, &catalog.registry);
             let component = lendable.component();

@@ -5,7 +5,7 @@ use super::handovers::{Handovers, teleports};
 use super::marks::{Marks, Trail};
 use super::writing::Frame;
 use crate::store::{Actors, Columns, Life, Store, Transition};
-use repnet_netcore::sorted::SortedMap;
+use foldhash::HashMap;
 use repnet_netcore::{ActorId, ActorIndex, DecodeError, Location, PlayerId, Tick};
 use repnet_reppropagate::{Facts, Update};
 use repnet_timeline::{
@@ -18,7 +18,7 @@ use std::time::Duration;
 pub(crate) struct PredictedSet {
     /// Those that are autonomous or shared and have predicted fields, and those that a step has spawned.
     prediction: Prediction<ActorId, Vec<u32>, usize, Pose>,
-    members: SortedMap<ActorId, Member>,
+    members: HashMap<ActorId, Member>,
     /// The members that are still drawn in the past, as they were before they joined.
     entering: Vec<ActorId>,
     lifetimes: Lifetimes<ActorId>,
@@ -105,6 +105,7 @@ impl PredictedSet {
 
     fn remove(&mut self, id: ActorId) {
         if self.members.remove(&id).is_some() {
+            repnet_netcore::memory::shrink_map_if_sparse(&mut self.members);
             self.prediction.remove(id);
             self.entering.retain(|&other| other != id);
         }
@@ -348,15 +349,11 @@ struct Predicted<'a> {
     actors: &'a Actors,
     columns: &'a mut Columns,
     marks: &'a Marks,
-    members: &'a SortedMap<ActorId, Member>,
+    members: &'a HashMap<ActorId, Member>,
 }
 
 impl<'a> Predicted<'a> {
-    fn new(
-        store: &'a mut Store,
-        marks: &'a Marks,
-        members: &'a SortedMap<ActorId, Member>,
-    ) -> Self {
+    fn new(store: &'a mut Store, marks: &'a Marks, members: &'a HashMap<ActorId, Member>) -> Self {
         Self { actors: &store.actors, columns: &mut store.columns, marks, members }
     }
 }

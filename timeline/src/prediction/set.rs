@@ -3,7 +3,7 @@ use super::states::States;
 use super::{Corrected, PredictedActors};
 use crate::{Blend, Moment, Pace, Predictor, TickRate};
 use repnet_netcore::Tick;
-use repnet_netcore::sorted::SortedMap;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 /// Runs a set of a client's actors ahead of the server. When that disagrees about any, all are put
@@ -20,7 +20,7 @@ use std::time::Duration;
 #[derive(Clone, Debug)]
 #[doc(alias = "rollback")]
 pub struct Prediction<A, S, K, V> {
-    members: SortedMap<A, Member<S, K, V>>,
+    members: BTreeMap<A, Member<S, K, V>>,
     /// `None` while the game's copy shows the server's state, and while a run has it.
     predictor: Option<Predictor<States<A, S>>>,
     run: Option<Run<A, S>>,
@@ -106,7 +106,7 @@ pub struct PredictedTick {
 impl<A, S, K, V> Default for Prediction<A, S, K, V> {
     fn default() -> Self {
         Self {
-            members: SortedMap::default(),
+            members: BTreeMap::new(),
             predictor: None,
             run: None,
             stepped: None,
@@ -144,7 +144,7 @@ where
         tick: Tick,
         teleports: u8,
     ) {
-        let member = self.members.get_or_insert_with(actor, || Member::new(teleports));
+        let member = self.members.entry(actor).or_insert_with(|| Member::new(teleports));
         actors.save(actor, &mut member.confirmed);
         member.was_teleported |= member.teleports != teleports;
         (member.tick, member.is_news, member.teleports) = (Some(tick), true, teleports);
@@ -162,7 +162,7 @@ where
     pub fn add(&mut self, actors: &impl PredictedActors<A, S, K, V>, actor: A) {
         let Some(run) = &mut self.run else { return };
         run.predictor.state_mut().get_or_default(actor);
-        let member = self.members.get_or_insert_with(actor, || Member::new(0));
+        let member = self.members.entry(actor).or_insert_with(|| Member::new(0));
         if run.stage == Stage::Advancing {
             actors.values(actor, |key, value| member.drawn.note_before_step(key, value));
         }
@@ -193,7 +193,7 @@ where
     /// Shows the server's state of every actor, until the next [`begin`](Self::begin).
     pub fn stop(&mut self, actors: &mut impl PredictedActors<A, S, K, V>) {
         (self.predictor, self.run) = (None, None);
-        for (&actor, member) in self.members.iter_mut() {
+        for (&actor, member) in &mut self.members {
             actors.load(actor, &member.confirmed);
             (member.is_news, member.is_ahead, member.drawn) = (true, false, Drawn::new(None));
         }
@@ -273,7 +273,7 @@ where
         let next = self.find_next(actors, &mut run, now);
         self.show(actors, run.predictor.state());
         let Some(tick) = next else {
-            for (actor, member) in self.members.iter_mut() {
+            for (actor, member) in &mut self.members {
                 member.is_ahead = run.predictor.state().get(actor).is_some();
                 member.was_teleported = false;
             }
@@ -282,7 +282,7 @@ where
         };
         if run.stage == Stage::Advancing {
             self.pace.beat(now, tick, run.rate);
-            for (&actor, member) in self.members.iter_mut() {
+            for (&actor, member) in &mut self.members {
                 member.was_teleported = false;
                 actors.values(actor, |key, value| member.drawn.note_before_step(key, value));
             }
@@ -446,7 +446,7 @@ where
 
     /// Writes states into the game's copy. That also rounds what a step has left there.
     fn show(&self, actors: &mut impl PredictedActors<A, S, K, V>, states: &States<A, S>) {
-        for (&actor, member) in self.members.iter() {
+        for (&actor, member) in &self.members {
             actors.load(actor, states.get(&actor).unwrap_or(&member.confirmed));
         }
     }
