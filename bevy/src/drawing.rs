@@ -3,7 +3,6 @@
 use crate::ids::Pair;
 use crate::link::{Cx, Types};
 use crate::mirror::Received;
-use bevy_ecs::prelude::*;
 use foldhash::HashMap;
 use repnet::ActorId;
 use std::time::Duration;
@@ -13,19 +12,19 @@ const LONGEST_DELAY: Duration = Duration::from_millis(1500);
 
 /// The actors that may still be moving on a client's screen, with when each last changed.
 #[derive(Default)]
-pub(crate) struct Drawing(HashMap<ActorId, (Entity, Duration)>);
+pub(crate) struct Drawing(HashMap<ActorId, Duration>);
 
 impl Drawing {
     pub(crate) fn wake(&mut self, types: &Types, pair: Pair, now: Duration) {
         if types.timed().next().is_some() {
-            self.0.insert(pair.actor, (pair.entity, now));
+            self.0.insert(pair.actor, now);
         }
     }
 
     pub(crate) fn wake_changed(&mut self, types: &Types, from: Received<'_>, now: Duration) {
         if types.timed().next().is_some() {
             let changed = from.net.changed_actors().filter_map(|actor| from.ids.pair(actor.id()));
-            self.0.extend(changed.map(|pair| (pair.actor, (pair.entity, now))));
+            self.0.extend(changed.map(|pair| (pair.actor, now)));
         }
     }
 }
@@ -33,13 +32,13 @@ impl Drawing {
 pub(crate) fn draw_client(cx: &mut Cx<'_>) {
     let (from, now) = (Received { net: cx.net, ids: &cx.tables.ids }, cx.tables.now);
     let moving = &mut cx.tables.drawing.0;
-    moving.retain(|&actor, &mut (entity, changed_at)| {
-        let is_recent = now.saturating_sub(changed_at) < LONGEST_DELAY;
-        from.ids.entity(actor) == Some(entity)
-            && cx.ecs.get_entity(entity).is_ok()
-            && (cx.types.timed().filter(|it| it.draw(cx.ecs, from, Pair { entity, actor })).count()
-                > 0
-                || is_recent)
+    moving.retain(|&actor, &mut changed_at| {
+        let Some(pair) = from.ids.pair(actor).filter(|it| cx.ecs.get_entity(it.entity).is_ok())
+        else {
+            return false;
+        };
+        let moved = cx.types.timed().filter(|mirror| mirror.draw(cx.ecs, from, pair)).count();
+        moved > 0 || now.saturating_sub(changed_at) < LONGEST_DELAY
     });
     // Going through a map costs by its capacity.
     if moving.capacity() > 8 * moving.len() + 64 {

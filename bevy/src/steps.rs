@@ -185,7 +185,7 @@ impl<I: GameInput> Stepper<'_, I> {
     fn run_schedule(
         &mut self,
         net: &mut repnet::World,
-        mut bridge: Box<Bridge>,
+        bridge: Box<Bridge>,
         mut spare: Box<Server>,
         step: &WorldStep<'_>,
     ) -> Box<Bridge> {
@@ -199,12 +199,11 @@ impl<I: GameInput> Stepper<'_, I> {
         swap(net, spare.world_mut());
         link::put(self.ecs, Slot::Live(Live { end: End::Lent(spare), bridge }));
         self.ecs.run_schedule(NetStep);
-        let Some(Live { end: End::Lent(mut spare), bridge: lent }) = link::take(self.ecs) else {
+        let Some(Live { end: End::Lent(mut spare), mut bridge }) = link::take(self.ecs) else {
             unreachable!("a session does not end in a step");
         };
         swap(net, spare.world_mut());
         *self.ecs.resource_mut::<Time>() = frame_time;
-        bridge = lent;
         bridge.tables.steps.spare = Some(spare);
         bridge
     }

@@ -213,9 +213,7 @@ impl<F: Form<Local: Component<Mutability: Writable<F::Local>>>> TimedComponent
     }
 
     fn load(&self, ecs: &mut World, from: Received<'_>, pair: Pair) {
-        if let Ok(wire) = from.net.get::<F::Wire>(pair.actor) {
-            Self::set_alone(ecs, pair.entity, self.localized(wire.clone(), from));
-        }
+        Batch::insert(ecs, pair.entity, |ecs, batch| self.apply(ecs, from, pair, batch));
     }
 
     fn store(&self, cx: &mut Cx<'_>, pair: Pair) {
