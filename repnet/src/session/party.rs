@@ -13,6 +13,7 @@ use super::map::MapSerial;
 use crate::secret::Secret;
 use crate::{Login, LoginId, SeatId, login::PartyId};
 use repnet_netcore::PlayerId;
+use std::net::IpAddr;
 use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +63,8 @@ pub(super) struct Party {
     pub(super) claim: Claim,
     /// What its machine speaks, from its hello on, if the protocol has revisions.
     pub(super) revision: Option<u32>,
+    /// The network whose cap it counts against. A resume keeps that of the first login.
+    pub(super) network: Option<IpAddr>,
 }
 
 /// A party's hold on its resume secret.
@@ -84,6 +87,7 @@ impl Party {
             logins,
             claim: Claim::None,
             revision: None,
+            network: None,
         }
     }
 
