@@ -25,8 +25,11 @@ const CLIENT_WINDOW_BYTES: usize = 64 << 10;
 pub struct Limits {
     /// One datagram with all of repnet's headers (1,200), or less if the transport says so.
     pub datagram_bytes: usize,
-    /// Connections to a server (1,024). As many again can have lost their link and wait to resume.
+    /// Machines that a server has let in (1,024). One that is suspended keeps its place. There is
+    /// spare room besides, for connections that are logging in or resuming.
     pub connections: usize,
+    /// Those from one IPv4 address or one /64 of IPv6 (no limit). Many honest players can share one.
+    pub connections_per_network: usize,
     /// Players in the game, suspended and local ones included (no limit but the two around it).
     pub players: usize,
     /// Players on one connection, and local players (4).
@@ -55,6 +58,12 @@ pub struct Limits {
     pub events: usize,
     /// Silence before a link counts as lost (10 s).
     pub timeout: Duration,
+    /// How long a client may take to load a map, before it is kicked (no limit).
+    pub loading: Option<Duration>,
+    /// The longest that a connect token lives (no limit). With it, a server refuses those that expire
+    /// later, and those that could have been issued before it was first
+    /// [told the time](crate::Server::set_unix_time), so that none works again after a restart.
+    pub token_life: Option<Duration>,
     /// How long an unreliable call waits for room in the budget (100 ms).
     pub unreliable_wait: Duration,
     /// How long a call waits for the actors that it names (2 s).
@@ -76,6 +85,7 @@ impl Default for Limits {
         Self {
             datagram_bytes: 1200,
             connections: 1024,
+            connections_per_network: usize::MAX,
             players: usize::MAX,
             players_per_connection: 4,
             levels: 256,
@@ -90,6 +100,8 @@ impl Default for Limits {
             nesting: DEFAULT_MAX_NESTING,
             events: 1 << 16,
             timeout: Duration::from_secs(10),
+            loading: None,
+            token_life: None,
             unreliable_wait: Duration::from_millis(100),
             reference_wait: Duration::from_secs(2),
             request_wait: Duration::from_secs(10),
@@ -131,7 +143,12 @@ impl Limits {
         datagrams.map_err(|error| {
             Error::setting(error.to_string().replace(error.setting(), "Limits::datagram_bytes"))
         })?;
+        let times = [("loading", self.loading), ("token_life", self.token_life)];
+        if let Some((name, _)) = times.into_iter().find(|&(_, time)| time == Some(Duration::ZERO)) {
+            return Err(Error::setting(format!("`Limits::{name}` must be over zero")));
+        }
         let counts = [
+            ("connections_per_network", self.connections_per_network),
             ("players_per_connection", self.players_per_connection),
             ("calls_per_second", self.calls_per_second as usize),
             ("events", self.events),

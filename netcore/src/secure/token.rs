@@ -190,7 +190,7 @@ pub struct Claims {
 
 impl Claims {
     /// Claims that are valid before `expires_unix_seconds`. Keep that near: a server that restarts
-    /// forgets which tokens were used.
+    /// forgets which tokens were used, and so must [refuse](TokenVerifier::with_longest_life) the old ones.
     pub fn new(user_id: u64, expires_unix_seconds: u64) -> Self {
         Self { user_id, expires_unix_seconds, data: Vec::new() }
     }
@@ -294,6 +294,8 @@ pub struct TokenVerifier {
     used: BTreeSet<(u64, [u8; NONCE_LEN])>,
     /// The latest expiry that was forgotten. It stays in the past even if the clock goes back.
     forgotten_until: u64,
+    /// The longest life in seconds, and when the server started.
+    life: Option<(u64, u64)>,
 }
 
 impl TokenVerifier {
@@ -305,6 +307,7 @@ impl TokenVerifier {
             capacity: DEFAULT_CAPACITY,
             used: BTreeSet::new(),
             forgotten_until: 0,
+            life: None,
         }
     }
 
@@ -314,11 +317,27 @@ impl TokenVerifier {
         Self { capacity, ..self }
     }
 
+    /// Refuses tokens that expire more than `seconds` ahead, and so can also refuse all that a server
+    /// may have taken up to `started_unix_seconds`. None then works again after a restart.
+    ///
+    /// Allow a little more than the backend gives, for the difference between the two clocks. Fresh
+    /// tokens are refused for that much longer after the start.
+    #[must_use]
+    pub fn with_longest_life(self, seconds: u64, started_unix_seconds: u64) -> Self {
+        Self { life: Some((seconds, started_unix_seconds)), ..self }
+    }
+
+    /// The two values that [`with_longest_life`](Self::with_longest_life) was given.
+    pub fn longest_life(&self) -> Option<(u64, u64)> {
+        self.life
+    }
+
     /// Checks a token's [sealed part](ConnectToken::sealed), and uses it up.
     ///
     /// # Errors
     ///
-    /// The token is malformed, not authentic, expired or already used, or the verifier is full.
+    /// The token is malformed, not authentic, expired, already used or outside the
+    /// [longest life](Self::with_longest_life), or the verifier is full.
     pub fn verify(&mut self, sealed: &[u8], unix_seconds: u64) -> Result<Claims, TokenError> {
         let (claims, nonce) = self.key.open(sealed, self.server_key)?;
         while let Some(&(expires, _)) = self.used.first().filter(|used| used.0 <= unix_seconds) {
@@ -328,6 +347,14 @@ impl TokenVerifier {
         let entry = (claims.expires_unix_seconds, nonce);
         if claims.expires_unix_seconds <= unix_seconds.max(self.forgotten_until) {
             Err(TokenError::Expired)
+        } else if let Some((seconds, started)) = self.life
+            && claims.expires_unix_seconds <= started.saturating_add(seconds)
+        {
+            Err(TokenError::BeforeStart)
+        } else if let Some((limit_seconds, _)) = self.life
+            && claims.expires_unix_seconds - unix_seconds > limit_seconds
+        {
+            Err(TokenError::LivesTooLong { limit_seconds })
         } else if self.used.contains(&entry) {
             Err(TokenError::AlreadyUsed)
         } else if self.used.len() >= self.capacity {
@@ -392,4 +419,14 @@ pub enum TokenError {
     /// There is no randomness for the nonce.
     #[error(transparent)]
     Entropy(#[from] EntropyError),
+    /// It may have been used before a restart. Get a new one.
+    #[error("the token could have been issued before the server started")]
+    BeforeStart,
+    /// It expires later than the [longest life](TokenVerifier::with_longest_life) allows.
+    #[error("the token expires more than {limit_seconds} s from now: compare the two clocks")]
+    #[non_exhaustive]
+    LivesTooLong {
+        /// The longest life.
+        limit_seconds: u64,
+    },
 }

@@ -3,7 +3,7 @@ use super::connections::Connections;
 use crate::authority::{Authority, OwnViewFactor, Scene};
 use crate::context::Context;
 use crate::hooks::TestSettings;
-use crate::session::{Credentials, Map, Roster, RosterRules};
+use crate::session::{Credentials, Map, Roster, RosterRules, slots_for};
 use crate::time::AuthorityTime;
 use crate::wire::{PerClass, Shares};
 use crate::workers::Workers;
@@ -256,7 +256,7 @@ impl ServerBuilder {
             .budget_bytes_per_second(self.budget_bytes_per_second)
             .max_burst(Duration::from_secs(3) / (2 * self.ticks_per_second))
             .start_near_wrap(self.near_wrap);
-        let config = ListenerConfig::default().max_connections(self.limits.connections).link(link);
+        let config = ListenerConfig::default().max_connections(slots_for(&self.limits)).link(link);
         let key = self.key.take().map_or_else(|| ServerKey::generate_with(&self.entropy), Ok);
         let listener =
             Listener::with_entropy(config, key.map_err(io::Error::other)?, self.entropy.clone());
@@ -269,7 +269,7 @@ impl ServerBuilder {
         let linger_ticks = self.linger.as_secs_f64() * f64::from(self.ticks_per_second);
         self.relevancy.linger_ticks = linger_ticks.round() as u32;
         self.relevancy.max_chain = self.limits.chain;
-        self.relevancy.max_connections = self.limits.connections.try_into().unwrap_or(u32::MAX);
+        self.relevancy.max_connections = slots_for(&self.limits).try_into().unwrap_or(u32::MAX);
         let own_events = self.own_events.unwrap_or(mode != NetMode::DedicatedServer);
         let (types, limits) = (&self.protocol.0, self.limits.clone());
         let rules = RosterRules {

@@ -7,7 +7,7 @@ use crate::authority::{Authority, Posted, Recipients, TickView};
 use crate::context::Context;
 use crate::login::PartyId;
 use crate::profile::{FROM_SERVER, Profiler, Tally};
-use crate::wire::{Shares, reason_of};
+use crate::wire::{Shares, close, reason_of};
 use crate::workers::Workers;
 use crate::{LeaveReason, ServerStats};
 use repnet_netcore::link::{CloseReason, Disposition, Link};
@@ -34,6 +34,8 @@ pub(super) struct Connections {
     batches: Vec<Batch>,
     /// The counts of those that have ended.
     ended: ServerStats,
+    /// Whether any has opened since room was last [made](Self::make_room).
+    has_newcomers: bool,
     profiler: Option<Box<Profiler>>,
     /// By slot, how long the profiler had run when the connection opened.
     unprofiled_ticks: Vec<u64>,
@@ -43,7 +45,16 @@ impl Connections {
     pub(super) fn new(listener: Listener, shares: Shares, threads: usize) -> Self {
         let batches = (0..threads).map(|_| Batch::default()).collect();
         let (peers, ended, profiler, unprofiled_ticks) = Default::default();
-        Self { listener, peers, shares, batches, ended, profiler, unprofiled_ticks }
+        Self {
+            listener,
+            peers,
+            shares,
+            batches,
+            ended,
+            has_newcomers: false,
+            profiler,
+            unprofiled_ticks,
+        }
     }
 
     pub(super) fn listener(&self) -> &Listener {
@@ -112,13 +123,12 @@ impl Connections {
         while let Some(event) = self.listener.poll_event() {
             match event {
                 ListenerEvent::Connected { slot, .. } => {
-                    let mut peer = Peer::new(
-                        now,
-                        (slot, authority.connect(slot)),
-                        &cx.limits,
-                        table.lanes(),
-                        self.shares,
-                    );
+                    let party = authority.connect(slot);
+                    let ip = self.listener.connection(slot).and_then(Connection::ip);
+                    authority.edit_roster(cx, |roster| roster.locate(party, ip));
+                    self.has_newcomers = true;
+                    let mut peer =
+                        Peer::new(now, (slot, party), &cx.limits, table.lanes(), self.shares);
                     if cx.marks.interpolates() {
                         let rewinds = authority.time_mut().rewinds_mut();
                         peer.watch(rewinds.open_screen(slot, cx.rate(), &cx.limits));
@@ -195,6 +205,26 @@ impl Connections {
                 };
                 self.get_mut(slot).expect("it has just spoken").0.presence_mut().resume(known);
             }
+        }
+        // Only now, so that a newcomer whose first packet has its login or its secret is safe.
+        if std::mem::take(&mut self.has_newcomers) {
+            self.make_room(now, authority, cx);
+        }
+    }
+
+    /// Drops the connections that have no place and that there is no room for. Each is told once,
+    /// since one that was waited for could keep its slot.
+    #[cold]
+    fn make_room(&mut self, now: Duration, authority: &mut Authority, cx: &mut Context) {
+        for party in authority.edit_roster(cx, |roster| roster.surplus()) {
+            let Some(slot) = authority.post().slot(party) else { continue };
+            tracing::debug!(%slot, "dropped a connection to make room");
+            let (slots, datagrams) = self.listener.parts();
+            if let Some(connection) = slots[slot.row()].connection_mut() {
+                close(connection.link_mut(), now, &LeaveReason::ServerFull);
+                connection.send_due(now, datagrams);
+            }
+            self.close(now, authority, cx, slot, &CloseReason::ServerFull);
         }
     }
 

@@ -3,7 +3,7 @@
 use crate::authority::TickView;
 use crate::limits::Limits;
 use crate::login::PartyId;
-use crate::session::{MapNotice, ToClient, ToServer};
+use crate::session::{MapNotice, MapSerial, ToClient, ToServer};
 use crate::wire::{close, push_control, take_control};
 use crate::{LeaveReason, SeatId};
 use repnet_netcore::link::Link;
@@ -28,10 +28,17 @@ struct Farewell {
     deadline: Duration,
 }
 
+/// What a client must do in time.
+#[derive(Clone, Copy, Debug)]
+enum Duty {
+    LogIn,
+    Load(MapSerial),
+}
+
 #[derive(Debug)]
 pub(super) struct ControlLane {
-    /// When it is closed, until it has logged in.
-    login_deadline: Option<Duration>,
+    /// When it is closed, unless it has done this.
+    deadline: Option<(Duration, Duty)>,
     /// When the logins that it has made are paid for, at their steady rate.
     logins_paid_at: Duration,
     /// Its word that it has loaded a map, until the roster may be told.
@@ -48,7 +55,7 @@ pub(super) struct ControlLane {
 impl ControlLane {
     pub(super) fn new(now: Duration, limits: &Limits) -> Self {
         Self {
-            login_deadline: Some(now.saturating_add(limits.timeout)),
+            deadline: Some((now.saturating_add(limits.timeout), Duty::LogIn)),
             logins_paid_at: now,
             loaded: None,
             notices: Vec::new(),
@@ -58,9 +65,33 @@ impl ControlLane {
         }
     }
 
-    /// Gives a client more time to log in, since it is the game that keeps it waiting.
+    /// Gives a client more time, since it is the game that keeps it waiting.
     pub(super) fn postpone_deadline(&mut self, now: Duration, limits: &Limits) {
-        self.login_deadline = self.login_deadline.map(|_| now.saturating_add(limits.timeout));
+        if let Some((at, _)) = &mut self.deadline {
+            *at = now.saturating_add(limits.timeout).max(*at);
+        }
+    }
+
+    fn check_deadline(
+        &mut self,
+        now: Duration,
+        view: &TickView<'_>,
+        party: PartyId,
+    ) -> Result<(), LeaveReason> {
+        self.deadline.take_if(|(_, duty)| match *duty {
+            Duty::LogIn => view.roster.has_logged_in(party),
+            Duty::Load(map) => !view.roster.is_loading(party, map),
+        });
+        match self.deadline {
+            Some((_, Duty::LogIn)) if view.roster.is_shut() => Err(LeaveReason::Shutdown),
+            Some((at, Duty::LogIn)) if now >= at => Err(LeaveReason::TimedOut),
+            // A client would take `TimedOut` for a lost link, and try to resume.
+            Some((at, Duty::Load(_))) if now >= at => {
+                let limit = view.limits.loading.unwrap_or_default();
+                Err(LeaveReason::Kicked(format!("the map was not loaded within {limit:?}")))
+            }
+            _ => Ok(()),
+        }
     }
 
     #[inline]
@@ -77,11 +108,8 @@ impl ControlLane {
         (party, sender): (PartyId, &Sender),
         link: &mut Link,
     ) -> Result<Option<ToServer>, LeaveReason> {
-        self.login_deadline.take_if(|_| view.roster.has_logged_in(party));
-        match self.login_deadline {
-            Some(_) if view.roster.is_shut() => return Err(LeaveReason::Shutdown),
-            Some(deadline) if now >= deadline => return Err(LeaveReason::TimedOut),
-            _ => {}
+        if self.deadline.is_some() {
+            self.check_deadline(now, view, party)?;
         }
         let burst = view.limits.players_per_connection.saturating_add(MESSAGES_PER_RECEIVE);
         let is_paid_up = self.logins_paid_at <= now
@@ -113,6 +141,9 @@ impl ControlLane {
         (link, lanes): (&Link, u8),
         notice: ToClient,
     ) {
+        if let (ToClient::Map(named), Some(limit)) = (&notice, limits.loading) {
+            self.deadline = Some((now.saturating_add(limit), Duty::Load(named.map.serial)));
+        }
         let ToClient::Left { seat, reason } = notice else { return self.notices.push(notice) };
         let (waits_for, deadline) =
             (Receipt::for_all(link, lanes), now.saturating_add(limits.farewell));

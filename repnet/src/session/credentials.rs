@@ -2,6 +2,7 @@ use crate::secret::Secret;
 use crate::{LeaveReason, Login};
 use repnet_netcore::secure::Entropy;
 use repnet_netcore::secure::token::TokenVerifier;
+use std::time::Duration;
 
 /// Makes resume secrets, and checks connect tokens.
 #[derive(Debug)]
@@ -17,8 +18,13 @@ impl Credentials {
         Self { entropy, tokens, unix_seconds: None }
     }
 
-    pub(super) fn set_unix_time(&mut self, unix_seconds: u64) {
-        self.unix_seconds = Some(unix_seconds);
+    /// The first time that it is told counts as the server's start.
+    pub(super) fn set_unix_time(&mut self, unix_seconds: u64, token_life: Option<Duration>) {
+        let is_first = self.unix_seconds.replace(unix_seconds).is_none();
+        if let Some(life) = token_life.filter(|_| is_first) {
+            let seconds = life.as_secs().saturating_add((life.subsec_nanos() > 0).into());
+            self.tokens = self.tokens.take().map(|it| it.with_longest_life(seconds, unix_seconds));
+        }
     }
 
     pub(super) fn new_secret(&self) -> Result<Secret, LeaveReason> {

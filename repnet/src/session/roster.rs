@@ -8,12 +8,14 @@ use super::message::{Arrival, ToServer};
 use super::party::{
     Caller, Claim, Party, PendingLogin, Phase, Player, Progress, Standing, Verdict,
 };
+use super::places::{Places, Roll};
 use super::revisions::{Manifests, Revisions};
 use crate::limits::TEXT_BYTES;
 use crate::login::PartyId;
 use crate::secret::Secret;
 use crate::{Error, LeaveReason, Limits, Login, LoginId, LoginRequest, PlayerLeft, SeatId};
 use repnet_netcore::PlayerId;
+use repnet_netcore::transport::network_of;
 use smallvec::SmallVec;
 use std::collections::VecDeque;
 use std::net::IpAddr;
@@ -22,7 +24,7 @@ use std::time::Duration;
 use tracing::{debug, info};
 
 /// Quick to look in, which each call does, and in the order of its ids, which only grow.
-type Table<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
+pub(super) type Table<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
 
 #[derive(Clone, Debug)]
 pub(crate) struct RosterRules {
@@ -85,6 +87,7 @@ pub(crate) struct Roster {
     is_shut: bool,
     parties: Table<PartyId, Party>,
     players: Table<PlayerId, Player>,
+    places: Places,
     /// Whether the next [`sweep`](Self::sweep) has anything to do.
     needs_sweep: bool,
     /// When the first suspended party expires, or earlier.
@@ -108,6 +111,7 @@ impl Roster {
             is_shut: false,
             parties: Table::from_iter([(PartyId::LOCAL, local)]),
             players: Table::default(),
+            places: Places::default(),
             needs_sweep: false,
             next_expiry: None,
             last_party: PartyId::LOCAL.0,
@@ -237,6 +241,11 @@ impl Roster {
             .is_some_and(|party| party.progress == Progress::Joined(self.map.serial))
     }
 
+    /// Whether a party has been told of this map, and has yet to say that it has loaded it.
+    pub(crate) fn is_loading(&self, party: PartyId, map: MapSerial) -> bool {
+        self.parties.get(&party).is_some_and(|party| party.progress == Progress::Loading(map))
+    }
+
     pub(crate) fn secret(&self, party: PartyId) -> Option<Secret> {
         match self.parties.get(&party)?.claim {
             Claim::Pending(secret) | Claim::Held(secret) => Some(secret),
@@ -269,6 +278,21 @@ impl Roster {
         self.last_party += 1;
         self.parties.insert(PartyId(self.last_party), Party::new(Phase::Greeting));
         PartyId(self.last_party)
+    }
+
+    /// Says where a connection that has just opened comes from.
+    pub(crate) fn locate(&mut self, id: PartyId, ip: Option<IpAddr>) {
+        self.parties[&id].network = ip.map(network_of);
+    }
+
+    /// The connections to drop, so that others can still come.
+    pub(crate) fn surplus(&mut self) -> Vec<PartyId> {
+        self.places().1.surplus()
+    }
+
+    fn places(&mut self) -> (&mut Places, Roll<'_>) {
+        let Self { places, parties, players, rules, .. } = self;
+        (places, Roll { parties, players, limits: &rules.limits })
     }
 
     /// Returns the party that this one has begun to resume, if any. An error ends the connection.
@@ -347,13 +371,17 @@ impl Roster {
         if self.seats(party).any(|taken| taken == seat) {
             return Err(LeaveReason::violation("a second login for one seat"));
         }
+        // A game that checks logins may hand this one a suspended player, whose place it then takes.
+        let (checks_logins, (places, roll)) = (self.rules.checks_logins, self.places());
+        let has_room =
+            places.has_room(roll, party) || (checks_logins && places.is_any_suspended(roll));
         let limits = &self.rules.limits;
         let admitted = if self.is_shut {
             Err(LeaveReason::Shutdown)
         } else if login.data.len() > limits.login_bytes {
             let limit = limits.login_bytes;
             Err(LeaveReason::Refused(format!("the login data is over the limit of {limit} B")))
-        } else if self.seats(party).count() >= limits.players_per_connection {
+        } else if !has_room || self.seats(party).count() >= limits.players_per_connection {
             Err(LeaveReason::ServerFull)
         } else {
             self.credentials.verify(&mut login, token)
@@ -377,13 +405,14 @@ impl Roster {
         let found = self.parties.iter().find(|(_, party)| is_named(party));
         let (&from, old) = found.ok_or(LeaveReason::CannotResume)?;
         debug!(party = id.0, from = from.0, "a client asks to resume");
+        let network = old.network;
         let members =
             self.seated_players(old).map(|(id, player)| (id, player.seat, player.login.clone()));
         for (player, seat, login) in Vec::from_iter(members) {
             self.add_login(id, seat, Login { ip, ..login }, Some(player));
         }
         let party = &mut self.parties[&id];
-        (party.phase, party.claim) = (Phase::Open, Claim::Pending(secret));
+        (party.phase, party.claim, party.network) = (Phase::Open, Claim::Pending(secret), network);
         self.advance(id);
         Ok(from)
     }
@@ -404,7 +433,9 @@ impl Roster {
         for player in Vec::from_iter(self.seated_players(&self.parties[&id]).map(|(id, _)| id)) {
             self.suspend(id, player);
         }
-        self.limit_suspensions();
+        if !self.members(id).is_empty() {
+            self.limit_suspensions();
+        }
     }
 
     fn suspend(&mut self, party: PartyId, player: PlayerId) {
@@ -412,8 +443,8 @@ impl Roster {
         self.effects.push_back(RosterEffect::Suspend { party, player });
     }
 
-    /// Keeps the suspended parties to the limit on connections. The one that connected last goes,
-    /// so that a client which keeps coming and vanishing cannot push out those that were playing.
+    /// Keeps the suspended parties to the limit on connections, which they can pass only where the
+    /// game has moved players of a split screen apart. The one that connected last goes.
     fn limit_suspensions(&mut self) {
         let limit = self.rules.limits.connections;
         // The local party is one of them.
@@ -432,6 +463,7 @@ impl Roster {
     /// Ends the parties that did not resume in time.
     #[inline]
     pub(crate) fn pass_time(&mut self, now: Duration) {
+        self.places.forget_count();
         if self.next_expiry.is_none_or(|at| now < at) {
             return;
         }
@@ -445,7 +477,7 @@ impl Roster {
     }
 
     pub(crate) fn set_unix_time(&mut self, unix_seconds: u64) {
-        self.credentials.set_unix_time(unix_seconds);
+        self.credentials.set_unix_time(unix_seconds, self.rules.limits.token_life);
     }
 
     // Logins.
@@ -468,6 +500,10 @@ impl Roster {
             }));
             Verdict::Undecided
         } else {
+            if resumes.is_none() {
+                let (places, roll) = self.places();
+                places.take(roll, party);
+            }
             Verdict::Accepted
         };
         self.parties[&party].logins.push(PendingLogin { id, seat, login, resumes, verdict });
@@ -483,6 +519,13 @@ impl Roster {
     /// Lets a login in, as a player who is in the game already if one is given.
     pub(crate) fn accept(&mut self, id: LoginId, player: Option<PlayerId>) -> Result<(), Error> {
         player.map(|player| self.playing(player)).transpose()?;
+        if self.undecided(id)?.resumes.or(player).is_none() {
+            let (places, roll) = self.places();
+            if !places.has_room(roll, id.party) {
+                return self.refuse(id, LeaveReason::ServerFull);
+            }
+            places.take(roll, id.party);
+        }
         self.undecided(id)?.verdict = player.map_or(Verdict::Accepted, Verdict::AcceptedAs);
         self.advance(id.party);
         Ok(())
@@ -688,6 +731,7 @@ impl Roster {
 
     pub(crate) fn kick(&mut self, player: PlayerId, reason: LeaveReason) -> Result<(), Error> {
         self.player(player)?;
+        self.places.forget_count();
         self.begin_leave(player, reason.clone(), Standing::Expelled);
         self.end_resumes(player, &reason);
         Ok(())
@@ -760,6 +804,7 @@ impl Roster {
     /// At the end of a tick, forgets the players that have gone and the parties that have nobody.
     #[inline]
     pub(crate) fn sweep(&mut self) {
+        self.places.forget_count();
         if !self.needs_sweep {
             return;
         }

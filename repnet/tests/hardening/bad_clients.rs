@@ -231,13 +231,14 @@ fn a_client_that_keeps_reconnecting_leaves_a_bounded_number_of_players_and_pushe
     assert_eq!(net.watch_server(11 * SECOND), [Seen::Suspended]);
 
     let mut faulty = Faulty::join(&mut net, &door);
-    for _ in 0..30 {
+    drain(net.server());
+    for attempt in 0..30 {
         faulty.0.redial().unwrap();
         faulty.run(&mut net, 4);
         faulty.log_in(&mut net);
-        assert!(drain(net.server()).contains(&Seen::Joined));
+        assert_eq!(drain(net.server()).contains(&Seen::Joined), attempt < 2);
     }
-    assert_eq!(net.server().players().count(), 4 + 1);
+    assert_eq!(net.server().players().count(), 4);
     assert!(net.server().player(player).unwrap().is_suspended());
 }
 

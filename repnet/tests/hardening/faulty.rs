@@ -104,7 +104,7 @@ pub(crate) static PHRASES: LazyLock<Phrases> = LazyLock::new(|| {
 pub(crate) struct Faulty(pub(crate) Dialer);
 
 impl Faulty {
-    fn dial(door: &MemConnector) -> Self {
+    pub(crate) fn dial(door: &MemConnector) -> Self {
         let transport = door.connect();
         let entropy = Entropy::seeded(1000 + transport.address().to_number().unwrap());
         Self(Dialer::with_entropy(Box::new(transport), link_config(), None, entropy).unwrap())

@@ -23,6 +23,7 @@ mod lying_writes;
 mod presence;
 mod profiler;
 mod protocols;
+mod public_port;
 #[cfg(all(feature = "udp", not(target_arch = "wasm32")))]
 mod real_sockets;
 mod secrets;

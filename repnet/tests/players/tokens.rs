@@ -82,6 +82,43 @@ fn a_token_works_once_and_until_it_expires() -> Outcome {
     })
 }
 
+/// A server whose tokens live 30 s at most, and that has the same key at each start.
+fn started_at(unix_seconds: u64) -> Outcome<Game> {
+    let limits = limits(|of| of.token_life = Some(std::time::Duration::from_secs(30)));
+    let key = ServerKey::generate_with(&Entropy::seeded(9))?;
+    let mut game = Game::new(server().require_tokens(backend()).key(key).limits(limits));
+    game.net.server_end().set_unix_time(unix_seconds);
+    Ok(game)
+}
+
+#[test]
+fn with_a_longest_life_a_token_does_not_work_again_after_a_restart() -> Outcome {
+    let mut game = started_at(NOW - 1)?;
+    let used = token(&mut game, 1)?;
+    // It would outlive what a restart now could refuse.
+    let early = game.connect(client("ann").token(&used));
+    expect_bad_token(&mut game, early);
+    game.net.server_end().set_unix_time(NOW);
+    let ann = game.join_as(client("ann").token(&used))?;
+    game.net.server_end().set_unix_time(NOW + 3600);
+    game.suspend(ann);
+    game.resume(ann)?;
+    game.expect(ann, &[Resumed(ann.player)]);
+
+    let mut game = started_at(NOW)?;
+    game.net.server_end().set_unix_time(NOW + 1);
+    let again = game.connect(client("ann").token(&used));
+    expect_bad_token(&mut game, again);
+    let (claims, key) = (Claims::new(1, NOW + 31), game.net.server_end().public_key());
+    game.join_as(client("ann").token(&backend().issue_with(
+        &claims,
+        "",
+        key,
+        &Entropy::seeded(2),
+    )?))?;
+    Ok(())
+}
+
 #[test]
 fn a_token_for_another_server_does_not_work() -> Outcome {
     behind_tokens(|game| {
