@@ -22,6 +22,7 @@ pub(crate) struct Field<'a> {
     pub(crate) ty: &'a Type,
     pub(crate) wire_name: String,
     pub(crate) skip: bool,
+    pub(crate) save_exact: bool,
     pub(crate) location: Option<Span>,
     pub(crate) interpolate: Option<Span>,
     hold: Option<Span>,
@@ -55,8 +56,8 @@ impl<'a> Field<'a> {
             .enumerate()
             .map(parse)
             .collect::<Result<Vec<_>>>()?;
-        let sent = fields.iter().filter(|field| !field.skip);
-        require_distinct(sent.map(|field| (field.wire_name.as_str(), field.member.span())))?;
+        let named = fields.iter().filter(|field| field.is_saved());
+        require_distinct(named.map(|field| (field.wire_name.as_str(), field.member.span())))?;
         Ok(fields)
     }
 
@@ -74,6 +75,7 @@ impl<'a> Field<'a> {
             member,
             ty: &source.ty,
             skip: false,
+            save_exact: false,
             location: None,
             interpolate: None,
             hold: None,
@@ -89,13 +91,16 @@ impl<'a> Field<'a> {
             is_msgpack: false,
             codec: None,
         };
-        let mut about_sending = None;
+        let (mut about_sending, mut about_encoding) = (None, None);
         for_each_setting(&source.attrs, "net", |setting| {
-            if !matches!(setting.key.as_str(), "skip" | "location") {
-                about_sending = Some(setting.span());
+            match setting.key.as_str() {
+                "skip" | "location" | "save_exact" => {}
+                "name" | "serde" | "codec" => about_encoding = Some(setting.span()),
+                _ => about_sending = Some(setting.span()),
             }
             field.take(setting, holder)
         })?;
+        let about_sending = about_sending.or(about_encoding.filter(|_| !field.save_exact));
         field.format.check()?;
         field.check_reset()?;
         field.check_marks(holder)?;
@@ -158,7 +163,8 @@ impl<'a> Field<'a> {
                  to the component with `#[net(since = …)]`, or a new call with `#[rpc(since = …)]`",
             )?,
             "since" => self.since = Some(setting.value("2")?),
-            key @ ("location" | "when" | "reset" | "notify" | "interpolate" | "predict" | "tolerance")
+            key @ ("location" | "when" | "reset" | "notify" | "interpolate" | "predict"
+            | "tolerance" | "save_exact")
                 if holder == Holder::Value =>
             {
                 setting.error(format!(
@@ -167,6 +173,7 @@ impl<'a> Field<'a> {
                 ))?
             }
             "location" => self.location = setting.flag()?,
+            "save_exact" => self.save_exact = setting.flag()?.is_some(),
             "interpolate" => self.interpolate = setting.flag()?,
             "hold" => self.hold = setting.flag()?,
             "predict" => self.predict = setting.flag()?,
@@ -189,11 +196,15 @@ impl<'a> Field<'a> {
                 if holder == Holder::Value {
                     ", hold and skip"
                 } else {
-                    ", skip, location, when, reset, since, notify, interpolate, hold, predict and tolerance"
+                    ", skip, location, when, reset, since, notify, interpolate, hold, predict, tolerance and save_exact"
                 }
             ))?,
         }
         Ok(())
+    }
+
+    pub(crate) fn is_saved(&self) -> bool {
+        !self.skip || self.save_exact
     }
 
     /// The variable that holds it in a pattern.

@@ -5,7 +5,7 @@ use crate::field::{Field, Holder};
 use crate::root::Exporter;
 use crate::timeline;
 use crate::tokens::naming_self;
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Error, Generics, Result, parse_quote};
@@ -25,12 +25,14 @@ pub(crate) fn derive(input: &DeriveInput, exporter: Exporter) -> Result<TokenStr
     };
     let mut fields = Field::parse_all(&data.fields, Holder::Component, 0)?;
     let location = location(&fields)?;
+    fields.retain(Field::is_saved);
+    let generics = with_bounds(input, &fields);
+    let (saved_items, saved_form) = saved_form(input, &generics, &fields).unzip();
     fields.retain(|field| !field.skip);
 
     let members: Vec<_> = fields.iter().map(|field| &field.member).collect();
     let properties: Vec<_> = fields.iter().map(property).collect();
-    let indices: Vec<_> = (0..fields.len()).collect();
-    let specs: Vec<_> = indices.iter().map(|index| format_ident!("__SPEC{index}")).collect();
+    let specs: Vec<_> = (0..fields.len()).map(|index| format_ident!("__SPEC{index}")).collect();
     let items = fields.iter().enumerate().map(|(index, field)| {
         let (name, format, spec) = (&field.wire_name, field.format(), &specs[index]);
         let condition = field.condition.clone().unwrap_or(quote!(__state::Condition::Always));
@@ -60,18 +62,15 @@ pub(crate) fn derive(input: &DeriveInput, exporter: Exporter) -> Result<TokenStr
     let (reset, types) = (reset(&fields), fields.iter().map(|field| field.ty));
     let (imports, state) = (root.imports(), root.reppropagate());
     let wire_name = with_arguments(&wire_name, &input.generics);
-    let generics = with_bounds(input, &fields);
     let (parameters, arguments, bounds) = generics.split_for_impl();
-    let result = quote!(::core::result::Result<(), __netcore::DecodeError>);
-    let changes = quote!(&mut dyn ::core::ops::FnMut(__state::Change));
+    let state_items = state_items(&fields, &specs, quote!(self));
     Ok(quote! {
         #imports
         use #state as __state;
         #(#items)*
+        #saved_items
         #[automatically_derived]
         impl #parameters __state::Replicate for #ident #arguments #bounds {
-            const WORDS: usize = 0 #(+ #properties::LAYOUT.words(&#specs.format))*;
-            const HAS_ENTRIES: bool = false #(|| #properties::LAYOUT.words(&#specs.format) == 0)*;
             const MAY_NOTIFY: bool = #notifies || <Self as __state::Replicate>::HAS_ENTRIES;
             const FIELD_SPANS: &'static [(usize, usize)] =
                 &[#((::core::mem::offset_of!(Self, #members), ::core::mem::size_of::<#types>())),*];
@@ -84,63 +83,138 @@ pub(crate) fn derive(input: &DeriveInput, exporter: Exporter) -> Result<TokenStr
                 #wire_name
             }
 
-            fn fields() -> ::std::vec::Vec<__state::component::Field> {
-                ::std::vec![#(#properties::field(&#specs)),*]
-            }
-
-            #[inline]
-            fn pack(&self, __words: &mut [u32], __clamped: &mut impl ::core::ops::FnMut(usize)) {
-                let mut __words = &mut __words[..<Self as __state::Replicate>::WORDS];
-                #(if #properties::pack(&self.#members, &#specs, &mut __words).is_clamped() {
-                    __clamped(#indices);
-                })*
-            }
-
-            fn write_entries(&mut self, __whole: bool, __sink: &mut dyn __state::component::EntrySink) {
-                #(#properties::write_entries(&mut self.#members, &#specs, __whole, __sink);)*
-            }
-
-            #[inline]
-            fn apply_words(
-                &mut self,
-                __old: ::core::option::Option<&[u32]>,
-                __new: &[u32],
-                __granted: &impl ::core::ops::Fn(usize) -> bool,
-                __changes: #changes,
-            ) -> #result {
-                let mut __words = __state::__private::Received::new::<Self>(__old, __new)?;
-                #(#properties::apply_words::<Self>(
-                    &mut self.#members, &#specs, &mut __words, __granted, __changes,
-                )?;)*
-                ::core::result::Result::Ok(())
-            }
-
-            fn apply_entries(
-                &mut self,
-                __field: usize,
-                __edits: &[__state::component::EntryEdit<'_>],
-                __changes: #changes,
-            ) -> #result {
-                match __field {
-                    #(#indices => #properties::apply_entries::<Self>(
-                        &mut self.#members, &#specs, __edits, __changes,
-                    ),)*
-                    _ => ::core::result::Result::Err(__netcore::DecodeError::Invalid("field")),
-                }
-            }
-
-            #[inline]
-            fn references(
-                &self,
-                __field: usize,
-                __visit: &mut dyn ::core::ops::FnMut(__netcore::value::Reference),
-            ) {
-                #(if __field == #indices {
-                    #properties::references(&self.#members, __visit);
-                })*
-            }
+            #state_items
+            #saved_form
         }
     })
+}
+
+/// The items that carry state, for the `fields` of `holder`.
+fn state_items(fields: &[Field<'_>], specs: &[Ident], holder: TokenStream) -> TokenStream {
+    let members: Vec<_> = fields.iter().map(|field| &field.member).collect();
+    let properties: Vec<_> = fields.iter().map(property).collect();
+    let indices: Vec<_> = (0..fields.len()).collect();
+    let result = quote!(::core::result::Result<(), __netcore::DecodeError>);
+    let changes = quote!(&mut dyn ::core::ops::FnMut(__state::Change));
+    quote! {
+        const WORDS: usize = 0 #(+ #properties::LAYOUT.words(&#specs.format))*;
+        const HAS_ENTRIES: bool = false #(|| #properties::LAYOUT.words(&#specs.format) == 0)*;
+
+        fn fields() -> ::std::vec::Vec<__state::component::Field> {
+            ::std::vec![#(#properties::field(&#specs)),*]
+        }
+
+        #[inline]
+        fn pack(&self, __words: &mut [u32], __clamped: &mut impl ::core::ops::FnMut(usize)) {
+            let mut __words = &mut __words[..<Self as __state::Replicate>::WORDS];
+            #(if #properties::pack(&#holder.#members, &#specs, &mut __words).is_clamped() {
+                __clamped(#indices);
+            })*
+        }
+
+        fn write_entries(&mut self, __whole: bool, __sink: &mut dyn __state::component::EntrySink) {
+            #(#properties::write_entries(&mut #holder.#members, &#specs, __whole, __sink);)*
+        }
+
+        #[inline]
+        fn apply_words(
+            &mut self,
+            __old: ::core::option::Option<&[u32]>,
+            __new: &[u32],
+            __granted: &impl ::core::ops::Fn(usize) -> bool,
+            __changes: #changes,
+        ) -> #result {
+            let mut __words = __state::__private::Received::new::<Self>(__old, __new)?;
+            #(#properties::apply_words::<Self>(
+                &mut #holder.#members, &#specs, &mut __words, __granted, __changes,
+            )?;)*
+            ::core::result::Result::Ok(())
+        }
+
+        fn apply_entries(
+            &mut self,
+            __field: usize,
+            __edits: &[__state::component::EntryEdit<'_>],
+            __changes: #changes,
+        ) -> #result {
+            match __field {
+                #(#indices => #properties::apply_entries::<Self>(
+                    &mut #holder.#members, &#specs, __edits, __changes,
+                ),)*
+                _ => ::core::result::Result::Err(__netcore::DecodeError::Invalid("field")),
+            }
+        }
+
+        #[inline]
+        fn references(
+            &self,
+            __field: usize,
+            __visit: &mut dyn ::core::ops::FnMut(__netcore::value::Reference),
+        ) {
+            #(if __field == #indices {
+                #properties::references(&#holder.#members, __visit);
+            })*
+        }
+    }
+}
+
+/// If a field is marked `save_exact`: a wrapper whose fields are those that are saved, and the method that names it.
+fn saved_form(
+    input: &DeriveInput,
+    generics: &Generics,
+    fields: &[Field<'_>],
+) -> Option<(TokenStream, TokenStream)> {
+    fields.iter().find(|field| field.save_exact)?;
+    let specs: Vec<_> = (0..fields.len()).map(|index| format_ident!("__SAVED{index}")).collect();
+    let items = fields.iter().zip(&specs).enumerate().map(|(index, (field, spec))| {
+        let (name, own, property) = (&field.wire_name, field.format(), property(field));
+        let format = if field.save_exact { quote!(__value::Format::LOSSLESS) } else { quote!(#own) };
+        let checks = field.skip.then(|| field.items(input, quote!(#property::LAYOUT)));
+        quote! {
+            #checks
+            const #spec: __state::__private::Spec = __state::__private::Spec::saved(#index, #name, #format);
+        }
+    });
+    let (ident, state_items) = (&input.ident, state_items(fields, &specs, quote!(self.0)));
+    let (parameters, arguments, bounds) = generics.split_for_impl();
+    let (declared, own_bounds) = (&input.generics, &input.generics.where_clause);
+    let (visibility, component) = (&input.vis, quote!(#ident #arguments));
+    let wrapper = quote! {
+        #(#items)*
+        #visibility struct __Saved #declared(#component) #own_bounds;
+
+        impl #parameters ::core::default::Default for __Saved #arguments #bounds {
+            fn default() -> Self {
+                Self(::core::default::Default::default())
+            }
+        }
+
+        impl #parameters __state::__private::SavedForm for __Saved #arguments #bounds {
+            type Of = #component;
+
+            fn wrap(__component: Self::Of) -> Self {
+                Self(__component)
+            }
+
+            fn unwrap(self) -> Self::Of {
+                self.0
+            }
+        }
+
+        impl #parameters __state::Replicate for __Saved #arguments #bounds {
+            fn wire_name() -> ::std::borrow::Cow<'static, str> {
+                <#component as __state::Replicate>::wire_name()
+            }
+
+            #state_items
+        }
+    };
+    let method = quote! {
+        fn saved_form<__V: __state::__private::FormVisitor<Self>>(__visitor: __V) -> ::core::option::Option<__V::Output> {
+            ::core::option::Option::Some(__visitor.visit::<__Saved #arguments>())
+        }
+    };
+    Some((wrapper, method))
 }
 
 /// The trait's own `reset_field` leaves a default as the wire would round it. This one then makes it exact.
@@ -210,7 +284,10 @@ fn with_bounds(input: &DeriveInput, fields: &[Field<'_>]) -> Generics {
         return generics;
     }
     let bounds = &mut generics.make_where_clause().predicates;
-    bounds.push(parse_quote!(Self: ::core::default::Default + ::core::marker::Send + 'static));
+    let (ident, (_, arguments, _)) = (&input.ident, input.generics.split_for_impl());
+    bounds.push(
+        parse_quote!(#ident #arguments: ::core::default::Default + ::core::marker::Send + 'static),
+    );
     for field in fields.iter().filter(|field| field.is_generic(input)) {
         let (ty, encoding) = (field.ty, field.encoding());
         bounds.push(parse_quote!(#ty: __state::__private::Property<#encoding>));

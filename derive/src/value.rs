@@ -42,7 +42,7 @@ impl<'a> Variant<'a> {
 
     fn members(&self) -> TokenStream {
         let members = self.sent().map(|field| {
-            let (name, codec, format) = (&field.wire_name, codec(field), format(field));
+            let (name, codec, format) = (&field.wire_name, codec(field), stream_format(field));
             quote!(__value::schema::Member::new(#name, #codec::describe(#format, __ancestors)))
         });
         quote!(::std::vec![#(#members),*])
@@ -58,6 +58,12 @@ fn codec(field: &Field<'_>) -> TokenStream {
 fn format(field: &Field<'_>) -> TokenStream {
     let own = field.format();
     if field.has_own_format() { quote!(&#own) } else { quote!(__format) }
+}
+
+/// The same, unless the whole value is being saved exactly.
+fn stream_format(field: &Field<'_>) -> TokenStream {
+    let own = field.format();
+    if field.has_own_format() { quote!(__format.of_part(&#own)) } else { quote!(__format) }
 }
 
 pub(crate) fn derive(input: &DeriveInput, exporter: Exporter) -> Result<TokenStream> {
@@ -211,7 +217,7 @@ fn stream_form(variants: &[Variant<'_>], tag: Option<TokenStream>) -> TokenStrea
     let writes = variants.iter().zip(0u32..).map(|(variant, index)| {
         let tag = tag.iter();
         let parts = variant.sent().map(|field| {
-            let (codec, binding, format) = (codec(field), field.binding(), format(field));
+            let (codec, binding, format) = (codec(field), field.binding(), stream_format(field));
             quote!(#codec::write(#binding, #format, __out))
         });
         quote!({ #(#tag.write(#index, __out);)* __value::Fit::Exact #(.and(#parts))* })
@@ -222,7 +228,7 @@ fn stream_form(variants: &[Variant<'_>], tag: Option<TokenStream>) -> TokenStrea
     });
     let index = tag.as_ref().map_or(quote!(0u32), |tag| quote!(#tag.read(__input)?));
     let read = by_index(variants, index, |field| {
-        let (codec, format) = (codec(field), format(field));
+        let (codec, format) = (codec(field), stream_format(field));
         quote!(#codec::read(#format, __input)?)
     });
     quote! {

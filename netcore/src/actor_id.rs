@@ -72,6 +72,9 @@ impl ActorId {
     /// used again.
     pub const MAX_GENERATION: u32 = (1 << 30) - 1;
 
+    /// How many rows each other issuer has.
+    pub const LATER_ROWS: u32 = 1 << LATER_ROW_BITS;
+
     /// The id of the `generation`th actor in row `index` of [`Issuer::FIRST`], counted from 1.
     /// Bits past [`MAX_GENERATION`](Self::MAX_GENERATION) are dropped.
     #[inline]

@@ -7,16 +7,16 @@ use crate::{ActorIndex, Map, PlayerId, Set};
 
 /// One load of a level: a part of the world that a machine either has or lacks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct LevelId(u32);
+pub struct LevelId(u64);
 
 impl LevelId {
     /// The level with this number.
-    pub const fn new(number: u32) -> Self {
+    pub const fn new(number: u64) -> Self {
         Self(number)
     }
 
     /// The level's number.
-    pub const fn get(self) -> u32 {
+    pub const fn get(self) -> u64 {
         self.0
     }
 }

@@ -707,6 +707,12 @@ impl Relevancy {
         self.scene.levels.players(level)
     }
 
+    /// The actors that are [forced](Self::set_override) on or off for a player, in no particular order.
+    pub fn overrides_of(&self, player: PlayerId) -> impl Iterator<Item = (ActorIndex, bool)> {
+        let overrides = self.scene.players.get(&player).into_iter().flat_map(|it| &it.overrides);
+        overrides.map(|(&actor, &is_relevant)| (actor, is_relevant))
+    }
+
     /// Forces the actor on or off for one player, ahead of groups and every rule. `None` hands it
     /// back to them.
     ///

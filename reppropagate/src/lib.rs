@@ -22,6 +22,7 @@ mod receiver;
 mod reconcile;
 mod registry;
 mod replicate;
+mod saved_form;
 mod sender;
 mod shape;
 mod source;
@@ -66,5 +67,6 @@ pub mod codec {
 pub mod __private {
     pub use crate::property::{Notify, Property, Received, Spec, locate};
     pub use crate::reconcile::reset_field;
+    pub use crate::saved_form::{FormVisitor, SavedForm};
     pub use repnet_netcore as netcore;
 }

@@ -32,6 +32,12 @@ pub struct Spec {
 }
 
 impl Spec {
+    /// A field of a [saved form](crate::__private::SavedForm).
+    pub const fn saved(index: usize, name: &'static str, format: Format) -> Self {
+        let (condition, notify) = (Condition::Always, Notify::Never);
+        Self { index, name, format, condition, resets: false, since: 0, notify }
+    }
+
     /// The field, as one that is made of entries.
     pub(crate) fn field(&self, schema: Schema, notifies: bool) -> Field {
         Field {

@@ -1,5 +1,6 @@
 //! The seam between a game's typed components and the untyped state that travels.
 
+use crate::saved_form::FormVisitor;
 use crate::{Change, EntryEdit, EntrySink, Field};
 use repnet_netcore::value::__private::{Part, PartKind};
 use repnet_netcore::value::{Curve, Reference};
@@ -53,6 +54,12 @@ pub trait Replicate: Default + Send + 'static {
     /// Of a [`Loan`](crate::loan::Loan), the type that it lends.
     #[doc(hidden)]
     fn lent_type() -> Option<std::any::TypeId> {
+        None
+    }
+
+    /// `None` unless a field is marked `save_exact`.
+    #[doc(hidden)]
+    fn saved_form<V: FormVisitor<Self>>(_visitor: V) -> Option<V::Output> {
         None
     }
 

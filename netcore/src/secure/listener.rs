@@ -183,6 +183,11 @@ impl Listener {
         (&mut self.slots.connections, &mut self.outbox)
     }
 
+    /// Gives its transports back, and tells no connection.
+    pub fn into_transports(self) -> Vec<Box<dyn Transport>> {
+        self.transports
+    }
+
     /// Hands the outbox to the transports. Unlike [`send_due`](Self::send_due), it writes no packets.
     ///
     /// # Errors

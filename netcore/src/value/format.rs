@@ -19,6 +19,7 @@ pub struct Format {
     pub(super) floats: Option<(f64, f64)>,
     pub(super) integers: Option<(i128, i128)>,
     pub(super) max_len: Option<usize>,
+    pub(super) is_lossless: bool,
     problem: Option<&'static str>,
 }
 
@@ -38,8 +39,13 @@ impl Format {
         floats: None,
         integers: None,
         max_len: None,
+        is_lossless: false,
         problem: None,
     };
+
+    /// Every bit, also of the parts that have formats of their own. No value has words in it.
+    #[doc(hidden)]
+    pub const LOSSLESS: Self = Self { is_lossless: true, ..Self::EXACT };
 
     /// Floats are angles in radians, in 2 to 22 bits. They arrive in `0.0..TAU`.
     pub const fn angle(bits: u32) -> Self {
@@ -100,6 +106,13 @@ impl Format {
     #[must_use]
     pub const fn with_max_len(self, max_len: usize) -> Self {
         Self { max_len: Some(max_len), ..self }
+    }
+
+    /// The format of a part that has its `own`.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub const fn of_part<'a>(&'a self, own: &'a Self) -> &'a Self {
+        if self.is_lossless { self } else { own }
     }
 
     /// Why a part of it was ignored.

@@ -129,7 +129,8 @@ impl Layout {
             Precision::Quaternion { .. } => self.spare[QUATERNION],
         };
         let of_integers = if format.narrows_integers() { self.spare[RANGED] } else { 0 };
-        if self.is_flat { self.exact_words - of_floats - of_integers } else { 0 }
+        let has_words = self.is_flat && !format.is_lossless;
+        if has_words { self.exact_words - of_floats - of_integers } else { 0 }
     }
 
     /// Splits its words off the front of `words`.

@@ -273,6 +273,12 @@ impl Source {
         others.map(|member| ActorIndex::new(member.row))
     }
 
+    /// The members of each lasting tie, in no particular order.
+    pub fn lasting_ties(&self) -> impl Iterator<Item = impl Iterator<Item = ActorId>> {
+        let ties = self.ties.all_lasting();
+        ties.map(|members| members.iter().filter(|&&member| self.has(member)).map(|it| it.id))
+    }
+
     /// Closes the tick and releases its changes to the senders.
     pub fn commit(&mut self) {
         if !self.is_open() {

@@ -102,6 +102,10 @@ impl Ties {
         if self.lasting_of.is_empty() { None } else { self.lasting_of.get(&actor).copied() }
     }
 
+    pub(super) fn all_lasting(&self) -> impl Iterator<Item = &[Member]> {
+        self.lasting.values().map(|lasting| &lasting.members[..])
+    }
+
     pub(crate) fn members(&self, tie: LastingId) -> &[Member] {
         self.lasting.get(&tie).map_or(&[], |lasting| &lasting.members)
     }

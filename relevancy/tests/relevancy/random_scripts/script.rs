@@ -115,7 +115,7 @@ fn group() -> impl Strategy<Value = Group> {
 }
 
 fn level() -> impl Strategy<Value = LevelId> {
-    (0..2u32).prop_map(LevelId::new)
+    (0..2u64).prop_map(LevelId::new)
 }
 
 fn actor_step(actor: &BoxedStrategy<ActorIndex>) -> impl Strategy<Value = ActorStep> + use<> {

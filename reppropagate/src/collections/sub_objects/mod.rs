@@ -6,6 +6,7 @@ use super::{ItemMut, NetMap};
 use crate::entry::{decode, with_writer};
 use crate::receiver::{CopyOf, EditedTable};
 use crate::reconcile::replace_entries;
+use crate::saved_form::{FormVisitor, SavedForm};
 use crate::{Change, EntryEdit, EntrySink, Field, Replicate};
 use flat::FlatFields;
 use prefixed::{Prefixed, ReportedKeys, key_of, strip};
@@ -95,6 +96,12 @@ impl<T> SubObjects<T> {
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
         self.objects.is_empty()
+    }
+
+    fn map<U>(mut self, convert: fn(T) -> U) -> SubObjects<U> {
+        let ids = Vec::from_iter(self.objects.keys().copied());
+        let objects = ids.into_iter().filter_map(|id| Some((id, convert(self.remove(id)?))));
+        SubObjects { objects: objects.collect(), ..SubObjects::new() }
     }
 }
 
@@ -247,6 +254,10 @@ impl<T: Replicate> Replicate for SubObjects<T> {
         format!("SubObjects<{}>", T::wire_name()).into()
     }
 
+    fn saved_form<V: FormVisitor<Self>>(visitor: V) -> Option<V::Output> {
+        T::saved_form(OfEach(visitor))
+    }
+
     fn fields() -> Vec<Field> {
         let schema = Collection::SubObjects.into();
         let existence = Field { notifies: true, ..Field::new("(exists)", schema, Vec::new()) };
@@ -306,6 +317,28 @@ impl<T: Replicate> Replicate for SubObjects<T> {
 
     fn has_sub_object(&self, id: SubObjectId) -> bool {
         self.objects.contains_key(&id)
+    }
+}
+
+impl<S: SavedForm> SavedForm for SubObjects<S> {
+    type Of = SubObjects<S::Of>;
+
+    fn wrap(objects: Self::Of) -> Self {
+        objects.map(S::wrap)
+    }
+
+    fn unwrap(self) -> Self::Of {
+        self.map(S::unwrap)
+    }
+}
+
+struct OfEach<V>(V);
+
+impl<T, V: FormVisitor<SubObjects<T>>> FormVisitor<T> for OfEach<V> {
+    type Output = V::Output;
+
+    fn visit<S: SavedForm<Of = T>>(self) -> V::Output {
+        self.0.visit::<SubObjects<S>>()
     }
 }
 
