@@ -7,7 +7,7 @@ use walkdir::WalkDir;
 
 /// From the bottom up. A module may import only from earlier lines.
 const LAYERS: &[&[&str]] = &[
-    &["hash", "hooks", "login", "replay_error", "secret", "seen", "stats", "ticker"],
+    &["hash", "hooks", "login", "replay_error", "save_error", "secret", "seen", "stats", "ticker"],
     &["error"],
     &["limits", "workers"],
     &["store"],
@@ -19,6 +19,7 @@ const LAYERS: &[&[&str]] = &[
     &["world"],
     &["protocol"],
     &["profile", "replay"],
+    &["save"],
     &["client", "server"],
     &["testing"],
 ];

@@ -1,5 +1,7 @@
 #[cfg(feature = "replay")]
 use crate::replay_error::ReplayError;
+#[cfg(feature = "save")]
+use crate::save_error::SaveError;
 use crate::{LevelId, LoginId, SeatId};
 use repnet_netcore::value::SubObjectRef;
 use repnet_netcore::{ActorId, PlayerId};
@@ -133,6 +135,10 @@ pub enum Error {
     #[cfg(feature = "replay")]
     #[error(transparent)]
     Replay(#[from] ReplayError),
+    /// A save could not be made, read, written or restored.
+    #[cfg(feature = "save")]
+    #[error(transparent)]
+    Save(#[from] SaveError),
     /// A message was addressed against the direction that its type declares.
     #[error("`{call}` cannot go there: a `server` call goes to the server, and others from it")]
     #[non_exhaustive]

@@ -17,6 +17,8 @@ mod queue;
 #[cfg(feature = "replay")]
 mod replay_error;
 mod replica;
+#[cfg(feature = "save")]
+mod save_error;
 mod secret;
 mod seen;
 mod server;
@@ -35,6 +37,8 @@ pub mod profile;
 pub mod reflect;
 #[cfg(feature = "replay")]
 pub mod replay;
+#[cfg(feature = "save")]
+pub mod save;
 pub mod testing;
 
 pub use authority::{Explanation, Sight, To, ViewFacts, Viewer, WriteVerdict};

@@ -1,4 +1,5 @@
 use crate::Value;
+use ring::digest;
 use std::fmt;
 use std::str::FromStr;
 use subtle::ConstantTimeEq;
@@ -55,7 +56,17 @@ impl Secret {
     pub(crate) fn matches(&self, other: &Self) -> bool {
         self.0[..].ct_eq(&other.0).into()
     }
+
+    /// SHA-256, of the bytes that its saved text spells.
+    pub(crate) fn hash(&self) -> SecretHash {
+        let digest = digest::digest(&digest::SHA256, self.0.map(u64::to_be_bytes).as_flattened());
+        SecretHash(digest.as_ref().try_into().expect("that is its length"))
+    }
 }
+
+/// What a save holds of a secret. Nobody can resume with it, so it need not be compared in constant time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct SecretHash(pub(crate) [u8; digest::SHA256_OUTPUT_LEN]);
 
 impl fmt::Debug for Secret {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

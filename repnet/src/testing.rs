@@ -30,6 +30,8 @@ use std::time::Duration;
 /// How long [`Harness::run_until`] waits, in virtual time.
 const PATIENCE: Duration = Duration::from_secs(120);
 
+const FIRST_SEED: u64 = 0;
+
 /// One of a [`Harness`]'s clients.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ClientHandle(usize);
@@ -70,6 +72,8 @@ pub struct Harness {
     conditions: NetworkConditions,
     seed: u64,
     now: Duration,
+    #[cfg(feature = "save")]
+    restarts: u64,
 }
 
 impl Harness {
@@ -99,7 +103,7 @@ impl Harness {
     }
 
     fn around(server: ServerBuilder, connector: MemConnector) -> Self {
-        let server = server.insecure_seed(0).build();
+        let server = server.insecure_seed(FIRST_SEED).build();
         let server = server.expect("the server's settings should be valid");
         Self {
             protocol: server.protocol().clone(),
@@ -109,7 +113,27 @@ impl Harness {
             conditions: NetworkConditions::default(),
             seed: 0,
             now: Duration::ZERO,
+            #[cfg(feature = "save")]
+            restarts: 0,
         }
+    }
+
+    /// Drops the server with no word to its clients, as a crash does, and starts this one at the same
+    /// address. It has the first one's key, unless either was given another.
+    ///
+    /// # Panics
+    ///
+    /// If a setting is invalid, or its [save](ServerBuilder::restore) is refused.
+    #[cfg(feature = "save")]
+    pub fn restart(&mut self, server: ServerBuilder) {
+        const VALID: &str = "the server's settings should be valid";
+        self.restarts += 1;
+        let stand_in =
+            Server::builder(&self.protocol).insecure_seed(FIRST_SEED).build().expect(VALID);
+        let server = server.succeed(std::mem::replace(&mut self.server, stand_in), FIRST_SEED);
+        // Another seed, so that no resume secret comes twice.
+        self.server = server.insecure_seed(!self.restarts).build().expect(VALID);
+        self.protocol = self.server.protocol().clone();
     }
 
     /// Gives the clients that connect from now on these conditions, with faults drawn from `seed`.

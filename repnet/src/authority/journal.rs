@@ -67,6 +67,11 @@ impl Journal {
         self.forced.push(actor);
     }
 
+    #[cfg(feature = "save")]
+    pub(super) fn ties(&self) -> &TieSteps {
+        &self.ties
+    }
+
     pub(crate) fn ties_mut(&mut self) -> &mut TieSteps {
         &mut self.ties
     }

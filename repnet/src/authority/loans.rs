@@ -72,6 +72,11 @@ impl Loans {
         self.lent.is_empty()
     }
 
+    #[cfg(feature = "save")]
+    pub(crate) fn is_lent(&self, key: LoanKey) -> bool {
+        self.lent.contains_key(&key)
+    }
+
     /// The machine that writes a component.
     pub(crate) fn writer(&self, key: LoanKey) -> Option<PartyId> {
         self.lent.get(&key)?.writer.party()

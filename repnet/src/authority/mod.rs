@@ -30,12 +30,15 @@ pub(crate) use ties::TieStep;
 pub(crate) use view_facts::OwnViewFactor;
 pub use view_facts::ViewFacts;
 pub use viewer::Viewer;
+#[cfg(feature = "save")]
+pub(crate) use {scene::PlayerActors as OwnActors, viewer::Target as ViewTarget};
 
 use crate::context::{Context, Counterpart};
 use crate::login::PartyId;
 use crate::queue::{Origin, Queued};
 use crate::session::{
-    Arrival, Caller, Join, LevelStep, Map, MapNotice, Roster, RosterEffect, Seats, ToClient,
+    Arrival, Caller, Join, LevelStep, Map, MapNotice, ResumeNotice, Roster, RosterEffect, Seats,
+    ToClient,
 };
 use crate::store::{
     ColumnId, Events, Home, Life, Linker, LoanKey, PlayerController, PlayerState, Settings, Store,
@@ -212,6 +215,9 @@ impl Authority {
             RosterEffect::Mismatch(differences) => {
                 cx.queue.warn(Warning::ProtocolMismatch { differences })
             }
+            RosterEffect::AskForData(party, seats) => {
+                self.post.tell(party, ToClient::Resume(ResumeNotice::Restored(seats)))
+            }
             RosterEffect::NameMap(party) => {
                 // The connection completes it, once it knows what the rest of this tick holds.
                 let notice = MapNotice {
@@ -234,8 +240,9 @@ impl Authority {
             }
             RosterEffect::Suspend { party, player } => {
                 let unconfirmed_calls = self.post.figures(party).unconfirmed_calls;
-                cx.queue
-                    .push_event(Event::PlayerSuspended(Suspended { player, unconfirmed_calls }));
+                let is_restart = self.roster.is_restart_for(party);
+                let suspended = Suspended { player, unconfirmed_calls, is_restart };
+                cx.queue.push_event(Event::PlayerSuspended(suspended));
             }
             RosterEffect::Leave(left) => cx.queue.push_event(Event::PlayerLeft(left)),
             RosterEffect::Dismiss { party: PartyId::LOCAL, seat, reason } => {
@@ -515,15 +522,28 @@ impl Authority {
         scope: Scope,
         reveal: Transition,
     ) -> Result<ActorIndex, Error> {
+        let (column, _) = cx.store.columns.ensure::<T>();
+        let actor = cx.store.actors.add(id, column, home);
+        self.reveal(cx, actor, scope, reveal)?;
+        cx.store.columns[column].typed_mut().expect("it is that type's").insert(actor, kind);
+        Ok(actor)
+    }
+
+    /// Brings an actor that is arriving into the world, or frees its row if there is no room.
+    #[inline]
+    pub(crate) fn reveal(
+        &mut self,
+        cx: &mut Context,
+        actor: ActorIndex,
+        scope: Scope,
+        reveal: Transition,
+    ) -> Result<(), Error> {
         let (actors, relevancy) = (&mut cx.store.actors, self.scene.relevancy_mut());
-        let (column, values) = cx.store.columns.ensure();
-        let actor = actors.add(id, column, home);
         if let Err(error) = relevancy.insert(actor) {
             actors.advance(actor, Transition::Free);
             return Err(Error::relevancy(error));
         }
         relevancy.set_scope(actor, scope).expect("it was just inserted");
-        values.insert(actor, kind);
         actors.advance(actor, reveal);
         if actors[actor].life().is_replicated() {
             self.journal.spawn(actor);
@@ -532,7 +552,7 @@ impl Authority {
                 cx.queue.push(Queued::Spawned(actor));
             }
         }
-        Ok(actor)
+        Ok(())
     }
 
     pub(crate) fn linker<'a>(&'a mut self, store: &'a mut Store) -> Linker<'a> {
@@ -1122,5 +1142,69 @@ impl Authority {
         });
         self.streaming().end_tick();
         cx.tick = cx.tick + 1;
+    }
+}
+
+/// # Saves
+#[cfg(feature = "save")]
+impl Authority {
+    /// The placed actors of the map, or of a level, that were destroyed or torn off.
+    pub(crate) fn gone(&self, level: Option<LevelId>) -> impl ExactSizeIterator<Item = ActorId> {
+        level.map_or(self.placed_gone.as_slice(), |level| self.levels.gone(level)).iter().copied()
+    }
+
+    /// The lasting ties that the game has made and undone since the last send.
+    pub(crate) fn new_ties(&self) -> impl Iterator<Item = (TieStep, &[ActorId])> {
+        self.journal.ties().steps().filter(|&(step, _)| step != TieStep::ForThisTick)
+    }
+
+    /// Asks the game to load a save's map and levels, each of which comes with what is [gone](Self::gone) from it.
+    pub(crate) fn restore_places(
+        &mut self,
+        cx: &mut Context,
+        saved: &crate::session::SavedRoster,
+        gone: &[Vec<ActorId>],
+    ) {
+        if saved.map.name.is_some() {
+            cx.queue.begin_map(saved.map.name.clone());
+        }
+        self.placed_gone = gone.iter().take(1).flatten().copied().collect();
+        for (level, gone) in saved.levels.iter().zip(gone.iter().skip(1)) {
+            self.levels.load(level);
+            gone.iter().for_each(|&actor| _ = self.levels.note_gone(level.id, actor));
+            cx.queue.push(Queued::Level(LevelStep::Begin(level.clone())));
+        }
+    }
+
+    /// Makes two restored actors a player's.
+    pub(crate) fn restore_player(
+        &mut self,
+        cx: &mut Context,
+        player: PlayerId,
+        actors: PlayerActors,
+    ) -> Result<(), Error> {
+        let (controller, state) = (cx.store.live(actors.controller)?, cx.store.live(actors.state)?);
+        cx.store.columns.edit::<PlayerController>(controller).player = player;
+        cx.store.columns.edit::<PlayerState>(state).player = player;
+        cx.store.actors[controller].settings |= Settings::PLAYER_DRIVEN;
+        self.linker(&mut cx.store).make_controller(controller);
+        self.scene.add_player(&cx.store, player, actors)
+    }
+
+    /// Suspends a save's players, each of which has its [actors](Self::restore_player).
+    pub(crate) fn restore_roster(&mut self, cx: &mut Context, saved: crate::session::SavedRoster) {
+        let parties = self.roster.restore(saved, cx.store.actors.issuer(), cx.tick.get());
+        parties.into_iter().for_each(|party| self.post.open_lost(party));
+        self.edit_roster(cx, |_| ());
+    }
+
+    /// Stands in, while the game sets its map up, for a placed actor that was destroyed before the save.
+    pub(crate) fn place_stand_in<T: Send + 'static>(
+        &mut self,
+        cx: &mut Context,
+        id: ActorId,
+        kind: T,
+    ) -> Result<ActorIndex, Error> {
+        self.add_actor(cx, (Some(id), Home::Placed), kind, Scope::Nobody, Transition::RevealLocal)
     }
 }

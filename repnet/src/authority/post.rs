@@ -98,11 +98,18 @@ impl Post {
     // Connections.
 
     pub(super) fn open(&mut self, party: PartyId, slot: ConnectionSlot) {
+        self.open_at(party, Address::Connected(slot));
+    }
+
+    /// For a party from a save. Nothing is known of what its client holds.
+    #[cfg(feature = "save")]
+    pub(super) fn open_lost(&mut self, party: PartyId) {
+        self.open_at(party, Address::Lost(Vec::new()));
+    }
+
+    fn open_at(&mut self, party: PartyId, address: Address) {
         let (figures, drops) = Default::default();
-        self.mailboxes.insert(
-            party,
-            Mailbox { address: Address::Connected(slot), figures, drops, mail: None },
-        );
+        self.mailboxes.insert(party, Mailbox { address, figures, drops, mail: None });
     }
 
     pub(super) fn lose(&mut self, party: PartyId, known_actors: Vec<ActorId>) {

@@ -105,7 +105,7 @@ impl Scene {
         let _ = self.relevancy.remove_player(id);
     }
 
-    pub(super) fn player_actors(&self, id: PlayerId) -> Option<PlayerActors> {
+    pub(crate) fn player_actors(&self, id: PlayerId) -> Option<PlayerActors> {
         self.players.get(&id).map(|player| player.actors)
     }
 
@@ -122,6 +122,25 @@ impl Scene {
             .try_for_each(|target| store.live(target).map(drop))?;
         own.clear();
         own.extend_from_slice(viewers);
+        self.refresh_viewers(store, id)
+    }
+
+    /// A player's viewers, and where it views from while it has no pawn.
+    #[cfg(feature = "save")]
+    pub(crate) fn view_of(&self, id: PlayerId) -> (&[Viewer], Option<Location>) {
+        self.players.get(&id).map_or((&[], None), |it| (&it.viewers, it.last_pawn_location))
+    }
+
+    /// The inverse. A view target may have ended.
+    #[cfg(feature = "save")]
+    pub(crate) fn restore_view(
+        &mut self,
+        store: &Store,
+        id: PlayerId,
+        view: (Vec<Viewer>, Option<Location>),
+    ) -> Result<(), Error> {
+        let player = self.players.get_mut(&id).ok_or(Error::NoSuchPlayer(id))?;
+        (player.viewers, player.last_pawn_location) = view;
         self.refresh_viewers(store, id)
     }
 
@@ -287,6 +306,16 @@ impl Scene {
 
     // Urgency, and explanations.
 
+    /// Gives an actor the priority that follows from its possession, unless the game has set one.
+    pub(crate) fn reset_priority(&mut self, store: &Store, actor: ActorIndex) {
+        let possession = store.possession(actor);
+        if !store.actors[actor].settings.contains(Settings::OWN_PRIORITY) {
+            let is_urgent = possession.is_controller || possession.controller.is_some();
+            let priority = if is_urgent { PAWN_AND_CONTROLLER_PRIORITY } else { 1.0 };
+            self.relevancy.set_priority(actor, priority).expect("every actor is in relevancy");
+        }
+    }
+
     /// Gives actors' weights for a connection, and does nothing until it is asked for one.
     #[inline]
     pub(crate) fn weights(
@@ -367,12 +396,7 @@ impl Hierarchy for Scene {
 
     fn possession_changed(&mut self, store: &Store, actor: ActorIndex, player: Option<PlayerId>) {
         self.note_changed_facts(actor);
-        let possession = store.possession(actor);
-        if !store.actors[actor].settings.contains(Settings::OWN_PRIORITY) {
-            let is_urgent = possession.is_controller || possession.controller.is_some();
-            let priority = if is_urgent { PAWN_AND_CONTROLLER_PRIORITY } else { 1.0 };
-            self.relevancy.set_priority(actor, priority).expect("every actor is in relevancy");
-        }
+        self.reset_priority(store, actor);
         let location = self.location(store, actor);
         if let Some((id, view)) = player.and_then(|id| Some((id, self.players.get_mut(&id)?))) {
             view.last_pawn_location = location;

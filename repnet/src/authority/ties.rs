@@ -49,6 +49,14 @@ impl TieSteps {
         Err(refusal)
     }
 
+    #[cfg(feature = "save")]
+    pub(super) fn steps(&self) -> impl Iterator<Item = (TieStep, &[ActorId])> {
+        let mut members = &self.members[..];
+        self.steps
+            .iter()
+            .filter_map(move |&(step, count)| Some((step, members.split_off(..count)?)))
+    }
+
     pub(super) fn len(&self) -> usize {
         self.members.len()
     }

@@ -2,7 +2,7 @@ use crate::store::Actors;
 use repnet_netcore::{ActorId, Location};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Target {
+pub(crate) enum Target {
     Pawn,
     Actor(ActorId),
     None,
@@ -15,10 +15,10 @@ enum Target {
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Viewer {
-    target: Target,
-    location: Option<Location>,
-    direction: Option<Location>,
-    is_spectator: bool,
+    pub(crate) target: Target,
+    pub(crate) location: Option<Location>,
+    pub(crate) direction: Option<Location>,
+    pub(crate) is_spectator: bool,
 }
 
 impl Viewer {

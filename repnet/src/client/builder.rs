@@ -67,7 +67,8 @@ impl ClientBuilder {
     }
 
     /// Resumes as the players of an earlier client, in place of logging in. Each gets an
-    /// [`Event::Resumed`](crate::Event::Resumed).
+    /// [`Event::Resumed`](crate::Event::Resumed). Only a server that was restored from a save meanwhile
+    /// is sent the [login data](Self::login), for each of them.
     pub fn resume(self, secret: ResumeSecret) -> Self {
         Self { secret: Some(secret), ..self }
     }
@@ -110,7 +111,11 @@ impl ClientBuilder {
         let cx = self.protocol.context(self.limits, false);
         let backoff = self.retries.then(|| Backoff::new(f64::from(stagger[0]) / 255.0));
         let secret = self.secret.map(|secret| secret.0);
-        let mut replica = Replica::new(&cx, Session::new(secret, backoff));
+        let mut session = Session::new(secret, backoff);
+        if secret.is_some() {
+            session.inherit_login(&self.login_data, &cx.limits)?;
+        }
+        let mut replica = Replica::new(&cx, session);
         replica.time_mut().set_clock_config(self.clock);
         if secret.is_none() {
             replica.add_seat(&cx, &self.login_data, self.token)?;

@@ -33,6 +33,8 @@ pub enum LeaveReason {
     WrongServerKey,
     /// The server did not accept the connect token, for this reason.
     BadToken(String),
+    /// The server has stopped for a restart, and this seat had no player to resume as.
+    Restarting,
 }
 
 impl LeaveReason {
@@ -65,6 +67,7 @@ impl fmt::Display for LeaveReason {
             Self::ServerFull => write!(f, "the server is full"),
             Self::TimedOut => write!(f, "the connection timed out"),
             Self::Shutdown => write!(f, "the server is stopping"),
+            Self::Restarting => write!(f, "the server is restarting"),
             Self::ProtocolMismatch(text) => write!(f, "the protocols differ: {text}"),
             Self::TooSlow => write!(f, "the client fell too far behind on reliable data"),
             Self::InvalidCall(name) => write!(f, "the call `{name}` failed its check"),

@@ -113,6 +113,7 @@ impl Joined {
 pub struct Suspended {
     pub(crate) player: PlayerId,
     pub(crate) unconfirmed_calls: u64,
+    pub(crate) is_restart: bool,
 }
 
 impl Suspended {
@@ -125,6 +126,12 @@ impl Suspended {
     /// of them may have run. None is sent again.
     pub fn unconfirmed_calls(&self) -> u64 {
         self.unconfirmed_calls
+    }
+
+    /// Whether that is because the server has [stopped for a restart](crate::Server::stop_for_restart),
+    /// or has just been restored.
+    pub fn is_restart(&self) -> bool {
+        self.is_restart
     }
 }
 

@@ -150,16 +150,18 @@ pub(crate) struct ComponentShape {
 
 impl ComponentShape {
     pub(crate) fn of(component: &ComponentType, registry: &Registry) -> Self {
-        let fields = registry.fields(component.id);
+        let (name, fields) = (registry.name(component.id), registry.fields(component.id));
+        Self::new(name, fields, component.location_field)
+    }
+
+    pub(crate) fn new(name: &str, fields: &[Field], location: Option<&str>) -> Self {
         let lists_sub_objects = |field: &Field| {
             matches!(field.schema().node(), Node::Collection(Collection::SubObjects))
         };
         Self {
-            name: registry.name(component.id).into(),
+            name: name.into(),
             is_sub_objects: fields.first().is_some_and(lists_sub_objects),
-            location: fields
-                .iter()
-                .position(|field| Some(field.name()) == component.location_field),
+            location: fields.iter().position(|field| Some(field.name()) == location),
             fields: fields.iter().map(FieldShape::of).collect(),
         }
     }

@@ -60,3 +60,13 @@ pub use totals::Totals;
 
 pub(crate) use client_tape::ClientTape;
 pub(crate) use tape::Tape;
+
+/// A save describes its types, and holds their values, as a replay does.
+#[cfg(feature = "save")]
+pub(crate) mod stored {
+    pub(crate) use super::flaw::Flaw;
+    pub(crate) use super::format::{Cursor, Put, read_components, write_components};
+    pub(crate) use super::playback::binding::{BoundComponent, bind, field_name};
+    pub(crate) use super::playback::patch::Patcher;
+    pub(crate) use super::state::Content;
+}

@@ -7,8 +7,8 @@ use repnet_reppropagate::{Condition, Facts};
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
 
-pub(super) type Bytes = SmallVec<[u8; 16]>;
-pub(super) type Entries = BTreeMap<Bytes, Bytes>;
+pub(crate) type Bytes = SmallVec<[u8; 16]>;
+pub(crate) type Entries = BTreeMap<Bytes, Bytes>;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct State {
@@ -22,7 +22,7 @@ pub(super) struct State {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Map {
     /// The ids of placed actors depend on it.
-    pub(super) serial: u32,
+    pub(super) serial: u64,
     pub(super) name: Option<String>,
 }
 
@@ -136,8 +136,8 @@ pub(super) fn entry_bytes(key: &[u8], value: &[u8]) -> usize {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Number {
-    pub(super) value: i64,
+pub(crate) struct Number {
+    pub(crate) value: i64,
     /// How much it grew when its field last changed. A file stores only how that changes, which
     /// for something in motion is next to nothing.
     pub(super) pace: i64,
@@ -152,7 +152,7 @@ impl PartialEq for Number {
 
 /// What a field holds.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Content {
+pub(crate) enum Content {
     /// Its condition has never held.
     Unknown,
     Numbers(SmallVec<[Number; 3]>),
@@ -167,7 +167,7 @@ impl Content {
 
     /// Its numbers, which start at zero.
     #[inline]
-    pub(super) fn numbers_mut(&mut self, count: usize) -> &mut [Number] {
+    pub(crate) fn numbers_mut(&mut self, count: usize) -> &mut [Number] {
         if !matches!(self, Self::Numbers(_)) {
             *self = Self::Numbers(SmallVec::from_elem(Number::default(), count));
         }
@@ -176,7 +176,7 @@ impl Content {
     }
 
     /// Its entries, of which there are none at first.
-    pub(super) fn entries_mut(&mut self) -> &mut Entries {
+    pub(crate) fn entries_mut(&mut self) -> &mut Entries {
         if !matches!(self, Self::Entries(_)) {
             *self = Self::Entries(Entries::new());
         }

@@ -292,12 +292,14 @@ fn torn_off(actors: &Actors, item: &Queued) -> Option<ActorId> {
 }
 
 /// A new actor is in sight as soon as its event is queued, unless the game has yet to poll a
-/// removal of it. It is then revealed as its own event is polled.
+/// removal of it, or has a copy that was torn off before a restore brought it back. It is then revealed as its own event is polled.
 #[inline(always)]
 fn deliver(cx: &mut Context, copies: &Copies, item: Queued) {
     if let Queued::Spawned(actor) = item {
         let row = &cx.store.actors[actor];
-        if row.life() == Life::Arriving && !copies.has_removal(row.id) {
+        let is_alone =
+            || !copies.has_removal(row.id) && cx.store.actors.find_live(row.id).is_none();
+        if row.life() == Life::Arriving && is_alone() {
             cx.store.actors.advance(actor, Transition::Reveal);
         }
     }

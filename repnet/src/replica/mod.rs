@@ -21,7 +21,7 @@ pub(crate) use tap::{ActorNews, Edit, EditKind, Note};
 use crate::context::{Context, Counterpart};
 use crate::queue::{Origin, Queued};
 use crate::session::{
-    LevelNotice, LevelStep, Manifests, MapNotice, Session, SessionEffect, ToClient,
+    LevelNotice, LevelStep, Manifests, MapNotice, ResumeNotice, Session, SessionEffect, ToClient,
 };
 use crate::store::{
     Actors, ColumnId, Events, Home, Life, Linker, Links, PlayerState, Possession, Store, Transition,
@@ -388,7 +388,7 @@ impl Replica {
                 placed.for_each(|&id| self.tap.note(cx.tick, || News::Gone(None, id)));
                 actors.into_iter().try_for_each(|id| self.applier(cx).destroyed(id))
             }
-            ToClient::CaughtUp => {
+            ToClient::Resume(ResumeNotice::CaughtUp) => {
                 let orphans = self.copies.take_orphans();
                 orphans.for_each(|orphan| self.applier(cx).close(orphan, Removal::OutOfRelevancy));
                 Ok(())
@@ -445,6 +445,11 @@ impl Replica {
                 }
             }
             SessionEffect::Level(step) => self.queue_level_step(cx, step),
+            // The new link names those that are still gone.
+            SessionEffect::Restored => {
+                self.copies.reset_destroyed(&[]);
+                self.levels.reset_destroyed();
+            }
             SessionEffect::Dismissed => self.gate.release_all(cx, &self.copies),
             SessionEffect::LinkLost => {
                 self.gate.lose_link();
@@ -522,6 +527,16 @@ impl Replica {
         if store.actors[actor].life() != Life::Replicated {
             store.actors.advance(actor, Transition::Reveal);
         }
+    }
+
+    /// Removes the game's own copy of an actor that was torn off, and that a restore has brought back.
+    /// The spawn of its new row comes next.
+    #[cold]
+    pub(crate) fn show_return(&mut self, cx: &mut Context, own: ActorIndex, new: ActorIndex) {
+        self.linker(&mut cx.store).destroy(&[own]);
+        cx.store.actors.set_leaving(Some(own));
+        cx.queue.push_front(Queued::Spawned(new));
+        cx.queue.push_front(Queued::Free(own));
     }
 
     pub(crate) fn show_parting(&mut self, cx: &mut Context, actor: ActorIndex) {
@@ -680,7 +695,7 @@ impl Replica {
         &self.levels
     }
 
-    fn loaded_level(&self, number: u32) -> Result<LevelId, DecodeError> {
+    fn loaded_level(&self, number: u64) -> Result<LevelId, DecodeError> {
         let found = self.session.levels().loaded().find(|level| level.get() == number);
         found.ok_or(DecodeError::Invalid("level: it is not loaded"))
     }

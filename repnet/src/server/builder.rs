@@ -3,6 +3,8 @@ use super::connections::Connections;
 use crate::authority::{Authority, OwnViewFactor, Scene};
 use crate::context::Context;
 use crate::hooks::TestSettings;
+#[cfg(feature = "save")]
+use crate::save::{Save, Saver};
 use crate::session::{Credentials, Map, Roster, RosterRules, slots_for};
 use crate::time::AuthorityTime;
 use crate::wire::{PerClass, Shares};
@@ -49,6 +51,10 @@ pub struct ServerBuilder {
     token_key: Option<TokenKey>,
     entropy: Entropy,
     near_wrap: bool,
+    #[cfg(feature = "save")]
+    saver: Saver,
+    #[cfg(feature = "save")]
+    restore: Option<(Save, u64)>,
 }
 
 impl ServerBuilder {
@@ -73,6 +79,10 @@ impl ServerBuilder {
             token_key: None,
             entropy: Entropy::os(),
             near_wrap: false,
+            #[cfg(feature = "save")]
+            saver: Saver::new(protocol),
+            #[cfg(feature = "save")]
+            restore: None,
         }
     }
 
@@ -200,12 +210,39 @@ impl ServerBuilder {
         Self { token_key: Some(key), ..self }
     }
 
+    /// Has saves hold the components of this type, which is not in the protocol, and the server-only
+    /// actors whose kind it is. Give it to the server that saves and to the one that restores.
+    #[cfg(feature = "save")]
+    pub fn save_local<T: crate::Replicate>(mut self) -> Self {
+        self.saver.add_local::<T>();
+        self
+    }
+
+    /// Starts from a [save](crate::save), whose map takes the place of [`map`](Self::map). Its players are
+    /// suspended, and their clients resume only if the server has the same [`key`](Self::key).
+    ///
+    /// `start` must grow with each start, even one that saves nothing. Give the Unix time in seconds,
+    /// or a count from 1. By it the tick jumps forward, and new ids come from a fresh range.
+    #[cfg(feature = "save")]
+    pub fn restore(self, save: Save, start: u64) -> Self {
+        Self { restore: Some((save, start)), ..self }
+    }
+
+    /// Takes over from a server in the same harness, whose key was made from `seed` unless it was given.
+    #[cfg(feature = "save")]
+    pub(crate) fn succeed(mut self, last: Server, seed: u64) -> Self {
+        self.key = self.key.or(ServerKey::generate_with(&Entropy::seeded(seed)).ok());
+        self.transports.extend(last.into_transports());
+        self
+    }
+
     /// Makes the server.
     ///
     /// # Errors
     ///
     /// [`Error::InvalidSetting`], [`Error::OverLimit`] for the map's name or the local players, or
-    /// [`Error::Io`] if the system has no randomness or thread to give.
+    /// [`Error::Io`] if the system has no randomness or thread to give. `Error::Save` if a save cannot
+    /// be restored.
     pub fn build(mut self) -> Result<Server, Error> {
         self.check()?;
         let mode = match (self.transports.is_empty(), self.local_logins.is_empty()) {
@@ -233,8 +270,11 @@ impl ServerBuilder {
             stopwatch: Default::default(),
             #[cfg(feature = "replay")]
             tape: Default::default(),
+            restart: None,
             watchers: Vec::new(),
             world: self.world(mode, tokens)?,
+            #[cfg(feature = "save")]
+            saver: self.saver,
         })
     }
 
@@ -265,9 +305,13 @@ impl ServerBuilder {
         Ok(listener)
     }
 
-    fn world(mut self, mode: NetMode, tokens: Option<TokenVerifier>) -> Result<World, Error> {
+    fn world(&mut self, mode: NetMode, tokens: Option<TokenVerifier>) -> Result<World, Error> {
         let linger_ticks = self.linger.as_secs_f64() * f64::from(self.ticks_per_second);
         self.relevancy.linger_ticks = linger_ticks.round() as u32;
+        #[cfg(feature = "save")]
+        if self.restore.is_some() {
+            self.relevancy.max_actors = repnet_netcore::ActorId::LATER_ROWS;
+        }
         self.relevancy.max_chain = self.limits.chain;
         self.relevancy.max_connections = slots_for(&self.limits).try_into().unwrap_or(u32::MAX);
         let own_events = self.own_events.unwrap_or(mode != NetMode::DedicatedServer);
@@ -278,20 +322,32 @@ impl ServerBuilder {
             grace: self.grace,
             limits,
         };
-        let roster = Roster::new(rules, Credentials::new(self.entropy, tokens));
-        let scene = Scene::new(Relevancy::new(self.relevancy), self.own_view_factor);
+        let roster = Roster::new(rules, Credentials::new(self.entropy.clone(), tokens));
+        let scene = Scene::new(Relevancy::new(self.relevancy.clone()), self.own_view_factor.take());
 
-        let mut cx = self.protocol.context(self.limits, true);
+        let mut cx = self.protocol.context(self.limits.clone(), true);
         cx.tick = Tick::new(if self.near_wrap { u64::from(u32::MAX) - 50 } else { 1 });
         cx.ticks_per_second = self.ticks_per_second;
         let time = AuthorityTime::new(cx.rate());
-        let mut authority = Authority::new(mode, own_events, roster, scene, time);
-        authority.travel(&mut cx, self.map, &[])?;
+        let authority = Authority::new(mode, own_events, roster, scene, time);
         let mut world = World::new(cx, Side::Authority(authority.into()), types.calls.clone());
-        for login_data in self.local_logins {
+        self.fill(&mut world)?;
+        for login_data in &self.local_logins {
             world.add_local_player(login_data)?;
         }
         Ok(world)
+    }
+
+    fn fill(&mut self, world: &mut World) -> Result<(), Error> {
+        #[cfg(feature = "save")]
+        {
+            self.saver.check()?;
+            if let Some((save, start)) = self.restore.take() {
+                return Ok(self.saver.restore(&self.protocol, world, &save, start)?);
+            }
+        }
+        let (authority, cx) = world.as_authority_mut();
+        authority.travel(cx, self.map.take(), &[])
     }
 }
 

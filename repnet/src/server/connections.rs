@@ -79,12 +79,20 @@ impl Connections {
         pairs(&mut self.peers, self.listener.parts().0)
     }
 
+    pub(super) fn links(&self) -> impl Iterator<Item = (ConnectionSlot, &Link)> {
+        self.peers.iter().flatten().filter_map(|peer| Some((peer.slot(), self.get(peer.slot())?.1)))
+    }
+
+    #[cfg(feature = "save")]
+    pub(super) fn into_listener(self) -> Listener {
+        self.listener
+    }
+
     /// The counts of every link that there has been.
     pub(super) fn stats(&self) -> ServerStats {
         let datagrams_ignored = self.listener.stats().datagrams_ignored;
         let mut stats = ServerStats { datagrams_ignored, ..self.ended.clone() };
-        let links = self.peers.iter().flatten().filter_map(|peer| self.get(peer.slot()));
-        links.for_each(|(_, link)| stats.add_link(&link.stats()));
+        self.links().for_each(|(_, link)| stats.add_link(&link.stats()));
         stats
     }
 
@@ -163,14 +171,13 @@ impl Connections {
             self.profiler
                 .iter_mut()
                 .for_each(|profiler| add_to(&mut profiler.past, &peer, &self.listener));
-            // A client does not get to choose the reason that the game hears.
-            let is_goodbye = matches!(closed, CloseReason::ByPeer { .. });
-            peer.end(
-                now,
-                authority,
-                cx,
-                &if is_goodbye { LeaveReason::Quit } else { reason_of(closed) },
-            );
+            let reason = match closed {
+                // A client does not get to choose the reason that the game hears.
+                CloseReason::ByPeer { .. } => LeaveReason::Quit,
+                CloseReason::ByUs if authority.roster().is_restarting() => LeaveReason::Restarting,
+                _ => reason_of(closed),
+            };
+            peer.end(now, authority, cx, &reason);
         }
         self.listener.release(slot);
     }

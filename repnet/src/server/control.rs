@@ -83,7 +83,7 @@ impl ControlLane {
             Duty::Load(map) => !view.roster.is_loading(party, map),
         });
         match self.deadline {
-            Some((_, Duty::LogIn)) if view.roster.is_shut() => Err(LeaveReason::Shutdown),
+            Some((_, Duty::LogIn)) if let Some(reason) = view.roster.refusal() => Err(reason),
             Some((at, Duty::LogIn)) if now >= at => Err(LeaveReason::TimedOut),
             // A client would take `TimedOut` for a lost link, and try to resume.
             Some((at, Duty::Load(_))) if now >= at => {

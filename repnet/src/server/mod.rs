@@ -8,6 +8,7 @@ mod level_errands;
 mod packets;
 mod peer;
 mod presence;
+mod restart;
 mod watch;
 
 pub use builder::ServerBuilder;
@@ -16,6 +17,8 @@ use crate::hooks::TableEntries;
 use crate::profile::Profile;
 #[cfg(feature = "replay")]
 use crate::replay::{Clip, Recording, ReplayError, Tape};
+#[cfg(feature = "save")]
+use crate::save::{Save, SaveError, Saver};
 use crate::stats::Stopwatch;
 use crate::time::SpawnLog;
 use crate::workers::Workers;
@@ -31,6 +34,7 @@ use repnet_netcore::secure::PublicKey;
 use repnet_netcore::{ActorId, PlayerId};
 use repnet_relevancy::Status;
 use repnet_reppropagate::Source;
+use restart::Restart;
 use std::fmt;
 use std::time::Duration;
 
@@ -53,6 +57,9 @@ pub struct Server {
     stopwatch: Stopwatch,
     #[cfg(feature = "replay")]
     tape: Tape,
+    #[cfg(feature = "save")]
+    saver: Saver,
+    restart: Option<Restart>,
     watchers: Vec<Watcher>,
 }
 
@@ -84,6 +91,7 @@ impl Server {
     /// [`Error::Io`] if a transport has failed as a whole. It never fails because of one peer.
     pub fn receive(&mut self, now: Duration) -> Result<(), Error> {
         self.stopwatch.start();
+        self.world.end_set_ups();
         let ((authority, cx), calls) = (self.world.as_authority_mut(), &*self.protocol.0.calls);
         authority.time_mut().set_tick_time(now);
         let received = self.connections.read_packets(now, authority, cx, calls);
@@ -131,6 +139,7 @@ impl Server {
         now: Duration,
         test: Option<&mut dyn FnMut(&Sight<'_>) -> bool>,
     ) -> Result<(), Error> {
+        self.world.end_set_ups();
         self.world.end_calls(now);
         let Self { connections, source, workers, stopwatch, .. } = self;
         let (authority, cx) = self.world.as_authority_mut();
@@ -183,6 +192,11 @@ impl Server {
 
         connections.write_packets(now, &authority.view(cx), source, workers);
         connections.report(authority, cx);
+        if authority.roster().is_restarting() {
+            let begin =
+                || Restart::new(now, connections, &cx.limits, self.protocol.0.calls.lanes());
+            self.restart.get_or_insert_with(begin).close_links(now, connections);
+        }
         authority.end_tick(cx, source);
         stopwatch.lap(TickStep::Write);
         let flushed = connections.flush(now);
@@ -213,6 +227,16 @@ impl Server {
     pub fn shut_down(&mut self) {
         let (authority, cx) = self.world.as_authority_mut();
         authority.edit_roster(cx, |roster| roster.shut_down());
+    }
+
+    /// Suspends every remote player, tells their clients to retry, and refuses new ones. Keep ticking
+    /// until [`connection_count`](Self::connection_count) is 0, and then `save`.
+    ///
+    /// Reliable calls that were made before it arrive first, within [`Limits::farewell`](crate::Limits::farewell).
+    /// No grace runs out from now on. With [no grace](ServerBuilder::resume_grace), the players leave.
+    pub fn stop_for_restart(&mut self) {
+        let (authority, cx) = self.world.as_authority_mut();
+        authority.edit_roster(cx, |roster| roster.stop_for_restart());
     }
 
     /// Blocks until a datagram may have arrived on any of its transports, for `timeout` at most. It may return early.
@@ -433,6 +457,34 @@ impl Server {
     /// before the first tick, or what stopped it.
     pub fn clip(&mut self) -> Result<Clip, ReplayError> {
         self.tape.clip()
+    }
+}
+
+/// # Saving
+#[cfg(feature = "save")]
+impl Server {
+    /// A copy of its world and its players as they are now, for [`ServerBuilder::restore`]. It does no
+    /// I/O, and the copy can be [written](Save::write_file) on another thread.
+    ///
+    /// A field that has no encoding is left out, with [a warning](crate::Warning::Unencodable).
+    ///
+    /// # Errors
+    ///
+    /// [`SaveError::Indescribable`] if a save cannot describe the game's types.
+    #[doc(alias = "SaveGame")]
+    pub fn save(&mut self) -> Result<Save, SaveError> {
+        self.world.end_set_ups();
+        self.saver.save(&self.protocol, &mut self.world, &self.source)
+    }
+
+    /// A sentence for each way in which the game differs from the save that it was restored from, such
+    /// as a field that it no longer has. Each was also logged.
+    pub fn restore_differences(&self) -> impl Iterator<Item = &str> {
+        self.saver.differences()
+    }
+
+    pub(crate) fn into_transports(self) -> Vec<Box<dyn crate::transport::Transport>> {
+        self.connections.into_listener().into_transports()
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::Limits;
 use crate::authority::TickView;
 use crate::login::PartyId;
-use crate::session::{MapSerial, ToClient};
+use crate::session::{MapSerial, ResumeNotice, ToClient};
 use crate::store::Life;
 use crate::wire::push_control;
 use repnet_netcore::link::Link;
@@ -362,7 +362,7 @@ impl Presence {
             CatchUp::Awaits(awaited) => {
                 awaited.retain(|&actor| sender.holds(actor) && !sender.is_confirmed(actor));
                 if awaited.is_empty()
-                    && let Ok(count) = push_control(link, &ToClient::CaughtUp)
+                    && let Ok(count) = push_control(link, &ToClient::Resume(ResumeNotice::CaughtUp))
                 {
                     self.catch_up = CatchUp::Told(count);
                 }

@@ -19,7 +19,7 @@
 use super::backoff::Backoff;
 use super::levels::{LevelStep, LevelWishes};
 use super::map::{Map, MapSerial};
-use super::message::{Arrival, Join, MapNotice, ToClient, ToServer};
+use super::message::{Arrival, Join, MapNotice, ResumeNotice, ToClient, ToServer};
 use super::revisions::Manifests;
 use super::seats::{SeatStatus, Seats};
 use crate::limits::TEXT_BYTES;
@@ -98,6 +98,8 @@ pub(crate) enum SessionEffect {
         is_new: bool,
     },
     Level(LevelStep),
+    /// The server's world has gone back to a save.
+    Restored,
     /// The server has dismissed the last seat, so no join will come for what waits for one.
     Dismissed,
     LinkLost,
@@ -288,6 +290,11 @@ impl Session {
         Ok(self.seats.add(data, token, limits)?.0)
     }
 
+    /// What the seats that its secret names log in with, if a restored server asks.
+    pub(crate) fn inherit_login(&mut self, data: &[u8], limits: &Limits) -> Result<(), Error> {
+        self.seats.inherit_login(data, limits)
+    }
+
     pub(crate) fn remove_seat(&mut self, id: SeatId) -> Result<(), Error> {
         if !self.seats.contains(id) {
             return Err(Error::NoSuchSeat(id));
@@ -394,8 +401,15 @@ impl Session {
             ToClient::Level(notice) => {
                 self.effects.extend(self.levels.hear(notice)?.map(SessionEffect::Level))
             }
+            ToClient::Resume(ResumeNotice::Restored(seats)) => {
+                if !self.is_resuming() || self.replies.len() + seats.len() > MAX_SEATS {
+                    return Err(DecodeError::Invalid("word of a restore"));
+                }
+                self.replies.extend(seats.into_iter().map(|seat| self.seats.login_data(seat)));
+                self.effects.push_back(SessionEffect::Restored);
+            }
             // These are about actors.
-            ToClient::Destroyed(_) | ToClient::CaughtUp => {}
+            ToClient::Destroyed(_) | ToClient::Resume(ResumeNotice::CaughtUp) => {}
         }
         Ok(())
     }
@@ -558,24 +572,31 @@ impl Session {
     ) {
         self.close_link();
         match (self.phase, reason) {
-            (Phase::Playing, LeaveReason::TimedOut)
+            (Phase::Playing, LeaveReason::TimedOut | LeaveReason::Restarting)
                 if !self.grace.is_zero() && self.secret.is_some() =>
             {
                 info!(unconfirmed_calls, "the link is lost, and the players are suspended");
                 self.phase = Phase::Suspended { expires: now.saturating_add(self.grace) };
-                let events =
-                    self.seats.playing().map(|(player, _)| Suspended { player, unconfirmed_calls });
+                let is_restart = *reason == LeaveReason::Restarting;
+                let events = self.seats.playing().map(|(player, _)| Suspended {
+                    player,
+                    unconfirmed_calls,
+                    is_restart,
+                });
                 self.effects
                     .extend(events.map(|event| SessionEffect::Tell(Event::Suspended(event))));
             }
             // Its own old connection may be what fills the server, and that lasts for one timeout.
-            (Phase::Restarted { expires: None }, LeaveReason::ServerFull)
-                if self.backoff.is_some() =>
-            {
+            (
+                Phase::Restarted { expires: None },
+                LeaveReason::ServerFull | LeaveReason::Restarting,
+            ) if self.backoff.is_some() => {
                 let expires = Some(now.saturating_add(timeout.saturating_mul(2)));
                 self.phase = Phase::Restarted { expires };
             }
-            (_, LeaveReason::TimedOut | LeaveReason::ServerFull) if self.expires().is_some() => {
+            (_, LeaveReason::TimedOut | LeaveReason::ServerFull | LeaveReason::Restarting)
+                if self.expires().is_some() =>
+            {
                 debug!(%reason, "an attempt to resume has failed");
             }
             _ => return self.end(reason),

@@ -35,6 +35,11 @@ pub(crate) enum ToServer {
         map: MapSerial,
         report: LevelReport,
     },
+    /// The answer to [`ResumeNotice::Restored`], for one of its seats.
+    LoginData {
+        seat: SeatId,
+        data: Vec<u8>,
+    },
 }
 
 #[derive(Clone, Debug, Value)]
@@ -53,10 +58,17 @@ pub(crate) enum ToClient {
     },
     /// Actors that the client may have from the map or from a lost link, and that no longer exist.
     Destroyed(Vec<ActorId>),
-    /// Every actor that was relevant when the client resumed has arrived.
-    CaughtUp,
+    Resume(ResumeNotice),
     /// About a level of the map that was named last.
     Level(LevelNotice),
+}
+
+#[derive(Clone, Debug, Value)]
+pub(crate) enum ResumeNotice {
+    /// Every actor that was relevant when the client resumed has arrived.
+    CaughtUp,
+    /// The answer to a hello whose secret is from before a restore, with the seats that it names.
+    Restored(Vec<SeatId>),
 }
 
 impl ToClient {

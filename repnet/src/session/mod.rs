@@ -16,6 +16,8 @@ mod places;
 mod revisions;
 mod roster;
 mod saved;
+#[cfg(feature = "save")]
+mod saved_roster;
 mod seats;
 #[cfg(test)]
 mod tests;
@@ -26,10 +28,16 @@ pub(crate) use credentials::Credentials;
 pub(crate) use levels::{LevelEffect, LevelNotice, LevelStep};
 pub(crate) use manifest::Manifest;
 pub(crate) use map::{Map, MapSerial};
-pub(crate) use message::{Arrival, Join, MapNotice, ToClient, ToServer};
+pub(crate) use message::{Arrival, Join, MapNotice, ResumeNotice, ToClient, ToServer};
 pub(crate) use party::Caller;
 pub(crate) use places::slots_for;
 pub(crate) use revisions::{Manifests, Revisions};
 pub(crate) use roster::{Roster, RosterEffect, RosterRules};
 pub(crate) use saved::{check_against, to_text};
 pub(crate) use seats::Seats;
+#[cfg(feature = "save")]
+pub(crate) use {
+    levels::Ask,
+    map::issuer_of,
+    saved_roster::{SavedParty, SavedPlayer, SavedRoster},
+};

@@ -7,10 +7,12 @@
 //!     └──another protocol──► Mismatched                         ▲        │ party, or have left
 //!                                                               │        ▼
 //!  any that has a link ──misbehaves, or is replaced──► Expelled ┘       gone
+//!
+//!  restored from a save ──► Parked ──the server has loaded its map──► Suspended
 //! ```
 
 use super::map::MapSerial;
-use crate::secret::Secret;
+use crate::secret::{Secret, SecretHash};
 use crate::{Login, LoginId, SeatId, login::PartyId};
 use repnet_netcore::PlayerId;
 use std::net::IpAddr;
@@ -31,6 +33,9 @@ pub(super) enum Phase {
     Suspended {
         expires: Duration,
     },
+    /// It comes from a save. Its grace begins once the server has loaded its map.
+    #[cfg_attr(not(feature = "save"), expect(dead_code))]
+    Parked,
     Closed,
 }
 
@@ -75,6 +80,9 @@ pub(super) enum Claim {
     Pending(Secret),
     /// It is the one party that the secret resumes.
     Held(Secret),
+    /// The same, of one that comes from a save, and whose players have no login data.
+    #[cfg_attr(not(feature = "save"), expect(dead_code))]
+    Saved(SecretHash),
 }
 
 impl Party {
@@ -93,15 +101,23 @@ impl Party {
 
     /// Whether what its machine says can still be heard.
     pub(super) fn is_present(&self) -> bool {
-        !matches!(self.phase, Phase::Suspended { .. } | Phase::Closed)
+        !matches!(self.phase, Phase::Suspended { .. } | Phase::Parked | Phase::Closed)
     }
 
     pub(super) fn expires(&self) -> Option<Duration> {
-        if let Phase::Suspended { expires } = self.phase { Some(expires) } else { None }
+        match self.phase {
+            Phase::Suspended { expires } => Some(expires),
+            Phase::Parked => Some(Duration::MAX),
+            _ => None,
+        }
     }
 
-    pub(super) fn holds(&self, secret: &Secret) -> bool {
-        matches!(self.claim, Claim::Held(own) if own.matches(secret))
+    pub(super) fn holds(&self, (secret, hash): (&Secret, SecretHash)) -> bool {
+        match self.claim {
+            Claim::Held(own) => own.matches(secret),
+            Claim::Saved(own) => own == hash,
+            Claim::None | Claim::Pending(_) => false,
+        }
     }
 
     pub(super) fn take_login(
@@ -122,8 +138,16 @@ pub(super) struct PendingLogin {
     pub(super) verdict: Verdict,
 }
 
+impl PendingLogin {
+    pub(super) fn is_accepted(&self) -> bool {
+        matches!(self.verdict, Verdict::Accepted | Verdict::AcceptedAs(_))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Verdict {
+    /// It resumes into a restored world, and its client has yet to send the login data again.
+    AwaitsData,
     Undecided,
     Accepted,
     /// Accepted as a player who is in the game already.

@@ -10,12 +10,14 @@ use super::party::{
 };
 use super::places::{Places, Roll};
 use super::revisions::{Manifests, Revisions};
+#[cfg(feature = "save")]
+use super::saved_roster::{SavedParty, SavedPlayer, SavedRoster};
 use crate::limits::TEXT_BYTES;
 use crate::login::PartyId;
 use crate::secret::Secret;
 use crate::{Error, LeaveReason, Limits, Login, LoginId, LoginRequest, PlayerLeft, SeatId};
-use repnet_netcore::PlayerId;
 use repnet_netcore::transport::network_of;
+use repnet_netcore::{Issuer, PlayerId};
 use smallvec::SmallVec;
 use std::collections::VecDeque;
 use std::net::IpAddr;
@@ -23,7 +25,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use tracing::{debug, info};
 
-/// Quick to look in, which each call does, and in the order of its ids, which only grow.
+/// Quick to look in, which each call does, and in the order of its ids.
 pub(super) type Table<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
 
 #[derive(Clone, Debug)]
@@ -41,6 +43,8 @@ pub(crate) enum RosterEffect {
     SendManifest(PartyId, Manifest, Option<Revisions>),
     /// A client has said how its protocol differs.
     Mismatch(String),
+    /// The party resumes into a restored world, and must send these seats' login data again.
+    AskForData(PartyId, Vec<SeatId>),
     NameMap(PartyId),
     /// The party's players or its map have changed, so every actor needs another look.
     Review(PartyId),
@@ -76,17 +80,28 @@ enum Stage {
     Loaded,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Door {
+    Open,
+    /// Every player is suspended as its link ends, and stays so.
+    Restarting,
+    Shut,
+}
+
 #[derive(Debug)]
 pub(crate) struct Roster {
     rules: RosterRules,
+    issuer: Issuer,
     credentials: Credentials,
     map: Map,
     /// Of the authority's own copy of the map.
     stage: Stage,
     levels: LevelRoster,
-    is_shut: bool,
+    door: Door,
     parties: Table<PartyId, Party>,
     players: Table<PlayerId, Player>,
+    /// The restored players who sat at this machine, for the next local logins to resume as.
+    absent_hosts: VecDeque<PlayerId>,
     places: Places,
     /// Whether the next [`sweep`](Self::sweep) has anything to do.
     needs_sweep: bool,
@@ -104,13 +119,15 @@ impl Roster {
         let local = Party { revision: rules.manifests.own(), ..Party::new(Phase::Local) };
         Self {
             rules,
+            issuer: Issuer::FIRST,
             credentials,
             map: Map::default(),
             stage: Stage::Loading,
             levels: LevelRoster::default(),
-            is_shut: false,
+            door: Door::Open,
             parties: Table::from_iter([(PartyId::LOCAL, local)]),
             players: Table::default(),
+            absent_hosts: VecDeque::new(),
             places: Places::default(),
             needs_sweep: false,
             next_expiry: None,
@@ -141,8 +158,24 @@ impl Roster {
         self.rules.grace
     }
 
-    pub(crate) fn is_shut(&self) -> bool {
-        self.is_shut
+    /// Why nobody is let in, once the server is stopping.
+    #[inline]
+    pub(crate) fn refusal(&self) -> Option<LeaveReason> {
+        match self.door {
+            Door::Open => None,
+            Door::Restarting => Some(LeaveReason::Restarting),
+            Door::Shut => Some(LeaveReason::Shutdown),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_restarting(&self) -> bool {
+        self.door == Door::Restarting
+    }
+
+    /// Whether it is for a restart that a party is suspended.
+    pub(crate) fn is_restart_for(&self, party: PartyId) -> bool {
+        self.is_restarting() || self.parties.get(&party).is_some_and(|it| it.phase == Phase::Parked)
     }
 
     /// A player, up to and including its leave event.
@@ -229,9 +262,10 @@ impl Roster {
 
     /// Whether a connection has got as far as its first login or resume.
     pub(crate) fn has_logged_in(&self, party: PartyId) -> bool {
-        self.parties
-            .get(&party)
-            .is_some_and(|party| matches!(party.phase, Phase::Open | Phase::Expelled))
+        self.parties.get(&party).is_some_and(|party| {
+            matches!(party.phase, Phase::Open | Phase::Expelled)
+                && party.logins.iter().all(|login| login.verdict != Verdict::AwaitsData)
+        })
     }
 
     /// Whether a party has joined the current map.
@@ -249,7 +283,7 @@ impl Roster {
     pub(crate) fn secret(&self, party: PartyId) -> Option<Secret> {
         match self.parties.get(&party)?.claim {
             Claim::Pending(secret) | Claim::Held(secret) => Some(secret),
-            Claim::None => None,
+            Claim::None | Claim::Saved(_) => None,
         }
     }
 
@@ -331,6 +365,7 @@ impl Roster {
                 let login = Login { data: data.into(), ip, ..Login::default() };
                 self.hear_login(id, seat, login, token.as_deref())?;
             }
+            (Phase::Open, ToServer::LoginData { seat, data }) => self.hear_data(id, seat, data),
             (Phase::Open, ToServer::Loaded { map }) => {
                 if party.progress == Progress::Loading(map) {
                     party.progress = Progress::Loaded(map);
@@ -376,11 +411,8 @@ impl Roster {
         let has_room =
             places.has_room(roll, party) || (checks_logins && places.is_any_suspended(roll));
         let limits = &self.rules.limits;
-        let admitted = if self.is_shut {
-            Err(LeaveReason::Shutdown)
-        } else if login.data.len() > limits.login_bytes {
-            let limit = limits.login_bytes;
-            Err(LeaveReason::Refused(format!("the login data is over the limit of {limit} B")))
+        let admitted = if let Some(reason) = self.objection_to(&login.data) {
+            Err(reason)
         } else if !has_room || self.seats(party).count() >= limits.players_per_connection {
             Err(LeaveReason::ServerFull)
         } else {
@@ -393,6 +425,28 @@ impl Roster {
         Ok(())
     }
 
+    fn objection_to(&self, login_data: &[u8]) -> Option<LeaveReason> {
+        let limit = self.rules.limits.login_bytes;
+        let too_long =
+            || LeaveReason::Refused(format!("the login data is over the limit of {limit} B"));
+        self.refusal().or((login_data.len() > limit).then(too_long))
+    }
+
+    /// No login waits for it if the player has left meanwhile.
+    fn hear_data(&mut self, party: PartyId, seat: SeatId, data: Vec<u8>) {
+        let is_for =
+            |login: &PendingLogin| login.seat == seat && login.verdict == Verdict::AwaitsData;
+        let Some(place) = self.parties[&party].logins.iter().position(is_for) else { return };
+        let (objection, pending) =
+            (self.objection_to(&data), &mut self.parties[&party].logins[place]);
+        pending.login.data = data.into();
+        match (objection, pending.id) {
+            (Some(reason), login) => self.end_login(login, reason),
+            (None, _) => self.judge(party, place),
+        }
+        self.advance(party);
+    }
+
     /// Logs each player that a secret names in again, as members of the party `id`.
     fn begin_resume(
         &mut self,
@@ -400,16 +454,25 @@ impl Roster {
         secret: Secret,
         ip: Option<IpAddr>,
     ) -> Result<PartyId, LeaveReason> {
+        let proof = (&secret, secret.hash());
         let is_named =
-            |party: &Party| party.holds(&secret) && self.seated_players(party).next().is_some();
+            |party: &Party| party.holds(proof) && self.seated_players(party).next().is_some();
         let found = self.parties.iter().find(|(_, party)| is_named(party));
         let (&from, old) = found.ok_or(LeaveReason::CannotResume)?;
         debug!(party = id.0, from = from.0, "a client asks to resume");
-        let network = old.network;
+        // A save has no addresses.
+        let network = old.network.or(self.parties[&id].network);
+        let lacks_data = matches!(old.claim, Claim::Saved(_));
         let members =
             self.seated_players(old).map(|(id, player)| (id, player.seat, player.login.clone()));
         for (player, seat, login) in Vec::from_iter(members) {
-            self.add_login(id, seat, Login { ip, ..login }, Some(player));
+            let place = self.add_login(id, seat, Login { ip, ..login }, Some(player));
+            if !lacks_data {
+                self.judge(id, place);
+            }
+        }
+        if lacks_data {
+            self.effects.push_back(RosterEffect::AskForData(id, self.seats(id).collect()));
         }
         let party = &mut self.parties[&id];
         (party.phase, party.claim, party.network) = (Phase::Open, Claim::Pending(secret), network);
@@ -423,7 +486,8 @@ impl Roster {
         let party = &mut self.parties[&id];
         party.logins.clear();
         self.needs_sweep = true;
-        if *reason != LeaveReason::TimedOut || self.rules.grace.is_zero() {
+        let is_lost = matches!(reason, LeaveReason::TimedOut | LeaveReason::Restarting);
+        if !is_lost || self.rules.grace.is_zero() {
             party.phase = Phase::Closed;
             return self.disband(id, None, reason, Standing::Leaving);
         }
@@ -464,9 +528,15 @@ impl Roster {
     #[inline]
     pub(crate) fn pass_time(&mut self, now: Duration) {
         self.places.forget_count();
-        if self.next_expiry.is_none_or(|at| now < at) {
+        if self.next_expiry.is_none_or(|at| now < at) || self.is_restarting() {
             return;
         }
+        let mut parked = self.parties.values_mut().filter(|party| party.phase == Phase::Parked);
+        if self.stage == Stage::Loading && parked.next().is_some() {
+            return;
+        }
+        let expires = now.saturating_add(self.rules.grace);
+        parked.for_each(|party| party.phase = Phase::Suspended { expires });
         let deadlines =
             || self.parties.iter().filter_map(|(&id, party)| Some((id, party.expires()?)));
         let expired = Vec::from_iter(deadlines().filter(|&(_, at)| at <= now));
@@ -483,21 +553,40 @@ impl Roster {
     // Logins.
 
     pub(crate) fn log_in(&mut self, party: PartyId, seat: SeatId, login: Login) {
-        self.add_login(party, seat, login, None);
+        let hosts = std::iter::from_fn(|| self.absent_hosts.pop_front());
+        let is_waiting = |id: &PlayerId| {
+            let player = self.players.get(id).filter(|it| it.standing == Standing::Playing);
+            player.is_some_and(|player| !self.parties[&player.party].is_present())
+        };
+        let resumes = party.is_local().then(|| hosts.filter(is_waiting).next()).flatten();
+        let place = self.add_login(party, seat, login, resumes);
+        self.judge(party, place);
         self.advance(party);
     }
 
-    fn add_login(&mut self, party: PartyId, seat: SeatId, login: Login, resumes: Option<PlayerId>) {
+    /// Returns its place among the party's logins.
+    fn add_login(
+        &mut self,
+        party: PartyId,
+        seat: SeatId,
+        login: Login,
+        resumes: Option<PlayerId>,
+    ) -> usize {
         let login = Login { revision: self.revision(party), ..login };
         self.last_login += 1;
         let id = LoginId { serial: self.last_login, party };
         debug!(login = id.serial, party = party.0, seat = seat.0, ?resumes, "a login has come");
-        let verdict = if self.rules.checks_logins {
-            self.effects.push_back(RosterEffect::Ask(LoginRequest {
-                id,
-                login: login.clone(),
-                resumes,
-            }));
+        let logins = &mut self.parties[&party].logins;
+        logins.push(PendingLogin { id, seat, login, resumes, verdict: Verdict::AwaitsData });
+        logins.len() - 1
+    }
+
+    /// Puts a login to the game, or accepts it if that checks none.
+    fn judge(&mut self, party: PartyId, place: usize) {
+        let PendingLogin { id, ref login, resumes, .. } = self.parties[&party].logins[place];
+        self.parties[&party].logins[place].verdict = if self.rules.checks_logins {
+            let request = LoginRequest { id, login: login.clone(), resumes };
+            self.effects.push_back(RosterEffect::Ask(request));
             Verdict::Undecided
         } else {
             if resumes.is_none() {
@@ -506,7 +595,6 @@ impl Roster {
             }
             Verdict::Accepted
         };
-        self.parties[&party].logins.push(PendingLogin { id, seat, login, resumes, verdict });
     }
 
     fn undecided(&mut self, id: LoginId) -> Result<&mut PendingLogin, Error> {
@@ -562,7 +650,7 @@ impl Roster {
 
     pub(crate) fn travel(&mut self, name: Option<String>) {
         self.stage = if name.is_some() { Stage::Loading } else { Stage::Loaded };
-        self.map = Map { serial: self.map.serial.next(), name };
+        self.map = Map { serial: self.map.serial.next(self.issuer), name };
         info!(map = ?self.map, "a map begins");
         self.levels.travel();
         self.advance_all();
@@ -597,7 +685,7 @@ impl Roster {
     /// Takes a party as far towards the current map as it can go.
     fn advance(&mut self, id: PartyId) {
         let (map, party) = (self.map.serial, &mut self.parties[&id]);
-        let is_decided = |login: &PendingLogin| login.verdict != Verdict::Undecided;
+        let is_decided = PendingLogin::is_accepted;
         let is_welcome = !party.players.is_empty() || party.logins.iter().any(is_decided);
         if !is_welcome || !party.is_present() {
             return;
@@ -645,7 +733,8 @@ impl Roster {
         self.last_player += 1;
         let (id, PendingLogin { seat, login, .. }) = (PlayerId::new(self.last_player), pending);
         let (standing, joined_map) = (Standing::Playing, self.map.serial);
-        self.players.insert(id, Player { party, seat, standing, login, joined_map, moves: 0 });
+        self.players
+            .insert_sorted(id, Player { party, seat, standing, login, joined_map, moves: 0 });
         self.parties[&party].players.push(id);
         self.announce(id, Arrival::New);
         Ok(())
@@ -718,7 +807,8 @@ impl Roster {
     /// Makes a party that has joined the only one that its secret names.
     fn hand_over_secret(&mut self, to: PartyId) {
         let Claim::Pending(secret) = self.parties[&to].claim else { return };
-        let replaced = self.parties.iter_mut().find(|(_, party)| party.holds(&secret));
+        let proof = (&secret, secret.hash());
+        let replaced = self.parties.iter_mut().find(|(_, party)| party.holds(proof));
         // What is left of it are those who joined, or asked to, while the others were resuming.
         if let Some((&replaced, party)) = replaced {
             party.claim = Claim::None;
@@ -753,9 +843,16 @@ impl Roster {
 
     /// Ends every seat of every party, and refuses clients from now on.
     pub(crate) fn shut_down(&mut self) {
-        self.is_shut = true;
+        self.door = Door::Shut;
         for party in Vec::from_iter(self.parties.keys().copied()) {
             self.disband(party, None, &LeaveReason::Shutdown, Standing::Leaving);
+        }
+    }
+
+    /// Refuses clients from now on, and lets no grace run out. The caller ends the links.
+    pub(crate) fn stop_for_restart(&mut self) {
+        if self.door == Door::Open {
+            self.door = Door::Restarting;
         }
     }
 
@@ -820,5 +917,85 @@ impl Roster {
             self.effects.push_back(RosterEffect::ForgetParty(id));
         }
         self.needs_sweep = false;
+    }
+}
+
+/// # Saves
+#[cfg(feature = "save")]
+impl Roster {
+    pub(crate) fn issuer(&self) -> Issuer {
+        self.issuer
+    }
+
+    pub(crate) fn save(&self) -> SavedRoster {
+        let save_player = |&id: &PlayerId| {
+            let Player { seat, standing, ref login, joined_map, .. } = self.players[&id];
+            let (is_on_map, is_leaving) =
+                (joined_map == self.map.serial, standing != Standing::Playing);
+            let saved = SavedPlayer { id, seat, user_id: login.user_id(), is_on_map, is_leaving };
+            (standing != Standing::Gone).then_some(saved)
+        };
+        let parties = self.parties.iter().map(|(&id, party)| SavedParty {
+            is_local: id.is_local()
+                || party.players.iter().any(|it| self.absent_hosts.contains(it))
+                    && !party.is_present(),
+            secret: match party.claim {
+                Claim::Held(secret) => Some(secret.hash()),
+                Claim::Saved(hash) => Some(hash),
+                Claim::None | Claim::Pending(_) => None,
+            },
+            revision: party.revision,
+            asks: self.levels.asks(id).to_vec(),
+            players: party.players.iter().filter_map(save_player).collect(),
+        });
+        SavedRoster {
+            map: self.map.clone(),
+            levels: self.levels.all().cloned().collect(),
+            parties: parties.filter(|party| !party.players.is_empty()).collect(),
+        }
+    }
+
+    /// Takes the place of the first [`travel`](Self::travel), and returns the parties that it has made.
+    /// No ask of an earlier run has a number as high as `first_ask`.
+    pub(crate) fn restore(
+        &mut self,
+        saved: SavedRoster,
+        issuer: Issuer,
+        first_ask: u64,
+    ) -> Vec<PartyId> {
+        let zero = super::map::serial_zero(issuer);
+        self.stage = if saved.map.name.is_some() { Stage::Loading } else { Stage::Loaded };
+        (self.issuer, self.map, self.last_player) = (issuer, saved.map, zero);
+        self.levels.count_from(zero, first_ask);
+        saved.levels.iter().for_each(|level| self.levels.begin(level));
+        self.next_expiry = Some(Duration::ZERO);
+        let parties = Vec::from_iter(saved.parties.into_iter().map(|it| self.restore_party(it)));
+        self.players.sort_unstable_keys();
+        parties
+    }
+
+    fn restore_party(&mut self, saved: SavedParty) -> PartyId {
+        let party = self.connect();
+        self.parties[&party] = Party {
+            players: saved.players.iter().map(|player| player.id).collect(),
+            claim: saved.secret.map_or(Claim::None, Claim::Saved),
+            revision: saved.revision,
+            ..Party::new(Phase::Parked)
+        };
+        self.levels.restore_asks(party, saved.asks);
+        for SavedPlayer { id, seat, user_id, is_on_map, is_leaving } in saved.players {
+            let user = user_id.map(|user| (user, Arc::default()));
+            let login = Login { user, revision: saved.revision, ..Login::default() };
+            let joined_map = if is_on_map { self.map.serial } else { MapSerial::default() };
+            let standing = Standing::Playing;
+            self.players.insert(id, Player { party, seat, standing, login, joined_map, moves: 0 });
+            if is_leaving {
+                self.begin_leave(id, LeaveReason::Shutdown, Standing::Leaving);
+            } else {
+                self.suspend(party, id);
+                self.absent_hosts.extend(saved.is_local.then_some(id));
+            }
+        }
+        party
     }
 }

@@ -47,6 +47,8 @@ pub(crate) struct Seats {
     /// In the order that they were added.
     all: Vec<Seat>,
     next_id: u32,
+    /// The login of each seat that was not added here.
+    inherited: Login,
 }
 
 impl Seats {
@@ -90,7 +92,7 @@ impl Seats {
         limits: &Limits,
     ) -> Result<(SeatId, Login), Error> {
         let count = self.staying().count() + 1;
-        Error::unless_within("the login data in bytes", data.len(), limits.login_bytes)?;
+        check_login(data, limits)?;
         Error::unless_within("the count of local players", count, limits.players_per_connection)?;
         let seat = self.ensure(SeatId(self.next_id));
         (seat.status, seat.token) = (SeatStatus::Added, token);
@@ -98,11 +100,21 @@ impl Seats {
         Ok((seat.id, seat.login.clone()))
     }
 
+    pub(super) fn inherit_login(&mut self, data: &[u8], limits: &Limits) -> Result<(), Error> {
+        check_login(data, limits).map(|()| self.inherited.data = data.into())
+    }
+
+    pub(super) fn login_data(&self, seat: SeatId) -> ToServer {
+        let login =
+            self.all.iter().find(|it| it.id == seat).map_or(&self.inherited, |it| &it.login);
+        ToServer::LoginData { seat, data: login.data.to_vec() }
+    }
+
     /// A client that was restarted learns of its seats from the server.
     pub(super) fn ensure(&mut self, id: SeatId) -> &mut Seat {
         self.next_id = self.next_id.max(id.0.saturating_add(1));
         let at = self.all.iter().position(|seat| seat.id == id).unwrap_or_else(|| {
-            let (status, login) = (SeatStatus::Announced, Login::default());
+            let (status, login) = (SeatStatus::Announced, self.inherited.clone());
             self.all.push(Seat { id, occupant: None, status, login, token: None });
             self.all.len() - 1
         });
@@ -177,4 +189,8 @@ impl Seats {
     pub(crate) fn remove(&mut self, id: SeatId) {
         self.all.retain(|seat| seat.id != id);
     }
+}
+
+fn check_login(data: &[u8], limits: &Limits) -> Result<(), Error> {
+    Error::unless_within("the login data in bytes", data.len(), limits.login_bytes)
 }

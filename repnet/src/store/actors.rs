@@ -2,7 +2,7 @@ use super::columns::ColumnId;
 use super::life::{Life, Transition};
 use foldhash::HashMap;
 use repnet_netcore::memory::{shrink_if_sparse, shrink_map_if_sparse};
-use repnet_netcore::{ActorId, ActorIndex, ActorOrigin};
+use repnet_netcore::{ActorId, ActorIndex, ActorOrigin, Issuer};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::{Index, IndexMut};
@@ -18,6 +18,8 @@ bitflags::bitflags! {
         const OWN_PRIORITY = 1 << 3;
         /// The game has set what its conditions depend on. Few have, and this saves looking.
         const HAS_AUDIENCE = 1 << 4;
+        /// It comes from a save, and has not been given a sub-object since.
+        const RESTORED = 1 << 5;
     }
 }
 
@@ -77,7 +79,8 @@ pub(crate) struct Actors {
     /// By row, how many ids have been made for it. `None` where spawned ids are made elsewhere, and
     /// so do not hold their own row.
     generations: Option<Vec<u32>>,
-    /// The rows of all other ids, from when the game is first shown them.
+    issuer: Issuer,
+    /// The rows of all ids that do not hold their own, from when the game is first shown them.
     named: HashMap<ActorId, ActorIndex>,
     live: usize,
     /// The actor that is leaving in the event being handled. It reads as it was until the next poll.
@@ -90,6 +93,7 @@ impl Actors {
             rows: Vec::new(),
             vacant: BinaryHeap::new(),
             generations: makes_ids.then(Vec::new),
+            issuer: Issuer::FIRST,
             named: HashMap::default(),
             live: 0,
             leaving: None,
@@ -115,7 +119,45 @@ impl Actors {
         let generations = self.generations.as_mut().expect("a client is given every id");
         generations.resize(generations.len().max(index.row() + 1), 0);
         generations[index.row()] += 1;
-        ActorId::spawned(index, generations[index.row()])
+        // Past an issuer's last row, relevancy refuses the actor before its id is shown.
+        ActorId::spawned_by(self.issuer, index, generations[index.row()]).unwrap_or_default()
+    }
+
+    pub(crate) fn issuer(&self) -> Issuer {
+        self.issuer
+    }
+
+    /// Fills an empty table with actors that are arriving, and returns their rows. New ids are `issuer`'s.
+    ///
+    /// Each gets the row that its id names, where it is quickest to find, unless that would leave
+    /// the table mostly empty.
+    #[cfg(feature = "save")]
+    pub(crate) fn restore(
+        &mut self,
+        issuer: Issuer,
+        actors: &[(ActorId, ColumnId, Home)],
+    ) -> Vec<ActorIndex> {
+        let Some(&(_, kind, home)) = actors.first() else {
+            self.issuer = issuer;
+            return Vec::new();
+        };
+        let (events, settings, life) = (Events::None, Settings::empty(), Life::Vacant);
+        let vacant = Row { id: ActorId::default(), kind, home, events, settings, life };
+        let mut is_taken = vec![false; 2 * actors.len()];
+        let mut take =
+            |row: usize| is_taken.get_mut(row).is_some_and(|it| !std::mem::replace(it, true));
+        let own = actors.iter().map(|&(id, ..)| self.own_row(id).filter(|own| take(own.row())));
+        let (own, mut others) = (Vec::from_iter(own), (0..).filter(|&row| take(row as usize)));
+        let other = |own: Option<_>| own.or_else(|| others.next().map(ActorIndex::new));
+        let rows = Vec::from_iter(own.into_iter().filter_map(other));
+        self.rows = vec![vacant; rows.iter().max().map_or(0, |last| last.row() + 1)];
+        for (&index, &(id, kind, home)) in rows.iter().zip(actors) {
+            self[index] = Row { id, kind, home, ..vacant };
+            self.advance(index, Transition::Spawn);
+        }
+        let unused = self.rows_from(0).filter(|(_, row)| row.life == Life::Vacant);
+        (self.vacant, self.issuer) = (unused.map(|(index, _)| Reverse(index)).collect(), issuer);
+        rows
     }
 
     /// The one place where a [`Life`] changes.
@@ -128,14 +170,14 @@ impl Actors {
         self.live = self.live + usize::from(after.is_live()) - usize::from(before.is_live());
         if after == Life::Vacant {
             self.vacate(index);
-        } else if before == Life::Arriving && self.own_row(id).is_none() {
+        } else if before == Life::Arriving && self.own_row(id) != Some(index) {
             self.named.insert(id, index);
         }
     }
 
     fn vacate(&mut self, index: ActorIndex) {
         let id = std::mem::take(&mut self[index].id);
-        if self.own_row(id).is_none() && self.named.get(&id) == Some(&index) {
+        if self.own_row(id) != Some(index) && self.named.get(&id) == Some(&index) {
             self.named.remove(&id);
         }
         if !self.is_retired(index.row()) {
@@ -145,7 +187,10 @@ impl Actors {
 
     /// A row that has run out of ids is never used again.
     fn is_retired(&self, row: usize) -> bool {
-        self.generations.as_ref().and_then(|all| all.get(row)) == Some(&ActorId::MAX_GENERATION)
+        let used = self.generations.as_ref().and_then(|all| all.get(row));
+        used.is_some_and(|used| {
+            ActorId::spawned_by(self.issuer, ActorIndex::new(0), used + 1).is_none()
+        })
     }
 
     /// Gives up the vacant rows at the end, and returns how many rows are left. Their generations
@@ -186,8 +231,10 @@ impl Actors {
 
     #[inline]
     fn find_row(&self, id: ActorId) -> Option<(ActorIndex, &Row)> {
-        let index = self.own_row(id).or_else(|| self.named.get(&id).copied())?;
-        self.rows.get(index.row()).filter(|row| row.id == id).map(|row| (index, row))
+        let at = |index: ActorIndex| {
+            Some((index, self.rows.get(index.row()).filter(|row| row.id == id)?))
+        };
+        self.own_row(id).and_then(at).or_else(|| at(*self.named.get(&id)?))
     }
 
     #[inline]

@@ -267,6 +267,8 @@ fn as_bits(flags: &[bool]) -> u64 {
 /// What can be done to a column without knowing its type.
 pub(crate) trait AnyColumn: Any + Send {
     fn contains(&self, actor: ActorIndex) -> bool;
+    #[cfg(feature = "save")]
+    fn actors(&self) -> &[ActorIndex];
     /// Whether the actor had one.
     fn discard(&mut self, actor: ActorIndex) -> bool;
     /// Gives back what a burst has left. No actor has a row from `rows` on.
@@ -278,6 +280,11 @@ pub(crate) trait AnyColumn: Any + Send {
 impl<T: Send + 'static> AnyColumn for Column<T> {
     fn contains(&self, actor: ActorIndex) -> bool {
         self.place(actor).is_some()
+    }
+
+    #[cfg(feature = "save")]
+    fn actors(&self) -> &[ActorIndex] {
+        &self.actors
     }
 
     fn discard(&mut self, actor: ActorIndex) -> bool {

@@ -26,6 +26,8 @@ pub(crate) struct ComponentType {
     #[cfg_attr(not(feature = "replay"), expect(dead_code))]
     pub(crate) location_field: Option<&'static str>,
     pub(crate) notifies: bool,
+    #[cfg(feature = "save")]
+    pub(crate) saved_type: fn() -> super::SavedType,
     code: Box<dyn Code>,
 }
 
@@ -60,6 +62,8 @@ impl ComponentType {
             has_location: M::Wire::HAS_LOCATION,
             location_field: M::Wire::LOCATION_FIELD,
             notifies: fields.iter().any(|field| field.notifies()),
+            #[cfg(feature = "save")]
+            saved_type: super::SavedType::of::<M>,
             code: Box::new(CodeFor::<M>(PhantomData)),
         })
     }

@@ -12,6 +12,8 @@ mod links;
 mod named_type;
 mod patch;
 mod references;
+#[cfg(feature = "save")]
+mod saved_type;
 mod surrogate;
 mod tables;
 
@@ -33,6 +35,8 @@ pub(crate) use patch::Patch;
 #[cfg(feature = "replay")]
 pub(crate) use patch::PatchEntry;
 pub(crate) use references::Resolution;
+#[cfg(feature = "save")]
+pub(crate) use saved_type::SavedType;
 pub use surrogate::Surrogate;
 pub(crate) use surrogate::{Foreign, Mapping, Own};
 pub(crate) use tables::Store;

@@ -1,9 +1,9 @@
 use super::{ActorRef, Side, World};
 use crate::Error;
 use crate::authority::{Audience, Authority};
-use crate::store::{Home, Links, LoanKey, Settings};
+use crate::store::{Home, Links, LoanKey, Settings, Store};
 use repnet_netcore::value::SubObjectRef;
-use repnet_netcore::{ActorId, ActorIndex, Location, PlayerId, SubObjectId};
+use repnet_netcore::{ActorId, ActorIndex, Issuer, Location, PlayerId, SubObjectId};
 use repnet_relevancy::{Group, LevelId, Relevancy, RelevancyError, Scope};
 use repnet_reppropagate::{Condition, Replicate, SubObjects};
 use std::any::type_name;
@@ -15,7 +15,14 @@ const SET_UP: &str = "change how a replicated actor is sent";
 
 /// The last id that an actor gave to a sub-object of any type.
 #[derive(Default)]
-struct LastSubObject(u32);
+pub(super) struct LastSubObject(pub(super) u32);
+
+/// How many ids a restored actor passes over, since an earlier run may have given them out after the
+/// save. A sub-object's id has no room for an issuer, so each issuer leaps another way, from 2¹⁶ to over 2²⁰.
+fn leap_of(issuer: Issuer) -> u32 {
+    const GOLDEN_RATIO: u32 = 0x9e37_79b9;
+    (1 << 16) + (issuer.get().wrapping_mul(GOLDEN_RATIO) >> 12)
+}
 
 /// Updates in a second, as the game set them. Only the server's source knows them otherwise.
 #[derive(Default)]
@@ -127,8 +134,12 @@ impl ActorMut<'_> {
         let registered = self.world.cx.store.registered::<SubObjects<T>>();
         registered.map_err(|_| Error::NotRegistered { component: type_name::<T>() })?;
         self.changer("add a sub-object to a replicated actor")?;
-        let columns = &mut self.world.cx.store.columns;
+        let Store { actors, columns, .. } = &mut self.world.cx.store;
         let last = columns.edit::<LastSubObject>(self.index);
+        if actors[self.index].settings.contains(Settings::RESTORED) {
+            actors[self.index].settings -= Settings::RESTORED;
+            last.0 = last.0.saturating_add(leap_of(actors.issuer()));
+        }
         let limit = u32::MAX as usize - 1;
         Error::unless_within("the count of an actor's sub-objects", last.0 as usize, limit)?;
         last.0 += 1;

@@ -8,6 +8,10 @@ mod player_ref;
 mod possessor;
 #[cfg(feature = "replay")]
 mod reflect;
+#[cfg(feature = "save")]
+mod set_ups;
+#[cfg(feature = "save")]
+mod settings;
 mod side;
 mod simulation;
 mod stepper;
@@ -19,6 +23,11 @@ pub use player_ref::PlayerRef;
 pub use possessor::Possessor;
 pub(crate) use side::Side;
 pub use simulation::Simulation;
+#[cfg(feature = "save")]
+pub(crate) use {
+    set_ups::SetUps,
+    settings::{ActorSettings, Marks as SettingMarks, SettingsReader},
+};
 
 use crate::authority::{Authority, Explanation, Sight, TieStep, To, Viewer, WriteVerdict};
 use crate::context::{Context, Counterpart};
@@ -35,7 +44,7 @@ use possessor::By;
 use repnet_netcore::value::{SubObjectRef, Value};
 use repnet_netcore::{ActorId, ActorIndex, Location, NetMode, PlayerId, Role, Tick};
 use repnet_relevancy::{Group, LevelId, Scope};
-use repnet_reppropagate::{Replicate, SubObjects};
+use repnet_reppropagate::{Removal, Replicate, SubObjects};
 use repnet_rpc::{Admission, CallTable, DropCounts, Incoming, Outgoing, Owner, Route, Rpc, Target};
 use repnet_rpc::{CallError, DropReason, Request, RequestId, Responder};
 use repnet_timeline::{CallStamp, Moment, Rewind};
@@ -63,6 +72,9 @@ pub struct World {
     call_writer: CallWriter,
     input_encoder: InputEncoder,
     steps: Steps,
+    /// If it was restored.
+    #[cfg(feature = "save")]
+    set_ups: Option<Box<SetUps>>,
 }
 
 const SWAPPED: &str = "a world cannot be swapped for one of the other side";
@@ -72,7 +84,31 @@ impl World {
     pub(crate) fn new(cx: Context, side: Side, calls: Arc<CallTable<World>>) -> Self {
         let config = cx.limits.for_own_calls(side.authority().is_some());
         let (call_writer, input_encoder) = (CallWriter::new(&config), InputEncoder::default());
-        Self { cx, side, calls, call_writer, input_encoder, steps: Steps::default() }
+        Self {
+            cx,
+            side,
+            calls,
+            call_writer,
+            input_encoder,
+            steps: Steps::default(),
+            #[cfg(feature = "save")]
+            set_ups: None,
+        }
+    }
+
+    #[cfg(feature = "save")]
+    pub(crate) fn expect_set_ups(&mut self, set_ups: SetUps) {
+        self.set_ups = Some(set_ups.into());
+    }
+
+    /// Puts the restored actors that the game has just placed back as they were.
+    #[inline]
+    pub(crate) fn end_set_ups(&mut self) {
+        #[cfg(feature = "save")]
+        if let Some(mut set_ups) = self.set_ups.take_if(|set_ups| set_ups.has_begun()) {
+            set_ups.end(self);
+            self.set_ups = Some(set_ups);
+        }
     }
 
     #[inline]
@@ -600,12 +636,33 @@ impl World {
         }
     }
 
+    /// Whether this is a server whose current map came from a [save](crate::save). It then has the actors
+    /// that start-up code would spawn.
+    #[cfg(feature = "save")]
+    pub fn is_map_restored(&self) -> bool {
+        self.is_restored(self.placing_on().0)
+    }
+
+    /// Likewise for a load of a level.
+    #[cfg(feature = "save")]
+    pub fn is_level_restored(&self, level: LevelId) -> bool {
+        self.is_restored(level.get())
+    }
+
+    #[cfg(feature = "save")]
+    fn is_restored(&self, serial: u64) -> bool {
+        self.side
+            .authority()
+            .is_some_and(|it| it.roster().issuer() != crate::session::issuer_of(serial))
+    }
+
     /// Says that the map of the last [`Event::LoadMap`] is loaded here. Players join once both
     /// their own machine and the authority have said so.
     ///
     /// On a client whose server has travelled meanwhile, this does nothing, and another `LoadMap`
     /// follows. On the authority it always counts for the current map.
     pub fn finish_loading(&mut self) {
+        self.end_set_ups();
         match &mut self.side {
             Side::Authority(authority) => {
                 authority.edit_roster(&mut self.cx, |roster| roster.finish_loading())
@@ -623,6 +680,10 @@ impl World {
     /// [stale](crate::ActorRef::is_stale). One that the server has destroyed is removed for late
     /// joiners too.
     ///
+    /// On a server that was restored, it gives the actor from the save. What the game then sets up is
+    /// undone where the save says otherwise, at [`finish_loading`](Self::finish_loading) or else at the next
+    /// receive or send. One that had been destroyed is gone again by then.
+    ///
     /// # Errors
     ///
     /// [`Error::NotRegistered`], [`Error::AlreadyPlaced`], or [`Error::OverLimit`] if there is no
@@ -639,6 +700,14 @@ impl World {
     ) -> Result<ActorMut<'_>, Error> {
         self.cx.store.registered::<T>()?;
         let index = match &mut self.side {
+            #[cfg(feature = "save")]
+            Side::Authority(authority)
+                if let Some(set_ups) = &mut self.set_ups
+                    && let id = authority.roster().map().serial.placed_id_in(at.0, at.1)
+                    && set_ups.claim(id) =>
+            {
+                set_ups.begin(authority, &mut self.cx, id, kind)?
+            }
             Side::Authority(authority) => authority.place(&mut self.cx, at, kind)?,
             Side::Client(replica) => replica.place(&mut self.cx, at, kind)?,
         };
@@ -765,6 +834,7 @@ impl World {
     /// authority has said so, and each gets its actors once it has too. For a load that is over, this
     /// does nothing.
     pub fn finish_loading_level(&mut self, level: LevelId) {
+        self.end_set_ups();
         match &mut self.side {
             Side::Authority(authority) => {
                 authority.edit_roster(&mut self.cx, |roster| roster.levels_mut().finish(level))
@@ -1335,7 +1405,18 @@ impl World {
                 let actor = cx.store.actors[index].id;
                 match side {
                     Side::Authority(_) => cx.store.actors.keep_readable(actor),
-                    Side::Client(replica) => replica.show_spawn(&mut cx.store, index),
+                    Side::Client(replica) => match cx.store.actors.find_live(actor) {
+                        Some(own)
+                            if !cx.store.actors[own].life().is_replicated() && own != index =>
+                        {
+                            replica.show_return(cx, own, index);
+                            return Some(Event::Removed(Removed {
+                                actor,
+                                reason: Removal::Destroyed,
+                            }));
+                        }
+                        _ => replica.show_spawn(&mut cx.store, index),
+                    },
                 }
                 cx.queue.tell_holders(cx.store.review_references(actor));
                 return Some(Event::Spawned(Spawned { actor }));

@@ -26,7 +26,7 @@ fn events(world: &mut World) -> Vec<Event> {
 enum Says {
     _Manifest,
     Map {
-        serial: u32,
+        serial: u64,
         name: Option<String>,
         rate: u32,
         grace: u64,
@@ -37,7 +37,7 @@ enum Says {
     _Joined,
     _Left,
     Destroyed(Vec<ActorId>),
-    _CaughtUp,
+    _Resume,
 }
 
 struct Pair(Listener, Client, Duration);

@@ -63,14 +63,14 @@ pub(crate) enum Control {
     _Hello,
     _Mismatch,
     Login { seat: u32, data: Vec<u8>, token: Option<Vec<u8>> },
-    Loaded { map: u32 },
+    Loaded { map: u64 },
     Logout { seat: u32 },
-    Level { map: u32, report: LevelReport },
+    Level { map: u64, report: LevelReport },
 }
 
 #[derive(Value)]
 pub(crate) enum LevelReport {
-    Want { name: String, holding: Option<u32> },
+    Want { name: String, holding: Option<u64> },
     Have { name: String },
     Drop { name: String },
 }

@@ -71,21 +71,21 @@ pub(crate) struct Cursor<'a>(pub(crate) &'a [u8]);
 
 impl<'a> Cursor<'a> {
     #[inline]
-    pub(in crate::replay) fn take(&mut self, len: usize) -> Result<&'a [u8], Flaw> {
+    pub(crate) fn take(&mut self, len: usize) -> Result<&'a [u8], Flaw> {
         self.0.split_off(..len).ok_or(TOO_SHORT)
     }
 
-    pub(super) fn array<const N: usize>(&mut self) -> Result<[u8; N], Flaw> {
+    pub(crate) fn array<const N: usize>(&mut self) -> Result<[u8; N], Flaw> {
         self.take(N)?.try_into().or(Err(TOO_SHORT))
     }
 
     #[inline]
-    pub(super) fn byte(&mut self) -> Result<u8, Flaw> {
+    pub(crate) fn byte(&mut self) -> Result<u8, Flaw> {
         self.0.split_off_first().copied().ok_or(TOO_SHORT)
     }
 
     #[inline]
-    pub(super) fn varint(&mut self) -> Result<u64, Flaw> {
+    pub(crate) fn varint(&mut self) -> Result<u64, Flaw> {
         let (mut number, mut shift) = (0, 0);
         loop {
             let group = self.byte()?;
@@ -101,36 +101,36 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline]
-    pub(super) fn signed(&mut self) -> Result<i64, Flaw> {
+    pub(crate) fn signed(&mut self) -> Result<i64, Flaw> {
         self.varint().map(|zigzag| (zigzag >> 1 ^ (zigzag & 1).wrapping_neg()) as i64)
     }
 
     /// A varint that must be below `limit`.
     #[inline]
-    pub(super) fn below(&mut self, limit: usize, cause: &'static str) -> Result<usize, Flaw> {
+    pub(crate) fn below(&mut self, limit: usize, cause: &'static str) -> Result<usize, Flaw> {
         let number = usize::try_from(self.varint()?).ok();
         number.filter(|&number| number < limit).ok_or(Flaw::Damage(cause))
     }
 
-    pub(super) fn flag(&mut self) -> Result<bool, Flaw> {
+    pub(crate) fn flag(&mut self) -> Result<bool, Flaw> {
         self.below(2, "a flag is neither 0 nor 1").map(|flag| flag == 1)
     }
 
     /// How many things follow, each of at least a byte.
-    pub(super) fn count(&mut self) -> Result<usize, Flaw> {
+    pub(crate) fn count(&mut self) -> Result<usize, Flaw> {
         self.below(self.0.len(), "a count is larger than its chunk")
     }
 
-    pub(super) fn prefixed(&mut self) -> Result<&'a [u8], Flaw> {
+    pub(crate) fn prefixed(&mut self) -> Result<&'a [u8], Flaw> {
         self.count().and_then(|len| self.take(len))
     }
 
-    pub(super) fn text(&mut self) -> Result<&'a str, Flaw> {
+    pub(crate) fn text(&mut self) -> Result<&'a str, Flaw> {
         str::from_utf8(self.prefixed()?).or(Err(Flaw::Damage("a name is not UTF-8")))
     }
 
     /// A flag, and a value if it is set.
-    pub(super) fn optional<T>(
+    pub(crate) fn optional<T>(
         &mut self,
         read: impl FnOnce(&mut Self) -> Result<T, Flaw>,
     ) -> Result<Option<T>, Flaw> {
@@ -138,7 +138,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// A count, and that many values.
-    pub(super) fn list<T>(
+    pub(crate) fn list<T>(
         &mut self,
         mut read: impl FnMut(&mut Self) -> Result<T, Flaw>,
     ) -> Result<Vec<T>, Flaw> {

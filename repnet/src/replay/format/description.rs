@@ -81,18 +81,7 @@ impl Description {
         out.put_bytes(self.game.as_bytes());
         out.put_bytes(self.version.as_bytes());
         out.put_varint(self.ticks_per_second.into());
-        out.put_count(self.components.len());
-        for component in &self.components {
-            out.put_bytes(component.name.as_bytes());
-            out.push(component.is_sub_objects.into());
-            out.put_count(component.fields.len());
-            for field in &component.fields {
-                out.put_bytes(field.name.as_bytes());
-                out.extend(FORMS.iter().position(|&form| form == field.form).map(|tag| tag as u8));
-                field.schemas().for_each(|schema| write_type(schema, &mut out));
-            }
-            out.put_count(component.location.map_or(0, |field| field + 1));
-        }
+        write_components(&self.components, &mut out);
         out.put_count(self.calls.len());
         for (name, arguments) in &self.calls {
             out.put_bytes(name.as_bytes());
@@ -115,11 +104,7 @@ impl Description {
         let (game, version) = (input.text()?.into(), input.text()?.into());
         let rate = u32::try_from(input.varint()?).ok().filter(|&rate| rate > 0);
         let ticks_per_second = rate.ok_or(Flaw::Damage("its tick rate makes no sense"))?;
-        let components = input.list(read_component)?;
-        if components.len() > u16::MAX.into() {
-            return Err(Flaw::Damage("it describes too many components"));
-        }
-        distinct(components.iter().map(|component| &*component.name))?;
+        let components = read_components(input)?;
         let calls =
             input.list(|input| Ok((read_name(input)?, EntryPart::Value(read_type(input, 0)?))))?;
         let revision = take_tag(input, REVISION_TAG).then(|| {
@@ -139,6 +124,30 @@ impl Description {
 
 fn take_tag(input: &mut Cursor<'_>, tag: u8) -> bool {
     input.0.strip_prefix(&[tag]).map(|rest| input.0 = rest).is_some()
+}
+
+pub(crate) fn write_components(components: &[ComponentShape], out: &mut Vec<u8>) {
+    out.put_count(components.len());
+    for component in components {
+        out.put_bytes(component.name.as_bytes());
+        out.push(component.is_sub_objects.into());
+        out.put_count(component.fields.len());
+        for field in &component.fields {
+            out.put_bytes(field.name.as_bytes());
+            out.extend(FORMS.iter().position(|&form| form == field.form).map(|tag| tag as u8));
+            field.schemas().for_each(|schema| write_type(schema, out));
+        }
+        out.put_count(component.location.map_or(0, |field| field + 1));
+    }
+}
+
+pub(crate) fn read_components(input: &mut Cursor<'_>) -> Result<Vec<ComponentShape>, Flaw> {
+    let components = input.list(read_component)?;
+    if components.len() > u16::MAX.into() {
+        return Err(Flaw::Damage("it describes too many components"));
+    }
+    distinct(components.iter().map(|component| &*component.name))?;
+    Ok(components)
 }
 
 fn read_component(input: &mut Cursor<'_>) -> Result<ComponentShape, Flaw> {

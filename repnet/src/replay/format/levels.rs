@@ -2,7 +2,7 @@
 
 use super::{Cursor, Put};
 use crate::authority::LevelChange;
-use crate::replay::flaw::Flaw::{self, Damage};
+use crate::replay::flaw::Flaw;
 use crate::{Level, LevelId};
 use repnet_netcore::ActorId;
 
@@ -12,7 +12,7 @@ pub(crate) const AT_KEYFRAME: u64 = 0;
 pub(crate) fn write_level_change(out: &mut Vec<u8>, when: u64, change: &LevelChange) {
     let mut head = |kind: u64, level: LevelId| {
         out.put_varint(when);
-        out.put_varint(u64::from(level.get()) << 2 | kind);
+        out.put_varint(level.get() << 2 | kind);
     };
     match *change {
         LevelChange::Loaded(ref level) => {
@@ -56,8 +56,7 @@ impl LevelReader {
             return Ok(None);
         }
         let head = input.varint()?;
-        let id = (head >> 2).try_into().map(LevelId::new);
-        let id = id.or(Err(Damage("a level's serial is too large")))?;
+        let id = LevelId::new(head >> 2);
         let change = match head & 3 {
             0 => LevelChange::Loaded(Level { id, name: input.text()?.into() }),
             1 => LevelChange::Unloaded(id),

@@ -12,9 +12,12 @@ mod read_tick;
 mod types;
 mod write_tick;
 
-pub(super) use bytes::{Cursor, Numbers, Put};
+pub(super) use bytes::Numbers;
+pub(crate) use bytes::{Cursor, Put};
 pub(super) use chunk::{ChunkKind, ChunkWriter, Sink};
 pub(super) use description::{Description, UNKNOWN_KIND};
+#[cfg(feature = "save")]
+pub(crate) use description::{read_components, write_components};
 pub(super) use file::{Chunk, ChunkReader};
 pub(super) use levels::{AT_KEYFRAME, LevelReader, write_level_change};
 pub(super) use read_tick::{Loaded, changes_map};

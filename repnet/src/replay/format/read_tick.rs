@@ -48,8 +48,7 @@ impl Loaded {
             return Err(Damage("a tick has an unknown section"));
         }
         if sections & section::MAP != 0 {
-            let serial =
-                input.varint()?.try_into().or(Err(Damage("a map's serial is too large")))?;
+            let serial = input.varint()?;
             self.state.map = Map { serial, name: input.optional(Cursor::text)?.map(String::from) };
             self.state.gone.clear();
         }

@@ -21,7 +21,7 @@ impl<'a> TickWriter<'a> {
 
     pub(in crate::replay) fn map(&mut self, map: &Map) {
         self.out[self.start] |= section::MAP;
-        self.out.put_varint(map.serial.into());
+        self.out.put_varint(map.serial);
         self.out.put_optional_bytes(map.name.as_deref().map(str::as_bytes));
     }
 

@@ -23,11 +23,25 @@ pub(super) struct Binding {
     unknown_kind: Option<usize>,
 }
 
-pub(super) struct BoundComponent {
+pub(crate) struct BoundComponent {
     pub(super) id: ComponentId,
     pub(super) word_count: usize,
     pub(super) field_count: usize,
     pub(super) fields: Vec<Option<BoundField>>,
+}
+
+#[cfg(feature = "save")]
+impl BoundComponent {
+    /// Has every field written, whatever its condition.
+    pub(crate) fn unconditional(mut self) -> Self {
+        self.fields.iter_mut().flatten().for_each(|field| field.shown_while = None);
+        self
+    }
+
+    /// The places, among the game's fields, of those that the file has.
+    pub(crate) fn known_fields(&self) -> impl Iterator<Item = usize> {
+        self.fields.iter().flatten().map(|field| field.index)
+    }
 }
 
 pub(super) struct BoundField {
@@ -94,9 +108,9 @@ impl Binding {
             if found.is_none() && *old.name != *UNKNOWN_KIND {
                 notes.push(format!("component {:?} {lacked}", old.name));
             }
-            components.push(
-                found.map(|(id, new)| bind(id, old, new, registry.fields(id), (lacked, notes))),
-            );
+            components.push(found.map(|(id, new)| {
+                bind(id, old, new, registry.fields(id), (lacked, "replay", notes))
+            }));
         }
         for new in &ours.components {
             if recorded.components.iter().all(|old| old.name != new.name) {
@@ -130,19 +144,20 @@ impl Binding {
     }
 }
 
-pub(super) fn field_name(component: &ComponentShape, field: &FieldShape) -> String {
+pub(crate) fn field_name(component: &ComponentShape, field: &FieldShape) -> String {
     format!("field {:?}", format!("{}.{}", component.name, field.name))
 }
 
-fn bind(
+/// The notes say `lacked` of a field that only the file has, which they call `file`.
+pub(crate) fn bind(
     id: ComponentId,
     old: &ComponentShape,
     new: &ComponentShape,
     fields: &[Field],
-    (lacked, notes): (&str, &mut Vec<String>),
+    (lacked, file, notes): (&str, &str, &mut Vec<String>),
 ) -> BoundComponent {
     let mut note =
-        |field: &FieldShape, what| notes.push(format!("{} {what}", field_name(old, field)));
+        |field: &FieldShape, what: &str| notes.push(format!("{} {what}", field_name(old, field)));
     let words_before = |index: usize| fields[..index].iter().map(|field| field.words().len()).sum();
     let is_collection = |field: &FieldShape| !matches!(field.form, Form::Numbers | Form::Whole);
     let bound = old.fields.iter().map(|from| {
@@ -173,7 +188,7 @@ fn bind(
     });
     let bound = bound.collect();
     for added in new.fields.iter().filter(|to| old.fields.iter().all(|from| from.name != to.name)) {
-        note(added, "is not in the replay, and keeps its default");
+        note(added, &format!("is not in the {file}, and keeps its default"));
     }
     let (word_count, field_count) = (words_before(fields.len()), fields.len());
     BoundComponent { id, word_count, field_count, fields: bound }

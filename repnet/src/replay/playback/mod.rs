@@ -1,7 +1,7 @@
-mod binding;
+pub(super) mod binding;
 mod convert;
 mod levels;
-mod patch;
+pub(super) mod patch;
 mod screen;
 
 use super::edits::Edits;

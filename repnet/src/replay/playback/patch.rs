@@ -9,12 +9,12 @@ use repnet_netcore::{BitReader, BitWriter};
 use repnet_reppropagate::{Condition, Facts};
 
 #[derive(Default)]
-pub(super) struct Patcher {
-    pub(super) patch: Patch,
+pub(crate) struct Patcher {
+    pub(crate) patch: Patch,
     /// A field that is one value has none now, so it has to go back to its default.
     pub(super) needs_default: bool,
     /// The rows in the file of the fields that had a value which the game's type cannot hold.
-    pub(super) unfit: Vec<usize>,
+    pub(crate) unfit: Vec<usize>,
     /// The actor's facts as it was last shown, and as it is to be.
     pub(super) facts: [Facts; 2],
     bits: BitWriter,
@@ -22,7 +22,7 @@ pub(super) struct Patcher {
 
 impl Patcher {
     #[inline]
-    pub(super) fn begin(&mut self, component: &BoundComponent) {
+    pub(crate) fn begin(&mut self, component: &BoundComponent) {
         self.patch.reset(component.word_count, component.field_count);
         self.needs_default = false;
         self.unfit.clear();
@@ -30,7 +30,7 @@ impl Patcher {
 
     /// `edited` has the keys that changed and their old values, unless all of the field is news.
     #[inline]
-    pub(super) fn add(
+    pub(crate) fn add(
         &mut self,
         component: &BoundComponent,
         row: usize,

@@ -10,7 +10,7 @@ pub(crate) enum LevelReport {
     Want {
         name: String,
         /// The load that it was offered on a link which is lost.
-        holding: Option<u32>,
+        holding: Option<u64>,
     },
     /// It has placed the actors of the load that it was offered.
     Have {
@@ -26,7 +26,7 @@ pub(crate) enum LevelReport {
 pub(crate) enum LevelNotice {
     Offer {
         name: String,
-        level: u32,
+        level: u64,
     },
     /// The interest is over, and each removal that it led to has arrived.
     Released {
@@ -40,13 +40,13 @@ pub(crate) enum LevelNotice {
     },
     /// Placed actors of a level that no longer exist.
     Destroyed {
-        level: u32,
+        level: u64,
         actors: Vec<ActorId>,
     },
     /// An actor that was put in a level at run time has been torn off there. Nothing else tells a
     /// client that its copy goes with the level.
     TornOff {
-        level: u32,
+        level: u64,
         actor: ActorId,
     },
 }

@@ -16,5 +16,7 @@ mod tests;
 mod wishes;
 
 pub(crate) use message::{LevelNotice, LevelReport};
+#[cfg(feature = "save")]
+pub(crate) use roster::Ask;
 pub(crate) use roster::{LevelEffect, LevelRoster};
 pub(crate) use wishes::{LevelStep, LevelWishes};

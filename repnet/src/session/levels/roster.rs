@@ -40,12 +40,12 @@ struct Load {
 
 /// The last that the game has asked of a party about one level.
 #[derive(Clone, Debug)]
-struct Ask {
-    name: Arc<str>,
-    number: u64,
-    is_wanted: bool,
+pub(crate) struct Ask {
+    pub(crate) name: Arc<str>,
+    pub(crate) number: u64,
+    pub(crate) is_wanted: bool,
     /// Whether it takes up one of the party's levels: it is wanted, and has not been dropped since.
-    holds_room: bool,
+    pub(crate) holds_room: bool,
 }
 
 #[derive(Debug, Default)]
@@ -64,7 +64,7 @@ pub(crate) struct LevelRoster {
     ids: HashMap<Arc<str>, LevelId>,
     interests: HashMap<Arc<str>, SortedMap<PartyId, Interest>>,
     parties: HashMap<PartyId, PartyLevels>,
-    last_load: u32,
+    last_load: u64,
     last_ask: u64,
     effects: VecDeque<LevelEffect>,
 }
@@ -141,14 +141,18 @@ impl LevelRoster {
         if self.ids.contains_key(name) {
             return Ok(None);
         }
-        let (count, limit) = (self.last_load as usize, u32::MAX as usize - 1);
+        let (count, limit) = (self.last_load as u32 as usize, u32::MAX as usize - 1);
         Error::unless_within("the count of loads of levels", count, limit)?;
         self.last_load += 1;
         let level = Level { id: LevelId::new(self.last_load), name: name.into() };
+        self.begin(&level);
+        Ok(Some(level))
+    }
+
+    pub(in crate::session) fn begin(&mut self, level: &Level) {
         info!(?level, "a level begins");
         self.ids.insert(level.name.clone(), level.id);
         self.loads.insert(level.id, Load { level: level.clone(), is_finished: false });
-        Ok(Some(level))
     }
 
     pub(crate) fn finish(&mut self, id: LevelId) {
@@ -247,6 +251,24 @@ impl LevelRoster {
         }
     }
 
+    // Saves.
+
+    /// Has it number its loads and its asks from after these.
+    #[cfg(feature = "save")]
+    pub(in crate::session) fn count_from(&mut self, last_load: u64, last_ask: u64) {
+        (self.last_load, self.last_ask) = (last_load, last_ask);
+    }
+
+    #[cfg(feature = "save")]
+    pub(in crate::session) fn asks(&self, party: PartyId) -> &[Ask] {
+        self.parties.get(&party).map_or(&[], |party| &party.asks)
+    }
+
+    #[cfg(feature = "save")]
+    pub(in crate::session) fn restore_asks(&mut self, party: PartyId, asks: Vec<Ask>) {
+        self.parties.entry(party).or_default().asks = asks;
+    }
+
     // What clients say.
 
     /// An error ends the connection.
@@ -288,7 +310,7 @@ impl LevelRoster {
         &mut self,
         party: PartyId,
         name: Arc<str>,
-        (holding, level): (Option<u32>, Option<Level>),
+        (holding, level): (Option<u64>, Option<Level>),
         limit: usize,
     ) -> Result<(), LeaveReason> {
         let names = &mut self.parties.entry(party).or_default().names;

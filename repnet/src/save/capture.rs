@@ -1,0 +1,112 @@
+//! From a world to what a save holds after its types.
+
+use super::format::{ActorRecord, ComponentWriter, Outlook, Presence, Stored, Tie};
+use super::saver::Kept;
+use crate::authority::{Authority, TieStep};
+use crate::context::Context;
+use crate::store::{Actors, ColumnId, Home, Life, Row};
+use crate::world::SettingsReader;
+use crate::{Warning, World};
+use repnet_netcore::PlayerId;
+use repnet_reppropagate::Source;
+
+/// Stands for the place of a row that is not saved.
+const UNSAVED: u32 = u32::MAX;
+
+pub(super) fn write(types: &[Kept], world: &mut World, source: &Source, out: &mut Vec<u8>) {
+    let (authority, cx) = world.as_authority_mut();
+    let columns = Vec::from_iter(types.iter().map(|kept| kept.code.column(&mut cx.store.columns)));
+    let roster = authority.roster().save();
+    roster.put(out);
+    for level in [None].into_iter().chain(roster.levels.iter().map(|level| Some(level.id))) {
+        Vec::from_iter(authority.gone(level)).put(out);
+    }
+    let places = write_actors(authority, cx, &columns, out);
+    for (kept, &column) in types.iter().zip(&columns) {
+        write_components(cx, (kept, column), &places, out);
+    }
+    for player in roster.parties.iter().flat_map(|party| &party.players) {
+        outlook_of(authority, &cx.store.actors, player.id).put(out);
+    }
+    ties_of(authority, source).put(out);
+}
+
+/// Returns each row's place among the actors that it has written.
+fn write_actors(
+    authority: &Authority,
+    cx: &Context,
+    columns: &[ColumnId],
+    out: &mut Vec<u8>,
+) -> Vec<u32> {
+    let mut kinds = vec![None; columns.iter().map(|column| column.row() + 1).max().unwrap_or(0)];
+    columns.iter().enumerate().for_each(|(kind, column)| kinds[column.row()] = Some(kind));
+    let kind_of = |row: &Row| {
+        let is_saved = row.life().is_live() && row.home != Home::Machine;
+        kinds.get(row.kind.row()).copied().flatten().filter(|_| is_saved)
+    };
+    let (rows, settings) = (|| cx.store.actors.rows_from(0), SettingsReader::new(authority, cx));
+    rows().filter_map(|(_, row)| kind_of(row)).count().put(out);
+    let mut count = 0;
+    let places = rows().map(|(actor, row)| {
+        let Some(kind) = kind_of(row) else { return UNSAVED };
+        let (is_replicated, is_placed) = (row.life() == Life::Replicated, row.home == Home::Placed);
+        let presence = Presence { id: row.id, kind, is_replicated, is_placed };
+        ActorRecord { presence, settings: settings.read(actor) }.put(out);
+        count += 1;
+        count - 1
+    });
+    places.collect()
+}
+
+fn write_components(
+    cx: &mut Context,
+    (kept, column): (&Kept, ColumnId),
+    places: &[u32],
+    out: &mut Vec<u8>,
+) {
+    let column = &mut cx.store.columns[column];
+    let holders = if kept.has_state { column.actors() } else { &[] };
+    let holders = Vec::from_iter(holders.iter().copied().filter(|it| places[it.row()] != UNSAVED));
+    holders.len().put(out);
+    let mut writer = ComponentWriter::new(&kept.shape, &kept.code.fields);
+    let (mut words, mut failure) = (vec![0; kept.code.word_count], None);
+    for actor in holders {
+        places[actor.row()].put(out);
+        kept.code.quantize(column, actor, &mut words, &mut writer);
+        writer.finish(&words, out);
+        failure = failure.or(writer.failure.map(|failure| (actor, failure)));
+    }
+    if let Some((actor, (field, cause))) = failure {
+        let (actor, component) = (cx.store.actors[actor].id, kept.shape.name.to_string());
+        cx.queue.warn(Warning::Unencodable { actor, component, field, cause });
+    }
+}
+
+fn outlook_of(authority: &Authority, actors: &Actors, player: PlayerId) -> Outlook {
+    let (scene, relevancy) = (authority.scene(), authority.scene().relevancy());
+    let (viewers, last_pawn_location) = scene.view_of(player);
+    let overrides = relevancy
+        .overrides_of(player)
+        .filter_map(|(row, is_on)| Some((actors.live_id(row)?, is_on)));
+    let mut overrides = Vec::from_iter(overrides);
+    overrides.sort_unstable();
+    Outlook {
+        actors: scene.player_actors(player).expect("a player has its actors until it is gone"),
+        viewers: viewers.to_vec(),
+        last_pawn_location,
+        groups: relevancy.groups_of(player).to_vec(),
+        overrides,
+        predicted: scene.predicted().named(player).to_vec(),
+        prediction_distance: scene.predicted().distance(player),
+    }
+}
+
+fn ties_of(authority: &Authority, source: &Source) -> Vec<Tie> {
+    let mut lasting = Vec::from_iter(source.lasting_ties().map(Vec::from_iter));
+    lasting.sort_unstable();
+    let lasting = lasting.into_iter().map(|actors| Tie { is_kept: true, actors });
+    let new = authority
+        .new_ties()
+        .map(|(step, actors)| Tie { is_kept: step == TieStep::Keep, actors: actors.to_vec() });
+    lasting.chain(new).collect()
+}

@@ -1,0 +1,11 @@
+//! Saving a server, and restoring it.
+
+mod files;
+mod game;
+mod ids;
+mod maps;
+mod players;
+mod revisions;
+mod state;
+mod time;
+mod version_1;

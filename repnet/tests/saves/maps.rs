@@ -1,0 +1,153 @@
+//! Start-up code in a restored world, and clients that have gone on past the save.
+
+use crate::game::*;
+
+#[test]
+fn start_up_code_makes_no_twins_and_the_destroyed_stay_gone() -> Outcome {
+    let (mut game, _) = castle()?;
+    let world = game.world();
+    let cellar = world.level("cellar").ok_or("it is loaded")?;
+    let (gate, trap) = (world.placed_id("gate"), world.placed_id_in(cellar, "hatch"));
+    world.actor_mut(gate)?.set_scope(Scope::OwnerOnly)?.remove::<Lock>()?;
+    let first_gem = world.actor(gate)?.sub_objects::<Gem>().next().ok_or("it has one")?.0;
+    world.remove_sub_object::<Gem>(first_gem)?;
+    let second_gem = world.actor_mut(gate)?.add_sub_object(Gem { carats: 9, purity: 0.9 })?;
+    world.get_mut::<Lock>(trap)?.0 = 1;
+    assert!(!world.is_map_restored() && !world.is_level_restored(cellar));
+    let save = game.save();
+
+    game.crash_to(server(), &save);
+    game.run(1);
+    let world = game.world();
+    assert!(world.is_map_restored() && world.is_level_restored(cellar));
+    let mut doors =
+        Vec::from_iter(world.iter::<Door>().map(|(id, door)| (door.mesh, id, door.is_open)));
+    doors.sort_unstable();
+    assert_eq!(doors, [(1, gate, true), (2, trap, false)]);
+    let (gate, trap) = (world.actor(gate)?, world.actor(trap)?);
+    assert_eq!((gate.get::<Lock>(), gate.scope()), (None, Some(Scope::OwnerOnly)));
+    assert_eq!(Vec::from_iter(gate.sub_objects()), [(second_gem, &Gem { carats: 9, purity: 0.9 })]);
+    assert_eq!(
+        (trap.get(), trap.get(), trap.level()),
+        (Some(&Lock(1)), Some(&Collider(2)), Some(cellar))
+    );
+    for name in ["gate", "hatch"] {
+        assert!(matches!(world.place(name, Door::default()), Err(Error::AlreadyPlaced { .. })));
+    }
+
+    let late = game.join(client("late"));
+    let late = game.net.client(late);
+    assert!(late.contains(late.placed_id("gate")) && !late.contains(late.placed_id("hatch")));
+    Ok(())
+}
+
+#[test]
+fn with_no_map_the_set_up_ends_before_the_first_tick() -> Outcome {
+    let mut game = Game::new(server());
+    let door = game.world().place("gate", Door { is_open: true, mesh: 0 })?.id();
+    let save = game.save();
+    game.crash_to(server(), &save);
+    assert_eq!(game.world().place("gate", Door { is_open: false, mesh: 4 })?.id(), door);
+    game.net.server_end().receive(Duration::from_secs(1))?;
+    assert_eq!(game.world().get::<Door>(door)?, &Door { is_open: true, mesh: 4 });
+    Ok(())
+}
+
+#[test]
+fn what_was_destroyed_or_torn_off_after_the_save_returns_once() -> Outcome {
+    let mut game = Game::new(server().map("castle"));
+    let ann = game.join(client("ann"));
+    let world = game.world();
+    let (gate, hatch) = (world.placed_id("gate"), world.placed_id("hatch"));
+    let corpse = world.spawn_everywhere(Lock(1))?.id();
+    game.run(3);
+    let (save, seen) = (game.save(), held(game.net.client(ann)));
+    game.world().destroy(gate)?;
+    [hatch, corpse].into_iter().try_for_each(|actor| game.world().tear_off(actor))?;
+    game.run(5);
+
+    game.crash_to(server(), &save);
+    game.await_resumes();
+    assert_eq!(held(game.net.client(ann)), seen);
+    assert_eq!(game.net.client(ann).actor_count(), seen.len());
+    let of_corpse = game.events(ann).into_iter().filter_map(|event| match event {
+        Event::Removed(it) if it.actor() == corpse => Some(Some(it.reason())),
+        Event::Spawned(it) if it.actor() == corpse => Some(None),
+        _ => None,
+    });
+    assert_eq!(Vec::from_iter(of_corpse), [Some(Removal::Destroyed), None]);
+
+    game.world().actor_mut(gate)?.set_scope(Scope::Nobody)?;
+    game.run(5);
+    let left = |event: &Event| matches!(event, Event::Removed(it) if it.reason() == Removal::OutOfRelevancy);
+    assert!(game.events(ann).iter().any(left));
+    Ok(())
+}
+
+#[test]
+fn a_client_that_had_followed_a_travel_goes_back_and_on_to_a_map_of_the_same_name() -> Outcome {
+    let mut game = Game::new(server().map("castle"));
+    let ann = game.join(client("ann"));
+    let (save, seen) = (game.save(), held(game.net.client(ann)));
+    for travels_at_once in [false, true] {
+        game.world().travel("moor", &[])?;
+        game.run(20);
+        let lost_gate = game.world().placed_id("gate");
+        game.crash_to(server(), &save);
+        if travels_at_once {
+            game.world().travel("moor", &[])?;
+        }
+        game.await_resumes();
+        let (gate, is_restored) = (game.world().placed_id("gate"), game.world().is_map_restored());
+        let client = game.net.client(ann);
+        assert_eq!((client.placed_id("gate"), is_restored), (gate, !travels_at_once));
+        assert!(!client.actor(gate)?.is_stale() && !client.contains(lost_gate));
+        assert_eq!(held(client) == seen, !travels_at_once);
+        let events = game.events(ann);
+        assert_eq!(events.iter().filter(|event| matches!(event, Event::LoadMap(_))).count(), 1);
+        assert!(events.iter().any(|event| matches!(event, Event::Joined(it) if it.after_travel())));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_save_in_the_middle_of_a_travel_still_owes_the_join() -> Outcome {
+    let mut game = Game::new(server().map("castle"));
+    let ann = game.join(client("ann"));
+    game.world().travel("moor", &[])?;
+    let save = game.save();
+    game.crash_to(server(), &save);
+    game.await_resumes();
+    assert_eq!(game.net.client(ann).map(), Some("moor"));
+    let joins = game
+        .events(Machine::Server)
+        .into_iter()
+        .filter(|event| matches!(event, Event::PlayerJoined(it) if it.after_travel()));
+    assert_eq!((joins.count(), game.world().iter::<Door>().count()), (1, 2));
+    Ok(())
+}
+
+#[test]
+fn a_level_that_is_loaded_again_after_a_crash_is_another_load_and_new_asks_are_heard() -> Outcome {
+    let mut game = Game::new(server().map("castle"));
+    let ann = game.join(client("ann"));
+    let (player, save) = (game.net.player(ann), game.save());
+    game.world().load_level("cellar")?;
+    game.world().ask_to_load_level(player, "cellar")?;
+    game.run(20);
+    let lost = game.net.client(ann).level("cellar").ok_or("it was asked to")?;
+
+    game.crash_to(server(), &save);
+    for name in ["cellar", "attic"] {
+        game.world().load_level(name)?;
+    }
+    game.world().ask_to_load_level(player, "attic")?;
+    game.await_resumes();
+    game.run(20);
+    let loads = ["cellar", "attic"].map(|name| game.world().level(name));
+    assert_eq!(["cellar", "attic"].map(|name| game.net.client(ann).level(name)), loads);
+    assert!(!loads.contains(&Some(lost)));
+    let client = game.net.client(ann);
+    assert_eq!(client.actors().filter(|it| it.is::<Door>() && !it.is_stale()).count(), 6);
+    Ok(())
+}
