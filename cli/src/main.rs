@@ -9,6 +9,7 @@ mod profile;
 mod record;
 mod replay;
 mod report;
+mod save_file;
 mod serve;
 mod sim;
 mod stop;

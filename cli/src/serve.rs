@@ -5,19 +5,36 @@ use crate::failure::Failure;
 use crate::inspect::announce;
 use crate::key_file;
 use crate::report::{Report, print_line};
+use crate::save_file::SaveFile;
 use crate::stop::{GOODBYE, Stop};
 use repnet::Limits;
 use repnet::prelude::*;
 use repnet_transport_web::WebServer;
-use repnet_workloads::Game;
+use repnet_workloads::{Game, Sizes};
 use std::time::{Duration, Instant};
 
 struct Host {
     server: Server,
     game: Box<dyn Game>,
+    /// The actor that has the [`Table`].
+    table: ActorId,
+    tally: Tally,
+}
+
+/// What a save holds besides the game.
+#[derive(Replicate, Default)]
+struct Table {
+    /// The flags that the game's actors follow from.
+    flags: String,
     /// Who has each of the game's pawns.
     seats: Vec<Option<PlayerId>>,
-    tally: Tally,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Pace {
+    Playing,
+    /// So that the world which is saved is the one that clients saw last.
+    Paused,
 }
 
 #[derive(Default)]
@@ -39,7 +56,8 @@ pub(crate) fn run(args: &ServeArgs) -> Result<(), Failure> {
     let address = transport.local_addr();
     let web = args.web.bind(game.clients())?;
     let web_url = web.as_ref().map(WebServer::url);
-    let mut host = Host::new(args, game, (transport, web))?;
+    let mut file = args.save.clone().map(|path| SaveFile::new(path, args.save_every));
+    let mut host = Host::new(args, game, (transport, web), file.as_mut())?;
     let page = args.inspector.start(|inspector| inspector.attach(&mut host.server))?;
     let stop = Stop::new(args.live.seconds)?;
     print_line(address)?;
@@ -51,13 +69,22 @@ pub(crate) fn run(args: &ServeArgs) -> Result<(), Failure> {
 
     let mut ticker = Ticker::new(host.game.ticks_per_second());
     while !stop.is_due(ticker.now()) {
-        host.tick(ticker.wait())?;
+        let now = ticker.wait();
+        host.tick(now, Pace::Playing)?;
+        file.iter_mut().for_each(|file| file.save_if_due(&mut host.server, now));
     }
-    host.server.shut_down();
+    let pace = if file.is_some() {
+        host.server.stop_for_restart();
+        Pace::Paused
+    } else {
+        host.server.shut_down();
+        Pace::Playing
+    };
     let deadline = ticker.now() + GOODBYE;
     while host.server.connection_count() > 0 && ticker.now() < deadline {
-        host.tick(ticker.wait())?;
+        host.tick(ticker.wait(), pace)?;
     }
+    file.map(|file| file.close(&mut host.server)).transpose()?;
 
     let mut report = Report::default();
     report.add("address", "", address.to_string());
@@ -71,8 +98,9 @@ pub(crate) fn run(args: &ServeArgs) -> Result<(), Failure> {
 impl Host {
     fn new(
         args: &ServeArgs,
-        mut game: Box<dyn Game>,
+        game: Box<dyn Game>,
         (udp, web): (UdpTransport, Option<WebServer>),
+        file: Option<&mut SaveFile>,
     ) -> Result<Self, Failure> {
         let mut limits = Limits::default();
         limits.players = game.clients();
@@ -89,13 +117,57 @@ impl Host {
             server = server.key(key.map_err(|of| Failure::argument("--key", path.display(), of))?);
         }
         let server = server.ticks_per_second(game.ticks_per_second());
-        let mut server = server.threads(args.workload.threads).build()?;
-        game.spawn(server.world_mut())?;
-        Ok(Self { server, seats: vec![None; game.clients()], game, tally: Tally::default() })
+        let server = server.threads(args.workload.threads).save_local::<Table>();
+        let Sizes { clients, actors, movers } = args.workload.sizes()?;
+        let workload = args.workload.workload.name();
+        let flags = format!(
+            "--workload {workload} --clients {clients} --actors {actors} --movers {movers}"
+        );
+        let Some(file) = file else { return Self::begin(server.build()?, game, flags) };
+
+        let server = file.restore(server)?.build().map_err(|error| match error {
+            Error::Save(cause) => file.refuse(cause),
+            other => other.into(),
+        })?;
+        let mut host = match server.world().is_map_restored() {
+            true => Self::go_on(server, game, &flags).map_err(|cause| file.refuse(cause))?,
+            false => Self::begin(server, game, flags)?,
+        };
+        // A file that cannot be written is found out now, and not after hours of play.
+        file.save(&mut host.server).map_err(|cause| file.refuse(cause))?;
+        Ok(host)
     }
 
-    fn tick(&mut self, now: Duration) -> Result<(), Error> {
-        self.game.step();
+    fn begin(mut server: Server, mut game: Box<dyn Game>, flags: String) -> Result<Self, Failure> {
+        game.spawn(server.world_mut())?;
+        let table = Table { flags, seats: vec![None; game.clients()] };
+        let table = server.world_mut().spawn_server_only(table)?.id();
+        Ok(Self { server, game, table, tally: Tally::default() })
+    }
+
+    fn go_on(
+        mut server: Server,
+        mut game: Box<dyn Game>,
+        flags: &str,
+    ) -> Result<Self, Box<dyn std::error::Error>> {
+        let world = server.world_mut();
+        let (table, saved) =
+            world.iter::<Table>().next().ok_or("`repnet serve` did not make it")?;
+        if saved.flags != flags || saved.seats.len() != game.clients() {
+            return Err(format!("it was made with {}", saved.flags.escape_debug()).into());
+        }
+        let seats = saved.seats.clone();
+        game.adopt(world)?;
+        for (seat, player) in seats.into_iter().enumerate() {
+            player.map(|player| game.seat(world, seat, player)).transpose()?;
+        }
+        Ok(Self { server, game, table, tally: Tally::default() })
+    }
+
+    fn tick(&mut self, now: Duration, pace: Pace) -> Result<(), Error> {
+        if pace == Pace::Playing {
+            self.game.step();
+        }
         let start = Instant::now();
         self.server.receive(now)?;
         while let Some(event) = self.server.world_mut().poll_event() {
@@ -112,16 +184,18 @@ impl Host {
         match event {
             Event::PlayerJoined(joined) => {
                 self.tally.joined += 1;
-                match self.seats.iter().position(Option::is_none) {
+                let seats = &mut world.get_mut::<Table>(self.table)?.into_mut().seats;
+                match seats.iter().position(Option::is_none) {
                     Some(seat) => {
-                        self.seats[seat] = Some(joined.player());
+                        seats[seat] = Some(joined.player());
                         self.game.seat(world, seat, joined.player())?;
                     }
                     None => world.kick(joined.player(), "there is no free pawn")?,
                 }
             }
             Event::PlayerLeft(left) => {
-                self.seats.iter_mut().for_each(|seat| _ = seat.take_if(|of| *of == left.player()));
+                let seats = &mut world.get_mut::<Table>(self.table)?.into_mut().seats;
+                seats.iter_mut().for_each(|seat| _ = seat.take_if(|of| *of == left.player()));
                 let is_orderly = matches!(left.reason(), LeaveReason::Quit | LeaveReason::Shutdown);
                 self.tally.dropped += u64::from(!is_orderly);
             }

@@ -95,6 +95,12 @@ pub(crate) struct ServeArgs {
     /// The server's secret key, which is made if the file is not there [default: a new key]
     #[arg(long, value_name = "FILE")]
     pub(crate) key: Option<PathBuf>,
+    /// Restore from this file if it is there, and save to it. Stopping then tells clients to retry
+    #[arg(long, value_name = "FILE", requires = "key")]
+    pub(crate) save: Option<PathBuf>,
+    /// Also save this often [default: only at the start and the stop]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, requires = "save")]
+    pub(crate) save_every: Option<Duration>,
     #[command(flatten)]
     pub(crate) web: WebArgs,
     #[command(flatten)]

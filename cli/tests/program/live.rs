@@ -1,44 +1,10 @@
 //! `serve` and `bots`, as separate processes on free loopback ports.
 
-use crate::support::{assert_refused, json, repnet, stderr};
-use serde_json::Value;
-use std::io::{BufRead, BufReader};
+use crate::support::{Served, assert_refused, json, repnet, stderr};
+use std::io::BufRead;
 use std::path::Path;
-use std::process::{Child, ChildStdout, Command, Output, Stdio};
 
 const SERVE: &str = "serve --listen 127.0.0.1:0 --clients 3 --actors 300 --json";
-
-/// A running server, which is killed if a test fails.
-struct Served {
-    process: Child,
-    stdout: BufReader<ChildStdout>,
-    address: String,
-}
-
-impl Served {
-    fn start(command: &mut Command) -> Self {
-        let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
-        let (mut stdout, mut address) =
-            (BufReader::new(process.stdout.take().unwrap()), String::new());
-        stdout.read_line(&mut address).unwrap();
-        Self { process, stdout, address }
-    }
-
-    fn bots(&self, arguments: &str) -> Output {
-        repnet(&format!("bots --json --connect {} {arguments}", self.address)).output().unwrap()
-    }
-
-    fn report(mut self) -> Value {
-        assert_eq!(self.process.wait().unwrap().code(), Some(0));
-        serde_json::from_reader(&mut self.stdout).unwrap()
-    }
-}
-
-impl Drop for Served {
-    fn drop(&mut self) {
-        let _ = self.process.kill().and_then(|()| self.process.wait());
-    }
-}
 
 fn public_key(key_file: &Path) -> String {
     let served = Served::start(repnet(SERVE).args(["--seconds", "0.01", "--key"]).arg(key_file));
@@ -112,7 +78,13 @@ fn a_signal_makes_the_server_say_goodbye_and_exit_with_0() {
             while let Some(event) = client.world_mut().poll_event() {
                 if let Event::Joined(_) = event {
                     let kill = format!("kill -s {signal} {}", served.process.id());
-                    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+                    assert!(
+                        std::process::Command::new("sh")
+                            .args(["-c", &kill])
+                            .status()
+                            .unwrap()
+                            .success()
+                    );
                 } else if let Event::Left(left) = event {
                     reason = Some(left.reason().clone());
                 }

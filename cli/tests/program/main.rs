@@ -5,5 +5,6 @@ mod inspect;
 mod live;
 mod promises;
 mod replay;
+mod saves;
 mod sim;
 mod support;

@@ -1,5 +1,6 @@
 use serde_json::Value;
-use std::process::{Command, Output};
+use std::io::{BufRead, BufReader};
+use std::process::{Child, ChildStdout, Command, Output, Stdio};
 
 /// The program, with arguments that are separated by spaces.
 pub(crate) fn repnet(arguments: &str) -> Command {
@@ -30,4 +31,36 @@ pub(crate) fn assert_refused(command: &mut Command, words: &[&str]) {
         "{command:?}: {output:?}"
     );
     assert!(words.iter().all(|word| stderr(&output).contains(word)), "{command:?}: {output:?}");
+}
+
+/// A running server, which is killed if a test fails.
+pub(crate) struct Served {
+    pub(crate) process: Child,
+    pub(crate) stdout: BufReader<ChildStdout>,
+    pub(crate) address: String,
+}
+
+impl Served {
+    pub(crate) fn start(command: &mut Command) -> Self {
+        let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
+        let (mut stdout, mut address) =
+            (BufReader::new(process.stdout.take().unwrap()), String::new());
+        stdout.read_line(&mut address).unwrap();
+        Self { process, stdout, address }
+    }
+
+    pub(crate) fn bots(&self, arguments: &str) -> Output {
+        repnet(&format!("bots --json --connect {} {arguments}", self.address)).output().unwrap()
+    }
+
+    pub(crate) fn report(mut self) -> Value {
+        assert_eq!(self.process.wait().unwrap().code(), Some(0));
+        serde_json::from_reader(&mut self.stdout).unwrap()
+    }
+}
+
+impl Drop for Served {
+    fn drop(&mut self) {
+        let _ = self.process.kill().and_then(|()| self.process.wait());
+    }
 }

@@ -139,6 +139,16 @@ impl Game for Asteroids {
         Ok(())
     }
 
+    /// No component has a rock's speed, so each goes on at its first.
+    fn adopt(&mut self, world: &World) -> Result<(), Error> {
+        self.roster.adopt(world, self.actors());
+        for (row, body) in self.bodies.iter_mut().enumerate() {
+            let &Rock { position, rotation } = world.get(self.roster[row])?;
+            (body.position, body.rotation) = (position, rotation);
+        }
+        Ok(())
+    }
+
     fn seat(&mut self, _world: &mut World, _client: usize, _player: PlayerId) -> Result<(), Error> {
         Ok(())
     }

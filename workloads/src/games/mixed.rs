@@ -136,6 +136,25 @@ impl Game for Mixed {
         Ok(())
     }
 
+    fn adopt(&mut self, world: &World) -> Result<(), Error> {
+        self.roster.adopt(world, self.actors());
+        for (row, figure) in self.crowd.figures.iter_mut().enumerate() {
+            let actor = self.roster[row];
+            (figure.position, figure.yaw) = match self.rules {
+                Rules::Plain => world.get(actor).map(|it: &Motion| (it.position, it.yaw))?,
+                Rules::Timed if row < self.weapons.len() => {
+                    world.get(actor).map(|it: &Walk| (it.position, it.yaw))?
+                }
+                Rules::Timed => world.get(actor).map(|it: &Glide| (it.position, it.yaw))?,
+            };
+            figure.health = world.get::<Vitals>(actor)?.health;
+        }
+        for client in 0..self.clients() {
+            self.weapons[client] = *world.get(self.roster[self.weapon_row(client)])?;
+        }
+        Ok(())
+    }
+
     fn seat(&mut self, world: &mut World, client: usize, player: PlayerId) -> Result<(), Error> {
         lend_pawn(world, player, self.roster[client])
     }

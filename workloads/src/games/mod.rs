@@ -47,6 +47,12 @@ pub trait Game: Truth {
     /// Spawns what is there from the start.
     fn spawn(&mut self, world: &mut World) -> Result<(), Error>;
 
+    /// In place of [`spawn`](Self::spawn), goes on from a restored world that the same game, with the same sizes, has saved.
+    /// One that starts with no actors has nothing to do.
+    fn adopt(&mut self, _world: &World) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Gives a player the pawn or the point of view of client number `client`.
     fn seat(&mut self, world: &mut World, client: usize, player: PlayerId) -> Result<(), Error>;
 

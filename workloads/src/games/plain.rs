@@ -44,6 +44,15 @@ impl Game for Plain {
         Ok(())
     }
 
+    fn adopt(&mut self, world: &World) -> Result<(), Error> {
+        self.roster.adopt(world, self.actors());
+        for (row, figure) in self.crowd.figures.iter_mut().enumerate() {
+            let &Body { position, yaw, health, kind } = world.get(self.roster[row])?;
+            *figure = Figure { position, yaw, health, kind };
+        }
+        Ok(())
+    }
+
     fn seat(&mut self, world: &mut World, client: usize, player: PlayerId) -> Result<(), Error> {
         lend_pawn(world, player, self.roster[client])
     }

@@ -1,5 +1,5 @@
 use foldhash::HashMap;
-use repnet::ActorId;
+use repnet::{ActorId, World};
 use std::ops::Index;
 
 /// A game's actors, numbered in the order that it spawned them. An id is the same on every machine,
@@ -19,6 +19,15 @@ impl Roster {
     pub(super) fn push(&mut self, actor: ActorId) {
         self.rows.insert(actor, self.ids.len() as u32);
         self.ids.push(actor);
+    }
+
+    /// Takes the first `count` actors that a restored world was ever given. Those have the lowest ids.
+    pub(super) fn adopt(&mut self, world: &World, count: usize) {
+        let mut ids = Vec::from_iter(world.actors().map(|actor| actor.id()));
+        ids.sort_unstable();
+        // One that is missing is an error when it is looked up.
+        ids.resize(count, ActorId::default());
+        ids.into_iter().for_each(|actor| self.push(actor));
     }
 
     pub(super) fn len(&self) -> usize {

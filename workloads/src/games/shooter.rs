@@ -113,6 +113,10 @@ impl Game for Shooter {
         self.mixed.spawn(world)
     }
 
+    fn adopt(&mut self, world: &World) -> Result<(), Error> {
+        self.mixed.adopt(world)
+    }
+
     fn seat(&mut self, world: &mut World, client: usize, player: PlayerId) -> Result<(), Error> {
         self.mixed.seat(world, client, player)
     }

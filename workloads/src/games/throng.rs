@@ -47,6 +47,10 @@ impl Game for Throng {
         })
     }
 
+    fn adopt(&mut self, world: &World) -> Result<(), Error> {
+        self.plain.adopt(world)
+    }
+
     fn seat(&mut self, world: &mut World, client: usize, player: PlayerId) -> Result<(), Error> {
         self.players[client] = Some(player);
         self.plain.seat(world, client, player)
