@@ -30,6 +30,7 @@ pages! {
     requests = "../requests.md",
     statistics = "../statistics.md",
     replays = "../replays.md",
+    saves = "../saves.md",
     testing = "../testing.md",
     timeline = "../timeline.md",
     together = "../together.md",
