@@ -144,6 +144,8 @@ pub(crate) struct Session {
     revision: Option<u32>,
     /// `None` if it resumes only when asked.
     backoff: Option<Backoff>,
+    /// Why a dial was last refused, if no server has been reached since.
+    refusal: Option<LeaveReason>,
     replies: Vec<ToServer>,
     effects: VecDeque<SessionEffect>,
 }
@@ -170,6 +172,7 @@ impl Session {
             grace: Duration::ZERO,
             revision: None,
             backoff,
+            refusal: None,
             replies: Vec::new(),
             effects: VecDeque::new(),
         }
@@ -534,7 +537,7 @@ impl Session {
         }
         if self.link == LinkPhase::Dialing {
             debug!(resumes = self.secret.is_some(), "greeting the server");
-            self.link = LinkPhase::Greeted;
+            (self.link, self.refusal) = (LinkPhase::Greeted, None);
             let (digest, offer) = ours.offer();
             say(ToServer::Hello { digest, resume: self.secret, offer });
         }
@@ -570,8 +573,12 @@ impl Session {
         unconfirmed_calls: u64,
         timeout: Duration,
     ) {
+        // Anyone on the path can forge these answers to a hello, so they end only one attempt.
+        let may_be_forged = self.link == LinkPhase::Dialing
+            && matches!(reason, LeaveReason::WrongServerKey | LeaveReason::ProtocolMismatch(_));
         self.close_link();
         match (self.phase, reason) {
+            _ if may_be_forged && self.expires().is_some() => self.refusal = Some(reason.clone()),
             (Phase::Playing, LeaveReason::TimedOut | LeaveReason::Restarting)
                 if !self.grace.is_zero() && self.secret.is_some() =>
             {
@@ -618,7 +625,8 @@ impl Session {
     #[inline]
     pub(crate) fn pass_time(&mut self, now: Duration) -> bool {
         if self.expires().is_some_and(|at| now >= at) {
-            self.end(&LeaveReason::TimedOut);
+            let reason = self.refusal.take();
+            self.end(&reason.unwrap_or(LeaveReason::TimedOut));
         }
         matches!(self.link, LinkPhase::Closed { retry_at: Some(at) } if now >= at)
             && !self.has_ended()
