@@ -1,6 +1,7 @@
 //! The web server, on a thread of its own.
 
 mod hosts;
+mod room;
 mod routes;
 
 pub(crate) use hosts::Hosts;
@@ -9,6 +10,7 @@ use crate::question::Request;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
+use room::{MOST_CONNECTIONS, Progress, Room};
 use routes::Routes;
 use std::convert::Infallible;
 use std::io;
@@ -17,11 +19,11 @@ use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
-/// Further ones wait to be accepted. A browser opens six.
-const MOST_CONNECTIONS: usize = 64;
+/// Connections that were closed to make room leave theirs behind until the next tick.
+const MOST_QUESTIONS: usize = 8 * MOST_CONNECTIONS;
 const MOST_HEADER_BYTES: usize = 32 << 10;
 /// How long a connection may take to send a request's headers, or stay idle.
 const HEADER_TIME: Duration = Duration::from_secs(5);
@@ -46,7 +48,7 @@ pub(crate) fn start(
     hosts: Hosts,
     patience: Patience,
 ) -> io::Result<(Site, mpsc::Receiver<Request>)> {
-    let (questions, requests) = mpsc::sync_channel(MOST_CONNECTIONS);
+    let (questions, requests) = mpsc::sync_channel(MOST_QUESTIONS);
     let routes = Arc::new(Routes { hosts, questions, patience });
     let (stop, stopped) = oneshot::channel();
     let (report, started) = mpsc::sync_channel(1);
@@ -68,25 +70,28 @@ pub(crate) fn start(
 }
 
 async fn accept(listener: TcpListener, routes: Arc<Routes>) {
-    let room = Arc::new(Semaphore::new(MOST_CONNECTIONS));
-    while let Ok(place) = Arc::clone(&room).acquire_owned().await {
+    let mut room = Room::default();
+    loop {
         let Ok((stream, _)) = listener.accept().await else {
             // Most likely there is no file descriptor to spare.
             sleep(ACCEPT_PAUSE).await;
             continue;
         };
-        let routes = Arc::clone(&routes);
-        tokio::spawn(async move {
-            let _ = (serve(stream, &routes).await, place);
-        });
+        room.make_place().await;
+        let (routes, progress) = (Arc::clone(&routes), Progress::new());
+        let own = Arc::clone(&progress);
+        room.add(progress, tokio::spawn(async move { _ = serve(stream, &routes, &own).await }));
     }
 }
 
-async fn serve(stream: TcpStream, routes: &Routes) -> io::Result<()> {
+async fn serve(stream: TcpStream, routes: &Routes, progress: &Progress) -> io::Result<()> {
     let own = stream.local_addr()?;
     stream.set_nodelay(true)?;
     let service = service_fn(|request| async move {
-        Ok::<_, Infallible>(routes.respond(request.into_parts().0, own).await)
+        progress.note_request();
+        let response = routes.respond(request.into_parts().0, own).await;
+        progress.note_answer();
+        Ok::<_, Infallible>(response)
     });
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIME).max_buf_size(MOST_HEADER_BYTES);

@@ -2,7 +2,8 @@
 
 use crate::support::*;
 use repnet_inspector::{Inspector, InspectorError};
-use std::net::{SocketAddr, TcpListener};
+use std::io::{ErrorKind, Read, Write};
+use std::net::{SocketAddr, TcpListener, TcpStream};
 
 fn status_for_host(address: SocketAddr, host: &str) -> u16 {
     exchange(address, &format!("GET / HTTP/1.1\r\nHost: {host}\r\n\r\n")).status
@@ -90,5 +91,51 @@ fn an_address_that_will_not_do_is_named_and_a_dropped_server_frees_its_port() ->
     assert!(matches!(attach(Inspector::at(0).allow_host("a/b")), InspectorError::BadHost { .. }));
     drop(first);
     TcpListener::bind(address)?;
+    Ok(())
+}
+
+/// Asks for a file, and then for `path` again and again. It reads one byte of the answers.
+fn stalled_reader(address: SocketAddr, path: &str) -> Outcome<TcpStream> {
+    let mut stream = TcpStream::connect(address)?;
+    let request = |path| format!("GET {path} HTTP/1.1\r\nHost: {address}\r\n\r\n");
+    stream.write_all((request("/icon.svg") + &request(path).repeat(1500)).as_bytes())?;
+    stream.read_exact(&mut [0])?;
+    Ok(stream)
+}
+
+/// Whether the inspector has closed a connection that has a request or an answer under way.
+fn is_closed(stream: &mut TcpStream) -> bool {
+    stream.write(b" ").is_err_and(|error| error.kind() != ErrorKind::WouldBlock)
+}
+
+#[test]
+fn a_newcomer_takes_the_place_of_one_of_64_stalled_readers() -> Outcome {
+    let mut game = Game::new();
+    let address = game.page.local_addr();
+    // The first soon fills its buffers, and the others have a question for the game in every tick.
+    let paths = std::iter::once("/map.js").chain(["/api/players"; 63]);
+    let mut stalled =
+        paths.map(|path| stalled_reader(address, path)).collect::<Outcome<Vec<_>>>()?;
+    assert_eq!(game.get("/metrics").status, 200);
+    // Had it waited for their time to run out, nearly all would be closed.
+    let closed = stalled.iter_mut().map(is_closed).filter(|&is_closed| is_closed).count();
+    assert!(closed <= 1, "{closed} were closed first");
+    Ok(())
+}
+
+#[test]
+fn a_request_that_waits_for_the_game_is_not_dropped_for_idle_newcomers() -> Outcome {
+    let mut game = Game::new();
+    let address = game.page.local_addr();
+    let mut waiting = TcpStream::connect(address)?;
+    write!(waiting, "GET /metrics HTTP/1.1\r\nHost: {address}\r\n\r\n")?;
+    let mut idle = Vec::new();
+    for _ in 0..100 {
+        idle.push(TcpStream::connect(address)?);
+        assert_eq!(get(&game.page, "/icon.svg").status, 200);
+    }
+    let mut status = [0; 12];
+    game.during(|| waiting.read_exact(&mut status))?;
+    assert_eq!(&status, b"HTTP/1.1 200");
     Ok(())
 }
