@@ -16,6 +16,11 @@ const HELLO_INTERVAL: Micros = 100_000;
 /// Each repeated hello earns a different cookie, and each cookie used costs the server a key
 /// exchange. So a cookie is replaced only once it has had time to work.
 const COOKIE_TRIAL: Micros = 1_000_000;
+/// Anyone who has seen a hello can forge a refusal. So one ends a dial only if the server's welcome
+/// has not come this long after an earlier one, or by the timeout.
+const REFUSAL_TRIAL: Duration = Duration::from_secs(1);
+/// For how long a server that says to wait can put the timeout off. That too can be forged.
+const MAX_QUEUE_TIME: Micros = 60_000_000;
 /// How many batches one `receive` reads.
 const MAX_BATCHES: usize = 64;
 
@@ -42,6 +47,8 @@ struct Attempt {
     hello: Hello,
     next_cookie_at: Micros,
     next_hello_at: Micros,
+    /// When it was last told to wait, or else zero. The timeout runs from then.
+    queued_at: Micros,
 }
 
 impl Attempt {
@@ -49,7 +56,14 @@ impl Attempt {
         let offer = Offer::new(config.capabilities);
         let initiator = Initiator::new(entropy, &offer)?;
         let hello = Hello { ephemeral: initiator.ephemeral, cookie: NO_COOKIE, offer };
-        Ok(Self { initiator, clock: None, hello, next_cookie_at: 0, next_hello_at: 0 })
+        Ok(Self {
+            initiator,
+            clock: None,
+            hello,
+            next_cookie_at: 0,
+            next_hello_at: 0,
+            queued_at: 0,
+        })
     }
 
     fn advance(&mut self, now: Duration) -> Micros {
@@ -67,6 +81,8 @@ pub struct Dialer {
     echo: Echo,
     attempt: Option<Attempt>,
     connection: Option<Connection>,
+    /// When this dial was first refused, and why it was last.
+    refusal: Option<(Duration, CloseReason)>,
     /// Where a dial has ended, until the transport has been told.
     vacated: Option<Address>,
     server_key: Option<PublicKey>,
@@ -82,6 +98,9 @@ impl Dialer {
     ///
     /// With a `pin`, only the server that holds that key is accepted. Without one, anyone on the
     /// path can pose as the server.
+    ///
+    /// A refusal can be forged, so it is reported only once it has been repeated for a second, or at
+    /// the timeout. A server with a queue of handshakes puts the timeout off, by a minute at most.
     ///
     /// # Errors
     ///
@@ -117,6 +136,7 @@ impl Dialer {
             echo: attempt.hello.echo(),
             attempt: Some(attempt),
             connection: None,
+            refusal: None,
             vacated: None,
             server_key: None,
             handshake_bytes_sent: 0,
@@ -142,6 +162,7 @@ impl Dialer {
         }
         (self.server, self.echo) = (server, attempt.hello.echo());
         (self.attempt, self.connection, self.server_key) = (Some(attempt), None, None);
+        self.refusal = None;
         self.events.clear();
         Ok(())
     }
@@ -239,7 +260,10 @@ impl Dialer {
         if let Some(attempt) = &mut self.attempt {
             let now = attempt.advance(now);
             if now >= attempt.next_hello_at {
-                attempt.next_hello_at = now + HELLO_INTERVAL;
+                // A crowd that waits must not drown the server's players in hellos.
+                let pause =
+                    if attempt.queued_at > 0 { micros(self.config.timeout) / 20 } else { 0 };
+                attempt.next_hello_at = now + pause.clamp(HELLO_INTERVAL, COOKIE_TRIAL);
                 let hello = attempt.hello.write();
                 trace!(has_cookie = attempt.hello.cookie != NO_COOKIE, "sent a hello");
                 self.handshake_bytes_sent += hello.len() as u64;
@@ -290,9 +314,7 @@ impl Dialer {
 
     fn read_answer(&mut self, now: Duration, datagram: &[u8]) {
         let Some(answer) = Answer::read(datagram, &self.echo) else { return };
-        let has_heard_server = self
-            .connection()
-            .is_some_and(|connection| connection.link().stats().packets_received > 0);
+        let has_heard_server = self.has_heard_server();
         match (answer, &mut self.attempt) {
             (Answer::Cookie(cookie), Some(attempt)) => {
                 let now = attempt.advance(now);
@@ -309,7 +331,8 @@ impl Dialer {
                 let key = PublicKey::from_bytes(key);
                 self.server_key = Some(key);
                 if self.pin.is_some_and(|pin| pin != key) {
-                    return self.end(CloseReason::WrongServerKey);
+                    attempt.initiator.rewind(&attempt.hello.offer);
+                    return self.note_refusal(now, CloseReason::WrongServerKey);
                 }
                 let (config, transport) = (&self.config, &*self.transport);
                 let connection = Connection::new(
@@ -327,15 +350,33 @@ impl Dialer {
                     is_pinned = self.pin.is_some(),
                     "connected"
                 );
-                (self.attempt, self.connection) = (None, Some(connection));
+                (self.attempt, self.connection, self.refusal) = (None, Some(connection), None);
                 self.events.push_back(DialerEvent::Connected {});
             }
             (Answer::WrongVersion(theirs), Some(_)) if theirs != WIRE_VERSION => {
-                self.end(CloseReason::WireVersion { ours: WIRE_VERSION, theirs });
+                self.note_refusal(now, CloseReason::WireVersion { ours: WIRE_VERSION, theirs });
             }
             // The last slot can go to another client between the welcome and our first packet.
-            (Answer::Full, _) if !has_heard_server => self.end(CloseReason::ServerFull),
+            (Answer::Full, _) if !has_heard_server => {
+                self.note_refusal(now, CloseReason::ServerFull)
+            }
+            (Answer::Wait, Some(attempt)) => {
+                attempt.queued_at = attempt.advance(now).min(MAX_QUEUE_TIME)
+            }
             _ => {}
+        }
+    }
+
+    fn has_heard_server(&self) -> bool {
+        self.connection().is_some_and(|connection| connection.link().stats().packets_received > 0)
+    }
+
+    fn note_refusal(&mut self, now: Duration, reason: CloseReason) {
+        let first = self.refusal.take().map_or(now, |(first, _)| first);
+        if now.saturating_sub(first) >= REFUSAL_TRIAL {
+            self.end(reason);
+        } else {
+            self.refusal = Some((first, reason));
         }
     }
 
@@ -343,10 +384,8 @@ impl Dialer {
         if self.transport.poll_gone() == Some(self.server.address) {
             self.end(CloseReason::PeerGone);
         }
-        if self
-            .attempt
-            .as_mut()
-            .is_some_and(|attempt| attempt.advance(now) >= micros(self.config.timeout))
+        if let Some(attempt) = &mut self.attempt
+            && attempt.advance(now) - attempt.queued_at >= micros(self.config.timeout)
         {
             self.end(CloseReason::TimedOut);
         }
@@ -360,6 +399,10 @@ impl Dialer {
     }
 
     fn report_close(&mut self, reason: CloseReason) {
+        let reason = match (reason, self.refusal.take()) {
+            (CloseReason::TimedOut, Some((_, refusal))) if !self.has_heard_server() => refusal,
+            (reason, _) => reason,
+        };
         self.vacated = Some(self.server.address);
         self.events.push_back(DialerEvent::Closed { reason });
     }

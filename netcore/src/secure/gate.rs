@@ -103,16 +103,21 @@ impl Gate {
     }
 
     fn consider(&mut self, applicant: Applicant, slots: &Slots) {
-        if !self.answer_cheaply(&applicant, slots) && self.applying.insert(applicant.peer) {
+        let is_valid = self.proofs.is_valid(self.now(), applicant.peer, &applicant.hello);
+        if self.answer_cheaply(&applicant, is_valid, slots) {
+            return;
+        }
+        if self.applying.insert(applicant.peer) {
             self.applicants.push(applicant);
+        } else {
+            self.answer(applicant.peer, &applicant.hello.echo(), Answer::Wait);
         }
     }
 
     /// Answers a hello that calls for no key exchange. Returns false if it calls for one.
-    fn answer_cheaply(&mut self, applicant: &Applicant, slots: &Slots) -> bool {
+    fn answer_cheaply(&mut self, applicant: &Applicant, is_valid: bool, slots: &Slots) -> bool {
         let Applicant { peer, ref hello, .. } = *applicant;
         let id = cookie::connection_id(&hello.cookie);
-        let is_valid = self.proofs.is_valid(self.now(), peer, hello);
         let answer = match self.half_open.get(&id) {
             Some(known) if is_valid && known.cookie == hello.cookie => {
                 trace!(?peer, connection = u32::from_be_bytes(id), "repeated a welcome");
@@ -159,11 +164,13 @@ impl Gate {
         for dropped in applicants.drain(applicants.len().min(served + self.backlog())..) {
             trace!(peer = ?dropped.peer, "dropped a hello: too many wait for a key exchange");
             self.applying.remove(&dropped.peer);
+            self.answer(dropped.peer, &dropped.hello.echo(), Answer::Wait);
         }
         for applicant in applicants.drain(..served) {
             self.applying.remove(&applicant.peer);
-            // Much can have changed while it waited.
-            if !self.answer_cheaply(&applicant, slots) {
+            // Much can have changed while it waited, but a cookie that has expired meanwhile must
+            // not cost it its turn.
+            if !self.answer_cheaply(&applicant, true, slots) {
                 self.welcome(now, &applicant, &*transports[applicant.peer.transport]);
             }
         }

@@ -24,6 +24,7 @@ const COOKIE: u8 = 0x81;
 const WELCOME: u8 = 0x82;
 const FULL: u8 = 0x83;
 const WRONG_VERSION: u8 = 0x84;
+const WAIT: u8 = 0x85;
 
 pub(super) type ConnectionId = [u8; 4];
 pub(super) type Ephemeral = [u8; KEY_BYTES];
@@ -126,6 +127,8 @@ pub(super) enum Answer {
     Welcome([u8; REPLY_BYTES]),
     Full,
     WrongVersion(u16),
+    /// Others are ahead of it for a key exchange.
+    Wait,
 }
 
 impl Answer {
@@ -138,6 +141,7 @@ impl Answer {
             Self::Welcome(reply) => (WELCOME, reply),
             Self::Full => (FULL, &[]),
             Self::WrongVersion(version) => (WRONG_VERSION, &version.to_be_bytes()),
+            Self::Wait => (WAIT, &[]),
         };
         join(&[&[kind], echo, rest], out)
     }
@@ -150,6 +154,7 @@ impl Answer {
             COOKIE => rest.try_into().ok().map(Self::Cookie),
             WELCOME => rest.try_into().ok().map(Self::Welcome),
             FULL => Some(Self::Full),
+            WAIT => Some(Self::Wait),
             WRONG_VERSION => Some(Self::WrongVersion(u16::from_be_bytes(*rest.first_chunk()?))),
             _ => None,
         }

@@ -46,18 +46,29 @@ impl Session {
 /// A client's side of a handshake, waiting for the reply.
 pub(super) struct Initiator {
     state: Option<Box<HandshakeState>>,
+    secret: Secret,
     pub(super) ephemeral: Ephemeral,
 }
 
 impl Initiator {
     pub(super) fn new(entropy: &Entropy, offer: &Offer) -> Result<Self, EntropyError> {
-        let (secret, prologue) = (Secret::new(entropy.array()?), offer.prologue());
-        let mut state = builder(secret, &prologue).build_initiator().expect(SUPPORTED);
+        Ok(Self::with_secret(Secret::new(entropy.array()?), offer))
+    }
+
+    /// Makes it wait for another reply to the same hello. Nothing may have been sent under the keys
+    /// that the last one gave.
+    pub(super) fn rewind(&mut self, offer: &Offer) {
+        *self = Self::with_secret(self.secret.clone(), offer);
+    }
+
+    fn with_secret(secret: Secret, offer: &Offer) -> Self {
+        let prologue = offer.prologue();
+        let mut state = builder(secret.clone(), &prologue).build_initiator().expect(SUPPORTED);
         // The library wants room for a tag even where it writes none.
         let mut message = [0; KEY_BYTES + TAG_BYTES];
         state.write_message(&[], &mut message).expect("the first message is the ephemeral key");
         let ephemeral = std::array::from_fn(|index| message[index]);
-        Ok(Self { state: Some(Box::new(state)), ephemeral })
+        Self { state: Some(Box::new(state)), secret, ephemeral }
     }
 
     /// Gives the server's public key too. A reply that is not authentic changes nothing.

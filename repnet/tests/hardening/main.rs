@@ -14,6 +14,7 @@ mod call_order;
 mod congestion;
 mod connections;
 mod count_limits;
+mod dialling;
 mod forged_packets;
 mod large_data;
 mod long_runs;

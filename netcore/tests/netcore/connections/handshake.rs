@@ -33,14 +33,18 @@ fn data_that_overtakes_the_end_of_the_handshake_arrives_once() {
 }
 
 #[test]
-fn a_wrong_pin_stops_the_client_before_it_sends_anything_more() {
+fn a_wrong_pin_stops_the_client_before_it_sends_anything_but_hellos() {
     let mut net = Net::new(ListenerConfig::default(), 1);
     net.dial(perfect());
     net.clients[0].dialer.set_pin(Some(ServerKey::generate_with(&net.entropy).unwrap().public()));
-    net.run(ms(12_000));
+    net.run(ms(1200));
     assert_eq!(net.clients[0].events, [AtClient::Closed(CloseReason::WrongServerKey)]);
+    net.run(ms(11_000));
     assert!(net.clients[0].dialer.connection().is_none());
-    assert_eq!((net.network().traffic(Up).offered_datagrams(), net.events.len()), (2, 0));
+    let (sent, hello_bytes) =
+        (net.network().traffic(Up), net.clients[0].dialer.handshake_bytes_sent());
+    assert_eq!((sent.offered_bytes(), sent.offered_datagrams()), (hello_bytes, 12));
+    assert_eq!((net.server.stats().handshakes, net.events.len()), (1, 0));
 }
 
 #[test]
@@ -58,7 +62,7 @@ fn a_full_server_says_so_to_latecomers_and_to_those_who_lose_the_race() {
     (0..3).for_each(|_| _ = net.dial(perfect()));
     net.run(ms(300));
     let late = net.dial(perfect());
-    net.run(ms(300));
+    net.run(ms(1300));
     let full = AtClient::Closed(CloseReason::ServerFull);
     assert_eq!(net.clients[2].events.last(), Some(&full));
     assert_eq!(net.clients[late].events, [full]);
@@ -74,8 +78,12 @@ fn peers_of_different_wire_versions_refuse_each_other_by_name() {
     let ours = net.intercept(Up, Net::step);
     assert_eq!(stranger.receive(), [b"\x84\0\0\0\0\0\0\0\x05\0\x02"]);
 
-    net.inject(Down, &[b"\x84", &ours[0][7..15], b"\0\x09"].concat());
-    net.step();
+    net.network().set_direction(Up, perfect().loss(1.0)).unwrap();
+    for _ in 0..2 {
+        assert_eq!(net.clients[0].events, []);
+        net.inject(Down, &[b"\x84", &ours[0][7..15], b"\0\x09"].concat());
+        net.run(ms(1100));
+    }
     let [AtClient::Closed(reason)] = &net.clients[0].events[..] else { panic!("not closed") };
     assert!(matches!(reason, CloseReason::WireVersion { ours: WIRE_VERSION, theirs: 9, .. }));
     assert_eq!(reason.to_string(), "the peer speaks wire version 9, and this end version 2");
@@ -125,6 +133,62 @@ fn a_crowd_waits_its_turn_under_the_cap_on_handshakes() {
         connected(net) == 100
     });
     assert_eq!(made, 100);
+}
+
+#[test]
+fn a_queue_that_outlasts_the_timeout_and_the_cookies_loses_nobody() {
+    let mut net = Net::new(ListenerConfig::default().handshakes_per_receive(1), 1);
+    net.tick = ms(500);
+    (0..50).for_each(|_| _ = net.dial(perfect()));
+    net.run_until(ms(27_000), |net| connected(net) == 50);
+    assert!(net.clients.iter().all(|client| client.events == [AtClient::Connected]));
+}
+
+/// Answers a first hello, which was lost, in every step. Returns how the dial ended, and after how long.
+fn answer_with(kind: u8, times: usize) -> (Vec<AtClient>, u64) {
+    let mut net = Net::new(ListenerConfig::default(), 1);
+    net.tick = ms(500);
+    net.dial(perfect());
+    let (start, hello) = (net.now, net.intercept(Up, Net::step).remove(0));
+    net.network().set_direction(Up, perfect().loss(1.0)).unwrap();
+    for step in 0..200 {
+        if step < times {
+            net.inject(Down, &[&[kind], &hello[7..15]].concat());
+        }
+        let now = net.now;
+        net.step();
+        if !net.clients[0].events.is_empty() {
+            return (net.clients.remove(0).events, (now - start).as_secs());
+        }
+    }
+    panic!("the dial never ended");
+}
+
+#[test]
+fn a_refusal_that_is_not_repeated_is_reported_at_the_timeout() {
+    assert_eq!(answer_with(0x83, 1), (vec![AtClient::Closed(CloseReason::ServerFull)], 10));
+}
+
+#[test]
+fn being_told_to_wait_puts_the_timeout_off_by_a_minute_at_most() {
+    let timed_out = || vec![AtClient::Closed(CloseReason::TimedOut)];
+    assert_eq!(answer_with(0x85, 10), (timed_out(), 15));
+    assert_eq!(answer_with(0x85, usize::MAX), (timed_out(), 70));
+}
+
+#[test]
+fn a_forged_full_after_the_welcome_does_not_end_the_connection() {
+    let mut net = Net::new(ListenerConfig::default(), 1);
+    net.dial(perfect());
+    let hello = net.intercept(Up, Net::step).remove(0);
+    net.run_until(ms(300), |net| !net.clients[0].events.is_empty());
+    net.inject(Down, &[b"\x83", &hello[7..15]].concat());
+    net.run(ms(3000));
+    assert_eq!((&net.clients[0].events[..], connected(&net)), (&[AtClient::Connected][..], 1));
+
+    net.is_server_frozen = true;
+    net.run(ms(11_000));
+    assert_eq!(net.clients[0].events[1], AtClient::Closed(CloseReason::TimedOut));
 }
 
 #[test]

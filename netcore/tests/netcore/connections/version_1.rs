@@ -40,8 +40,11 @@ fn a_server_of_version_1_can_read_a_hello_and_its_refusal_names_both_versions() 
     let (ours, theirs) = (net.intercept(Up, Net::step).remove(0), from_hex(HELLO));
     assert_eq!((ours.len(), &ours[..5], &ours[5..7]), (theirs.len(), &theirs[..5], &[0, 2][..]));
 
-    net.inject(Down, &[b"\x84", &ours[7..15], b"\0\x01"].concat());
-    net.step();
+    net.network().set_direction(Up, perfect().loss(1.0)).unwrap();
+    for _ in 0..2 {
+        net.inject(Down, &[b"\x84", &ours[7..15], b"\0\x01"].concat());
+        net.run(ms(1100));
+    }
     let [AtClient::Closed(reason)] = &net.clients[0].events[..] else { panic!("not closed") };
     assert_eq!(reason.to_string(), "the peer speaks wire version 1, and this end version 2");
 }
