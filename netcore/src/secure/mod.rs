@@ -13,6 +13,9 @@
 //! To write packets on several threads, take the connections with [`Listener::parts`], give each
 //! thread an [`Outbox`], and hand those to [`Listener::flush_outbox`].
 
+// cargo-fuzz sets `fuzzing`.
+#![allow(unexpected_cfgs)]
+
 mod connection;
 mod cookie;
 mod dialer;
@@ -26,6 +29,8 @@ mod listener;
 mod listener_config;
 mod noise;
 mod outbox;
+#[cfg(any(fuzzing, test))]
+mod remembered_curve;
 mod slots;
 mod waiter;
 

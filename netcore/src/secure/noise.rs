@@ -126,6 +126,10 @@ impl CryptoResolver for Primitives {
     }
 
     fn resolve_dh(&self, choice: &DHChoice) -> Option<Box<dyn Dh>> {
+        #[cfg(fuzzing)]
+        if *choice == DHChoice::Curve25519 {
+            return Some(Box::<super::remembered_curve::RememberedCurve>::default());
+        }
         DefaultResolver.resolve_dh(choice)
     }
 
