@@ -64,6 +64,10 @@ impl FaultyClient {
         self.0.send_due(now).unwrap();
     }
 
+    pub(crate) fn is_closed(&self) -> bool {
+        self.0.connection().is_some_and(|connection| !connection.link().is_open())
+    }
+
     /// What the server has said, as the steps that would say it again.
     pub(crate) fn listen(&mut self, now: Duration) -> Vec<Step> {
         let mut heard = Vec::new();

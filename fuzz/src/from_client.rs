@@ -6,7 +6,7 @@ use crate::script::{self, Step};
 use repnet::transport::MemTransport;
 use std::time::Duration;
 
-/// Each takes a key exchange.
+/// Keeps one input quick.
 const MAX_REDIALS: usize = 3;
 
 pub fn run(input: &[u8]) {
@@ -16,13 +16,20 @@ pub fn run(input: &[u8]) {
     let mut server = game::server(settings, transport);
     let (mut now, mut redials) = (Duration::ZERO, 0);
     client.connect(now, || server.receive(now).unwrap());
-    for step in steps.chain([Step::Tick(1)]) {
+    let steps = Vec::from_iter(steps.chain([Step::Tick(1)]));
+    let last_redial = steps.iter().rposition(|step| *step == Step::Redial);
+    for (place, step) in steps.into_iter().enumerate() {
         match step {
             Step::Tick(ticks) => {
                 client.send(now);
                 game::tick_server(&mut server, now);
                 client.listen(now);
                 now += script::elapsed(ticks);
+                // Most mutations end the connection, and nothing that follows is heard.
+                if client.is_closed() && server.connection_count() == 0 && Some(place) > last_redial
+                {
+                    break;
+                }
             }
             Step::Redial if redials < MAX_REDIALS => {
                 redials += 1;

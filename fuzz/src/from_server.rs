@@ -23,6 +23,12 @@ pub fn run(input: &[u8]) {
         game::tick_client(&mut client, now, round);
         server.listen(now);
         (now, round) = (now + script::elapsed(ticks), round.wrapping_add(1));
+        // Most mutations end the session, and nothing that follows is heard.
+        if client.is_closed() {
+            // What it has taken in so far is still played back.
+            game::watch_kill_cam(&mut client);
+            break;
+        }
     }
 
     // Whatever the server said, the game can leave it.

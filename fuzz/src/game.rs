@@ -2,10 +2,12 @@
 //!
 //! A faulty peer can make any request fail, so errors are passed over.
 
+use crate::crowd;
 use crate::faulty::server_key;
 use crate::levels;
 use crate::loans;
 use crate::steps::Rules;
+use crate::ties;
 use crate::values::*;
 use repnet::__private::TestSettings;
 use repnet::prelude::*;
@@ -28,16 +30,21 @@ pub(crate) mod settings {
     /// With `IS_PATCHED`, which of the two ends are behind.
     pub(crate) const IS_SERVER_OLD: u8 = 64;
     pub(crate) const IS_CLIENT_OLD: u8 = 128;
+    /// What the same two bits mean without it.
+    pub(crate) const IS_PLAIN: u8 = 64;
+    pub(crate) const HAS_CROWD: u8 = 128;
 }
 
 fn limits(settings: u8) -> Limits {
     let mut limits = Limits::default();
     limits.timeout = Duration::from_secs(2);
+    limits.token_life = Some(Duration::from_secs(1000));
     if settings & settings::IS_CRAMPED != 0 {
         (limits.events, limits.calls_per_second, limits.players) = (8, 20, 2);
         (limits.datagram_bytes, limits.chain) = (400, 4);
         limits.requests = 2;
         limits.levels = 2;
+        (limits.connections, limits.loading) = (1, Some(Duration::from_secs(1)));
     }
     limits
 }
@@ -45,6 +52,7 @@ fn limits(settings: u8) -> Limits {
 /// One end's. It has the revision `old` if the setting `is_old` says so.
 fn protocol(settings: u8, (is_old, old): (u8, u32)) -> Protocol {
     match settings & settings::IS_PATCHED {
+        0 if settings & settings::IS_PLAIN != 0 => crowd::PLAIN.clone(),
         0 => PROTOCOL.clone(),
         _ => PATCHED.at_revision(if settings & is_old == 0 { 3 } else { old }).unwrap(),
     }
@@ -71,7 +79,11 @@ pub(crate) fn server(settings: u8, transport: impl Transport) -> Server {
         builder = builder.require_tokens(token_key());
     }
     let mut server = builder.build().unwrap();
+    server.set_unix_time(999);
     server.set_unix_time(1000);
+    if settings & (settings::IS_PATCHED | settings::HAS_CROWD) == settings::HAS_CROWD {
+        crowd::spawn(server.world_mut()).unwrap();
+    }
     server
 }
 
@@ -102,15 +114,18 @@ pub(crate) fn tick_server(server: &mut Server, now: Duration) {
     for (player, pawn) in pawns {
         _ = stir_patches(world, player, pawn);
         _ = stir(world, player, pawn);
+        _ = ties::on_server(world, pawn);
     }
     _ = levels::on_server(world);
     _ = loans::on_server(world);
+    crowd::on_server(world);
     server.send(now).unwrap();
 }
 
 /// `round` counts the client's own ticks.
 pub(crate) fn tick_client(client: &mut Client, now: Duration, round: u8) {
-    if round == 4 {
+    // A client that records applies no run in one go.
+    if round == 4 && !crowd::is_here(client.world()) {
         client.keep_recent(Duration::from_secs(1)).unwrap();
     }
     client.receive(now).unwrap();
@@ -143,7 +158,7 @@ pub(crate) fn tick_client(client: &mut Client, now: Duration, round: u8) {
     client.send(now).unwrap();
 }
 
-fn watch_kill_cam(client: &mut Client) {
+pub(crate) fn watch_kill_cam(client: &mut Client) {
     let Ok(mut playback) = client.clip().and_then(|clip| clip.play(&PROTOCOL)) else { return };
     for frame in 0..8 {
         _ = playback.advance(Duration::from_millis(150) * frame);
@@ -293,6 +308,8 @@ fn stir(world: &mut World, player: PlayerId, pawn: ActorId) -> Result<(), Error>
     }
     if let Ok(mut door) = world.get_mut::<Body>(world.placed_id("door")) {
         door.yaw = f32::from(n / 2);
+        // Too far to be predicted, so that a rewind goes by what the client says it has drawn.
+        door.position[0] = if n % 24 < 12 { 100.0 } else { 0.0 };
     }
     let item = world.actor(pawn)?.sub_objects::<Item>().next().map(|(item, _)| item);
     match (n % 24, item) {

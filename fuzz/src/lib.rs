@@ -2,6 +2,7 @@
 //!
 //! Each target's module has `run`, which must never panic, and `seeds`.
 
+mod crowd;
 mod faulty;
 mod game;
 mod levels;
@@ -9,6 +10,7 @@ mod loans;
 mod recording;
 mod script;
 mod steps;
+mod ties;
 mod values;
 
 pub mod from_client;
@@ -17,6 +19,7 @@ pub mod handshake;
 pub mod packets;
 pub mod replay;
 pub mod tokens;
+pub mod web;
 
 /// libFuzzer sees allocations only through a sanitizer, so the limit is set here. Passing it aborts.
 #[global_allocator]

@@ -20,10 +20,12 @@ pub(crate) fn recordings() -> impl Iterator<Item = Recording> {
     let others = [(IS_OTHER_BUILD, 6, None), (0, 30, Some(8)), (HAS_MAP | strict, 30, Some(12))];
     let patched =
         [0, IS_SERVER_OLD, IS_CLIENT_OLD, IS_OTHER_BUILD].map(|it| (IS_PATCHED | it, 30, None));
+    let crowds = [0, IS_PLAIN].map(|it| (HAS_CROWD | it, 18, None));
     whole
         .into_iter()
         .chain(others)
         .chain(patched)
+        .chain(crowds)
         .map(|(settings, ticks, cut)| record(settings, ticks, cut))
 }
 

@@ -15,7 +15,7 @@ pub(crate) static PATCHED: LazyLock<Protocol> = LazyLock::new(|| {
 pub(crate) fn types(version: &str) -> repnet::ProtocolBuilder {
     let builder = Protocol::builder("fuzz").version(version);
     let builder = builder.component::<Body>().component::<Bag>().component::<Note>();
-    let builder = builder.lendable::<crate::loans::Hands>();
+    let builder = builder.lendable::<crate::loans::Hands>().component::<crate::crowd::Mote>();
     let builder = builder.sub_object::<Item>().rpc::<Move>().rpc::<Upload>().rpc::<Point>();
     let builder = builder.rpc::<Trade>().rpc::<Survey>();
     builder.rpc::<Tell>().rpc::<Flash>().rpc::<Boom>().input::<Steer>().predicted_spawns()
