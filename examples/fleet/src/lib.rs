@@ -12,6 +12,10 @@ pub const TIME_LIMIT: Duration = Duration::from_secs(300);
 #[derive(Replicate, Default)]
 pub struct Steps(pub u8);
 
+/// How long a race had lasted when its server stopped for a restart. Only a save has it.
+#[derive(Replicate, Default)]
+pub struct Played(Duration);
+
 /// A player takes a step.
 #[derive(Rpc)]
 #[rpc(server, reliable)]
@@ -30,19 +34,43 @@ pub fn protocol() -> Result<Protocol, Error> {
 /// The server's rules for one match.
 #[derive(Debug, Default)]
 pub struct Race {
+    /// When it began on this server, and how long it had lasted on earlier ones.
     started: Option<Duration>,
+    played_before: Duration,
     winner: Option<PlayerId>,
 }
 
 impl Race {
+    /// A new one, or the one that was [paused](Self::pause) in a world that has been restored.
+    pub fn of(world: &mut World) -> Result<Self, Error> {
+        let Some((clock, &Played(played_before))) = world.iter().next() else {
+            return Ok(Self::default());
+        };
+        world.destroy(clock)?;
+        Ok(Self { started: Some(Duration::ZERO), played_before, winner: None })
+    }
+
+    /// Whether anyone has joined it.
+    pub fn has_begun(&self) -> bool {
+        self.started.is_some()
+    }
+
+    /// Puts what the world lacks of it there, to be saved.
+    pub fn pause(&self, world: &mut World, now: Duration) -> Result<(), Error> {
+        world.spawn_server_only(Played(self.played(now))).map(drop)
+    }
+
+    fn played(&self, now: Duration) -> Duration {
+        self.played_before + self.started.map_or(Duration::ZERO, |started| now - started)
+    }
+
     /// Runs one tick, and returns whether the match is over.
     pub fn play(&mut self, world: &mut World, now: Duration) -> Result<bool, Error> {
         while let Some(event) = world.poll_event() {
             self.handle(world, &event, now).or_else(Error::unless_race)?;
         }
-        let Some(started) = self.started else { return Ok(false) };
-        let is_deserted = world.players().next().is_none();
-        Ok(self.winner.is_some() || is_deserted || now >= started + TIME_LIMIT)
+        let is_deserted = self.has_begun() && world.players().next().is_none();
+        Ok(self.winner.is_some() || is_deserted || self.played(now) >= TIME_LIMIT)
     }
 
     fn handle(&mut self, world: &mut World, event: &Event, now: Duration) -> Result<(), Error> {

@@ -7,8 +7,14 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-/// The counter that `fleet.yaml` declares.
+/// The counter that `fleet.yaml` and `gameserver.yaml` declare.
 const PLAYERS: &str = "players";
+const KEY: &str = "public-key";
+/// The sidecar puts this before the name of an annotation.
+const PREFIX: &str = "agones.dev/sdk-";
+/// What starts Agones's SDK server outside a cluster, with the counter.
+const LOCAL_FLAGS: &str = "--local -f examples/fleet/gameserver.yaml";
+const LOOK_EVERY: Duration = Duration::from_millis(100);
 /// Well within the health check's period. The sidecar passes counters on no more often than this.
 const REPORT_EVERY: Duration = Duration::from_secs(1);
 /// The SDK puts no limit on a call.
@@ -25,20 +31,46 @@ impl Sidecar {
         sdk.map(Self).with_context(|| {
             format!(
                 "no Agones sidecar answered on 127.0.0.1:{port} within {patience:?}: run this in \
-                 a GameServer's pod, or start Agones's SDK server with --local"
+                 a GameServer's pod, or start Agones's SDK server with {LOCAL_FLAGS}"
             )
         })
     }
 
-    /// Says that players can be sent here, after all that a matchmaker needs for that.
-    pub(crate) async fn ready(&mut self, max_players: usize, key: PublicKey) -> Result<()> {
+    /// Gives a matchmaker all that it needs, and returns once it can see that.
+    pub(crate) async fn publish(&mut self, max_players: usize, key: PublicKey) -> Result<()> {
         let mut beta = self.0.beta().clone();
-        call(beta.set_counter_capacity(PLAYERS, max_players.try_into()?))
-            .await
-            .context("cannot set the `players` counter, which the Fleet must declare")?;
-        let annotation = self.0.set_annotation("public-key", key.to_string());
-        call(annotation).await.context("cannot publish the server's key")?;
+        call(beta.set_counter_capacity(PLAYERS, max_players.try_into()?)).await.with_context(|| {
+            format!(
+                "cannot set the `players` counter, which the Fleet must declare. Outside a cluster, \
+                 start Agones's SDK server with {LOCAL_FLAGS}"
+            )
+        })?;
+        let (name, key) = (format!("{PREFIX}{KEY}"), key.to_string());
+        // The call only queues the change, and a change of state can overtake it.
+        let publish = async {
+            self.0.set_annotation(KEY, &key).await?;
+            while self
+                .0
+                .get_gameserver()
+                .await?
+                .object_meta
+                .is_none_or(|it| it.annotations.get(&name) != Some(&key))
+            {
+                sleep(LOOK_EVERY).await;
+            }
+            Ok(())
+        };
+        call(publish).await.context("cannot publish the server's key")
+    }
+
+    /// Says that players can be sent here.
+    pub(crate) async fn ready(&mut self) -> Result<()> {
         call(self.0.ready()).await.context("cannot tell Agones that the server is ready")
+    }
+
+    /// Says that the server has its players already, so that it is neither given others nor deleted.
+    pub(crate) async fn allocate(&mut self) -> Result<()> {
+        call(self.0.allocate()).await.context("cannot tell Agones that the server has a match")
     }
 
     /// Reports health and the player count while `players` is being written, and returns once it is
@@ -72,5 +104,5 @@ impl Sidecar {
 }
 
 async fn call(request: impl Future<Output = agones::errors::Result<()>>) -> Result<()> {
-    Ok(timeout(CALL_LIMIT, request).await.context("the sidecar did not answer")??)
+    Ok(timeout(CALL_LIMIT, request).await.context("the sidecar did not do so in time")??)
 }
