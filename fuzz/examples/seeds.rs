@@ -1,6 +1,6 @@
 //! Writes each target's first inputs into `corpus/`, from traffic that it makes on the spot.
 
-use repnet_fuzz::{from_client, from_server, handshake, packets, replay, tokens, web};
+use repnet_fuzz::{from_client, from_server, handshake, packets, replay, save, tokens, web};
 use std::path::Path;
 use std::{fs, io};
 
@@ -12,6 +12,7 @@ fn main() -> io::Result<()> {
         ("from_client", from_client::seeds()),
         ("from_server", from_server::seeds()),
         ("replay", replay::seeds()),
+        ("save", save::seeds()),
         ("web", web::seeds()),
     ];
     for (target, seeds) in targets {

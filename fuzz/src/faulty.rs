@@ -20,7 +20,7 @@ fn say(now: Duration, step: &Step, connection: &mut Connection, out: &mut Outbox
             connection.send_packet(now, Packet::new(bytes).wants_verdict(true), out);
         }
         Step::Raw(body) => connection.send_raw_body(body, out),
-        Step::Tick(_) | Step::Redial => {}
+        Step::Tick(_) | Step::Redial | Step::Restart => {}
     }
 }
 

@@ -17,7 +17,7 @@ pub fn run(input: &[u8]) {
     let (mut now, mut redials) = (Duration::ZERO, 0);
     client.connect(now, || server.receive(now).unwrap());
     let steps = Vec::from_iter(steps.chain([Step::Tick(1)]));
-    let last_redial = steps.iter().rposition(|step| *step == Step::Redial);
+    let last_redial = steps.iter().rposition(|step| matches!(step, Step::Redial | Step::Restart));
     for (place, step) in steps.into_iter().enumerate() {
         match step {
             Step::Tick(ticks) => {
@@ -31,8 +31,11 @@ pub fn run(input: &[u8]) {
                     break;
                 }
             }
-            Step::Redial if redials < MAX_REDIALS => {
+            Step::Redial | Step::Restart if redials < MAX_REDIALS => {
                 redials += 1;
+                if step == Step::Restart {
+                    client = game::restart(settings, &mut server);
+                }
                 client.connect(now, || server.receive(now).unwrap());
             }
             _ => client.say(now, &step),

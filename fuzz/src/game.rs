@@ -3,7 +3,7 @@
 //! A faulty peer can make any request fail, so errors are passed over.
 
 use crate::crowd;
-use crate::faulty::server_key;
+use crate::faulty::{FaultyClient, server_key};
 use crate::levels;
 use crate::loans;
 use crate::steps::Rules;
@@ -11,9 +11,10 @@ use crate::ties;
 use crate::values::*;
 use repnet::__private::TestSettings;
 use repnet::prelude::*;
+use repnet::save::Save;
 use repnet::security::{Claims, TokenKey};
-use repnet::transport::Transport;
-use repnet::{ClientBuilder, Limits};
+use repnet::transport::{MemTransport, Transport};
+use repnet::{ClientBuilder, Limits, ServerBuilder};
 use repnet_netcore::secure::Entropy;
 use std::hint::black_box;
 use std::time::Duration;
@@ -62,7 +63,7 @@ fn token_key() -> TokenKey {
     TokenKey::from_secret([7; 32])
 }
 
-pub(crate) fn server(settings: u8, transport: impl Transport) -> Server {
+fn server_builder(settings: u8, transport: impl Transport) -> ServerBuilder {
     let mut builder = Server::builder(&protocol(settings, (settings::IS_SERVER_OLD, 2)))
         .listen(transport)
         .limits(limits(settings));
@@ -78,13 +79,36 @@ pub(crate) fn server(settings: u8, transport: impl Transport) -> Server {
     if settings & settings::NEEDS_TOKENS != 0 {
         builder = builder.require_tokens(token_key());
     }
-    let mut server = builder.build().unwrap();
+    builder
+}
+
+pub(crate) fn server(settings: u8, transport: impl Transport) -> Server {
+    let mut server = server_builder(settings, transport).build().unwrap();
     server.set_unix_time(999);
     server.set_unix_time(1000);
     if settings & (settings::IS_PATCHED | settings::HAS_CROWD) == settings::HAS_CROWD {
         crowd::spawn(server.world_mut()).unwrap();
     }
     server
+}
+
+pub(crate) fn restore(
+    settings: u8,
+    transport: impl Transport,
+    save: Save,
+) -> Result<Server, Error> {
+    let start = save.start().saturating_add(1);
+    let mut server = server_builder(settings, transport).restore(save, start).build()?;
+    server.set_unix_time(1000);
+    Ok(server)
+}
+
+/// Whatever a client has made of a server's world, it saves and is restored.
+pub(crate) fn restart(settings: u8, server: &mut Server) -> FaultyClient {
+    let transport = MemTransport::listen();
+    let client = FaultyClient::new(transport.connector().connect());
+    *server = restore(settings, transport, server.save().unwrap()).unwrap();
+    client
 }
 
 pub(crate) fn client(settings: u8) -> ClientBuilder {

@@ -61,7 +61,7 @@ pub fn run(input: &[u8]) {
                 at_server.deliver(from, &datagram);
             }
             Step::Payload(datagram) | Step::Raw(datagram) => at_client.deliver(ADDRESS, &datagram),
-            Step::Redial => _ = client.reconnect(),
+            Step::Redial | Step::Restart => _ = client.reconnect(),
             Step::Tick(ticks) => {
                 game::tick_client(&mut client, now, 0);
                 game::tick_server(&mut server, now);

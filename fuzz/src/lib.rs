@@ -18,6 +18,7 @@ pub mod from_server;
 pub mod handshake;
 pub mod packets;
 pub mod replay;
+pub mod save;
 pub mod tokens;
 pub mod web;
 

@@ -68,7 +68,7 @@ pub fn run(input: &[u8]) {
                 number += 1 << 10;
                 read(&mut link, now, number, &body);
             }
-            Step::Redial => link.close(now, b"bye"),
+            Step::Redial | Step::Restart => link.close(now, b"bye"),
         }
     }
 }

@@ -17,7 +17,13 @@ pub(crate) struct Recording {
 pub(crate) fn recordings() -> impl Iterator<Item = Recording> {
     let strict = CHECKS_LOGINS | NEEDS_TOKENS;
     let whole = [0, HAS_MAP, strict, HAS_MAP | IS_CRAMPED].map(|settings| (settings, 50, None));
-    let others = [(IS_OTHER_BUILD, 6, None), (0, 30, Some(8)), (HAS_MAP | strict, 30, Some(12))];
+    let others = [
+        (IS_OTHER_BUILD, 6, None),
+        (0, 30, Some((8, Step::Redial))),
+        (HAS_MAP | strict, 30, Some((12, Step::Redial))),
+        (0, 30, Some((8, Step::Restart))),
+        (HAS_MAP | strict, 30, Some((12, Step::Restart))),
+    ];
     let patched =
         [0, IS_SERVER_OLD, IS_CLIENT_OLD, IS_OTHER_BUILD].map(|it| (IS_PATCHED | it, 30, None));
     let crowds = [0, IS_PLAIN].map(|it| (HAS_CROWD | it, 18, None));
@@ -29,8 +35,9 @@ pub(crate) fn recordings() -> impl Iterator<Item = Recording> {
         .map(|(settings, ticks, cut)| record(settings, ticks, cut))
 }
 
-/// At tick `cut` the link is lost, and the client then resumes.
-fn record(settings: u8, ticks: u8, cut: Option<u8>) -> Recording {
+/// At the tick of `cut` the link is lost, and the client then resumes by its step.
+fn record(settings: u8, ticks: u8, cut: Option<(u8, Step)>) -> Recording {
+    let (cut, comeback) = cut.unzip();
     let (far, near) = (MemTransport::listen(), MemTransport::listen());
     let mut to_server = FaultyClient::new(far.connector().connect());
     let mut client = game::client(settings).connect(near.connector().connect()).unwrap();
@@ -52,8 +59,11 @@ fn record(settings: u8, ticks: u8, cut: Option<u8>) -> Recording {
         let was_cut = round > 0 && !to_client.is_connected();
         let heard = to_client.listen(now);
         if was_cut && to_client.is_connected() {
+            if comeback == Some(Step::Restart) {
+                to_server = game::restart(settings, &mut server);
+            }
             to_server.connect(now, || server.receive(now).unwrap());
-            recording.from_client.push(Step::Redial);
+            recording.from_client.push(comeback.clone().unwrap_or(Step::Redial));
         }
         for step in heard {
             to_server.say(now, &step);

@@ -60,7 +60,7 @@ fn show(world: &mut World) {
     crate::loans::draw(world);
 }
 
-fn checksummed(bytes: Vec<u8>) -> Vec<u8> {
+pub(crate) fn checksummed(bytes: Vec<u8>) -> Vec<u8> {
     [&bytes[..], &crc32fast::hash(&bytes).to_le_bytes()].concat()
 }
 

@@ -21,6 +21,8 @@ pub(crate) enum Step {
     Raw(Vec<u8>),
     /// The connection is dropped without a word, and another is made.
     Redial,
+    /// The same, to a server that was restored from a save of this one.
+    Restart,
 }
 
 pub(crate) fn elapsed(ticks: u8) -> Duration {
@@ -40,6 +42,7 @@ pub(crate) fn parse(input: &[u8]) -> (u8, impl Iterator<Item = Step>) {
             (1, Some((&lane, message))) => Step::Message(lane, message.into()),
             (2, _) => Step::Raw(bytes.into()),
             (3, None) => Step::Redial,
+            (5, None) => Step::Restart,
             _ => Step::Payload(bytes.into()),
         })
     });
@@ -54,6 +57,7 @@ pub(crate) fn write(settings: u8, steps: &[Step]) -> Vec<u8> {
             Step::Message(lane, message) => [&[1, *lane], &message[..]].concat(),
             Step::Raw(bytes) => [&[2], &bytes[..]].concat(),
             Step::Redial => vec![3],
+            Step::Restart => vec![5],
             Step::Payload(bytes) => [&[4], &bytes[..]].concat(),
         });
         input.extend(MARKER);

@@ -553,12 +553,12 @@ impl Roster {
     // Logins.
 
     pub(crate) fn log_in(&mut self, party: PartyId, seat: SeatId, login: Login) {
-        let hosts = std::iter::from_fn(|| self.absent_hosts.pop_front());
+        let mut hosts = std::iter::from_fn(|| self.absent_hosts.pop_front());
         let is_waiting = |id: &PlayerId| {
             let player = self.players.get(id).filter(|it| it.standing == Standing::Playing);
             player.is_some_and(|player| !self.parties[&player.party].is_present())
         };
-        let resumes = party.is_local().then(|| hosts.filter(is_waiting).next()).flatten();
+        let resumes = party.is_local().then(|| hosts.find(is_waiting)).flatten();
         let place = self.add_login(party, seat, login, resumes);
         self.judge(party, place);
         self.advance(party);
