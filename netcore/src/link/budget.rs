@@ -50,6 +50,7 @@ impl Budget {
     #[inline]
     pub(super) fn charge(&mut self, bytes: usize) {
         self.balance = self.balance.saturating_sub(bytes as i64 * BYTE);
+        self.congestion.on_sent(bytes as u64);
     }
 
     /// Gives back what urgent bytes were charged beyond their part of the income since the last.

@@ -11,6 +11,9 @@ const LOSS_WINDOW: u32 = 64;
 const SUSTAINED_LOSS_PERCENT: u32 = 30;
 const MIN_BYTES_PER_SECOND: u64 = 4_000;
 const CALM_REVIEWS_TO_FULL_GROWTH: u64 = 40;
+/// A delay that is back this soon after the game was cleared of it is the game's after all. One that
+/// sends a little too much is hard to tell from one that the path keeps up with.
+const RELAPSE_PERIOD: Micros = 1500 * MILLISECOND;
 
 /// One measurement of the path.
 #[derive(Clone, Copy, Debug)]
@@ -29,6 +32,7 @@ struct Period {
     /// At how many different times samples came, and the last of them.
     samplings: u64,
     sampled_at: Micros,
+    sent_bytes: u64,
     delivered_bytes: u64,
 }
 
@@ -39,6 +43,7 @@ impl Period {
             least_round_trip: NEVER,
             samplings: 0,
             sampled_at: now,
+            sent_bytes: 0,
             delivered_bytes: 0,
         }
     }
@@ -53,6 +58,36 @@ struct Drain {
     capacity: u64,
     /// A send time during the drain and its round trip, to tell whether the drain is working.
     checkpoint: Option<(Micros, Micros)>,
+    cause: Cause,
+    /// The queueing that was put up with as it began.
+    tolerated: Micros,
+}
+
+/// What a drain has shown of the reason for the delay.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Cause {
+    /// The path is full, so what it delivers is all that it bears.
+    Capacity,
+    /// The game sent only so many bytes a second. It is to blame unless the path keeps up with that.
+    Game(u64),
+    /// The path kept up with the game, so what was delivered says nothing of its capacity.
+    Elsewhere,
+}
+
+impl Drain {
+    fn note_delivery(&mut self, delivery_rate: u64) {
+        // A period has only a few ticks, and one more or less is a quarter.
+        if matches!(self.cause, Cause::Game(sent) if delivery_rate >= sent * 3 / 4) {
+            self.cause = Cause::Elsewhere;
+        }
+    }
+
+    fn rate_after(&self) -> u64 {
+        match self.cause {
+            Cause::Elsewhere => self.rate_before,
+            _ => self.capacity.min(self.rate_before) * 90 / 100,
+        }
+    }
 }
 
 /// Finds the rate that the path bears, up to the configured one.
@@ -60,6 +95,9 @@ struct Drain {
 /// When the round trip rises above its base, a queue is building, and what is being delivered is
 /// the path's capacity. The rate drops below that until the queue is gone, then creeps back, faster
 /// the longer all stays well. Sustained loss cuts it too, for paths that drop instead of queueing.
+///
+/// A game that leaves its budget unused measures no capacity. If the path delivers what such a game
+/// sends, only later, the whole rate is back as soon as the delay has gone.
 #[derive(Debug)]
 pub(super) struct Congestion {
     rate: u64,
@@ -69,6 +107,7 @@ pub(super) struct Congestion {
     period: Period,
     drain: Option<Drain>,
     calm_reviews: u64,
+    relapse_until: Micros,
     /// Verdicts count towards loss only for packets sent since the last cut for loss.
     loss_counted_from: Micros,
     judged: u32,
@@ -85,6 +124,7 @@ impl Congestion {
             period: Period::starting(0),
             drain: None,
             calm_reviews: 0,
+            relapse_until: 0,
             loss_counted_from: 0,
             judged: 0,
             lost: 0,
@@ -100,6 +140,11 @@ impl Congestion {
     /// The peer is now at the end of another path.
     pub(super) fn forget_path(&mut self, now: Micros) {
         (self.base_round_trip, self.period, self.drain) = (NEVER, Period::starting(now), None);
+    }
+
+    #[inline]
+    pub(super) fn on_sent(&mut self, bytes: u64) {
+        self.period.sent_bytes += bytes;
     }
 
     #[inline]
@@ -132,19 +177,28 @@ impl Congestion {
 
     fn review_delay(&mut self, now: Micros, latest: Sample) {
         let delivery_rate = self.period.delivered_bytes * SECOND / (now - self.period.started_at);
+        if let Some(drain) = &mut self.drain {
+            drain.note_delivery(delivery_rate);
+        }
         let queueing = self.period.least_round_trip - self.base_round_trip;
         // A delay in which hardly a datagram of ours is delivered is not a queue of our making.
         let datagram_time = self.datagram_bytes * SECOND / delivery_rate.max(1);
         // Nor is one that an ack spends waiting for a slow tick, at either end.
         let ack_interval = (now - self.period.started_at) / self.period.samplings;
         let noise = (datagram_time * 7 / 5).max(ack_interval * 6 / 5);
-        let tolerated = (TOLERATED_DELAY + latest.jitter).max(noise);
+        let tolerated = match self.drain {
+            // A drain makes datagrams and acks scarce, which must not pass for the end of the delay.
+            Some(Drain { cause: Cause::Elsewhere, tolerated, .. }) => tolerated,
+            _ => (TOLERATED_DELAY + latest.jitter).max(noise),
+        };
 
         if queueing > tolerated {
-            self.drain_queue(now, latest.sent_at, queueing, delivery_rate);
+            self.drain_queue(now, latest.sent_at, tolerated, delivery_rate);
         } else if let Some(drain) = self.drain.take() {
-            self.rate =
-                self.bounded(self.rate.max(drain.capacity.min(drain.rate_before) * 90 / 100));
+            self.rate = self.bounded(self.rate.max(drain.rate_after()));
+            if drain.cause == Cause::Elsewhere {
+                self.relapse_until = now + RELAPSE_PERIOD;
+            }
         } else if latest.round_trip - self.base_round_trip <= tolerated {
             self.calm_reviews = (self.calm_reviews + 1).min(CALM_REVIEWS_TO_FULL_GROWTH);
             // From 1% a review, while the old capacity is near, to 16%.
@@ -153,9 +207,12 @@ impl Congestion {
         }
     }
 
-    fn drain_queue(&mut self, now: Micros, sent_at: Micros, queueing: Micros, capacity: u64) {
+    fn drain_queue(&mut self, now: Micros, sent_at: Micros, tolerated: Micros, capacity: u64) {
         let round_trip = self.period.least_round_trip;
-        let fresh = Drain { started_at: now, rate_before: self.rate, capacity, checkpoint: None };
+        let (rate_before, cause) = (self.rate, self.suspect(now));
+        let mut fresh =
+            Drain { started_at: now, rate_before, capacity, checkpoint: None, cause, tolerated };
+        fresh.note_delivery(capacity);
         let mut drain = Drain { capacity, ..self.drain.take().unwrap_or(fresh) };
         match drain.checkpoint {
             Some((at, _)) if sent_at < at + SECOND => {}
@@ -168,9 +225,22 @@ impl Congestion {
             _ => {}
         }
         // Aims to be rid of the queue in half a second.
+        let queueing = round_trip - self.base_round_trip;
         let spared = (2 * queueing).clamp(SECOND / 5, SECOND * 3 / 4);
         self.rate = self.bounded(self.rate.min(capacity.saturating_mul(SECOND - spared) / SECOND));
         (self.drain, self.calm_reviews) = (Some(drain), 0);
+    }
+
+    /// What would have built a queue in this period.
+    fn suspect(&self, now: Micros) -> Cause {
+        let (sent_bytes, elapsed) = (self.period.sent_bytes, now - self.period.started_at);
+        // A sender that is held to the rate can fall short of it by a datagram.
+        let is_quiet = (sent_bytes + self.datagram_bytes) * SECOND / elapsed < self.rate * 3 / 4;
+        if is_quiet && now >= self.relapse_until {
+            Cause::Game(sent_bytes * SECOND / elapsed)
+        } else {
+            Cause::Capacity
+        }
     }
 
     fn review_loss(&mut self, now: Micros) {

@@ -147,3 +147,60 @@ fn a_delay_spike_leaves_a_light_sender_its_budget() {
         assert_eq!(net.server_link(0).stats().rate_bytes_per_second, Some(100_000));
     }
 }
+
+/// A game that sends `bytes` in each tick, as far as the budget allows. Returns the longest queue.
+fn play(net: &mut Net, bytes: usize, span: Duration) -> Duration {
+    let (end, mut queueing) = (net.now + span, Duration::ZERO);
+    while net.now < end {
+        let (now, mut left) = (net.now, bytes);
+        while left > 0 && net.server_link(0).allowance_bytes(now).unwrap() > 0 {
+            let payload = vec![0; left.min(1000)];
+            left -= payload.len();
+            net.send_down(Packet::new(&payload));
+        }
+        net.step();
+        net.verdicts();
+        queueing = queueing.max(net.network().traffic(Down).queue_delay());
+    }
+    queueing
+}
+
+#[test]
+fn a_quiet_game_has_its_whole_budget_soon_after_a_moment_of_delay() {
+    let mut starved = Vec::new();
+    for (hertz, bytes_per_second) in
+        [(30, 6000), (30, 15_000), (30, 45_000), (60, 6000), (20, 9000), (60, 30_000)]
+    {
+        for (one_way, span) in [(100, 500), (200, 300), (200, 1000), (400, 700), (150, 3000)] {
+            for phase in 0..3 {
+                let mut net = Sender::new(hertz, phase).0;
+                let bytes = bytes_per_second / hertz as usize;
+                let moments = [(25, 1000 + 50 * phase), (one_way, span), (25, 500 + 2 * one_way)];
+                for (latency, span) in moments {
+                    net.network()
+                        .set(perfect().latency(ms(latency)).jitter(ms(5 * phase)))
+                        .unwrap();
+                    play(&mut net, bytes, ms(span));
+                }
+                let rate = net.server_link(0).stats().rate_bytes_per_second.unwrap();
+                if rate < 100_000 {
+                    starved.push((hertz, bytes_per_second, one_way, span, phase, rate));
+                }
+            }
+        }
+    }
+    assert_eq!(starved, []);
+}
+
+#[test]
+fn a_game_that_is_within_its_budget_but_over_its_link_is_slowed() {
+    for bytes_per_second in [17_000, 20_000, 26_000, 45_000, 70_000] {
+        let (mut net, bytes) = (Sender::new(30, 1).0, bytes_per_second / 30);
+        play(&mut net, bytes, ms(2000));
+        net.network().set_direction(Down, path().bandwidth(SLOW, QUEUE_BYTES)).unwrap();
+        play(&mut net, bytes, ms(6000));
+        let queueing = play(&mut net, bytes, ms(20_000));
+        println!("{bytes_per_second} B/s into {SLOW}: queueing is at most {queueing:.0?}");
+        assert!(queueing < ms(250), "{bytes_per_second} B/s: {queueing:?}");
+    }
+}
