@@ -4,6 +4,8 @@ const GRANULARITY: Micros = MILLISECOND;
 /// A third of what RFC 9002 assumes: a game would rather send a spare probe than wait a second.
 const INITIAL: Micros = 100 * MILLISECOND;
 const MIN_ACK_DELAY: Micros = 25 * MILLISECOND;
+/// The `max_ack_delay` of every peer. A longer delay counts as part of the path.
+const MAX_ACK_DELAY: Micros = SECOND;
 
 /// The round-trip estimate of RFC 9002 §5, and how long to wait for packets that were overtaken.
 #[derive(Debug)]
@@ -11,6 +13,7 @@ pub(super) struct RoundTrip {
     pub(super) smoothed: Micros,
     pub(super) deviation: Micros,
     latest: Micros,
+    /// By our own clock alone, so that nothing the peer says can lower it (§5.2).
     min: Option<Micros>,
     /// A fading maximum of the peer's ack delays, which depend on how often it sends.
     ack_delay: Micros,
@@ -32,21 +35,22 @@ impl RoundTrip {
         }
     }
 
-    /// Takes a measurement, and returns it less the time that the peer held the packet.
+    /// Takes a measurement, and returns it less the time that the peer held the packet, as far as
+    /// that can be believed (§5.3).
     #[inline]
     pub(super) fn sample(&mut self, now: Micros, elapsed: Micros, ack_delay: Micros) -> Micros {
-        // Both ends work in ticks, so even the first ack may have been held for most of its time.
-        // The minimum is therefore kept net of that delay, where the RFC keeps it gross.
-        let adjusted = elapsed.checked_sub(ack_delay).unwrap_or(self.min.unwrap_or(0).min(elapsed));
+        let ack_delay = ack_delay.min(MAX_ACK_DELAY);
+        let min = self.min.map_or(elapsed, |min| min.min(elapsed));
+        let adjusted = if elapsed >= min + ack_delay { elapsed - ack_delay } else { elapsed };
         self.latest = elapsed;
-        self.ack_delay = ack_delay.min(SECOND).max(self.ack_delay - self.ack_delay / 16);
+        self.ack_delay = ack_delay.max(self.ack_delay - self.ack_delay / 16);
         if self.min.is_some() {
             self.deviation = (3 * self.deviation + self.smoothed.abs_diff(adjusted)) / 4;
             self.smoothed = (7 * self.smoothed + adjusted) / 8;
         } else {
             (self.smoothed, self.deviation) = (adjusted, adjusted / 2);
         }
-        self.min = Some(self.min.map_or(adjusted, |min| min.min(adjusted)));
+        self.min = Some(min);
         if now - self.reordering_faded_at >= SECOND {
             self.reordering_faded_at = now;
             self.reordering = (self.reordering - self.reordering / 16).saturating_sub(GRANULARITY);

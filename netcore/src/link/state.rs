@@ -291,8 +291,8 @@ impl Link {
         self.envelope_bytes + 1
     }
 
-    /// The smoothed round-trip time, less the time that the peer holds its acks. It is taken to be
-    /// 100 ms until the first ack.
+    /// The smoothed round-trip time, less the time that the peer holds its acks, but never under the
+    /// quickest ack so far. It is taken to be 100 ms until the first ack.
     #[doc(alias = "Ping")]
     #[inline]
     pub fn round_trip(&self) -> Duration {

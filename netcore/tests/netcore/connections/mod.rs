@@ -11,6 +11,7 @@ mod hostile_peers;
 mod keys_and_tokens;
 mod lanes;
 mod probes;
+mod round_trips;
 mod strangers;
 mod support;
 mod transports;

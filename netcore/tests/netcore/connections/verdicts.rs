@@ -142,18 +142,6 @@ fn a_payload_that_cannot_fit_is_lost_once_it_has_a_number() {
 }
 
 #[test]
-fn the_round_trip_leaves_out_the_time_that_an_ack_was_held() {
-    let config = LinkConfig::default();
-    let [mut sender, mut receiver] = [(); 2].map(|()| Link::new(&config, ms(0)).unwrap());
-    let mut body = Vec::new();
-    let sent = sender.write_body(ms(0), Packet::new(b"x"), &mut body).unwrap();
-    receiver.read_body(ms(40), sent.number(), &body, |_| Disposition::Accept);
-    let ack = receiver.write_body(ms(240), Packet::new(&[]), &mut body).unwrap();
-    sender.read_body(ms(280), ack.number(), &body, |_| Disposition::Accept);
-    assert_eq!(sender.round_trip(), ms(80));
-}
-
-#[test]
 fn a_refused_payload_is_an_error_and_gets_no_verdict() {
     let mut net = Net::plain();
     let (now, room) = (net.now, net.server_link(0).max_payload_bytes());
