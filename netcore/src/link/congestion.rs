@@ -139,7 +139,8 @@ impl Congestion {
 
     /// The peer is now at the end of another path.
     pub(super) fn forget_path(&mut self, now: Micros) {
-        (self.base_round_trip, self.period, self.drain) = (NEVER, Period::starting(now), None);
+        let fresh = Self::new(self.ceiling as u32, self.datagram_bytes as usize);
+        *self = Self { period: Period::starting(now), ..fresh };
     }
 
     #[inline]

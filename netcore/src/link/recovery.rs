@@ -18,6 +18,14 @@ const MAX_REMEMBERED_LOSSES: usize = 64;
 /// How many packets' content one probe timeout sends again (§6.2.4).
 const PACKETS_PER_PROBE: usize = 2;
 
+/// What a packet's fate can tell of the path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Ordinary,
+    /// It went to an address that the peer has left, and tells nothing.
+    OldPath,
+}
+
 /// A sent packet that asked for an ack.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct InFlight {
@@ -29,6 +37,7 @@ pub(super) struct InFlight {
     pub(super) first_chunk: u64,
     pub(super) chunks: u16,
     pub(super) wire_bytes: u16,
+    pub(super) kind: Kind,
     pub(super) wants_verdict: bool,
     /// Its payload and lane data have had their verdict, perhaps before the packet itself.
     pub(super) is_content_settled: bool,
@@ -146,7 +155,7 @@ impl Recovery {
             while let Some(&packet) = self.packets.get(index).filter(|sent| sent.number < range.end)
             {
                 if packet.number >= range.start && !packet.is_settled {
-                    if packet.number < self.reported_end {
+                    if packet.number < self.reported_end && packet.kind != Kind::OldPath {
                         self.round_trip.note_overtaken(now - packet.sent_at);
                     }
                     self.settle(index, Verdict::Delivered, audience);
@@ -213,7 +222,9 @@ impl Recovery {
                 self.recent_losses.pop_front();
             }
             trace_packet(audience.trace_id, oldest.number, "lost a packet");
-            self.recent_losses.push_back((oldest.number, oldest.sent_at));
+            if oldest.kind != Kind::OldPath {
+                self.recent_losses.push_back((oldest.number, oldest.sent_at));
+            }
             self.settle(0, Verdict::Lost, audience);
             self.drop_settled();
         }
@@ -240,6 +251,16 @@ impl Recovery {
             let Some(index) = overdue.position(InFlight::has_unsettled_content) else { return };
             self.settle_content(index, Verdict::Lost, lanes);
         }
+    }
+
+    /// Starts afresh on another path, whose first packet will be `next_number`. The packets in
+    /// flight still get their verdicts.
+    pub(super) fn forget_path(&mut self, now: Micros, next_number: u64) {
+        self.round_trip = RoundTrip::new();
+        (self.sampled_end, self.last_news_at) = (next_number, now);
+        (self.probes, self.filled_probes) = (0, 0);
+        self.recent_losses.clear();
+        self.packets.iter_mut().for_each(|packet| packet.kind = Kind::OldPath);
     }
 
     pub(super) fn trim(&mut self) {
@@ -272,7 +293,9 @@ impl Recovery {
                 audience.lanes.receipts_due |= packet.receipts;
             }
         }
-        if let Some(budget) = &mut audience.budget {
+        if let Some(budget) = &mut audience.budget
+            && packet.kind == Kind::Ordinary
+        {
             budget.congestion.on_verdict(packet.sent_at, packet.wire_bytes.into(), verdict);
         }
     }

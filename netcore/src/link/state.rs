@@ -7,7 +7,7 @@ use super::frame::{
 };
 use super::lanes::{Lanes, lanes_in};
 use super::meter::{Labeller, Meter, Metered};
-use super::recovery::{Audience, InFlight, Recovery, trace_packet};
+use super::recovery::{Audience, InFlight, Kind, Recovery, trace_packet};
 use super::replay::ReplayWindow;
 use super::timers::Timers;
 use super::{
@@ -423,10 +423,14 @@ impl Link {
             transport_bytes.clamp(MIN_DATAGRAM_BYTES, self.configured_datagram_bytes);
     }
 
-    /// The peer has moved to another address.
-    pub(crate) fn forget_path(&mut self) {
-        if let Some(budget) = &mut self.budget {
-            budget.congestion.forget_path(self.clock.now());
+    /// The peer has moved to another address. If only its port has changed, a NAT has given it a new
+    /// one and the path is as it was (RFC 9000 §9.4).
+    pub(crate) fn follow_peer(&mut self, is_same_host: bool) {
+        if !is_same_host {
+            self.recovery.forget_path(self.clock.now(), self.next_number);
+            if let Some(budget) = &mut self.budget {
+                budget.congestion.forget_path(self.clock.now());
+            }
         }
         // Whatever went to the old address is found lost by the first ack from the new one.
         self.timers.ask_at = 0;
@@ -691,6 +695,7 @@ impl Link {
                 first_chunk,
                 chunks: (recovery.next_chunk() - first_chunk) as u16,
                 wire_bytes: sent.wire_bytes as u16,
+                kind: Kind::Ordinary,
                 wants_verdict: packet.wants_verdict,
                 is_content_settled: false,
                 is_settled: false,

@@ -184,10 +184,12 @@ impl Connection {
     }
 
     pub(super) fn move_to(&mut self, peer: Peer, transport: &dyn Transport) {
-        (self.peer, self.ip) = (peer, transport.ip(peer.address));
+        let ip = transport.ip(peer.address);
+        let is_same_host = ip.is_some() && ip == self.ip && peer.transport == self.peer.transport;
+        (self.peer, self.ip) = (peer, ip);
         self.moves = self.moves.wrapping_add(1);
         self.link.limit_datagrams(transport.max_datagram_bytes(peer.address));
-        self.link.forget_path();
+        self.link.follow_peer(is_same_host);
     }
 
     #[inline]

@@ -1,4 +1,6 @@
 use super::support::*;
+use std::io;
+use std::net::IpAddr;
 
 #[test]
 fn a_connection_follows_its_client_with_nothing_lost() {
@@ -86,4 +88,75 @@ fn a_restarted_process_gets_in_from_its_old_address() {
     net.run(ms(300));
     let connected = AtServer::Connected(ConnectionSlot::new(1));
     assert_eq!(net.events, [connected, AtServer::Closed(SLOT, CloseReason::Replaced)]);
+}
+
+/// Gives every peer one IP address, or each another.
+struct Hosts {
+    inner: MemTransport,
+    is_one_host: bool,
+}
+
+impl Transport for Hosts {
+    fn send(&mut self, now: Duration, batch: &Datagrams) -> io::Result<usize> {
+        self.inner.send(now, batch)
+    }
+
+    fn receive(&mut self, now: Duration, batch: &mut Datagrams) -> io::Result<()> {
+        self.inner.receive(now, batch)
+    }
+
+    fn server(&self) -> Option<Address> {
+        None
+    }
+
+    fn ip(&self, peer: Address) -> Option<IpAddr> {
+        Some([192, 0, 2, if self.is_one_host { 0 } else { peer.to_number()? as u8 }].into())
+    }
+}
+
+/// A client on a long and slow path, which then moves to a good one. Returns the server's figures
+/// of just before it follows.
+fn move_from_a_poor_path(is_one_host: bool) -> (Net, LinkStats) {
+    let (mut net, inner) = (Net::new(ListenerConfig::default(), 1), MemTransport::listen());
+    net.dial_over(inner.connector().connect(), perfect().latency(ms(200)));
+    net.server.add_transport(Hosts { inner, is_one_host });
+    net.run(ms(2000));
+    let poor = perfect().latency(ms(200)).bandwidth(16_000, 32_000);
+    net.network().set_direction(Down, poor).unwrap();
+    for _ in 0..450 {
+        net.saturate();
+        net.step();
+    }
+    net.network().set(perfect()).unwrap();
+    net.clients[0].rebinder.rebind().unwrap();
+    let mut before = LinkStats::default();
+    while net.server.stats().address_changes == 0 {
+        before = net.server_link(0).stats();
+        net.send_up(Packet::new(b"here"));
+        net.saturate();
+        net.step();
+    }
+    assert!(before.rate_bytes_per_second < Some(20_000) && before.round_trip > ms(300));
+    (net, before)
+}
+
+#[test]
+fn a_new_ip_address_starts_afresh_and_owes_nothing_to_packets_on_the_old_path() {
+    let (mut net, _) = move_from_a_poor_path(false);
+    assert_eq!(net.server_link(0).round_trip(), ms(100));
+    for _ in 0..60 {
+        let stats = net.server_link(0).stats();
+        assert!(stats.rate_bytes_per_second == Some(100_000) && stats.round_trip <= ms(100));
+        net.saturate();
+        net.step();
+    }
+    assert!(net.server_link(0).round_trip() < ms(40));
+}
+
+#[test]
+fn a_new_port_keeps_what_is_known_of_the_path() {
+    let (mut net, before) = move_from_a_poor_path(true);
+    let after = net.server_link(0).stats();
+    assert!(after.rate_bytes_per_second < Some(20_000));
+    assert!(after.round_trip > before.round_trip * 3 / 4);
 }
