@@ -61,6 +61,11 @@ impl Acks {
         }
     }
 
+    /// Has an ack go though there is no news, in case the last ones were lost.
+    pub(super) fn repeat(&mut self) {
+        self.is_due |= !self.accepted.ranges().is_empty();
+    }
+
     /// Writes an ack of at most `room` bytes, leaving out the oldest ranges if it must. If that
     /// leaves out news and `can_do_better`, another ack stays due.
     pub(super) fn write(

@@ -110,6 +110,8 @@ pub(super) struct Congestion {
     relapse_until: Micros,
     /// Verdicts count towards loss only for packets sent since the last cut for loss.
     loss_counted_from: Micros,
+    /// The rate before the present run of cuts for loss, or zero.
+    rate_before_loss: u64,
     judged: u32,
     lost: u32,
 }
@@ -126,6 +128,7 @@ impl Congestion {
             calm_reviews: 0,
             relapse_until: 0,
             loss_counted_from: 0,
+            rate_before_loss: 0,
             judged: 0,
             lost: 0,
         }
@@ -157,6 +160,12 @@ impl Congestion {
             self.judged = self.judged.saturating_add(1);
             self.lost = self.lost.saturating_add((verdict == Verdict::Lost).into());
         }
+    }
+
+    /// The packets that were lost lately were too large, and no sign of congestion.
+    pub(super) fn forgive_losses(&mut self, now: Micros) {
+        self.rate = self.rate.max(self.rate_before_loss);
+        (self.judged, self.lost, self.loss_counted_from) = (0, 0, now);
     }
 
     pub(super) fn on_late_arrival(&mut self) {
@@ -249,8 +258,11 @@ impl Congestion {
             return;
         }
         if u64::from(self.lost) * 100 > u64::from(self.judged) * u64::from(SUSTAINED_LOSS_PERCENT) {
+            self.rate_before_loss = self.rate_before_loss.max(self.rate);
             self.rate = self.bounded(self.rate * 2 / 3);
             (self.calm_reviews, self.loss_counted_from) = (0, now);
+        } else {
+            self.rate_before_loss = 0;
         }
         (self.judged, self.lost) = (0, 0);
     }

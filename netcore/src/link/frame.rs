@@ -15,6 +15,7 @@ pub(super) const PATH_RESPONSE: u8 = 0x82;
 pub(super) const CLOSE: u8 = 0x83;
 /// Kinds from here to [`END`] have a length, so that a peer that does not know one can pass over it.
 const FIRST_OPTIONAL: u8 = 0xa0;
+const PADDING: u8 = FIRST_OPTIONAL;
 pub(super) const END: u8 = 0xc0;
 pub(super) const END_AND_ACK_ME: u8 = 0xc1;
 
@@ -51,7 +52,7 @@ pub(super) enum Frame<'a> {
         code: u8,
         reason: &'a [u8],
     },
-    /// Of a kind that a later release defines.
+    /// Padding, or a kind that a later release defines.
     Optional,
     End {
         wants_ack: bool,
@@ -151,6 +152,13 @@ impl<'a> Reader<'a> {
         self.0 = &self.0[len..];
         Some(value)
     }
+}
+
+/// Fills an empty body with one frame of `bytes` bytes.
+pub(super) fn write_padding(body: &mut Vec<u8>, bytes: usize) {
+    let [high, low] = (bytes as u16 - 3).to_be_bytes();
+    body.extend_from_slice(&[PADDING, high, low]);
+    body.resize(bytes, 0);
 }
 
 pub(super) const MAX_VARINT_BYTES: usize = 5;

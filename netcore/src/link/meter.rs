@@ -41,7 +41,7 @@ pub struct Metered {
     pub acks: u64,
     /// Receipts, and the headers of lane data.
     pub lane_frames: u64,
-    /// Path challenges and responses.
+    /// Path challenges and responses, and the padding of probes for the path's size.
     pub paths: u64,
     /// Closes.
     pub closes: u64,
@@ -129,8 +129,9 @@ impl Meter {
                 }
                 Frame::Receipt { .. } => self.metered.lane_frames += bytes,
                 Frame::Ack(_) => self.metered.acks += bytes,
-                Frame::PathChallenge(_) | Frame::PathResponse(_) => self.metered.paths += bytes,
-                Frame::Optional => self.metered.headers += bytes,
+                Frame::PathChallenge(_) | Frame::PathResponse(_) | Frame::Optional => {
+                    self.metered.paths += bytes
+                }
                 Frame::Close { .. } => self.metered.closes += bytes,
                 Frame::End { payload, .. } => {
                     self.metered.headers += bytes;

@@ -75,7 +75,8 @@ impl Sent {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum SendError {
-    /// The payload is over [`Link::max_payload_bytes`](super::Link::max_payload_bytes).
+    /// The payload is over [`Link::max_payload_bytes`](super::Link::max_payload_bytes), and not only
+    /// because the path is narrow.
     #[error(
         "a payload of {bytes} B does not fit the {limit_bytes} B of a packet: split it, or push it on a lane"
     )]

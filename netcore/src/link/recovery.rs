@@ -1,10 +1,13 @@
 use super::budget::Budget;
-use super::clock::{Micros, NEVER};
+use super::clock::{Micros, NEVER, SECOND};
 use super::congestion::Sample;
 use super::lanes::{Chunk, Lanes};
+use super::packet::Sent;
+use super::path_size::PathSize;
 use super::round_trip::RoundTrip;
 use super::stats::LinkStats;
 use crate::memory::Peak;
+use crate::transport::MIN_DATAGRAM_BYTES;
 use crate::{PacketNumber, Verdict};
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -17,11 +20,15 @@ const MAX_IN_FLIGHT: usize = 8192;
 const MAX_REMEMBERED_LOSSES: usize = 64;
 /// How many packets' content one probe timeout sends again (§6.2.4).
 const PACKETS_PER_PROBE: usize = 2;
+/// The least wait for an ack after which a link counts as unanswered.
+const MIN_PATIENCE: Micros = SECOND / 2;
 
 /// What a packet's fate can tell of the path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
     Ordinary,
+    /// It may be too large, so its loss is no congestion (RFC 8899 §3).
+    SizeProbe,
     /// It went to an address that the peer has left, and tells nothing.
     OldPath,
 }
@@ -41,10 +48,36 @@ pub(super) struct InFlight {
     pub(super) wants_verdict: bool,
     /// Its payload and lane data have had their verdict, perhaps before the packet itself.
     pub(super) is_content_settled: bool,
-    pub(super) is_settled: bool,
+    pub(super) verdict: Option<Verdict>,
+}
+
+/// A packet that was given up on, in case it was only late.
+#[derive(Clone, Copy, Debug)]
+struct Loss {
+    number: u64,
+    sent_at: Micros,
+    wire_bytes: u16,
+    kind: Kind,
 }
 
 impl InFlight {
+    /// One with no content.
+    #[inline]
+    pub(super) fn new(sent: Sent, sent_at: Micros, first_chunk: u64) -> Self {
+        Self {
+            number: sent.number.get(),
+            sent_at,
+            receipts: 0,
+            first_chunk,
+            chunks: 0,
+            wire_bytes: sent.wire_bytes as u16,
+            kind: Kind::Ordinary,
+            wants_verdict: false,
+            is_content_settled: false,
+            verdict: None,
+        }
+    }
+
     fn has_unsettled_content(&self) -> bool {
         !self.is_content_settled && (self.wants_verdict || self.chunks > 0)
     }
@@ -54,6 +87,7 @@ impl InFlight {
 pub(super) struct Audience<'a> {
     pub(super) lanes: &'a mut Lanes,
     pub(super) budget: Option<&'a mut Budget>,
+    pub(super) path_size: &'a mut PathSize,
     pub(super) stats: &'a mut LinkStats,
     pub(super) trace_id: u32,
 }
@@ -78,8 +112,7 @@ pub(super) struct Recovery {
     /// One past the newest packet that gave a round-trip sample.
     sampled_end: u64,
     last_news_at: Micros,
-    /// Numbers and send times, to notice when a loss was only a delay.
-    recent_losses: VecDeque<(u64, Micros)>,
+    recent_losses: VecDeque<Loss>,
     peak: Peak,
 }
 
@@ -125,6 +158,21 @@ impl Recovery {
         self.packets.front().map(|oldest| oldest.sent_at.max(self.last_news_at))
     }
 
+    /// Whether acks have stopped coming.
+    #[inline]
+    pub(super) fn is_unanswered(&self, now: Micros) -> bool {
+        // The first test spares a healthy link a trip to memory.
+        now - self.last_news_at > MIN_PATIENCE
+            && self.waiting_since().is_some_and(|at| {
+                now - at > (3 * self.round_trip.probe_timeout()).max(MIN_PATIENCE)
+            })
+    }
+
+    /// Whether a packet in flight may be too large for some path.
+    pub(super) fn awaits_large_packet(&self) -> bool {
+        self.packets.iter().any(|packet| usize::from(packet.wire_bytes) > MIN_DATAGRAM_BYTES)
+    }
+
     #[inline]
     pub(super) fn record(&mut self, packet: InFlight, audience: &mut Audience<'_>) {
         debug_assert!(self.packets.back().is_none_or(|last| last.number < packet.number));
@@ -137,7 +185,7 @@ impl Recovery {
                 "gave up on a packet: too many are in flight",
             );
             self.settle(0, Verdict::Lost, audience);
-            self.drop_settled();
+            self.drop_settled(audience);
         }
     }
 
@@ -154,7 +202,7 @@ impl Recovery {
         for range in ranges {
             while let Some(&packet) = self.packets.get(index).filter(|sent| sent.number < range.end)
             {
-                if packet.number >= range.start && !packet.is_settled {
+                if packet.number >= range.start && packet.verdict.is_none() {
                     if packet.number < self.reported_end && packet.kind != Kind::OldPath {
                         self.round_trip.note_overtaken(now - packet.sent_at);
                     }
@@ -190,13 +238,17 @@ impl Recovery {
         acked: Range<u64>,
         audience: &mut Audience<'_>,
     ) {
-        let index = self.recent_losses.partition_point(|&(number, _)| number < acked.start);
-        while let Some(&(number, sent_at)) =
-            self.recent_losses.get(index).filter(|loss| loss.0 < acked.end)
+        let index = self.recent_losses.partition_point(|loss| loss.number < acked.start);
+        while let Some(&Loss { number, sent_at, wire_bytes, kind }) =
+            self.recent_losses.get(index).filter(|loss| loss.number < acked.end)
         {
             trace_packet(audience.trace_id, number, "a lost packet was only late");
             self.recent_losses.remove(index);
             self.round_trip.note_overtaken(now - sent_at);
+            audience.path_size.on_arrival(wire_bytes);
+            if kind == Kind::SizeProbe {
+                continue;
+            }
             audience.stats.packets_late += 1;
             if let Some(budget) = &mut audience.budget {
                 budget.congestion.on_late_arrival();
@@ -207,7 +259,7 @@ impl Recovery {
     #[inline]
     pub(super) fn detect_losses(&mut self, now: Micros, audience: &mut Audience<'_>) {
         self.loss_at = NEVER;
-        self.drop_settled();
+        self.drop_settled(audience);
         while let Some(&oldest) =
             self.packets.front().filter(|sent| sent.number < self.reported_end)
         {
@@ -223,10 +275,11 @@ impl Recovery {
             }
             trace_packet(audience.trace_id, oldest.number, "lost a packet");
             if oldest.kind != Kind::OldPath {
-                self.recent_losses.push_back((oldest.number, oldest.sent_at));
+                let InFlight { number, sent_at, wire_bytes, kind, .. } = oldest;
+                self.recent_losses.push_back(Loss { number, sent_at, wire_bytes, kind });
             }
             self.settle(0, Verdict::Lost, audience);
-            self.drop_settled();
+            self.drop_settled(audience);
         }
     }
 
@@ -276,7 +329,7 @@ impl Recovery {
         self.loss_at = NEVER;
         while !self.packets.is_empty() {
             self.settle(0, Verdict::Lost, audience);
-            self.drop_settled();
+            self.drop_settled(audience);
         }
     }
 
@@ -284,9 +337,10 @@ impl Recovery {
     fn settle(&mut self, index: usize, verdict: Verdict, audience: &mut Audience<'_>) {
         self.settle_content(index, verdict, audience.lanes);
         let packet = &mut self.packets[index];
-        debug_assert!(!packet.is_settled, "a packet has one verdict");
-        packet.is_settled = true;
+        debug_assert!(packet.verdict.is_none(), "a packet has one verdict");
+        packet.verdict = Some(verdict);
         match verdict {
+            _ if packet.kind == Kind::SizeProbe => {}
             Verdict::Delivered => audience.stats.packets_delivered += 1,
             Verdict::Lost => {
                 audience.stats.packets_lost += 1;
@@ -316,8 +370,10 @@ impl Recovery {
     }
 
     #[inline]
-    fn drop_settled(&mut self) {
-        while let Some(packet) = self.packets.pop_front_if(|packet| packet.is_settled) {
+    fn drop_settled(&mut self, audience: &mut Audience<'_>) {
+        while let Some(&packet @ InFlight { verdict: Some(verdict), .. }) = self.packets.front() {
+            self.packets.pop_front();
+            audience.path_size.on_verdict(packet.kind, packet.wire_bytes, verdict);
             debug_assert_eq!(
                 packet.first_chunk, self.chunks_dropped,
                 "chunks go in their packets' order"

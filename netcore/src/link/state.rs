@@ -7,6 +7,7 @@ use super::frame::{
 };
 use super::lanes::{Lanes, lanes_in};
 use super::meter::{Labeller, Meter, Metered};
+use super::path_size::{Duty, PathSize};
 use super::recovery::{Audience, InFlight, Kind, Recovery, trace_packet};
 use super::replay::ReplayWindow;
 use super::timers::Timers;
@@ -61,8 +62,7 @@ pub struct Link {
     phase: Phase,
     timers: Timers,
     next_number: u64,
-    datagram_bytes: usize,
-    configured_datagram_bytes: usize,
+    path_size: PathSize,
     /// What wraps a body into a datagram, on the way out and on the way in.
     envelope_bytes: usize,
     peer_envelope_bytes: usize,
@@ -102,8 +102,7 @@ impl Link {
             phase: Phase::Open,
             timers: Timers::new(config),
             next_number: first_number,
-            datagram_bytes: config.max_datagram_bytes,
-            configured_datagram_bytes: config.max_datagram_bytes,
+            path_size: PathSize::new(config.max_datagram_bytes),
             envelope_bytes,
             peer_envelope_bytes,
             path_response_due: None,
@@ -243,14 +242,20 @@ impl Link {
     /// Refills the budget and returns its balance. `None` without a budget.
     ///
     /// Send while it is positive: the last datagram may overdraw it, and the debt carries over.
-    /// What is unused lapses once `now` moves, so pass the same time throughout one tick.
+    /// What is unused lapses once `now` moves, so pass the same time throughout one tick. A probe
+    /// for the path's size takes its share here, and then [wants to be sent](Self::wants_to_send).
     #[inline]
     pub fn allowance_bytes(&mut self, now: Duration) -> Option<i64> {
         self.budget.as_ref()?;
         let now = self.advance(now);
-        let patience = (3 * self.recovery.round_trip.probe_timeout()).max(SECOND / 2);
-        let is_unanswered = self.recovery.waiting_since().is_some_and(|at| now - at > patience);
-        Some(self.budget.as_mut()?.refill(now, is_unanswered))
+        let balance = self.budget.as_mut()?.refill(now, self.recovery.is_unanswered(now));
+        Some(self.path_size.take_share(balance))
+    }
+
+    /// Whether a probe for the path's size waits for a call of `allowance_bytes`.
+    #[inline]
+    pub(crate) fn awaits_allowance(&self) -> bool {
+        self.path_size.duty == Duty::UnfundedProbe
     }
 
     /// Says that so many of the bytes that were just sent could not wait for the budget. They are
@@ -265,6 +270,9 @@ impl Link {
 
     /// Whether something of the link's own is due: an ack, a receipt, a probe, a keep-alive, a path
     /// response or a close. Any packet carries what fits of it, and an empty one is not charged.
+    ///
+    /// A probe for the path's size is the exception. It is charged, and it waits for a packet with no
+    /// lane data and no payload to speak of: 16 bytes at most, which want no verdict.
     #[inline]
     pub fn wants_to_send(&self, now: Duration) -> bool {
         match self.phase {
@@ -272,6 +280,7 @@ impl Link {
                 self.acks.is_due
                     || self.lanes.receipts_due != 0
                     || self.path_response_due.is_some()
+                    || self.path_size.has_packet_due()
                     || self.clock.peek(now) >= self.timers.ask_at
             }
             Phase::Closing { .. } => self.clock.peek(now) >= self.timers.ask_at,
@@ -279,10 +288,24 @@ impl Link {
         }
     }
 
-    /// The largest payload that fits one packet.
+    /// The largest payload that fits one packet. It falls if the path turns out to be
+    /// [narrow](Self::is_path_narrow). A payload that only the path is too narrow for is still sent.
     #[inline]
     pub fn max_payload_bytes(&self) -> usize {
-        self.datagram_bytes - self.packet_overhead_bytes() - PLAIN_ACK_BYTES
+        self.path_size.bytes() - self.packet_overhead_bytes() - PLAIN_ACK_BYTES
+    }
+
+    #[inline]
+    fn payload_limit_bytes(&self) -> usize {
+        self.path_size.ceiling_bytes() - self.packet_overhead_bytes() - PLAIN_ACK_BYTES
+    }
+
+    /// Whether the path to the peer was found to drop datagrams that the settings and the transport
+    /// allow. The link then sends [smaller ones](LinkStats::datagram_bytes).
+    #[doc(alias = "MTU")]
+    #[inline]
+    pub fn is_path_narrow(&self) -> bool {
+        self.path_size.is_narrow()
     }
 
     /// What a datagram takes beyond its payload when it has no ack and no lane data.
@@ -304,6 +327,8 @@ impl Link {
         LinkStats {
             bytes_budgeted: self.budget.as_ref().map_or(0, Budget::earned_bytes),
             lane_bytes_resent: self.lanes.resent_bytes,
+            datagram_bytes: self.path_size.bytes(),
+            is_path_narrow: self.is_path_narrow(),
             rate_bytes_per_second: self.budget.as_ref().map(|b| b.congestion.rate(false) as u32),
             round_trip: self.round_trip(),
             round_trip_deviation: Duration::from_micros(self.recovery.round_trip.deviation),
@@ -364,8 +389,33 @@ impl Link {
         if self.recovery.has_empty_probe(is_probe_due) && self.is_open() {
             self.recovery.fill_probe(now, is_probe_due, &mut self.lanes);
         }
+        if now >= self.path_size.wake_at || self.recovery.is_unanswered(now) {
+            self.tend_path_size(now);
+        }
         if self.timers.is_trim_due(now) {
             self.trim();
+        }
+    }
+
+    #[cold]
+    fn tend_path_size(&mut self, now: Micros) {
+        let (before, path_size) = (self.path_size.bytes(), &mut self.path_size);
+        let is_black_hole = path_size.decide(now);
+        match &mut self.budget {
+            Some(budget) if is_black_hole => budget.congestion.forgive_losses(now),
+            Some(_) => {}
+            None => _ = path_size.take_share(i64::MAX),
+        }
+        // If only large packets go, none arrives, and no ack says so. The peer's acks may be stuck
+        // in large packets as well.
+        if self.recovery.is_unanswered(now)
+            && path_size.takes_lone_witness(now)
+            && self.recovery.awaits_large_packet()
+        {
+            path_size.duty = Duty::Witness;
+        }
+        if path_size.bytes() != before {
+            debug!(connection = self.trace_id, bytes = path_size.bytes(), "resized datagrams");
         }
     }
 
@@ -418,9 +468,7 @@ impl Link {
     /// Follows what the transport says that it can carry.
     #[inline]
     pub(crate) fn limit_datagrams(&mut self, transport_bytes: usize) {
-        debug_assert!(self.configured_datagram_bytes >= MIN_DATAGRAM_BYTES, "it was validated");
-        self.datagram_bytes =
-            transport_bytes.clamp(MIN_DATAGRAM_BYTES, self.configured_datagram_bytes);
+        self.path_size.limit(transport_bytes);
     }
 
     /// The peer has moved to another address. If only its port has changed, a NAT has given it a new
@@ -428,6 +476,7 @@ impl Link {
     pub(crate) fn follow_peer(&mut self, is_same_host: bool) {
         if !is_same_host {
             self.recovery.forget_path(self.clock.now(), self.next_number);
+            self.path_size.forget_path();
             if let Some(budget) = &mut self.budget {
                 budget.congestion.forget_path(self.clock.now());
             }
@@ -459,8 +508,9 @@ impl Link {
 
     #[inline]
     fn recovery_and_audience(&mut self) -> (&mut Recovery, Audience<'_>) {
-        let Self { recovery, lanes, budget, stats, trace_id, .. } = self;
-        (recovery, Audience { lanes, budget: budget.as_mut(), stats, trace_id: *trace_id })
+        let Self { recovery, lanes, budget, path_size, stats, trace_id, .. } = self;
+        let (budget, trace_id) = (budget.as_mut(), *trace_id);
+        (recovery, Audience { lanes, budget, path_size, stats, trace_id })
     }
 
     // Reading.
@@ -613,7 +663,7 @@ impl Link {
     }
 
     pub(crate) fn check_packet(&self, packet: Packet<'_>) -> Result<(), SendError> {
-        let (bytes, limit_bytes) = (packet.payload.len(), self.max_payload_bytes());
+        let (bytes, limit_bytes) = (packet.payload.len(), self.payload_limit_bytes());
         match self.phase {
             Phase::Open if bytes > limit_bytes => Err(SendError::TooLarge { bytes, limit_bytes }),
             Phase::Open => Ok(()),
@@ -634,7 +684,7 @@ impl Link {
     ) -> Sent {
         let now = self.advance(now);
         body.clear();
-        if self.is_open() && packet.payload.len() <= self.max_payload_bytes() {
+        if self.is_open() && packet.payload.len() <= self.payload_limit_bytes() {
             return self.write_open(now, packet, body);
         }
         if packet.wants_verdict {
@@ -648,7 +698,16 @@ impl Link {
 
     #[inline]
     fn write_open(&mut self, now: Micros, packet: Packet<'_>, body: &mut Vec<u8>) -> Sent {
-        let end = self.datagram_bytes - self.packet_overhead_bytes() - packet.payload.len();
+        let taken_bytes = self.packet_overhead_bytes() + packet.payload.len();
+        let mut end = self.path_size.bytes().max(taken_bytes + PLAIN_ACK_BYTES) - taken_bytes;
+        let is_for_path_size = self.path_size.has_packet_due() && self.is_spare(packet);
+        if is_for_path_size {
+            if self.path_size.duty == Duty::Probe {
+                return self.write_size_probe(now, packet.payload, body);
+            }
+            (self.path_size.duty, end) = (Duty::None, MIN_DATAGRAM_BYTES - taken_bytes);
+            self.acks.repeat();
+        }
         if self.acks.is_due {
             self.acks.write(now, body, end, packet.payload.len() > TINY_PAYLOAD_BYTES);
         }
@@ -663,53 +722,74 @@ impl Link {
 
         let is_charged = packet.wants_verdict || lane_bytes > 0;
         let is_asking_due = now >= self.timers.ask_at;
-        let wants_ack = is_charged || receipts != 0 || is_asking_due;
+        let wants_ack = is_charged || receipts != 0 || is_asking_due || is_for_path_size;
         body.push(if wants_ack { frame::END_AND_ACK_ME } else { frame::END });
         body.extend_from_slice(packet.payload);
         let sent = Sent { lane_bytes, ..self.count_packet(body) };
         debug_assert!(
-            sent.wire_bytes <= self.datagram_bytes,
+            sent.wire_bytes <= self.path_size.bytes().max(taken_bytes + PLAIN_ACK_BYTES),
             "each frame was given only what is left"
         );
 
         if is_charged {
-            self.stats.bytes_charged += sent.wire_bytes as u64;
-            if let Some(budget) = &mut self.budget {
-                budget.charge(sent.wire_bytes);
-            }
+            self.charge(sent);
         }
         if wants_ack {
-            let (recovery, mut audience) = self.recovery_and_audience();
+            let recovery = &mut self.recovery;
             if is_asking_due && recovery.waiting_since().is_some() {
                 recovery.probes = recovery.probes.saturating_add(1);
-                trace_packet(
-                    audience.trace_id,
-                    sent.number.get(),
-                    "sent a probe: an ack is overdue",
-                );
+                trace_packet(self.trace_id, sent.number.get(), "sent a probe: an ack is overdue");
             }
-            let in_flight = InFlight {
-                number: sent.number.get(),
-                sent_at: now,
-                receipts,
-                first_chunk,
-                chunks: (recovery.next_chunk() - first_chunk) as u16,
-                wire_bytes: sent.wire_bytes as u16,
-                kind: Kind::Ordinary,
-                wants_verdict: packet.wants_verdict,
-                is_content_settled: false,
-                is_settled: false,
-            };
-            recovery.record(in_flight, &mut audience);
-            self.timers.asked_at = now;
-            self.schedule_asking();
+            let chunks = (recovery.next_chunk() - first_chunk) as u16;
+            let (wants_verdict, plain) =
+                (packet.wants_verdict, InFlight::new(sent, now, first_chunk));
+            self.await_ack(InFlight { receipts, chunks, wants_verdict, ..plain });
         }
         sent
     }
 
+    /// Whether a packet has nothing that would be missed if it were lost.
+    fn is_spare(&self, packet: Packet<'_>) -> bool {
+        !packet.wants_verdict
+            && packet.payload.len() <= TINY_PAYLOAD_BYTES
+            && (packet.lane_bytes == 0 || self.lanes.ready_bytes() == 0)
+    }
+
+    /// It is likely to be lost, so it carries nothing of the link's own.
+    #[cold]
+    fn write_size_probe(&mut self, now: Micros, payload: &[u8], body: &mut Vec<u8>) -> Sent {
+        let rate = self.budget.as_ref().map(|budget| budget.congestion.rate(false));
+        let bytes = self.path_size.take_probe(now, rate);
+        frame::write_padding(body, bytes - self.packet_overhead_bytes() - payload.len());
+        body.push(frame::END_AND_ACK_ME);
+        body.extend_from_slice(payload);
+        let sent = self.count_packet(body);
+        self.stats.size_probes_sent += 1;
+        self.charge(sent);
+        let plain = InFlight::new(sent, now, self.recovery.next_chunk());
+        self.await_ack(InFlight { kind: Kind::SizeProbe, ..plain });
+        sent
+    }
+
+    #[inline]
+    fn charge(&mut self, sent: Sent) {
+        self.stats.bytes_charged += sent.wire_bytes as u64;
+        if let Some(budget) = &mut self.budget {
+            budget.charge(sent.wire_bytes);
+        }
+    }
+
+    #[inline]
+    fn await_ack(&mut self, packet: InFlight) {
+        let (recovery, mut audience) = self.recovery_and_audience();
+        recovery.record(packet, &mut audience);
+        self.timers.asked_at = packet.sent_at;
+        self.schedule_asking();
+    }
+
     #[cold]
     fn write_farewell(&mut self, now: Micros, body: &mut Vec<u8>) -> Sent {
-        let mut end = self.datagram_bytes - self.packet_overhead_bytes();
+        let mut end = self.path_size.bytes() - self.packet_overhead_bytes();
         let close = match &self.phase {
             Phase::Closing { reason, .. } => Some((0, &reason[..])),
             Phase::Closed { reason: CloseReason::Violation(violation), .. } => {

@@ -28,6 +28,14 @@ pub struct LinkStats {
     pub packets_late: u64,
     /// Lane data that was sent more than once.
     pub lane_bytes_resent: u64,
+    /// Padded packets that were sent to find the path's size. Their fate counts as neither delivery
+    /// nor loss.
+    pub size_probes_sent: u64,
+    /// The size that this end fills its datagrams to.
+    pub datagram_bytes: usize,
+    /// Whether that is lower than the settings and the transport allow, because the path was found to
+    /// drop larger ones.
+    pub is_path_narrow: bool,
     /// The budget as congestion control has it now. `None` without a budget.
     pub rate_bytes_per_second: Option<u32>,
     /// The smoothed round-trip time.
@@ -66,6 +74,7 @@ impl LinkStats {
             packets_lost: rise(|stats| stats.packets_lost),
             packets_late: rise(|stats| stats.packets_late),
             lane_bytes_resent: rise(|stats| stats.lane_bytes_resent),
+            size_probes_sent: rise(|stats| stats.size_probes_sent),
             ..*self
         }
     }

@@ -148,6 +148,9 @@ impl Connection {
 
     /// Seals into `out` the lane data that the budget allows, and whatever of the link's own is due.
     pub fn send_due(&mut self, now: Duration, out: &mut Outbox) {
+        if self.link.awaits_allowance() {
+            self.link.allowance_bytes(now);
+        }
         while self.link.lane_bytes_ready() > 0
             && self.link.allowance_bytes(now).is_none_or(|balance| balance > 0)
         {

@@ -10,6 +10,7 @@ mod handshake;
 mod hostile_peers;
 mod keys_and_tokens;
 mod lanes;
+mod narrow_paths;
 mod probes;
 mod round_trips;
 mod strangers;

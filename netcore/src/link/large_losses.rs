@@ -1,0 +1,36 @@
+/// So many rarely gather by chance, and do within a few ticks behind a black hole.
+const ENOUGH: usize = 6;
+
+/// The sizes of lost packets, each larger than all that have been delivered since. Random loss
+/// takes packets of every size, so it leaves few of these.
+#[derive(Debug, Default)]
+pub(super) struct LargeLosses {
+    sizes: [u16; ENOUGH],
+    count: u8,
+}
+
+impl LargeLosses {
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
+    /// Once there are enough, the least of them.
+    pub(super) fn suspect_bytes(&self) -> Option<u16> {
+        self.sizes.into_iter().min().filter(|_| usize::from(self.count) == ENOUGH)
+    }
+
+    pub(super) fn on_lost(&mut self, bytes: u16) {
+        if let Some(place) = self.sizes.get_mut(usize::from(self.count)) {
+            *place = bytes;
+            self.count += 1;
+        }
+    }
+
+    pub(super) fn on_delivered(&mut self, bytes: u16) {
+        let (sizes, count) = (self.sizes, std::mem::take(&mut self.count));
+        for &lost in sizes.iter().take(count.into()).filter(|&&lost| lost > bytes) {
+            self.on_lost(lost);
+        }
+    }
+}
