@@ -15,7 +15,8 @@ pub(super) struct RoundTrip {
     latest: Micros,
     /// By our own clock alone, so that nothing the peer says can lower it (§5.2).
     min: Option<Micros>,
-    /// A fading maximum of the peer's ack delays, which depend on how often it sends.
+    /// A fading maximum of the ack delays that were left out of `smoothed`. They depend on how often
+    /// the peer sends.
     ack_delay: Micros,
     /// How much longer than `smoothed` an overtaken packet has taken. Zero on an orderly path.
     reordering: Micros,
@@ -35,15 +36,18 @@ impl RoundTrip {
         }
     }
 
-    /// Takes a measurement, and returns it less the time that the peer held the packet, as far as
-    /// that can be believed (§5.3).
+    /// Takes a measurement, less the time that the peer held the packet as far as that can be
+    /// believed (§5.3).
+    ///
+    /// Returns it less all of that time, for congestion control. A peer that always holds its acks
+    /// for a tick would otherwise hide a tick of queueing, and a liar misleads only its own link.
     #[inline]
     pub(super) fn sample(&mut self, now: Micros, elapsed: Micros, ack_delay: Micros) -> Micros {
         let ack_delay = ack_delay.min(MAX_ACK_DELAY);
         let min = self.min.map_or(elapsed, |min| min.min(elapsed));
         let adjusted = if elapsed >= min + ack_delay { elapsed - ack_delay } else { elapsed };
         self.latest = elapsed;
-        self.ack_delay = ack_delay.max(self.ack_delay - self.ack_delay / 16);
+        self.ack_delay = (elapsed - adjusted).max(self.ack_delay - self.ack_delay / 16);
         if self.min.is_some() {
             self.deviation = (3 * self.deviation + self.smoothed.abs_diff(adjusted)) / 4;
             self.smoothed = (7 * self.smoothed + adjusted) / 8;
@@ -55,7 +59,7 @@ impl RoundTrip {
             self.reordering_faded_at = now;
             self.reordering = (self.reordering - self.reordering / 16).saturating_sub(GRANULARITY);
         }
-        adjusted
+        elapsed.checked_sub(ack_delay).unwrap_or(min)
     }
 
     /// A packet was acked `age` after it was sent, and after a newer one.
