@@ -175,6 +175,10 @@ impl<T: Transport> Transport for BadNetwork<T> {
         self.inner.max_datagram_bytes(peer).min(self.outgoing.max_datagram_bytes())
     }
 
+    fn send_errors(&self) -> u64 {
+        self.inner.send_errors()
+    }
+
     fn poll_gone(&mut self) -> Option<Address> {
         self.gone = self.gone.or_else(|| self.inner.poll_gone());
         self.gone.take_if(|peer| !self.incoming.in_flight.has_any_of(*peer))

@@ -14,11 +14,13 @@ pub(crate) struct Sender {
     /// Kept apart from quinn-udp's figure, which falls to 1 for good after any `EINVAL`. A stranger
     /// could cause one, by making us answer from a broadcast address.
     max_segments: usize,
+    /// Datagrams that the system has refused.
+    pub(crate) errors: u64,
 }
 
 impl Sender {
     pub(crate) fn new(socket: &Socket, offloads: bool) -> Self {
-        Self { max_segments: if offloads { socket.max_segments() } else { 1 } }
+        Self { max_segments: if offloads { socket.max_segments() } else { 1 }, errors: 0 }
     }
 
     /// Returns how many datagrams were sent or lost before the socket was full.
@@ -39,7 +41,7 @@ impl Sender {
         next
     }
 
-    /// Any error but a full socket concerns this peer alone, and so is just a loss.
+    /// Any error but a full socket concerns this peer alone, and so is just a loss, which is counted.
     fn send_run(
         &mut self,
         socket: &Socket,
@@ -51,16 +53,19 @@ impl Sender {
         match transmit(socket, route, run, (count > 1).then_some(segment_bytes)) {
             Err(error) if error.kind() == ErrorKind::WouldBlock => return 0,
             Err(_) if count > 1 => {}
-            _ => return count,
+            result => {
+                self.errors += u64::from(result.is_err());
+                return count;
+            }
         }
-        let mut all_went = true;
+        let errors_before = self.errors;
         for (done, datagram) in run.chunks(segment_bytes).enumerate() {
             match transmit(socket, route, datagram, None) {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => return done,
-                result => all_went &= result.is_ok(),
+                result => self.errors += u64::from(result.is_err()),
             }
         }
-        if all_went {
+        if self.errors == errors_before {
             // The peer is fine, so it may be that the device cannot segment. On Windows quinn-udp never finds that out.
             self.max_segments = if cfg!(windows) { 1 } else { socket.max_segments() };
         }

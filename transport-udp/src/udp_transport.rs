@@ -94,6 +94,10 @@ impl Transport for UdpTransport {
         self.max_datagram_bytes
     }
 
+    fn send_errors(&self) -> u64 {
+        self.sender.errors
+    }
+
     /// An IPv4 peer has its IPv4 address, also on a socket that serves both versions.
     fn ip(&self, peer: Address) -> Option<IpAddr> {
         Route::from_address(peer).map(|route| route.peer.ip().to_canonical())
@@ -144,7 +148,7 @@ impl Default for UdpBuilder {
 impl UdpBuilder {
     /// The largest datagram that it offers to send, 9,000 bytes at most. The default, 1,200, fits
     /// any IPv6 path, and a connection needs 320. Datagrams are not fragmented, so one too large
-    /// for its path is lost.
+    /// for its path is lost, and a connection then finds the size that passes.
     pub fn max_datagram_bytes(mut self, bytes: usize) -> Self {
         self.max_datagram_bytes = bytes;
         self

@@ -112,6 +112,11 @@ pub trait Transport: MaybeSend + 'static {
         DEFAULT_DATAGRAM_BYTES
     }
 
+    /// How many datagrams it has taken that the system then refused to send, as for want of a route.
+    fn send_errors(&self) -> u64 {
+        0
+    }
+
     /// The next peer that the transport knows to be gone, which ends its connection without the
     /// wait for a timeout. Name each once, after its last datagram has been received.
     fn poll_gone(&mut self) -> Option<Address> {
@@ -185,6 +190,10 @@ impl<T: Transport + ?Sized> Transport for Box<T> {
 
     fn max_datagram_bytes(&self, peer: Address) -> usize {
         (**self).max_datagram_bytes(peer)
+    }
+
+    fn send_errors(&self) -> u64 {
+        (**self).send_errors()
     }
 
     fn poll_gone(&mut self) -> Option<Address> {

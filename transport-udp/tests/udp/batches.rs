@@ -45,3 +45,12 @@ fn a_hundred_clients_each_get_their_own_datagrams() {
         assert!(receive(&mut client, 16).iter().all(|(_, bytes)| *bytes == [number; 1100]));
     }
 }
+
+#[test]
+fn a_datagram_that_the_system_refuses_is_counted_and_holds_up_no_other() {
+    let (mut server, mut client) = pair();
+    let too_large = vec![0; 70_000];
+    send_up(&mut client, &[&b"before"[..], &too_large, &too_large, b"after"]);
+    assert_eq!(receive(&mut server, 2)[1].1, b"after");
+    assert_eq!((client.send_errors(), server.send_errors()), (2, 0));
+}
