@@ -64,6 +64,9 @@ pub(crate) fn on_client(world: &mut World, round: u8) -> Result<(), Error> {
         3 => (hands.held, hands.mixed) = (Some(pawn), Mixed::sample(round, pawn)),
         4 => _ = world.actor_mut(pawn)?.mark_teleport(),
         5 => _ = world.revert::<Hands>(pawn)?,
+        // Larger than a cramped packet, so it goes in parts.
+        6 => _ = hands.signs.insert("long".repeat(100), Order::Follow(pawn)),
+        7 => _ = hands.signs.remove(&"long".repeat(100)),
         _ => {}
     }
     Ok(())

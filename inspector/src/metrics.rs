@@ -84,6 +84,7 @@ impl Metrics {
             ("lost_packets_total", of.packets_lost, "Packets given up on."),
             ("late_packets_total", of.packets_late, "Packets given up on that had arrived."),
             ("ignored_datagrams_total", of.datagrams_ignored, "Junk, forgeries and duplicates."),
+            ("send_errors_total", of.send_errors, "Datagrams that the system refused to send."),
         ] {
             single(f, name, value, help)?;
         }
@@ -106,6 +107,8 @@ impl Metrics {
         single(f, "waiting_actors", waiting.sum::<usize>(), "Those that wait for budget.")?;
         single(f, "longest_wait_ticks", wait, "The longest that one of those has waited.")?;
         single(f, "longest_reliable_queue_bytes", queue, "The most that one has yet to ack.")?;
+        let narrow = each(|of| of.link.is_path_narrow.into()).sum::<usize>();
+        single(f, "narrow_path_players", narrow, "Players whose path drops large datagrams.")?;
 
         let round_trips = || self.links.iter().map(|of| of.link.round_trip.as_secs_f64());
         let mean = round_trips().fold(0.0, |sum, of| sum + of) / self.links.len().max(1) as f64;

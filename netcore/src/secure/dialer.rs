@@ -303,6 +303,11 @@ impl Dialer {
         self.flush(now)
     }
 
+    /// Its transport's [send errors](Transport::send_errors).
+    pub fn send_errors(&self) -> u64 {
+        self.transport.send_errors()
+    }
+
     /// Blocks until a datagram may have arrived, for `timeout` at most. It may return early.
     ///
     /// # Errors

@@ -261,6 +261,11 @@ impl Listener {
         self.gate.stats.clone()
     }
 
+    /// The sum of its transports' [send errors](Transport::send_errors).
+    pub fn send_errors(&self) -> u64 {
+        self.transports.iter().map(Transport::send_errors).fold(0, u64::saturating_add)
+    }
+
     /// Takes a batch from each transport in turn, so that a flood on one does not starve another.
     fn read_transports(
         &mut self,

@@ -5,9 +5,10 @@ use crate::replica::Replica;
 use crate::session::{ToClient, ToServer};
 use crate::store::LoanKey;
 use crate::wire::{
-    Packer, Payload, PerClass, Section, Sections, Shares, close, push_control, take_control,
+    MAX_SPLIT_BYTES, Packer, Payload, PerClass, Section, Sections, Shares, WriteSplitter, close,
+    push_control, take_control,
 };
-use crate::{ConnectionStats, LeaveReason, Limits, Protocol};
+use crate::{ConnectionStats, LeaveReason, Limits, Protocol, Warning};
 use repnet_netcore::link::{Disposition, Link};
 use repnet_netcore::secure::{self, Connection};
 use repnet_netcore::{DecodeError, Tick};
@@ -25,12 +26,14 @@ pub(super) struct Exchange {
     inbox: Inbox,
     shares: Shares,
     payload: Payload,
+    splitter: WriteSplitter,
     /// The newest that a packet has brought.
     tick: Option<Tick>,
     /// Each waits for the calls that were made before it.
     logouts: Vec<(ToServer, Receipt)>,
     /// Once the session has ended, when the link is closed even if its last calls are not taken.
     closes_at: Option<Duration>,
+    has_warned_of_path: bool,
 }
 
 /// Only a faulty server sends what cannot be read, so that ends the session.
@@ -50,9 +53,11 @@ impl Exchange {
             inbox: Inbox::new(&calls),
             shares: Shares::with_default_weights(),
             payload: Payload::default(),
+            splitter: WriteSplitter::default(),
             tick: None,
             logouts: Vec::new(),
             closes_at: None,
+            has_warned_of_path: false,
         }
     }
 
@@ -97,6 +102,9 @@ impl Exchange {
                 Section::Inputs(inputs) => {
                     let (set, rate) = (replica.time_mut().predicted_mut(), cx.rate());
                     set.receive_inputs(&cx.marks, inputs, cx.tick, rate).map_err(faulty)?
+                }
+                Section::WritePart(_) => {
+                    return Err(faulty(DecodeError::Invalid("kind of section")));
                 }
                 Section::State(_) if is_refused => {}
                 Section::State(chunk) => {
@@ -145,6 +153,10 @@ impl Exchange {
             replica.borrowings_mut().borrower_mut().verdict(packet, verdict);
         }
         replica.report_queued_bytes(link.queued_bytes());
+        if link.is_path_narrow() && !std::mem::replace(&mut self.has_warned_of_path, true) {
+            let datagram_bytes = link.stats().datagram_bytes;
+            cx.queue.warn(Warning::NarrowPath { player: None, datagram_bytes });
+        }
         self.read_calls(now, replica, cx, link)?;
         loop {
             replica.pass_fences(cx);
@@ -304,12 +316,12 @@ impl Exchange {
         let budget = packer.link().allowance_bytes(now).map(|bytes| bytes.max(0) as usize);
         let (demand, borrowings) =
             (Shares::demand(packer.queued(outbox)), replica.borrowings_mut());
-        borrowings.capture(cx, now, room_bytes);
+        borrowings.capture(cx, now, room_bytes.max(MAX_SPLIT_BYTES));
         let (parts, state_bytes) = if borrowings.is_due(now) && packer.link().is_open() {
             // Writes go first, on the part that they would get if they had no end. Calls get the rest.
             let parts = self.shares.allow(budget, PerClass { state: usize::MAX, ..demand });
-            let bytes =
-                push_writes(borrowings.borrower_mut(), &mut packer, room_bytes, parts.state);
+            let from = (borrowings.borrower_mut(), &mut self.splitter);
+            let bytes = push_writes(from, &mut packer, room_bytes, parts.state);
             if bytes > 0 {
                 borrowings.pause(now, cx.ticks_per_second);
             }
@@ -342,16 +354,26 @@ impl Exchange {
 
 /// Returns what they cost the budget.
 fn push_writes(
-    borrower: &mut Borrower<LoanKey>,
+    (borrower, splitter): (&mut Borrower<LoanKey>, &mut WriteSplitter),
     packer: &mut Packer<'_>,
     room_bytes: usize,
     allowance_bytes: usize,
 ) -> usize {
+    // Where a write may not fit a packet, each gets a section of its own, so that only those which
+    // must are split.
+    let (section_bytes, most_bytes) =
+        if room_bytes < MAX_SPLIT_BYTES { (MAX_SPLIT_BYTES, 1) } else { (room_bytes, usize::MAX) };
     let mut bytes = 0;
     while let Some(section) =
-        borrower.next_section(room_bytes, allowance_bytes.saturating_sub(bytes))
+        borrower.next_section(section_bytes, allowance_bytes.saturating_sub(bytes).min(most_bytes))
     {
-        bytes += packer.push_where_it_fits(Section::State(section));
+        if packer.fits_alone(Section::State(section).bytes()) {
+            bytes += packer.push_where_it_fits(Section::State(section));
+        } else {
+            splitter.split(section, |part| {
+                bytes += packer.push_where_it_fits(Section::WritePart(part))
+            });
+        }
         borrower.sent(packer.number());
     }
     bytes

@@ -237,6 +237,7 @@ impl Client {
         let held = self.world.actors().filter(|actor| actor.is_replicated() && !actor.is_stale());
         let requests = &self.world.as_replica().1.requests;
         Some(ConnectionStats {
+            send_errors: self.dialer.send_errors(),
             actors_held: held.count(),
             loans: self.world.as_replica().0.borrowings().len(),
             levels: self.world.as_replica().0.session().levels().loaded().count(),

@@ -2,7 +2,7 @@ use repnet_netcore::{ActorId, PlayerId};
 use repnet_reppropagate::loan::Unfit;
 use std::time::Duration;
 
-/// A likely mistake in the game, which the library has worked around.
+/// A likely mistake in the game, or a fault around it, which the library has worked around.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Warning {
@@ -119,5 +119,16 @@ pub enum Warning {
     RecordingStopped {
         /// Why.
         cause: String,
+    },
+    /// Comes once for each connection, on the end whose large datagrams were being dropped, as by a
+    /// tunnel. Everything now goes in smaller ones, which costs more headers.
+    #[doc(alias = "MTU")]
+    #[error("the path to a peer drops large datagrams, so they are now of {datagram_bytes} B")]
+    #[non_exhaustive]
+    NarrowPath {
+        /// The first player on that connection. `None` on a client.
+        player: Option<PlayerId>,
+        /// The size that was found to pass.
+        datagram_bytes: usize,
     },
 }

@@ -1,6 +1,6 @@
 //! Telling a link's meter what the payloads and the messages in its lanes are.
 
-use crate::wire::{Section, Sections};
+use crate::wire::{Section, Sections, write_bytes_in};
 use repnet_netcore::link::LaneId;
 use repnet_netcore::secure::{Labeller, Metered};
 use repnet_rpc::CONTROL_LANE;
@@ -38,6 +38,7 @@ fn count_payload(payload: &[u8], mut sections: Sections<'_>, metered: &mut Meter
     while let Ok(Some(section)) = sections.next() {
         let (label, bytes) = match section {
             Section::State(chunk) => (STATE, chunk.len()),
+            Section::WritePart(part) => (STATE, write_bytes_in(part)),
             Section::Call(call) => (label_call(call), section.bytes()),
             Section::Inputs(_) => (INPUTS, section.bytes()),
         };

@@ -92,6 +92,7 @@ impl Connections {
     pub(super) fn stats(&self) -> ServerStats {
         let datagrams_ignored = self.listener.stats().datagrams_ignored;
         let mut stats = ServerStats { datagrams_ignored, ..self.ended.clone() };
+        stats.send_errors = self.listener.send_errors();
         self.links().for_each(|(_, link)| stats.add_link(&link.stats()));
         stats
     }

@@ -12,8 +12,8 @@ use crate::login::PartyId;
 use crate::queue::{Origin, Queued};
 use crate::session::{MapNotice, ToClient};
 use crate::time::SharedScreen;
-use crate::wire::{Section, Sections, Shares, close};
-use crate::{ConnectionStats, LeaveReason, Limits};
+use crate::wire::{Assembled, Section, Sections, Shares, WriteAssembler, close};
+use crate::{ConnectionStats, LeaveReason, Limits, Warning};
 use repnet_netcore::link::{Disposition, Link};
 use repnet_netcore::secure::Connection;
 use repnet_netcore::{ActorId, ActorIndex, ConnectionSlot};
@@ -49,11 +49,13 @@ pub(super) struct Peer {
     watch: Option<Watch>,
     outbox: Outbox,
     inbox: Inbox,
+    write_parts: WriteAssembler,
     /// The calls that it has dropped, and why it was cut off, since its last [report](Self::report).
     drops: DropCounts,
     cut_off: Option<Box<LeaveReason>>,
     /// Those of the dropped calls whose actor was not here. A request among them is refused.
     misdirected: Vec<Outgoing>,
+    has_warned_of_path: bool,
 }
 
 impl Peer {
@@ -75,9 +77,11 @@ impl Peer {
             watch: None,
             outbox: Outbox::new(&limits.for_calls()),
             inbox: Inbox::new(&limits.for_calls()),
+            write_parts: WriteAssembler::default(),
             drops: DropCounts::default(),
             cut_off: None,
             misdirected: Vec::new(),
+            has_warned_of_path: false,
         }
     }
 
@@ -164,6 +168,15 @@ impl Peer {
             }
             cx.tell_outcomes();
         }
+        // One that has no player yet is nobody that the game could do anything about.
+        if link.is_path_narrow()
+            && !self.has_warned_of_path
+            && let Some(&player) = authority.roster().members(self.party).first()
+        {
+            self.has_warned_of_path = true;
+            let datagram_bytes = link.stats().datagram_bytes;
+            cx.queue.warn(Warning::NarrowPath { player: Some(player), datagram_bytes });
+        }
         if let Some(reason) = self.cut_off.take() {
             authority.edit_roster(cx, |roster| roster.expel(self.party, &reason));
         }
@@ -192,13 +205,19 @@ impl Peer {
         table: &CallTable<W>,
         payload: &[u8],
     ) -> Result<Disposition, LeaveReason> {
-        let (mut sections, mut disposition) = (Sections::from_client(payload), Disposition::Accept);
+        let (mut sections, mut is_taken) = (Sections::from_client(payload), true);
         while let Some(section) = sections.next().map_err(LeaveReason::violation)? {
+            let mut takes = |writes| {
+                let intake = authority.receive_writes(cx, self.party, writes);
+                intake.map(|intake| intake != Intake::Refused).map_err(LeaveReason::violation)
+            };
             match section {
-                Section::State(writes) => {
-                    let intake = authority.receive_writes(cx, self.party, writes);
-                    if intake.map_err(LeaveReason::violation)? == Intake::Refused {
-                        disposition = Disposition::Refuse;
+                Section::State(writes) => is_taken &= takes(writes)?,
+                Section::WritePart(part) => {
+                    is_taken &= match self.write_parts.add(part).map_err(LeaveReason::violation)? {
+                        Assembled::Whole(writes) => takes(writes)?,
+                        Assembled::Kept => true,
+                        Assembled::Early => false,
                     }
                 }
                 Section::Inputs(inputs) => {
@@ -220,7 +239,7 @@ impl Peer {
                 }
             }
         }
-        Ok(disposition)
+        Ok(if is_taken { Disposition::Accept } else { Disposition::Refuse })
     }
 
     /// Passes on the reliable calls that can run.

@@ -9,6 +9,9 @@ use repnet_rpc::{DropCounts, Outbox};
 pub struct ConnectionStats {
     /// Round-trip time, loss, bytes, and the budget and its use.
     pub link: LinkStats,
+    /// Datagrams that the system has refused to send since the client was built. Zero on a server,
+    /// which has [one count](crate::ServerStats::send_errors) for all.
+    pub send_errors: u64,
     /// Reliable data that the other end has yet to acknowledge.
     pub reliable_queue_bytes: usize,
     /// Reliable calls that the other end has yet to take.

@@ -22,6 +22,8 @@ pub struct ServerStats {
     pub packets_late: u64,
     /// Datagrams that were junk, forged, duplicates or for no connection.
     pub datagrams_ignored: u64,
+    /// Datagrams that the system refused to send, as for want of a route.
+    pub send_errors: u64,
     /// The calls that it dropped, by reason.
     pub dropped_calls: DropCounts,
     /// What became of clients' writes to lent components.

@@ -164,7 +164,7 @@ impl<'a> Packer<'a> {
             self.sent.reliable += overhead;
             self.lane_allowance_bytes = self.lane_allowance_bytes.saturating_sub(overhead);
         }
-        if self.connection.link().wants_to_send(self.now) {
+        while self.connection.link().wants_to_send(self.now) {
             self.send();
         }
         self.sent

@@ -14,6 +14,8 @@ const MAX_BYTES: usize = u16::MAX as usize >> KIND_BITS;
 const STATE: u16 = 0;
 const CALL: u16 = 1;
 const WHOLE_TICK: u16 = 2;
+/// From a client, whose packets have no tick.
+const WRITE_PART: u16 = 2;
 const INPUTS: u16 = 3;
 
 /// How a server's packet says when it was sent.
@@ -70,12 +72,15 @@ pub(crate) enum Section<'a> {
     State(&'a [u8]),
     Call(&'a [u8]),
     Inputs(&'a [u8]),
+    /// Only a client may send one.
+    WritePart(&'a [u8]),
 }
 
 impl Section<'_> {
     /// Its size with its header.
     pub(crate) fn bytes(self) -> usize {
-        let (Self::State(bytes) | Self::Call(bytes) | Self::Inputs(bytes)) = self;
+        let (Self::State(bytes) | Self::Call(bytes) | Self::Inputs(bytes) | Self::WritePart(bytes)) =
+            self;
         HEADER_BYTES + bytes.len()
     }
 }
@@ -126,6 +131,7 @@ impl Payload {
             Section::State(chunk) => self.append(STATE, chunk),
             Section::Call(call) => self.append(CALL, call),
             Section::Inputs(inputs) => self.append(INPUTS, inputs),
+            Section::WritePart(part) => self.append(WRITE_PART, part),
         }
         section.bytes()
     }
@@ -213,7 +219,7 @@ impl<'a> Sections<'a> {
             STATE => Ok(Some(Section::State(bytes))),
             CALL => Ok(Some(Section::Call(bytes))),
             INPUTS => Ok(Some(Section::Inputs(bytes))),
-            _ => Err(DecodeError::Invalid("kind of section")),
+            _ => Ok(Some(Section::WritePart(bytes))),
         }
     }
 }

@@ -21,6 +21,7 @@ mod long_runs;
 mod lost_updates;
 mod lying_inputs;
 mod lying_writes;
+mod narrow_paths;
 mod presence;
 mod profiler;
 mod protocols;
