@@ -17,7 +17,8 @@ impl LargeLosses {
 
     /// Once there are enough, the least of them.
     pub(super) fn suspect_bytes(&self) -> Option<u16> {
-        self.sizes.into_iter().min().filter(|_| usize::from(self.count) == ENOUGH)
+        let least = self.sizes.iter().fold(u16::MAX, |least, &bytes| least.min(bytes));
+        (usize::from(self.count) == ENOUGH).then_some(least)
     }
 
     pub(super) fn on_lost(&mut self, bytes: u16) {
@@ -29,8 +30,10 @@ impl LargeLosses {
 
     pub(super) fn on_delivered(&mut self, bytes: u16) {
         let (sizes, count) = (self.sizes, std::mem::take(&mut self.count));
-        for &lost in sizes.iter().take(count.into()).filter(|&&lost| lost > bytes) {
-            self.on_lost(lost);
+        for &lost in &sizes[..count.into()] {
+            if lost > bytes {
+                self.on_lost(lost);
+            }
         }
     }
 }

@@ -399,7 +399,7 @@ impl Link {
 
     #[cold]
     fn tend_path_size(&mut self, now: Micros) {
-        let (before, path_size) = (self.path_size.bytes(), &mut self.path_size);
+        let path_size = &mut self.path_size;
         let is_black_hole = path_size.decide(now);
         match &mut self.budget {
             Some(budget) if is_black_hole => budget.congestion.forgive_losses(now),
@@ -413,9 +413,6 @@ impl Link {
             && self.recovery.awaits_large_packet()
         {
             path_size.duty = Duty::Witness;
-        }
-        if path_size.bytes() != before {
-            debug!(connection = self.trace_id, bytes = path_size.bytes(), "resized datagrams");
         }
     }
 

@@ -25,6 +25,7 @@ const MAX_ASSEMBLIES: usize = 8;
 #[derive(Debug, Default)]
 pub(crate) struct WriteSplitter {
     serial: u16,
+    part: Vec<u8>,
 }
 
 impl WriteSplitter {
@@ -33,14 +34,12 @@ impl WriteSplitter {
         debug_assert!(section.len() <= MAX_SPLIT_BYTES);
         let [low, high] = self.serial.to_le_bytes();
         self.serial = self.serial.wrapping_add(1);
-        let (mut part, mut rest, mut place) = ([0; HEADER_BYTES + PART_BYTES], section, 0);
-        while let Some(bytes @ [_, ..]) = rest.split_off(..rest.len().min(PART_BYTES)) {
-            let (end, flag) =
-                (HEADER_BYTES + bytes.len(), if rest.is_empty() { IS_LAST } else { 0 });
-            part[..HEADER_BYTES].copy_from_slice(&[KIND, low, high, place | flag]);
-            part[HEADER_BYTES..end].copy_from_slice(bytes);
-            send(&part[..end]);
-            place += 1;
+        for (place, bytes) in section.chunks(PART_BYTES).enumerate() {
+            let flag = if (place + 1) * PART_BYTES >= section.len() { IS_LAST } else { 0 };
+            self.part.clear();
+            self.part.extend_from_slice(&[KIND, low, high, place as u8 | flag]);
+            self.part.extend_from_slice(bytes);
+            send(&self.part);
         }
     }
 }
@@ -120,7 +119,7 @@ mod tests {
 
     #[test]
     fn parts_are_as_the_manual_says() {
-        let parts = split(&mut WriteSplitter { serial: 258 }, &[7; 300]);
+        let parts = split(&mut WriteSplitter { serial: 258, part: Vec::new() }, &[7; 300]);
         let expected = [([0, 2, 1, 0], 276), ([0, 2, 1, 0x81], 24)];
         assert_eq!(parts, expected.map(|(header, bytes)| [&header[..], &vec![7; bytes]].concat()));
     }
