@@ -53,13 +53,14 @@ const PROMISED: [(&str, &str); 3] = [
         "counter",
         "step_seconds_total inspector_seconds_total sent_bytes_total received_bytes_total \
          sent_packets_total received_packets_total delivered_packets_total lost_packets_total \
-         late_packets_total ignored_datagrams_total dropped_calls_total client_writes_total",
+         late_packets_total ignored_datagrams_total dropped_calls_total client_writes_total \
+         send_errors_total",
     ),
     (
         "gauge",
         "actors players suspended_players connections levels waiting_events held_actors \
          waiting_actors longest_wait_ticks longest_reliable_queue_bytes mean_round_trip_seconds \
-         slow_players",
+         slow_players narrow_path_players",
     ),
 ];
 
