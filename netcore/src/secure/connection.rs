@@ -148,6 +148,9 @@ impl Connection {
 
     /// Seals into `out` the lane data that the budget allows, and whatever of the link's own is due.
     pub fn send_due(&mut self, now: Duration, out: &mut Outbox) {
+        if self.link.awaits_allowance() {
+            self.link.allowance_bytes(now);
+        }
         while self.link.lane_bytes_ready() > 0
             && self.link.allowance_bytes(now).is_none_or(|balance| balance > 0)
         {
@@ -184,10 +187,12 @@ impl Connection {
     }
 
     pub(super) fn move_to(&mut self, peer: Peer, transport: &dyn Transport) {
-        (self.peer, self.ip) = (peer, transport.ip(peer.address));
+        let ip = transport.ip(peer.address);
+        let is_same_host = ip.is_some() && ip == self.ip && peer.transport == self.peer.transport;
+        (self.peer, self.ip) = (peer, ip);
         self.moves = self.moves.wrapping_add(1);
         self.link.limit_datagrams(transport.max_datagram_bytes(peer.address));
-        self.link.forget_path();
+        self.link.follow_peer(is_same_host);
     }
 
     #[inline]
