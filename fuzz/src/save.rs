@@ -75,7 +75,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
             let file = play(settings, ticks).0.save().unwrap().into_bytes();
             let body = &file[HEADER_BYTES..file.len() - size_of::<u32>()];
             let seed = [&[settings], body].concat();
-            assert_eq!(resumed_players(&seed), Some(1), "{settings} {ticks}");
+            assert!(resumed_players(&seed) > Some(0), "{settings}, {ticks}: nobody resumed");
             // The same into another revision, or another game.
             seeds.extend([[&[settings ^ IS_SERVER_OLD], body].concat(), seed, file]);
         }

@@ -26,7 +26,12 @@ fn each_command_has_its_flags() {
         ("sim", &[COMMON, WORKLOAD, INSPECT, sim]),
         (
             "serve",
-            &[COMMON, WORKLOAD, INSPECT, "listen key save save-every seconds web web-cert web-key web-origin"],
+            &[
+                COMMON,
+                WORKLOAD,
+                INSPECT,
+                "listen key save save-every seconds web web-cert web-key web-origin",
+            ],
         ),
         ("bots", &[COMMON, "connect carrier clients pin seconds workload encoding"]),
         ("replay", &[COMMON, INSPECT, "at"]),
