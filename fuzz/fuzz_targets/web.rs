@@ -13,6 +13,7 @@ use repnet::transport::{Datagrams, Transport};
 use repnet_fuzz as _;
 use repnet_transport_web::WebServer;
 use server_url::{Hashes, ServerUrl};
+use std::fmt;
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpStream};
 use std::sync::{LazyLock, Mutex};
@@ -29,9 +30,15 @@ enum Carrier {
 }
 
 #[derive(Debug)]
-#[expect(dead_code)]
 enum WebError {
     Url { url: String, cause: &'static str },
+}
+
+impl fmt::Display for WebError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self::Url { url, cause } = self;
+        write!(f, "{url:?}: {cause}")
+    }
 }
 
 static SERVER: LazyLock<Mutex<WebServer>> = LazyLock::new(|| {
