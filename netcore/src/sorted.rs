@@ -32,7 +32,34 @@ pub fn sort_by_key<T, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K) {
 #[inline(never)]
 fn find_sources(sources: &mut [usize], compare: &dyn Fn(usize, usize) -> Ordering) {
     sources.iter_mut().zip(0..).for_each(|(source, place)| *source = place);
-    sources.sort_unstable_by(|&one, &other| compare(one, other).then(one.cmp(&other)));
+    sort_in_place(sources, |&one, &other| compare(one, other).then(one.cmp(&other)));
+}
+
+/// An unstable sort that never allocates: the standard one, but in a page a heapsort of a tenth its size.
+#[inline]
+pub fn sort_in_place<T>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering) {
+    if cfg!(target_arch = "wasm32") {
+        heapsort(items, compare);
+    } else {
+        items.sort_unstable_by(compare);
+    }
+}
+
+fn heapsort<T>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering) {
+    // The first steps build the heap, and each of the others moves its root to the end.
+    for step in (0..items.len() + items.len() / 2).rev() {
+        let (mut parent, end) = (step.saturating_sub(items.len()), step.min(items.len()));
+        if step < items.len() {
+            items.swap(0, step);
+        }
+        while let Some(child) = (2 * parent + 1..end.min(2 * parent + 3))
+            .max_by(|&one, &other| compare(&items[one], &items[other]))
+            .filter(|&child| compare(&items[parent], &items[child]).is_lt())
+        {
+            items.swap(parent, child);
+            parent = child;
+        }
+    }
 }
 
 /// A map in one sorted vector. An insertion or a removal moves all later entries, so it is for
@@ -185,14 +212,15 @@ mod tests {
     use std::collections::BTreeMap;
 
     #[test]
-    fn the_sort_agrees_with_the_standard_stable_one() {
+    fn the_sorts_agree_with_the_standard_stable_one() {
         let mut random = Rand32::new(1);
         for len in 0..200 {
             let mut items = Vec::from_iter((0..len).map(|tag| (random.rand_range(0..20), tag)));
-            let mut plain = items.clone();
+            let (mut plain, mut heaped) = (items.clone(), items.clone());
+            heapsort(&mut heaped, Ord::cmp);
             sort_by_key(&mut items, |item| item.0);
             plain.sort_by_key(|item| item.0);
-            assert_eq!(items, plain);
+            assert_eq!((&items, &heaped), (&plain, &plain));
         }
     }
 

@@ -1,5 +1,5 @@
-use repnet_netcore::ActorIndex;
 use repnet_netcore::memory::Peak;
+use repnet_netcore::{ActorIndex, sorted};
 use repnet_reppropagate::ComponentId;
 
 /// The components that the last receive wrote or removed. Keeping it costs a push for each, and
@@ -59,6 +59,6 @@ impl Changes {
 
 #[inline(never)]
 pub(super) fn drop_repeats(actors: &mut Vec<ActorIndex>) {
-    actors.sort_unstable();
+    sorted::sort_in_place(actors, Ord::cmp);
     actors.dedup();
 }

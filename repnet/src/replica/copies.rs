@@ -241,7 +241,7 @@ impl Copies {
             placed.placement.is_none().then_some(placed.row)
         };
         let mut rows = Vec::from_iter(self.placed.values_mut().filter_map(unplace));
-        rows.sort_unstable();
+        sorted::sort_in_place(&mut rows, Ord::cmp);
         rows
     }
 

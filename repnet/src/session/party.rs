@@ -34,7 +34,6 @@ pub(super) enum Phase {
         expires: Duration,
     },
     /// It comes from a save. Its grace begins once the server has loaded its map.
-    #[cfg_attr(not(feature = "save"), expect(dead_code))]
     Parked,
     Closed,
 }
@@ -81,7 +80,6 @@ pub(super) enum Claim {
     /// It is the one party that the secret resumes.
     Held(Secret),
     /// The same, of one that comes from a save, and whose players have no login data.
-    #[cfg_attr(not(feature = "save"), expect(dead_code))]
     Saved(SecretHash),
 }
 

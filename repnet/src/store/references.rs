@@ -9,7 +9,7 @@ use super::columns::Columns;
 use super::life::Life;
 use super::named_type::NamedType;
 use repnet_netcore::value::Reference;
-use repnet_netcore::{ActorId, ActorIndex};
+use repnet_netcore::{ActorId, ActorIndex, sorted};
 use repnet_reppropagate::{Change, ComponentId};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -90,7 +90,7 @@ impl References {
                 found.clear();
                 catalog.components[id.row()]
                     .references(columns, holder, field, &mut |target| found.push(target));
-                found.sort_unstable();
+                sorted::sort_in_place(&mut found, Ord::cmp);
                 self.replace(Key { component: id.row(), field, ..Key::first_of(holder) }, &found);
             }
         }

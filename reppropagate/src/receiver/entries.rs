@@ -5,7 +5,7 @@ use crate::chunk::{Entry, Tables, read_entry};
 use crate::entry::Bytes;
 use crate::shape::{Shape, TableSpec};
 use crate::{EntryEdit, Facts};
-use repnet_netcore::{BitReader, DecodeError};
+use repnet_netcore::{BitReader, DecodeError, sorted};
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
 use std::ops::Bound::{Included, Unbounded};
@@ -207,5 +207,7 @@ impl Edits {
 }
 
 fn sort_by_key(edits: &mut [Edit], bytes: &[u8]) {
-    edits.sort_unstable_by_key(|edit| &bytes[edit.key.clone()]);
+    sorted::sort_in_place(edits, |one, other| {
+        bytes[one.key.clone()].cmp(&bytes[other.key.clone()])
+    });
 }
