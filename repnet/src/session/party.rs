@@ -80,6 +80,7 @@ pub(super) enum Claim {
     /// It is the one party that the secret resumes.
     Held(Secret),
     /// The same, of one that comes from a save, and whose players have no login data.
+    #[cfg_attr(not(feature = "save"), expect(dead_code))]
     Saved(SecretHash),
 }
 
