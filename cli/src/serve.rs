@@ -16,8 +16,10 @@ use std::time::{Duration, Instant};
 struct Host {
     server: Server,
     game: Box<dyn Game>,
-    /// The actor that has the [`Table`].
-    table: ActorId,
+    /// Who has each of the game's pawns.
+    seats: Vec<Option<PlayerId>>,
+    /// The actor that has the [`Table`], if the server saves.
+    table: Option<ActorId>,
     tally: Tally,
 }
 
@@ -26,7 +28,6 @@ struct Host {
 struct Table {
     /// The flags that the game's actors follow from.
     flags: String,
-    /// Who has each of the game's pawns.
     seats: Vec<Option<PlayerId>>,
 }
 
@@ -123,7 +124,7 @@ impl Host {
         let flags = format!(
             "--workload {workload} --clients {clients} --actors {actors} --movers {movers}"
         );
-        let Some(file) = file else { return Self::begin(server.build()?, game, flags) };
+        let Some(file) = file else { return Self::begin(server.build()?, game, None) };
 
         let server = file.restore(server)?.build().map_err(|error| match error {
             Error::Save(cause) => file.refuse(cause),
@@ -131,18 +132,25 @@ impl Host {
         })?;
         let mut host = match server.world().is_map_restored() {
             true => Self::go_on(server, game, &flags).map_err(|cause| file.refuse(cause))?,
-            false => Self::begin(server, game, flags)?,
+            false => Self::begin(server, game, Some(flags))?,
         };
         // A file that cannot be written is found out now, and not after hours of play.
         file.save(&mut host.server).map_err(|cause| file.refuse(cause))?;
         Ok(host)
     }
 
-    fn begin(mut server: Server, mut game: Box<dyn Game>, flags: String) -> Result<Self, Failure> {
+    fn begin(
+        mut server: Server,
+        mut game: Box<dyn Game>,
+        saved_flags: Option<String>,
+    ) -> Result<Self, Failure> {
         game.spawn(server.world_mut())?;
-        let table = Table { flags, seats: vec![None; game.clients()] };
-        let table = server.world_mut().spawn_server_only(table)?.id();
-        Ok(Self { server, game, table, tally: Tally::default() })
+        let seats = vec![None; game.clients()];
+        let table = match saved_flags.map(|flags| Table { flags, seats: seats.clone() }) {
+            Some(table) => Some(server.world_mut().spawn_server_only(table)?.id()),
+            None => None,
+        };
+        Ok(Self { server, game, seats, table, tally: Tally::default() })
     }
 
     fn go_on(
@@ -158,10 +166,10 @@ impl Host {
         }
         let seats = saved.seats.clone();
         game.adopt(world)?;
-        for (seat, player) in seats.into_iter().enumerate() {
+        for (seat, player) in seats.iter().enumerate() {
             player.map(|player| game.seat(world, seat, player)).transpose()?;
         }
-        Ok(Self { server, game, table, tally: Tally::default() })
+        Ok(Self { server, game, seats, table: Some(table), tally: Tally::default() })
     }
 
     fn tick(&mut self, now: Duration, pace: Pace) -> Result<(), Error> {
@@ -172,6 +180,9 @@ impl Host {
         self.server.receive(now)?;
         while let Some(event) = self.server.world_mut().poll_event() {
             self.handle(event)?;
+        }
+        if let Some(table) = self.table {
+            self.server.world_mut().get_mut::<Table>(table)?.seats.clone_from(&self.seats);
         }
         self.game.write(self.server.world_mut())?;
         self.game.send(&mut self.server, now)?;
@@ -184,18 +195,16 @@ impl Host {
         match event {
             Event::PlayerJoined(joined) => {
                 self.tally.joined += 1;
-                let seats = &mut world.get_mut::<Table>(self.table)?.into_mut().seats;
-                match seats.iter().position(Option::is_none) {
+                match self.seats.iter().position(Option::is_none) {
                     Some(seat) => {
-                        seats[seat] = Some(joined.player());
+                        self.seats[seat] = Some(joined.player());
                         self.game.seat(world, seat, joined.player())?;
                     }
                     None => world.kick(joined.player(), "there is no free pawn")?,
                 }
             }
             Event::PlayerLeft(left) => {
-                let seats = &mut world.get_mut::<Table>(self.table)?.into_mut().seats;
-                seats.iter_mut().for_each(|seat| _ = seat.take_if(|of| *of == left.player()));
+                self.seats.iter_mut().for_each(|seat| _ = seat.take_if(|of| *of == left.player()));
                 let is_orderly = matches!(left.reason(), LeaveReason::Quit | LeaveReason::Shutdown);
                 self.tally.dropped += u64::from(!is_orderly);
             }
