@@ -53,6 +53,8 @@ pub(super) struct Peer {
     /// The calls that it has dropped, and why it was cut off, since its last [report](Self::report).
     drops: DropCounts,
     cut_off: Option<Box<LeaveReason>>,
+    /// The reliable calls that were made for it while its link was closing.
+    late_calls: u32,
     /// Those of the dropped calls whose actor was not here. A request among them is refused.
     misdirected: Vec<Outgoing>,
     has_warned_of_path: bool,
@@ -80,6 +82,7 @@ impl Peer {
             write_parts: WriteAssembler::default(),
             drops: DropCounts::default(),
             cut_off: None,
+            late_calls: 0,
             misdirected: Vec::new(),
             has_warned_of_path: false,
         }
@@ -132,6 +135,7 @@ impl Peer {
             requests_asked: cx.requests.asked_of(Counterpart::Client(self.party)),
             requests_owed: cx.requests.owed_to(Counterpart::Client(self.party)),
             revision: sender.revision(),
+            unconfirmed_calls: self.figures(link).unconfirmed_calls,
             ..ConnectionStats::of_calls(link, &self.outbox, self.lanes, drops)
         })
     }
@@ -146,7 +150,7 @@ impl Peer {
     }
 
     fn figures(&self, link: &Link) -> LinkFigures {
-        let unconfirmed_calls = Outbox::unconfirmed(link, self.lanes);
+        let unconfirmed_calls = Outbox::unconfirmed(link, self.lanes) + u64::from(self.late_calls);
         LinkFigures {
             queued_bytes: link.queued_bytes(),
             unconfirmed_calls,
@@ -428,6 +432,7 @@ impl Peer {
         let (Delivery { call, place, actor, is_shared }, limit_bytes) =
             (delivery, view.limits.queued_bytes);
         if !link.is_open() {
+            self.late_calls = self.late_calls.saturating_add(call.declaration().reliable.into());
             self.drops.add(DropReason::NotJoined);
         } else if self.lacks(call) {
             self.drops.add(DropReason::NotInRevision);
