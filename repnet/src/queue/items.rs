@@ -81,6 +81,11 @@ impl Items {
         }
     }
 
+    #[cfg(feature = "save")]
+    pub(super) fn others(&self) -> impl Iterator<Item = &Queued> {
+        self.others.iter()
+    }
+
     pub(super) fn retain_others(&mut self, keeps: impl Fn(&Queued) -> bool) {
         let mut kept = self.others.iter().map(&keeps);
         self.order.retain(|brief| !matches!(brief, Brief::Other) || kept.next() == Some(true));

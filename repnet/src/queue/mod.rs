@@ -127,6 +127,15 @@ impl EventQueue {
         self.items.cancel_tear_offs();
     }
 
+    /// The players whose join the authority's game has yet to poll.
+    #[cfg(feature = "save")]
+    pub(crate) fn unpolled_joins(&self) -> impl Iterator<Item = repnet_netcore::PlayerId> {
+        self.items.others().filter_map(|item| match item {
+            Queued::Event(Event::PlayerJoined(joined)) => Some(joined.player()),
+            _ => None,
+        })
+    }
+
     /// Ends a period of [`TRIM_TICKS`](repnet_netcore::memory::TRIM_TICKS).
     pub(crate) fn trim(&mut self) {
         self.items.trim();

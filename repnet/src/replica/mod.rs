@@ -583,7 +583,8 @@ impl Replica {
         // Even one that the game has not placed has to stay for the events that are queued behind.
         let stays = comes_again
             || match self.copies.channel(actor) {
-                Channel::Idle => is_placed,
+                // A restore can bring one back whose spawn the game never gets.
+                Channel::Idle => is_placed && life != Life::Arriving,
                 Channel::Awaited | Channel::Open | Channel::Orphaned => true,
                 Channel::Ended => false,
             };
@@ -751,10 +752,14 @@ impl Replica {
         self.session.levels_mut().end(&level);
         let Some(placed) = self.levels.hide(level.id) else { return };
         self.tap.note(cx.tick, || News::LevelUnloaded(level.id));
-        let rows = Vec::from_iter(placed.into_iter().filter_map(|id| self.copies.unplace(id)));
+        let rows = Vec::from_iter(placed.iter().filter_map(|&id| self.copies.unplace(id)));
+        // By id, since one that a restore has brought back is no longer placed.
+        let live = placed.iter().filter_map(|&id| cx.store.actors.find_live(id));
         let is_torn_off = |&row: &ActorIndex| cx.store.actors[row].life() == Life::Unreplicated;
-        let mut own = Vec::from_iter(rows.iter().copied().filter(is_torn_off));
+        let mut own = Vec::from_iter(live.filter(is_torn_off));
         own.extend(levels::own_actors(&cx.store, level.id));
+        own.sort_unstable();
+        own.dedup();
         let removals = self.end_unplaced(&mut cx.store.actors, rows);
         cx.queue.push_front(Queued::Event(Event::UnloadLevel(level)));
         self.destroy_own(cx, &own);

@@ -7,8 +7,10 @@ use crate::context::Context;
 use crate::store::{Actors, ColumnId, Home, Life, Row};
 use crate::world::SettingsReader;
 use crate::{Warning, World};
-use repnet_netcore::PlayerId;
+use foldhash::{HashMap, HashSet};
+use repnet_netcore::{ActorId, PlayerId};
 use repnet_reppropagate::Source;
+use std::collections::BTreeSet;
 
 /// Stands for the place of a row that is not saved.
 const UNSAVED: u32 = u32::MAX;
@@ -16,7 +18,12 @@ const UNSAVED: u32 = u32::MAX;
 pub(super) fn write(types: &[Kept], world: &mut World, source: &Source, out: &mut Vec<u8>) {
     let (authority, cx) = world.as_authority_mut();
     let columns = Vec::from_iter(types.iter().map(|kept| kept.code.column(&mut cx.store.columns)));
-    let roster = authority.roster().save();
+    let mut roster = authority.roster().save();
+    // No event is saved, so a join that the game has yet to handle is still owed.
+    let owed = HashSet::from_iter(cx.queue.unpolled_joins());
+    for player in roster.parties.iter_mut().flat_map(|party| &mut party.players) {
+        player.is_on_map &= !owed.contains(&player.id);
+    }
     roster.put(out);
     for level in [None].into_iter().chain(roster.levels.iter().map(|level| Some(level.id))) {
         Vec::from_iter(authority.gone(level)).put(out);
@@ -28,7 +35,7 @@ pub(super) fn write(types: &[Kept], world: &mut World, source: &Source, out: &mu
     for player in roster.parties.iter().flat_map(|party| &party.players) {
         outlook_of(authority, &cx.store.actors, player.id).put(out);
     }
-    ties_of(authority, source).put(out);
+    ties_of(authority, &cx.store.actors, source).put(out);
 }
 
 /// Returns each row's place among the actors that it has written.
@@ -101,12 +108,46 @@ fn outlook_of(authority: &Authority, actors: &Actors, player: PlayerId) -> Outlo
     }
 }
 
-fn ties_of(authority: &Authority, source: &Source) -> Vec<Tie> {
+fn ties_of(authority: &Authority, actors: &Actors, source: &Source) -> Vec<Tie> {
     let mut lasting = Vec::from_iter(source.lasting_ties().map(Vec::from_iter));
     lasting.sort_unstable();
     let lasting = lasting.into_iter().map(|actors| Tie { is_kept: true, actors });
     let new = authority
         .new_ties()
         .map(|(step, actors)| Tie { is_kept: step == TieStep::Keep, actors: actors.to_vec() });
-    lasting.chain(new).collect()
+    let mut ties = Vec::from_iter(lasting.chain(new));
+    // An actor that ends in this tick still joins its ties together, and no restore has it.
+    let is_ending =
+        |&id: &ActorId| actors.find(id).is_some_and(|row| actors[row].life().is_going());
+    let mut kept = authority.new_ties().filter(|&(step, _)| step == TieStep::Keep);
+    if kept.any(|(_, members)| members.iter().any(is_ending)) {
+        ties = merged(ties);
+    }
+    ties
+}
+
+/// The lasting ties that these steps leave.
+fn merged(steps: Vec<Tie>) -> Vec<Tie> {
+    let (mut ties, mut places) = (Vec::<BTreeSet<ActorId>>::new(), HashMap::<_, usize>::default());
+    for Tie { is_kept, actors } in steps {
+        if !is_kept {
+            for actor in actors {
+                places.remove(&actor).inspect(|&place| _ = ties[place].remove(&actor));
+            }
+            continue;
+        }
+        let earlier = actors.iter().filter_map(|actor| places.get(actor).copied());
+        let place = earlier.max_by_key(|&place| ties[place].len()).unwrap_or(ties.len());
+        ties.resize_with(ties.len().max(place + 1), BTreeSet::new);
+        for actor in actors {
+            let joining = match places.get(&actor) {
+                Some(&other) if other != place => std::mem::take(&mut ties[other]),
+                _ => BTreeSet::from([actor]),
+            };
+            places.extend(joining.iter().map(|&member| (member, place)));
+            ties[place].extend(joining);
+        }
+    }
+    let ties = ties.into_iter().filter(|tie| tie.len() > 1);
+    ties.map(|tie| Tie { is_kept: true, actors: Vec::from_iter(tie) }).collect()
 }

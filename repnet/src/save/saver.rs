@@ -5,6 +5,7 @@ use super::{Save, SaveError, capture, restore};
 use crate::reflect::ComponentShape;
 use crate::replay::stored::{Cursor, read_components, write_components};
 use crate::store::{Own, SavedType};
+use crate::time::SpawnLog;
 use crate::{Protocol, Replicate, World};
 use repnet_reppropagate::{ComponentId, Source};
 use std::any::TypeId;
@@ -16,7 +17,7 @@ pub(super) struct Kept {
     pub(super) shape: ComponentShape,
     /// `None` for a local one.
     pub(super) id: Option<ComponentId>,
-    /// The library's own types are made again from what else is saved. They are here as kinds.
+    /// Most of the library's own types are made again from what else is saved. They are here as kinds.
     pub(super) has_state: bool,
     rust_type: TypeId,
 }
@@ -42,8 +43,9 @@ impl Saver {
     pub(crate) fn new(protocol: &Protocol) -> Self {
         let types = protocol.0.catalog.components.iter().map(|component| {
             let mut kept = Kept::new((component.saved_type)(), component.rust_type.id);
-            (kept.id, kept.has_state) =
-                (Some(component.id), !component.is_internal || kept.shape.is_sub_objects);
+            let is_spawn_log = kept.rust_type == TypeId::of::<SpawnLog>();
+            kept.id = Some(component.id);
+            kept.has_state = !component.is_internal || kept.shape.is_sub_objects || is_spawn_log;
             if !kept.has_state {
                 kept.shape.fields.clear();
             }

@@ -21,7 +21,7 @@ use super::levels::{LevelStep, LevelWishes};
 use super::map::{Map, MapSerial};
 use super::message::{Arrival, Join, MapNotice, ResumeNotice, ToClient, ToServer};
 use super::revisions::Manifests;
-use super::seats::{SeatStatus, Seats};
+use super::seats::{Occupant, Seat, SeatStatus, Seats};
 use crate::limits::TEXT_BYTES;
 use crate::secret::Secret;
 use crate::{Error, Event, LeaveReason, Left, Level, Limits, SeatId, Suspended};
@@ -139,6 +139,8 @@ pub(crate) struct Session {
     /// How many of this link's [fences](ToClient::is_fence) have taken effect.
     fences: u32,
     secret: Option<Secret>,
+    /// Whether it has heard of a restore since its last join.
+    has_met_restore: bool,
     /// How long the server keeps suspended players.
     grace: Duration,
     revision: Option<u32>,
@@ -169,6 +171,7 @@ impl Session {
             pending: PendingJoins::default(),
             fences: 0,
             secret,
+            has_met_restore: false,
             grace: Duration::ZERO,
             revision: None,
             backoff,
@@ -409,6 +412,7 @@ impl Session {
                     return Err(DecodeError::Invalid("word of a restore"));
                 }
                 self.replies.extend(seats.into_iter().map(|seat| self.seats.login_data(seat)));
+                self.has_met_restore = true;
                 self.effects.push_back(SessionEffect::Restored);
             }
             // These are about actors.
@@ -443,6 +447,7 @@ impl Session {
         self.progress = if needs_loading { Progress::Loading } else { Progress::Loaded };
         if is_new {
             self.levels.travel();
+            self.seats.leave_map();
         }
         if !needs_loading {
             self.levels.see_map();
@@ -465,10 +470,11 @@ impl Session {
             self.unseat_those_not_in(&joins);
         }
         // A seat's first join is its only one on this map, though its player may have travelled.
-        let newcomers = self.seats.staying().filter(|seat| seat.occupant.is_none());
-        let newcomers = Vec::from_iter(newcomers.map(|seat| seat.id));
-        let is_repeat =
-            |join: &Join| join.how == Arrival::Travelled && newcomers.contains(&join.seat);
+        // And a restored server may not know of a join that the game has had.
+        let has_joined = |it: Occupant| self.has_met_restore && it.is_on(self.map.serial);
+        let served = self.seats.staying().filter(|seat| seat.occupant.is_none_or(has_joined));
+        let served = Vec::from_iter(served.map(|seat| seat.id));
+        let is_repeat = |join: &Join| join.how == Arrival::Travelled && served.contains(&join.seat);
         joins.into_iter().filter(|join| !is_repeat(join)).for_each(|join| self.join(join));
         // These joins were lost with the last link, and the server will not repeat them.
         let missed = self.seats.missed_joins(self.map.serial).filter(|_| self.is_resuming());
@@ -477,16 +483,19 @@ impl Session {
         }
         self.secret = self.pending.secret.take().or(self.secret);
         self.backoff.iter_mut().for_each(Backoff::reset);
+        self.has_met_restore = false;
         (self.phase, self.progress) = (Phase::Playing, Progress::Joined);
     }
 
     /// Those whom the server has not seated again left, or moved, while the link was down.
     fn unseat_those_not_in(&mut self, joins: &[Join]) {
-        let is_back = |seat| joins.iter().any(|join| join.seat == seat);
-        let lost = self
-            .seats
-            .staying()
-            .filter(|seat| seat.status != SeatStatus::Added && !is_back(seat.id));
+        // A restarted client numbers its seats anew, so a save can have another player in one.
+        let is_back = |seat: &Seat| {
+            let player = seat.occupant.filter(|_| self.has_met_restore).map(|it| it.player);
+            joins.iter().any(|it| it.seat == seat.id && player.is_none_or(|own| own == it.player))
+        };
+        let lost =
+            self.seats.staying().filter(|seat| seat.status != SeatStatus::Added && !is_back(seat));
         for (seat, status) in Vec::from_iter(lost.map(|seat| (seat.id, seat.status))) {
             let has_quit = status == SeatStatus::Quitting;
             self.unseat(seat, if has_quit { LeaveReason::Quit } else { LeaveReason::CannotResume });

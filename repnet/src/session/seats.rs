@@ -27,8 +27,14 @@ pub(super) enum SeatStatus {
 pub(crate) struct Occupant {
     pub(crate) player: PlayerId,
     pub(crate) controller: ActorId,
-    /// The last map that the game was told it is on.
+    /// The map that the game was told it is on, or none since another was named.
     map: MapSerial,
+}
+
+impl Occupant {
+    pub(super) fn is_on(self, map: MapSerial) -> bool {
+        self.map == map
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -140,6 +146,12 @@ impl Seats {
             Arrival::Resumed => Event::Resumed(Resumed { seat, player, controller }),
             _ => Event::Joined(Joined { seat, player, controller, after_travel }),
         })
+    }
+
+    /// Even a map that a restore brings back is joined anew.
+    pub(super) fn leave_map(&mut self) {
+        let occupants = self.all.iter_mut().filter_map(|seat| seat.occupant.as_mut());
+        occupants.for_each(|occupant| occupant.map = MapSerial::default());
     }
 
     /// A join on `map` for each player whose game has had none there.

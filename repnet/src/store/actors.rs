@@ -160,6 +160,14 @@ impl Actors {
         rows
     }
 
+    /// Has a placed actor's id lead to its row again, after a stand-in has borrowed that.
+    #[cfg(feature = "save")]
+    pub(crate) fn give_back_id(&mut self, id: ActorId, index: ActorIndex) {
+        if self.rows.get(index.row()).is_some_and(|row| row.id == id) {
+            self.named.insert(id, index);
+        }
+    }
+
     /// The one place where a [`Life`] changes.
     pub(crate) fn advance(&mut self, index: ActorIndex, transition: Transition) {
         let Row { id, life: before, .. } = self[index];

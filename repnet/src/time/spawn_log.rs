@@ -4,6 +4,8 @@ use repnet_netcore::{ActorId, ActorIndex, PlayerId, Tick};
 
 /// The most steps that it keeps for a client which acknowledges nothing.
 const MAX_STEPS: usize = 256;
+/// A step that seems further ahead of its client than this is from before a restore.
+const MAX_LEAD_TICKS: u32 = 1 << 20;
 
 /// On a player's controller: its steps that have spawned on the server, until its client has heard. It
 /// comes with the predicted set, and tells an actor that never was from one that has already gone.
@@ -46,8 +48,10 @@ impl SpawnLog {
         let logs = columns.ensure::<Self>().1.iter_mut();
         for (controller, mut log) in logs.filter(|(_, log)| !log.steps.is_empty()) {
             let Some(heard) = heard(controller) else { continue };
-            let count =
-                log.steps.partition_point(|it| heard.nearest(it.low_tick, u32::BITS) <= heard);
+            let is_ahead = |step: &Spawns| {
+                (1..=MAX_LEAD_TICKS).contains(&step.low_tick.wrapping_sub(heard.get() as u32))
+            };
+            let count = log.steps.iter().position(is_ahead).unwrap_or(log.steps.len());
             if count > 0 {
                 log.steps.drain(..count);
             }

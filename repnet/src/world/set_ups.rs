@@ -23,13 +23,20 @@ struct Restored {
     components: Vec<Option<Patch>>,
 }
 
+enum Begun {
+    Restored(Box<Restored>),
+    /// For one that is gone. If it went in this run, events may yet name its old row.
+    StandIn {
+        old_row: Option<ActorIndex>,
+    },
+}
+
 pub(crate) struct SetUps {
     /// The types that the save has, each with the names of the fields that it has of them.
     known: Vec<(Arc<SavedType>, Vec<&'static str>)>,
     /// The save's placed actors, present or gone, that the game has yet to place.
     unclaimed: HashSet<ActorId>,
-    /// With `None` for one that is gone.
-    begun: Vec<(ActorId, Option<Restored>)>,
+    begun: Vec<(ActorId, Begun)>,
 }
 
 impl SetUps {
@@ -58,7 +65,7 @@ impl SetUps {
         kind: T,
     ) -> Result<ActorIndex, Error> {
         let Some(actor) = cx.store.actors.find_live(id) else {
-            self.begun.push((id, None));
+            self.begun.push((id, Begun::StandIn { old_row: cx.store.actors.find(id) }));
             return authority.place_stand_in(cx, id, kind);
         };
         let settings = SettingsReader::new(authority, cx).read(actor);
@@ -74,7 +81,10 @@ impl SetUps {
                 })
             })
         });
-        self.begun.push((id, Some(Restored { settings, components: components.collect() })));
+        self.begun.push((
+            id,
+            Begun::Restored(Box::new(Restored { settings, components: components.collect() })),
+        ));
 
         // Its sub-objects get the ids that they got the first time.
         cx.store.actors[actor].settings -= Settings::RESTORED;
@@ -88,14 +98,19 @@ impl SetUps {
 
     pub(super) fn end(&mut self, world: &mut World) {
         // Those that are gone go first, so that nothing stays linked to them.
-        self.begun.sort_by_key(|(_, restored)| restored.is_some());
-        for (id, restored) in std::mem::take(&mut self.begun) {
+        self.begun.sort_by_key(|(_, begun)| matches!(begun, Begun::Restored(_)));
+        for (id, begun) in std::mem::take(&mut self.begun) {
             let (authority, cx) = world.as_authority_mut();
-            let Some(actor) = cx.store.actors.find_live(id) else { continue };
-            let Some(Restored { settings, components }) = restored else {
-                authority.destroy(cx, &[actor]);
-                continue;
+            let actor = cx.store.actors.find_live(id);
+            let Restored { settings, components } = match begun {
+                Begun::Restored(restored) => *restored,
+                Begun::StandIn { old_row } => {
+                    authority.destroy(cx, actor.as_slice());
+                    old_row.into_iter().for_each(|row| cx.store.actors.give_back_id(id, row));
+                    continue;
+                }
             };
+            let Some(actor) = actor else { continue };
             for ((saved, _), patch) in self.known.iter().zip(&components) {
                 put_back(authority, cx, actor, saved, patch.as_ref());
             }

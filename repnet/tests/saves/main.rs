@@ -4,6 +4,7 @@ mod files;
 mod game;
 mod ids;
 mod maps;
+mod moments;
 mod players;
 mod revisions;
 mod state;

@@ -151,3 +151,22 @@ fn a_level_that_is_loaded_again_after_a_crash_is_another_load_and_new_asks_are_h
     assert_eq!(client.actors().filter(|it| it.is::<Door>() && !it.is_stale()).count(), 6);
     Ok(())
 }
+
+#[test]
+fn a_placed_actor_that_came_back_and_was_torn_off_goes_with_its_level() -> Outcome {
+    let (mut game, [ann, _]) = castle()?;
+    game.run(20);
+    let cellar = game.net.client(ann).level("cellar").ok_or("it was asked to")?;
+    let (trap, save) = (game.world().placed_id_in(cellar, "hatch"), game.save());
+    game.world().destroy(trap)?;
+    game.run(5);
+    game.crash_to(server(), &save);
+    game.await_resumes();
+    game.world().tear_off(trap)?;
+    game.run(5);
+    assert!(game.net.client(ann).contains(trap));
+    game.world().unload_level("cellar");
+    game.run(10);
+    assert!(!game.net.client(ann).contains(trap));
+    Ok(())
+}

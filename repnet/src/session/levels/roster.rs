@@ -225,7 +225,9 @@ impl LevelRoster {
 
     /// What was asked of a client holds for the link on which it resumes.
     pub(in crate::session) fn resume(&mut self, from: PartyId, to: PartyId) {
-        if let Some(asks) = self.parties.get(&from).map(|party| party.asks.clone()) {
+        // A restored host resumes at the authority, which has every level.
+        let party = self.parties.get(&from).filter(|_| !to.is_local());
+        if let Some(asks) = party.map(|party| party.asks.clone()) {
             self.parties.entry(to).or_default().asks = asks;
         }
     }
