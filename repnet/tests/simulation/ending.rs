@@ -14,12 +14,16 @@ const TICKS_BETWEEN_LOOKS: usize = 3;
 impl Run {
     pub(crate) fn end(&mut self) {
         trace!("the network heals");
+        let has_restarts = self.end_restarts();
         self.host.stall_ticks = 0;
         self.shared.steering.is_idle = true;
         self.shared.model.loans.is_idle = true;
         self.network.set(NetworkConditions::default()).unwrap();
         self.machines.iter_mut().for_each(|machine| machine.heal());
         self.tick_until("convergence", Self::has_converged);
+        if has_restarts {
+            self.restore_in_a_calm();
+        }
         self.ask_in_a_calm();
 
         self.clear_up();
@@ -82,6 +86,9 @@ impl Run {
             if !is_running || !player.is_playing() {
                 return Err(format!("{} neither plays nor has left", player.id));
             }
+        }
+        if let Some(player) = model.players.iter().find(|it| it.joined_map != Some(model.map)) {
+            return Err(format!("the server's game has had no join of {} on this map", player.id));
         }
         self.levels_have_converged()?;
         self.machines.iter().try_for_each(|machine| {

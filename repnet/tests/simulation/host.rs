@@ -51,6 +51,7 @@ impl Run {
             self.finish_loading_levels();
             self.answer_logins();
             self.drain();
+            self.shared.model.informed_at = self.shared.model.tick;
         }
         self.take_roll();
     }
@@ -80,7 +81,8 @@ impl Run {
     /// The authority notices its own writes as it sends, so holders know how the last tick ended.
     fn check_references(&self) {
         let Shared { model, settings, .. } = &self.shared;
-        if !settings.has_all_own_events() || !model.tick.is_multiple_of(4) {
+        let has_sent = model.tick > model.restored_at();
+        if !settings.has_all_own_events() || !model.tick.is_multiple_of(4) || !has_sent {
             return;
         }
         let is_here = |target| {
@@ -120,7 +122,17 @@ impl Run {
         for player in self.server.world().players() {
             let machine = player.login().and_then(|login| login.text()?.parse().ok());
             let actors = [player.controller(), player.state()].map(Option::unwrap);
-            self.shared.model.seat(player.id(), machine.unwrap(), actors);
+            match machine {
+                Some(machine) => self.shared.model.seat(player.id(), machine, actors),
+                // A save has no login data, and nor has a client of a seat that it has removed since.
+                None => {
+                    let known = self.shared.model.player(player.id()).map(|it| it.machine);
+                    let client = self.machines.iter().find(|it| Some(it.number) == known);
+                    let may_lack = player.is_suspended()
+                        || client.is_none_or(|client| client.may_lack_login(player.id()));
+                    assert!(known.is_some() && may_lack, "logins: {} has none", player.id());
+                }
+            }
         }
         for at in 0..self.shared.model.players.len() {
             let id = self.shared.model.players[at].id;
@@ -165,6 +177,7 @@ impl Run {
         while let Some(event) = self.server.world_mut().poll_event() {
             trace!("  server: {}", crate::client::describe(&event));
             self.handle(event);
+            self.save_by_chance();
         }
     }
 
@@ -183,7 +196,10 @@ impl Run {
             Event::LoginRequest(of) => host.logins.push((of, tick + dice.of([0, 0, 1, 6]))),
             Event::LoadMap(_) => host.loads_at = Some(tick + dice.of([0, 1, 5])),
             Event::PlayerJoined(joined) => {
+                let map = model.map;
                 let player = model.player_mut(joined.player());
+                let is_first = player.joined_map.replace(map) != Some(map);
+                assert!(is_first || !joined.after_travel(), "events: {joined:?} twice on a map");
                 let had_joined = std::mem::replace(&mut player.has_joined, true);
                 assert_eq!(had_joined, joined.after_travel(), "events: {joined:?} out of turn");
                 host.newcomers.push(player.id);
@@ -295,7 +311,9 @@ impl Run {
         for which in 0..PLACED.len() {
             let (position, map) = (dice.point(), model.map);
             let scope = if which == LIFT { Scope::Always } else { Scope::Distance };
-            let key = model.spawn(place(world, which, position).unwrap(), scope);
+            let id = place(world, which, position);
+            let id = id.unwrap_or_else(|error| panic!("placed: set-up code failed: {error}"));
+            let Some(key) = model.place(id, scope) else { continue };
             let actor = model.edit(key);
             trace!("  places {} (key {key})", actor.id);
             actor.placed_in = Some(map);
@@ -306,7 +324,8 @@ impl Run {
     }
 
     fn answer_logins(&mut self) {
-        let (world, Shared { model, dice, .. }) = (self.server.world_mut(), &mut self.shared);
+        let (world, Shared { model, dice, is_punctual, .. }) =
+            (self.server.world_mut(), &mut self.shared);
         for (login, _) in self.host.logins.extract_if(.., |(_, at)| *at <= model.tick) {
             let machine = login.login().text().and_then(|text| text.parse().ok());
             let others = model.staying().filter(|of| Some(of.machine) != machine && !of.is_leaving);
@@ -314,6 +333,7 @@ impl Run {
             let account = account.map(|player| player.id);
             trace!("  answers {}", login.id());
             let answered = match (dice.below(10), account) {
+                _ if *is_punctual => world.accept(login.id()),
                 (0, _) => world.refuse(login.id(), "no"),
                 (1, Some(player)) => {
                     model.taken_over.insert(player);

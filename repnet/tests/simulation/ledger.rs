@@ -248,6 +248,13 @@ impl Ledger {
         true
     }
 
+    /// No call that was on its way to a server may run on the next.
+    pub(crate) fn forget_server(&mut self) {
+        self.ways.retain(|&(_, to), _| to != SERVER);
+        self.partings.clear();
+        self.skipped.clear();
+    }
+
     /// Forgets the calls that a machine made for itself or was sent, as its process is killed.
     pub(crate) fn forget_process(&mut self, machine: usize) {
         self.ways.remove(&(machine, machine));

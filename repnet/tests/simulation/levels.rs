@@ -75,7 +75,8 @@ impl Run {
             for which in 0..FURNITURE.len() {
                 let position = dice.point();
                 let scope = if which == BEACON { Scope::Always } else { Scope::Distance };
-                let key = model.spawn(furnish(world, level.id(), which, position), scope);
+                let id = furnish(world, level.id(), which, position);
+                let Some(key) = model.place(id, scope) else { continue };
                 let actor = model.edit(key);
                 trace!("  places {} (key {key}) in {}", actor.id, level.id());
                 (actor.placed_in, actor.level) = (Some(map), Some(level.id()));

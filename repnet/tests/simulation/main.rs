@@ -4,6 +4,8 @@
 //! and is checked in every tick. Then the network heals, all must converge, and when everything has
 //! been destroyed every table must be empty.
 //!
+//! With the `save` feature, some seeds also save the server, and restart it from those files.
+//!
 //! | Variable | Meaning |
 //! |---|---|
 //! | `REPNET_SEEDS=1..500` | The seeds to run, both ends included. One number is one seed. |
@@ -31,9 +33,11 @@ mod levels;
 mod loans;
 mod model;
 mod patches;
+mod port;
 mod references;
 mod regressions;
 mod requests;
+mod restarts;
 mod run;
 mod script;
 mod seeds;

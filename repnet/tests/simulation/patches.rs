@@ -31,7 +31,7 @@ pub(crate) fn with_patches(types: ProtocolBuilder) -> ProtocolBuilder {
 }
 
 /// The two components in the model, with a number for each field.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Patched {
     pub(crate) gear: Option<[u16; 4]>,
     pub(crate) aura: Option<[u16; 2]>,
@@ -97,6 +97,11 @@ impl Model {
 
     /// What a machine speaks with the server, or 0.
     pub(crate) fn spoken_by(&self, machine: usize) -> u32 {
-        self.build_of(machine).min(self.revision).unwrap_or(0)
+        self.spoken_at(machine, self.tick)
+    }
+
+    /// The same, with the server that a tick is of.
+    pub(crate) fn spoken_at(&self, machine: usize, tick: u64) -> u32 {
+        self.build_of(machine).min(self.revision_at(tick)).unwrap_or(0)
     }
 }

@@ -260,7 +260,7 @@ fn check_outcome(
         Some(NoReply::Refused(_)) => (*fate == Fate::NotRun, Outcome::RefusedUnseen),
         Some(NoReply::Unknown(Silence::Unanswered)) => (*fate == Fate::LetGo, Outcome::Unanswered),
         Some(NoReply::Unknown(Silence::TimedOut)) => {
-            (model.tick >= record.tick + REQUEST_WAIT_TICKS, Outcome::RequestTimedOut)
+            (model.ticks_since(record.tick) >= REQUEST_WAIT_TICKS, Outcome::RequestTimedOut)
         }
         Some(NoReply::Unknown(_)) => (!is_local, Outcome::RequestLostWithLink),
     };

@@ -5,17 +5,19 @@ use crate::dice::Dice;
 use crate::host::Host;
 use crate::ledger::Ledger;
 use crate::model::{Guest, Model, SERVER, is_in_sight};
+use crate::port::Port;
 use crate::requests::{Requests, answer_due};
+use crate::restarts::Restarts;
 use crate::script::Script;
 use crate::settings::{CULL_DISTANCE, SCRIPT_TICKS, Settings, TICKS_PER_SECOND, ticks};
 use crate::shots::Shots;
 use crate::steering::{Steering, steer};
 use crate::tally::{Outcome, Tally};
 use repnet::__private::TestSettings;
-use repnet::Server;
 use repnet::transport::{
     BadNetwork, MemConnector, MemTransport, NetworkConditions, NetworkControl,
 };
+use repnet::{Server, ServerBuilder};
 use std::time::Duration;
 
 /// What the server's game and the clients' games all use.
@@ -31,12 +33,18 @@ pub(crate) struct Shared {
     pub(crate) now: Duration,
     /// Whether every game is to destroy all that it can.
     pub(crate) is_clearing_up: bool,
+    /// Whether the server has stopped for a restart.
+    pub(crate) is_stopping: bool,
+    /// Whether every game is to let logins in, and to ask to resume, at once.
+    pub(crate) is_punctual: bool,
 }
 
 pub(crate) struct Run {
     pub(crate) shared: Shared,
     pub(crate) server: Server,
     pub(crate) network: NetworkControl,
+    pub(crate) port: Port,
+    pub(crate) restarts: Restarts,
     pub(crate) host: Host,
     /// The clients that are running.
     pub(crate) machines: Vec<Machine>,
@@ -53,6 +61,7 @@ pub(crate) fn play(seed: u64) -> Tally {
     (0..run.shared.settings.clients).for_each(|_| run.add_machine());
     for tick in 0..SCRIPT_TICKS {
         run.tick(|run| script.act(run, tick));
+        run.restart_by_chance();
     }
     run.end();
     run.shared.tally
@@ -68,7 +77,9 @@ impl Run {
         let conditions = NetworkConditions::default().full(settings.server_full);
         let transport = BadNetwork::new(transport, conditions, dice.seed()).unwrap();
         let network = transport.control();
-        let server = build_server(&settings, transport, seed);
+        let (port, restarts) = (Port::new(transport), Restarts::pick(seed, &settings));
+        let server = server_builder(&settings, settings.revision, port.clone());
+        let server = server.insecure_seed(seed).build().unwrap();
 
         let mut model = Model::default();
         model.tick = server.world().tick().get();
@@ -96,8 +107,18 @@ impl Run {
             connector,
             now,
             is_clearing_up: false,
+            is_stopping: false,
+            is_punctual: false,
         };
-        Self { shared, server, network, host: Host::default(), machines: Vec::new() }
+        Self {
+            shared,
+            server,
+            network,
+            port,
+            restarts,
+            host: Host::default(),
+            machines: Vec::new(),
+        }
     }
 
     pub(crate) fn add_machine(&mut self) {
@@ -109,12 +130,15 @@ impl Run {
     pub(crate) fn tick(&mut self, act: impl FnOnce(&mut Self)) {
         trace!("tick {}", self.shared.model.tick);
         self.shared.tally.add(Outcome::Tick);
+        self.save_by_chance();
         self.server.receive(self.shared.now).unwrap();
         self.take_writes();
+        self.save_by_chance();
         self.handle_events();
         act(self);
         answer_due(SERVER, self.server.world_mut(), &mut self.shared);
         steer(self.server.world_mut(), &mut self.shared, &mut Shots::default());
+        self.save_by_chance();
         self.mend_viewers();
         self.take_roll_of_levels();
         self.send();
@@ -137,15 +161,19 @@ impl Run {
         ledger.dispatch(model);
         self.check_lasting_ties();
         self.check_loans();
+        self.check_set_up();
         self.note_links();
         self.check_budgets();
     }
 }
 
-fn build_server(settings: &Settings, transport: BadNetwork<MemTransport>, seed: u64) -> Server {
-    let mut server = Server::builder(&settings.protocol(settings.revision))
-        .listen(transport)
-        .insecure_seed(seed)
+pub(crate) fn server_builder(
+    settings: &Settings,
+    revision: Option<u32>,
+    port: Port,
+) -> ServerBuilder {
+    let mut server = Server::builder(&settings.protocol(revision))
+        .listen(port)
         .ticks_per_second(TICKS_PER_SECOND)
         .limits(settings.limits.clone())
         .own_events(settings.own_events)
@@ -167,5 +195,5 @@ fn build_server(settings: &Settings, transport: BadNetwork<MemTransport>, seed: 
     }
     #[cfg(all(feature = "threads", not(target_arch = "wasm32")))]
     let server = server.threads(settings.threads);
-    server.build().unwrap()
+    server
 }

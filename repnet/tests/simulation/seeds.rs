@@ -59,8 +59,9 @@ pub(crate) fn run_all(seeds: RangeInclusive<u64>) -> Tally {
         let lines = failures.iter().map(|(seed, cause)| format!("seed {seed} failed: {cause}\n"));
         panic!(
             "{}To repeat the first: REPNET_SEEDS={first} REPNET_TRACE=1 \
-             cargo test -p repnet --test simulation every_seed",
-            lines.collect::<String>()
+             cargo test -p repnet {}--test simulation every_seed",
+            lines.collect::<String>(),
+            if cfg!(feature = "save") { "--features save " } else { "" }
         );
     }
     std::mem::take(tally)

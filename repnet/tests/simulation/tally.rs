@@ -33,6 +33,8 @@ outcomes! {
     InputHanded InputMissed Corrected PawnUnderFire Churned TieAwaited Parting
     InputRelayed InputGuessed Restored SetChecked
     ShotConfirmed ShotRejected ShotDiedUnsent HiddenByStep
+    Saved Crashed RestoredFileAgain RestoredOlderFile RestartedAsPlanned RestartedOnOtherRevision
+    ResumedIntoRestore LeftOutOfSave WentBackToMap TornOffReturned RestoredInACalm
 }
 
 #[derive(Debug, PartialEq)]
@@ -72,10 +74,12 @@ impl Tally {
 
     pub(crate) fn never_seen(&self) -> Vec<&'static str> {
         let unseen = self.rows().filter(|&(_, count)| count == 0).map(|(name, _)| name);
+        let of_saves = &OUTCOMES[Outcome::Saved as usize..];
         unseen
             .filter(|&name| {
                 name != "Threads" || cfg!(all(feature = "threads", not(target_arch = "wasm32")))
             })
+            .filter(|name| cfg!(feature = "save") || !of_saves.contains(name))
             .collect()
     }
 

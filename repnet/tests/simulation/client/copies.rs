@@ -1,6 +1,7 @@
 //! A client's copies of actors, as its game knows them from events alone.
 
 use super::Machine;
+use super::map::TornOff;
 use super::state::Look;
 use super::ties::may_be_parting;
 use crate::game::{Bag, Body, Item, Secrets};
@@ -45,6 +46,7 @@ pub(super) struct Copy {
 impl Machine {
     pub(super) fn spawned(&mut self, id: ActorId, shared: &mut Shared) {
         assert!(self.game.has_played, "events: {id} was spawned before the join");
+        self.reopen(id, &shared.model);
         let copy = self.game.copies.entry(id).or_default();
         assert!(!std::mem::replace(&mut copy.is_here, true), "events: {id} was spawned twice");
         assert_eq!(copy.life, Life::Open, "ends: {id} was spawned after its end");
@@ -59,7 +61,7 @@ impl Machine {
         let (model, order) = (&shared.model, &mut self.game.order);
         let key = model.key(id).expect("its state was checked");
         let what = || format!("the spawn of {id}");
-        order.see(model.actors[key].born_on, what);
+        order.see(model.actors[key].born_on, tick, what);
         if let Some(player) = model.only_for(self.number, key, tick)
             && !order.has_joined(player, 0)
         {
@@ -94,7 +96,8 @@ impl Machine {
         let Shared { model, dice, tally, .. } = shared;
         let actor = model.key(id).map(|key| &model.actors[key]);
         // A stale copy goes with its map, though the actor may carry over or be on its way.
-        let is_of_this_map = actor.is_some_and(|actor| actor.placed_in == Some(model.map));
+        let placed_in = actor.and_then(|actor| actor.placed_in);
+        let is_of_this_map = placed_in.is_some_and(|map| self.game.is_current(map, model));
         assert!(is_stale || !goes_stale || !is_of_this_map, "placed: {id} did not go stale");
         let copy = self.game.copies.get_mut(&id).expect("it was just entered");
         // One that is placed in a level also goes when this client unloads that.
@@ -109,13 +112,14 @@ impl Machine {
             }
         }
         if reason == Removal::TornOff {
-            let torn_on = actor.and_then(|actor| actor.torn_on);
-            let torn_on = torn_on.unwrap_or_else(|| panic!("removal: {id} was not torn off"));
+            let tick = self.game.copies[&id].newest_tick;
+            let fate = model.key(id).map(|key| model.fate(key, tick)).unwrap_or_default();
+            let torn_on = fate.torn_on.unwrap_or_else(|| panic!("removal: {id} was not torn off"));
             // One of a map that has ended may be going already.
-            if torn_on == model.map && dice.one_in(3) {
+            if self.game.is_current(torn_on, model) && dice.one_in(3) {
                 self.client.world_mut().destroy(id).expect("it is the client's own now");
             } else {
-                self.game.torn_off.insert(id, torn_on);
+                self.game.torn_off.insert(id, TornOff { map: torn_on, level: fate.torn_in, tick });
                 tally.add(Outcome::TornOffKept);
             }
         }
@@ -148,15 +152,16 @@ impl Machine {
             return;
         }
         let first_tick = if actor.placed_in.is_some() { actor.born } else { copy.first_tick };
-        let mut ticks = first_tick..=actor.last_tick.unwrap_or(model.tick - 1);
+        let fate = model.fate(key, copy.newest_tick);
+        let mut ticks = first_tick..=fate.last_tick.unwrap_or(model.tick - 1);
         let was_withdrawn = ticks.any(|tick| !model.standing(self.number, key, tick).is_held());
         let is_true = match reason {
             Removal::OutOfRelevancy => was_withdrawn,
-            Removal::TornOff => actor.torn_on.is_some(),
-            _ => actor.is_destroyed || (actor.torn_on.is_some() && was_withdrawn),
+            Removal::TornOff => fate.torn_on.is_some(),
+            _ => fate.is_destroyed || (fate.torn_on.is_some() && was_withdrawn),
         };
         assert!(is_true, "removal: {id} was removed as {reason:?}, which it is not");
-        if let Some(last_tick) = actor.last_tick.filter(|_| !was_withdrawn) {
+        if let Some(last_tick) = fate.last_tick.filter(|_| !was_withdrawn) {
             let matched = self.matches(key, last_tick, model);
             matched
                 .unwrap_or_else(|lack| panic!("removal: {id} went without its last state: {lack}"));

@@ -45,6 +45,9 @@ pub(crate) fn check_reason(
         }
         LeaveReason::Refused(_) if settings.checks_logins => Outcome::LoginRefused,
         LeaveReason::CannotResume => Outcome::CannotResume,
+        LeaveReason::Restarting if record.is_none_or(|of| of.has_met_stop) => {
+            Outcome::LeftByShutdown
+        }
         // The server counts a removed seat until it has heard of that.
         LeaveReason::ServerFull if record.is_some_and(|record| record.has_removed_seat) => {
             Outcome::LoginRefused
@@ -76,6 +79,7 @@ impl Machine {
             match concerns_a_request(&event) {
                 true => self.hear_of_request(event, shared),
                 false if self.hear_of_shot(&event, shared) => {}
+                false if self.hear_of_return(&event, shared) => {}
                 false => self.handle(&event, shared),
             }
         }
@@ -111,6 +115,7 @@ impl Machine {
                 seat.unwrap_or_else(|| panic!("events: {of:?} out of turn")).1 = true;
                 let may_be_lost = !shared.settings.is_calm || self.record.was_cut_off;
                 assert!(may_be_lost, "leaving: a sound link was lost");
+                assert!(!of.is_restart() || self.record.has_met_stop, "events: {of:?} is untrue");
                 tally.add(Outcome::Suspended);
             }
             // After a restart, or when a login takes a player over, the seat has had no join.
@@ -126,12 +131,19 @@ impl Machine {
                 } else {
                     Outcome::ResumedAfterRestart
                 });
+                let (model, last) = (&shared.model, game.resumed_at.max(game.started_at));
+                tally.add_if(last < model.restored_at(), Outcome::ResumedIntoRestore);
                 if before.is_none() {
                     game.order.take_over(of.player(), &shared.model);
                 }
                 (game.has_played, game.resumed_at) = (true, shared.model.tick);
             }
-            Event::Left(left) => self.see_off(left, shared),
+            Event::Left(left) => {
+                if let (Some(player), LeaveReason::CannotResume) = (left.player(), left.reason()) {
+                    self.check_turned_away(player, shared);
+                }
+                self.see_off(left, shared);
+            }
             Event::Spawned(of) => self.spawned(of.actor(), shared),
             Event::Removed(of) => self.removed(of.actor(), of.reason(), shared),
             Event::ComponentAdded(of) | Event::ComponentRemoved(of)

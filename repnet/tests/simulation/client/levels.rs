@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub(super) struct Shown {
     id: LevelId,
     /// When the game will have loaded it, until it has.
-    loads_at: Option<u64>,
+    pub(super) loads_at: Option<u64>,
 }
 
 pub(super) type Levels = BTreeMap<String, Shown>;
@@ -33,7 +33,7 @@ impl Machine {
         let (map, game) = (model.levels.maps[&level.id()], &mut self.game);
         assert!(game.has_played, "order: {level:?} came before the join");
         assert_eq!(map, game.order.map(), "order: {level:?} is of another map");
-        game.order.see(map, || format!("{level:?}"));
+        game.order.see(map, model.tick, || format!("{level:?}"));
         let shown =
             Shown { id: level.id(), loads_at: Some(model.tick + dice.of([0, 0, 2, 12, 25])) };
         let before = game.levels.insert(level.name().into(), shown);
@@ -54,7 +54,16 @@ impl Machine {
             for which in 0..FURNITURE.len() {
                 let id = furnish(world, shown.id, which, [0.0; 3]);
                 let copy = self.game.copies.entry(id).or_default();
-                assert!(!copy.is_here, "leak: {id} came before its level was loaded");
+                // It may have carried over to a map that a restore has undone.
+                let is_left_over = self.game.order.has_gone_back_since(copy.newest_tick);
+                copy.is_set_up |= copy.is_here;
+                assert!(
+                    !copy.is_here || is_left_over,
+                    "leak: {id} came before its level was loaded"
+                );
+                if copy.life == Life::Ended {
+                    self.game.references.forget(id);
+                }
                 // One that had ended is placed all the same, and must end again.
                 (copy.is_placed, copy.is_returning, copy.life) = (true, false, Life::Open);
             }
@@ -74,14 +83,13 @@ impl Machine {
             Outcome::LevelUnloaded
         });
         // A map's end does not wait for the removals that are on their way.
-        let is_of_this_map = model.levels.maps[&level.id()] == model.map;
+        let is_of_this_map = self.game.is_current(model.levels.maps[&level.id()], model);
         for name in FURNITURE.into_iter().filter(|_| is_of_this_map) {
             let id = world.placed_id_in(level.id(), name);
             assert!(!world.contains(id), "levels: {id} outlives {level:?}");
         }
-        self.game.torn_off.retain(|&id, _| {
-            let actor = &model.actors[model.key(id).expect("it was spawned")];
-            let (is_inside, is_here) = (actor.torn_in == Some(level.id()), world.contains(id));
+        self.game.torn_off.retain(|&id, torn| {
+            let (is_inside, is_here) = (torn.level == Some(level.id()), world.contains(id));
             // The word that it is in the level follows its removal, and may go with the link.
             let may_be_untold =
                 !is_of_this_map || self.record.link > 0 || self.game.seats.is_empty();

@@ -5,20 +5,36 @@ use super::copies::Life;
 use crate::game::{Address, Kind, Note, PLACED, place};
 use crate::run::Shared;
 use crate::tally::Outcome;
-use repnet::{ActorId, Role};
+use repnet::{ActorId, LevelId, Role};
 
 /// A load that is under way.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Load {
-    ends_at: u64,
+    pub(super) ends_at: u64,
     /// The game keeps its link alive, and leaves its events for later.
     pub(super) is_deaf: bool,
+}
+
+/// Where a copy was torn off.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct TornOff {
+    pub(super) map: u32,
+    pub(super) level: Option<LevelId>,
+    /// That of its last state.
+    pub(super) tick: u64,
 }
 
 impl Machine {
     pub(super) fn begin_loading(&mut self, name: &str, shared: &mut Shared) {
         let Shared { dice, model, tally, .. } = shared;
-        self.game.order.begin_loading(name.parse().expect("maps are named by number"), model);
+        let map = name.parse().expect("maps are named by number");
+        let goes_back = self.game.order.begin_loading(map, self.game.heard_tick, model);
+        tally.add_if(goes_back, Outcome::WentBackToMap);
+        // What carried over from an earlier visit to this map has not been placed since.
+        for (&id, copy) in self.game.copies.iter_mut().filter(|(_, copy)| copy.is_here) {
+            copy.is_placed &=
+                model.key(id).is_none_or(|it| model.actors[it].placed_in != Some(map));
+        }
         tally.add_if(self.game.load.is_some(), Outcome::LoadOvertaken);
         let (ticks, is_deaf) = (dice.of([0, 0, 2, 9, 9, 40]), dice.one_in(3));
         tally.add_if(is_deaf && ticks > 0, Outcome::DeafLoad);
@@ -56,6 +72,11 @@ impl Machine {
         let id = placed.unwrap_or_else(|error| panic!("placed: set-up code failed: {error}"));
         let copy = self.game.copies.entry(id).or_default();
         (copy.is_placed, copy.is_returning) = (true, false);
+        // It may have ended on an earlier visit to this map.
+        if shared.model.returned_at > self.game.started_at && copy.life == Life::Ended {
+            copy.life = Life::Open;
+            self.game.references.forget(id);
+        }
         // The set-up code can read what it wrote, so its state is checked after the next receive.
         copy.is_set_up = true;
         shared.tally.add_if(copy.is_here, Outcome::PlacedAfterItsState);
@@ -80,16 +101,16 @@ impl Machine {
     /// Checks that each torn-off actor is on its own map and on no other.
     pub(super) fn check_torn_off(&mut self, shared: &mut Shared) {
         let (world, map) = (self.client.world(), self.game.order.map());
-        self.game.torn_off.retain(|&id, &mut torn_on| {
+        self.game.torn_off.retain(|&id, &mut TornOff { map: torn_on, tick, .. }| {
             let actor = world.actor(id);
-            if torn_on < map {
+            if torn_on < map || self.game.order.has_gone_back_since(tick) {
                 assert!(actor.is_err(), "torn off: {id} of map {torn_on} is on map {map}");
                 shared.tally.add(Outcome::TornOffWentWithMap);
                 return false;
             }
             // The game will never be on a map that was overtaken before it heard of it.
             let Ok(actor) = actor else {
-                let is_overtaken = map < torn_on && torn_on < shared.model.map;
+                let is_overtaken = map < torn_on && torn_on != shared.model.map;
                 assert!(is_overtaken, "torn off: {id} of map {torn_on} vanished on map {map}");
                 return false;
             };

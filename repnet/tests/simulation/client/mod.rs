@@ -9,6 +9,7 @@ mod loans;
 mod map;
 mod order;
 mod requests;
+mod restores;
 mod shots;
 mod state;
 mod ties;
@@ -25,7 +26,7 @@ use crate::steering::steer;
 use crate::tally::Outcome;
 use copies::Copy;
 use levels::Levels;
-use map::Load;
+use map::{Load, TornOff};
 use order::Order;
 use repnet::__private::TestSettings;
 use repnet::transport::{BadNetwork, Direction, NetworkConditions, NetworkControl, Rebinder};
@@ -40,6 +41,8 @@ pub(crate) struct Record {
     pub(crate) link: u32,
     relinked_at: u64,
     was_cut_off: bool,
+    /// It has run while the server had stopped for a restart.
+    has_met_stop: bool,
     has_removed_seat: bool,
     pub(crate) has_cheated: bool,
     /// Each load of a level that it has finished.
@@ -57,6 +60,12 @@ struct Game {
     removed: Vec<SeatId>,
     started_at: u64,
     resumed_at: u64,
+    /// The newest of the server's ticks that has arrived, and what that was as it last polled all its events.
+    heard_tick: u64,
+    polled_tick: u64,
+    /// When it last polled all its events, and when it was last [told](Self::is_told) then.
+    informed_at: u64,
+    told_at: u64,
     /// When it last made a call.
     called_at: u64,
     has_played: bool,
@@ -66,8 +75,10 @@ struct Game {
     has_placed: bool,
     levels: Levels,
     copies: BTreeMap<ActorId, Copy>,
-    /// The torn-off actors that it has kept, each with the map that it belongs to.
-    torn_off: BTreeMap<ActorId, u32>,
+    /// The torn-off actors that it has kept.
+    torn_off: BTreeMap<ActorId, TornOff>,
+    /// One of those that has been taken away, for the spawn that must follow.
+    returning: Option<ActorId>,
     references: References,
     /// The actors whose hand it has been told that it borrows.
     borrowed: BTreeSet<ActorId>,
@@ -84,9 +95,15 @@ impl Game {
     fn is_told(&self, number: usize, model: &Model) -> bool {
         let is_in = |player| self.order.has_joined(player, model.map);
         self.is_playing()
+            && self.polled_tick >= model.restored_at()
             && !self.has_newcomer()
             && self.seats.values().all(|&(player, is_suspended)| !is_suspended && is_in(player))
             && model.players_on(number).all(|player| is_in(player.id))
+    }
+
+    /// Whether this is the server's map, and no event can be waiting of a time when it was not.
+    fn is_current(&self, map: u32, model: &Model) -> bool {
+        map == model.map && self.told_at >= model.returned_at
     }
 
     /// Whether it has added a player that has neither joined nor left.
@@ -117,7 +134,15 @@ impl Machine {
         Self::start(number, Record::default(), None, shared)
     }
 
-    fn start(number: usize, record: Record, secret: Option<ResumeSecret>, of: &mut Shared) -> Self {
+    fn start(
+        number: usize,
+        mut record: Record,
+        secret: Option<ResumeSecret>,
+        of: &mut Shared,
+    ) -> Self {
+        if of.is_stopping {
+            record.meet_stop();
+        }
         let Shared { dice, settings, connector, model, .. } = of;
         let transport = connector.connect();
         let rebinder = transport.rebinder().expect("it is a client's");
@@ -145,6 +170,7 @@ impl Machine {
             client: client.connect(transport).unwrap(),
             game: Game {
                 started_at: model.tick,
+                told_at: model.tick,
                 has_placed: settings.names_map,
                 ..Game::default()
             },
@@ -231,10 +257,17 @@ impl Machine {
         }
         self.partition_ticks = self.partition_ticks.saturating_sub(1);
         self.client.receive(shared.now).unwrap();
+        self.check_tick();
         self.watch_link(shared);
         self.handle_events(shared);
         self.game.has_finished = self.client.is_closed() && self.game.is_informed;
         if self.game.is_informed {
+            (self.game.informed_at, self.game.polled_tick) =
+                (shared.model.tick, self.game.heard_tick);
+            if self.game.is_told(self.number, &shared.model) {
+                self.game.told_at = shared.model.tick;
+            }
+            assert_eq!(self.game.returning, None, "ends: a torn-off copy went, and nothing came");
             self.game.order.check_nothing_came_unjoined();
             self.check_torn_off(shared);
             self.check_predicted_set(shared);
@@ -301,7 +334,7 @@ impl Machine {
         }
         self.destroy_some_torn_off(shared);
         let is_suspended = self.game.seats.values().any(|&(_, is_suspended)| is_suspended);
-        if is_suspended && shared.dice.one_in(8) {
+        if is_suspended && (shared.is_punctual || shared.dice.one_in(8)) {
             self.client.reconnect().unwrap();
             self.watch_link(shared);
         }

@@ -21,7 +21,10 @@ pub(super) struct Order {
     map: Option<u32>,
     is_loading: bool,
     /// The map of each player's last join, also once it has left.
-    joins: BTreeMap<PlayerId, u32>,
+    /// `None` if the process has gone back to an earlier map since.
+    joins: BTreeMap<PlayerId, Option<u32>>,
+    /// The first tick of the restored server that last made it do so.
+    went_back_at: u64,
     /// The players that came to this process by resuming, and have had no `Joined` since.
     taken_over: BTreeSet<PlayerId>,
     /// These are faults only if that join comes after all.
@@ -36,13 +39,29 @@ impl Order {
     }
 
     pub(super) fn has_joined(&self, player: PlayerId, map: u32) -> bool {
-        self.joins.get(&player).is_some_and(|&joined| joined >= map)
+        self.joins.get(&player).is_some_and(|&joined| joined >= Some(map))
     }
 
-    pub(super) fn begin_loading(&mut self, map: u32, model: &Model) {
-        let is_next = self.map.is_none_or(|last| last < map) && map <= model.map;
-        assert!(is_next, "order: map {map} is to be loaded after {:?}", self.map);
+    pub(super) fn has_gone_back_since(&self, tick: u64) -> bool {
+        tick < self.went_back_at
+    }
+
+    /// Returns whether it goes back, as each restore can make it do once, to the map of its save.
+    pub(super) fn begin_loading(&mut self, map: u32, heard_tick: u64, model: &Model) -> bool {
+        assert!(map <= model.last_map, "order: there is no map {map}");
+        let goes_back = self.map >= Some(map);
+        if goes_back {
+            let ticks = self.went_back_at + 1..=heard_tick;
+            let mut restores = model.restores.iter().filter(|it| ticks.contains(&it.first_tick));
+            let restore = restores.rfind(|restore| restore.map == map);
+            let Some(restore) = restore else {
+                panic!("order: map {map} is to be loaded after {:?}", self.map)
+            };
+            self.went_back_at = restore.first_tick;
+            self.joins.values_mut().for_each(|joined| *joined = None);
+        }
         (self.map, self.is_loading) = (Some(map), true);
+        goes_back
     }
 
     pub(super) fn finish_loading(&mut self) {
@@ -54,7 +73,7 @@ impl Order {
         let map = self.map();
         assert!(!self.is_loading, "order: {player} joined while map {map} was loading");
         self.check_nothing_came_unjoined();
-        let is_first = self.joins.insert(player, map).is_none();
+        let is_first = self.joins.insert(player, Some(map)).is_none();
         let seated_at = model.player(player).map_or(0, |player| player.seated_at);
         for early in self.early.extract_if(.., |early| early.player == player) {
             let is_late = (is_first || early.map == map) && early.tick >= seated_at;
@@ -76,9 +95,11 @@ impl Order {
         self.join(player, model);
     }
 
-    /// Notes a spawn or a call that the server made on `map`.
-    pub(super) fn see(&mut self, map: u32, what: impl FnOnce() -> String) {
-        if self.unjoined.is_none() && self.joins.values().all(|&joined| joined < map) {
+    /// Notes a spawn or a call that the server made on `map`, by `tick`.
+    pub(super) fn see(&mut self, map: u32, tick: u64, what: impl FnOnce() -> String) {
+        // What waited for a join on a map that a restore has undone comes after the next join.
+        let map = if self.has_gone_back_since(tick) { 0 } else { map };
+        if self.unjoined.is_none() && self.joins.values().all(|&joined| joined < Some(map)) {
             self.unjoined = Some(format!("{} came before a join on its map {map}", what()));
         }
     }

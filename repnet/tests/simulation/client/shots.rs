@@ -49,7 +49,8 @@ impl Machine {
             }
             // The server's word goes to the machine that the player is on.
             Event::SpawnRejected(_) if self.has_kept(player, shared) => {
-                assert_eq!(shared.model.key(id), None, "shots: {id} is rejected, and was made");
+                let made = shared.model.key(id).filter(|&key| !shared.model.actors[key].is_undone);
+                assert_eq!(made, None, "shots: {id} is rejected, and was made");
                 shared.steering.rejected.insert(id);
                 shared.tally.add(Outcome::ShotRejected);
             }

@@ -65,7 +65,7 @@ impl Machine {
     fn compare(&self, key: Key, values: &Values, tick: u64, model: &Model) -> Result<(), String> {
         let facts = model.standing(self.number, key, tick).facts;
         let held = model.actors[key].history.at(tick).ok_or("it was not spawned yet")?;
-        let held = at_revision(*held, model.spoken_by(self.number));
+        let held = at_revision(*held, model.spoken_at(self.number, tick));
         for ((&is, was), (name, admits)) in values.iter().zip(held).zip(&FIELDS) {
             if is != ABSENT && is != 0 && !admits(facts) && RESET.contains(name) {
                 return Err(format!("`{name}` is withheld, and is not reset"));
@@ -117,7 +117,7 @@ impl Machine {
                 return true;
             }
         }
-        (since..=tick).rev().any(|tick| {
+        model.ticks_back(since..=tick).any(|tick| {
             actor.history.at(tick).is_some_and(|held| held[field] == value)
                 && standing(tick).is_held()
                 && admits(Facts { initial, ..standing(tick).facts })

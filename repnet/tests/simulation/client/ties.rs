@@ -85,6 +85,8 @@ impl Machine {
         let has_missed = is_told && self.has_missed(tie, model);
         let sees_lives = has_missed || is_told && self.was_there(tie, model);
         match self.copy_tick(key, model) {
+            // A restored server does not know what the client holds from before.
+            Some(tick) if tick < model.restored_at() => false,
             // A copy from a lost link is bound only once the next link is sending it.
             Some(tick) if tick < self.record.relinked_at && !has_missed => {
                 self.is_resumed(model)

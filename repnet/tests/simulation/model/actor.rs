@@ -8,7 +8,7 @@ use crate::settings::CULL_DISTANCE;
 use repnet::{ActorId, LevelId, PlayerId, Scope, SubObjectRef};
 use std::collections::{BTreeMap, BTreeSet};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct PlainBody {
     pub(crate) position: [f32; 3],
     pub(crate) health: u16,
@@ -16,7 +16,7 @@ pub(crate) struct PlainBody {
     pub(crate) name: String,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct PlainBag {
     pub(crate) lists: [Vec<u16>; 2],
     pub(crate) map: BTreeMap<u16, u16>,
@@ -24,13 +24,15 @@ pub(crate) struct PlainBag {
     pub(crate) blob: Vec<u8>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Actor {
     pub(crate) id: ActorId,
     pub(crate) born: u64,
     /// The map that it was spawned on.
     pub(crate) born_on: u32,
     pub(crate) is_destroyed: bool,
+    /// It counts as destroyed, since a restore has gone back to before it was made.
+    pub(crate) is_undone: bool,
     /// The map that it was torn off on.
     pub(crate) torn_on: Option<u32>,
     /// The last tick in which it replicates, once it is destroyed or torn off.
@@ -99,7 +101,7 @@ impl Actor {
         self.position().is_some_and(|at| f64::from(apart(at)) < reach * reach)
     }
 
-    pub(super) fn values(&self, all: &[Actor]) -> Values {
+    pub(crate) fn values(&self, all: &[Actor]) -> Values {
         let reference = |key: Option<Key>| fields::reference(key.map(|key| all[key].id));
         let mut values = [ABSENT; FIELDS.len()];
         values[LINKS].copy_from_slice(&[

@@ -1,5 +1,5 @@
 /// What something was at the end of each tick.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct History<T>(Vec<(u64, T)>);
 
 impl<T> Default for History<T> {

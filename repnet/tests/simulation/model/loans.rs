@@ -84,6 +84,18 @@ impl Loans {
         }
     }
 
+    pub(super) fn grips(&self) -> BTreeMap<Key, Grip> {
+        self.records.iter().filter_map(|(&key, record)| Some((key, record.grip?))).collect()
+    }
+
+    /// No write to an earlier run counts.
+    pub(super) fn restore(&mut self, grips: &BTreeMap<Key, Grip>, tick: u64) {
+        for (key, record) in &mut self.records {
+            (record.grip, record.borrower) = (grips.get(key).copied(), None);
+            record.overruled_at = tick;
+        }
+    }
+
     /// A value, the one that `machine` wrote it over as a borrower, and so on back.
     pub(crate) fn lineage(&self, mark: Mark, machine: usize) -> impl Iterator<Item = Mark> {
         let earlier = move |&mark: &Mark| match self.origin(mark) {

@@ -9,6 +9,7 @@ mod levels;
 mod links;
 mod loans;
 mod relevancy;
+mod saves;
 mod ties;
 
 pub(crate) use actor::{Actor, PlainBag, PlainBody};
@@ -17,6 +18,8 @@ use levels::Levels;
 use loans::Loans;
 pub(crate) use loans::{Grip, Mark, Origin};
 pub(crate) use relevancy::is_in_sight;
+use saves::Restore;
+pub(crate) use saves::Snapshot;
 pub(crate) use ties::{Tie, Ties, differs};
 
 use crate::fields::{ABSENT, Facts};
@@ -61,7 +64,7 @@ pub(crate) struct Viewer {
     pub(crate) is_spectator: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Player {
     pub(crate) id: PlayerId,
     pub(crate) machine: usize,
@@ -76,6 +79,8 @@ pub(crate) struct Player {
     /// It has come from another machine, and its resume event has yet to be polled.
     pub(crate) has_moved: bool,
     pub(crate) has_joined: bool,
+    /// The map of the last join that the server's game has polled.
+    pub(crate) joined_map: Option<u32>,
     pub(crate) is_suspended: bool,
     pub(crate) is_leaving: bool,
     pub(crate) is_gone: bool,
@@ -108,7 +113,14 @@ pub(crate) struct Guest {
 pub(crate) struct Model {
     /// The tick that the server is in.
     pub(crate) tick: u64,
+    /// The last tick in which its game polled all its events.
+    pub(crate) informed_at: u64,
     pub(crate) map: u32,
+    /// No two maps have one number, though a restore can go back to an earlier one.
+    pub(crate) last_map: u32,
+    pub(crate) restores: Vec<Restore>,
+    /// The first tick of the last run that began on another map than the one before it ended on.
+    pub(crate) returned_at: u64,
     pub(crate) levels: Levels,
     pub(crate) linger_ticks: u64,
     /// The server's.
@@ -124,6 +136,9 @@ pub(crate) struct Model {
     pub(crate) loans: Loans,
     /// The players that a login has been let in as.
     pub(crate) taken_over: BTreeSet<PlayerId>,
+    /// Those that a client was told cannot resume.
+    pub(crate) turned_away: BTreeSet<PlayerId>,
+    player_ids: BTreeSet<PlayerId>,
     /// By the bits of each id.
     keys: foldhash::HashMap<u64, Key>,
 }
@@ -136,6 +151,18 @@ impl Model {
         self.actors.push(Actor { id, scope, born, born_on, is_edited: true, ..Actor::default() });
         self.present.push(key);
         key
+    }
+
+    /// `None` if a save knew of it, so that placing it changes nothing.
+    pub(crate) fn place(&mut self, id: ActorId, scope: Scope) -> Option<Key> {
+        let Some(key) = self.key(id) else { return Some(self.spawn(id, scope)) };
+        let actor = &mut self.actors[key];
+        assert_eq!(actor.placed_in, Some(self.map), "ids: {id} was given out twice");
+        actor.is_undone.then(|| {
+            actor.replace_with(Actor { id, scope, born_on: self.map, ..Actor::default() });
+            self.present.insert(self.present.partition_point(|&other| other < key), key);
+            key
+        })
     }
 
     pub(crate) fn key(&self, id: ActorId) -> Option<Key> {
@@ -178,6 +205,7 @@ impl Model {
             }
             return;
         }
+        assert!(self.player_ids.insert(id), "ids: {id} was given out twice");
         let controller = self.spawn(controller, Scope::OwnerOnly);
         let state = self.spawn(state, Scope::Always);
         (self.actors[controller].is_players, self.actors[controller].player) = (true, Some(id));

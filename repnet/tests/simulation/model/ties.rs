@@ -45,6 +45,14 @@ impl Ties {
         }
     }
 
+    pub(super) fn lasting(&self) -> &[BTreeSet<Key>] {
+        &self.lasting
+    }
+
+    pub(super) fn restore(&mut self, lasting: Vec<BTreeSet<Key>>) {
+        (self.lasting, self.recent) = (lasting, VecDeque::new());
+    }
+
     pub(crate) fn lasting_members(&self) -> impl Iterator<Item = Key> + Clone {
         self.lasting.iter().flatten().copied()
     }

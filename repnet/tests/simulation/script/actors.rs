@@ -76,11 +76,12 @@ impl Run {
             all.filter(|&key| !model.actors[key].is_destroyed && is_ordinary(&model.actors[key]));
         let (kept, doomed): (Vec<Key>, Vec<Key>) = all.partition(|_| dice.one_in(3));
         let kept = Vec::from_iter(kept.into_iter().map(|key| model.actors[key].id));
-        trace!("  travels to map {}", model.map + 1);
-        world.travel((model.map + 1).to_string(), &kept).unwrap();
+        model.last_map += 1;
+        trace!("  travels to map {}", model.last_map);
+        world.travel(model.last_map.to_string(), &kept).unwrap();
         model.destroy(&doomed);
         model.leave_levels_behind();
-        model.map += 1;
+        model.map = model.last_map;
         Some(())
     }
 

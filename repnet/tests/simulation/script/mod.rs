@@ -77,6 +77,9 @@ impl Script {
         if run.shared.settings.streams_levels {
             run.stream_levels();
         }
+        if run.is_doomed() {
+            run.upheave();
+        }
         for player in std::mem::take(&mut run.host.newcomers) {
             run.lend_to_newcomer(player);
             if run.shared.settings.is_restless || run.shared.dice.one_in(8) {
@@ -92,6 +95,7 @@ impl Script {
             if (ACTIONS[action].act)(run).is_some() {
                 trace!("  did {}", ACTIONS[action].name);
                 run.shared.tally.add_action(action);
+                run.save_by_chance();
             }
         }
     }

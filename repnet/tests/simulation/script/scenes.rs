@@ -2,7 +2,7 @@
 
 use super::is_ordinary;
 use crate::game::{Bag, Body, Kind, Secrets};
-use crate::model::{Key, PlainBag, PlainBody};
+use crate::model::{Actor, Key, PlainBag, PlainBody};
 use crate::run::{Run, Shared};
 use crate::tally::Outcome;
 use repnet::{ActorId, PlayerId, Scope};
@@ -69,6 +69,30 @@ impl Run {
         self.server.world_mut().possess(by, id).unwrap();
         self.shared.model.possess(controller, key);
         self.call_on(key, id, Kind::Reply)
+    }
+
+    /// Does what is hardest for a restore to undo on a client.
+    pub(super) fn upheave(&mut self) -> Option<()> {
+        let roll = self.shared.dice.below(40);
+        match roll {
+            0 => return self.travel(),
+            1 => return self.raze_level(),
+            2 => return self.split_screen(),
+            3..12 => {}
+            _ => return None,
+        }
+        let is_seen = |actor: &Actor| actor.placed_in.is_some() || actor.scope == Scope::Always;
+        let (key, id) = self.pick_actor(|actor| is_ordinary(actor) && is_seen(actor))?;
+        let (world, model) = (self.server.world_mut(), &mut self.shared.model);
+        trace!("  ends it");
+        if roll.is_multiple_of(3) {
+            world.destroy(id).unwrap();
+            model.destroy(&[key]);
+        } else {
+            world.tear_off(id).unwrap();
+            model.tear_off(key);
+        }
+        Some(())
     }
 
     /// Spawns many like actors before any other, so that every client gets them in the same order.
