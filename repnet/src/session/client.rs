@@ -483,8 +483,14 @@ impl Session {
         }
         self.secret = self.pending.secret.take().or(self.secret);
         self.backoff.iter_mut().for_each(Backoff::reset);
-        self.has_met_restore = false;
-        (self.phase, self.progress) = (Phase::Playing, Progress::Joined);
+        self.phase = Phase::Playing;
+        // A save may have only players whom the game has given up since.
+        let is_seated = self.seats.playing().next().is_some();
+        if !std::mem::take(&mut self.has_met_restore) || is_seated {
+            self.progress = Progress::Joined;
+        } else if self.seats.staying().next().is_none() {
+            self.end(&LeaveReason::CannotResume);
+        }
     }
 
     /// Those whom the server has not seated again left, or moved, while the link was down.

@@ -213,3 +213,21 @@ fn a_client_that_quits_as_placed_actors_come_back_keeps_nothing_of_them() -> Out
     assert_eq!(game.net.client_end(ann).table_entries(), 0);
     Ok(())
 }
+
+#[test]
+fn a_client_that_has_none_of_its_saved_players_left_is_shown_nothing() -> Outcome {
+    let mut game = Game::new(server());
+    let sofa = game.join(client("ann"));
+    let (ann, lock) = (game.net.player(sofa), game.world().spawn_everywhere(Lock(1))?.id());
+    let save = game.save();
+    game.net.client(sofa).add_local_player("bo")?;
+    game.run(10);
+    game.world().kick(ann, "out")?;
+    game.world().destroy(lock)?;
+    game.run(10);
+    game.crash_to(server(), &save);
+    game.run_until(|net| net.client_end(sofa).is_closed());
+    assert!(!game.events(sofa).iter().any(|event| matches!(event, Event::Spawned(_))));
+    assert_eq!(game.world().players().count(), 0);
+    Ok(())
+}
