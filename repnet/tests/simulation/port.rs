@@ -36,6 +36,10 @@ impl Transport for Port {
         self.lock().max_datagram_bytes(peer)
     }
 
+    fn send_errors(&self) -> u64 {
+        self.lock().send_errors()
+    }
+
     fn poll_gone(&mut self) -> Option<Address> {
         self.lock().poll_gone()
     }

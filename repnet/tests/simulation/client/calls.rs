@@ -41,7 +41,9 @@ impl Machine {
             !self.game.removed.contains(seat) && players.any(|it| it.id == player && !it.is_leaving)
         };
         let mut playing = self.game.seats.iter().filter(|(_, (_, is_suspended))| !is_suspended);
-        let may_have_left = !self.game.is_told(self.number, model) && !playing.any(stays);
+        let is_of_this_run = self.game.polled_tick >= model.restored_at();
+        let may_have_left =
+            !(self.game.is_told(self.number, model) || is_of_this_run && playing.any(stays));
         let is_spoken = kind.since() <= model.spoken_at(self.number, self.game.heard_tick);
         let to = match kind.make(self.client.world_mut(), on, note.clone()) {
             Ok(Route::Server) if is_for_server && is_owner && is_playing && is_spoken => SERVER,
@@ -88,7 +90,7 @@ impl Machine {
         let made = ledger.receive(self.number, call, model, tally);
         if made.from == SERVER {
             let (order, what) = (&mut self.game.order, || format!("call {}", made.note.serial));
-            order.see(made.map, made.tick, what);
+            order.see(made.map, made.tick, model, what);
             if let Some(player) = made.player.filter(|&id| !order.has_joined(id, made.map)) {
                 order.see_for(player, made.map, made.tick, what());
             }

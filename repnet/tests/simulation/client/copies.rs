@@ -61,7 +61,7 @@ impl Machine {
         let (model, order) = (&shared.model, &mut self.game.order);
         let key = model.key(id).expect("its state was checked");
         let what = || format!("the spawn of {id}");
-        order.see(model.actors[key].born_on, tick, what);
+        order.see(model.actors[key].born_on, tick, model, what);
         if let Some(player) = model.only_for(self.number, key, tick)
             && !order.has_joined(player, 0)
         {

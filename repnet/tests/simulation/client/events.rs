@@ -178,6 +178,8 @@ impl Machine {
             Some(player) => model.taken_over.contains(&player),
             None => !model.taken_over.is_empty(),
         };
+        // A restore can bring back one that has left, which the client then removes.
+        self.record.has_removed_seat |= self.game.left.len() > 1 && !model.restores.is_empty();
         check_reason(left.reason(), Some(&self.record), is_taken_over, settings, tally);
         if self.game.seats.is_empty() {
             self.game.order.dismiss_last_seat();

@@ -33,7 +33,7 @@ impl Machine {
         let (map, game) = (model.levels.maps[&level.id()], &mut self.game);
         assert!(game.has_played, "order: {level:?} came before the join");
         assert_eq!(map, game.order.map(), "order: {level:?} is of another map");
-        game.order.see(map, model.tick, || format!("{level:?}"));
+        game.order.see(map, model.tick, model, || format!("{level:?}"));
         let shown =
             Shown { id: level.id(), loads_at: Some(model.tick + dice.of([0, 0, 2, 12, 25])) };
         let before = game.levels.insert(level.name().into(), shown);

@@ -96,9 +96,16 @@ impl Order {
     }
 
     /// Notes a spawn or a call that the server made on `map`, by `tick`.
-    pub(super) fn see(&mut self, map: u32, tick: u64, what: impl FnOnce() -> String) {
+    pub(super) fn see(
+        &mut self,
+        map: u32,
+        tick: u64,
+        model: &Model,
+        what: impl FnOnce() -> String,
+    ) {
         // What waited for a join on a map that a restore has undone comes after the next join.
-        let map = if self.has_gone_back_since(tick) { 0 } else { map };
+        let is_undone = model.restores.iter().any(|it| tick < it.first_tick && it.map < map);
+        let map = if is_undone || self.has_gone_back_since(tick) { 0 } else { map };
         if self.unjoined.is_none() && self.joins.values().all(|&joined| joined < Some(map)) {
             self.unjoined = Some(format!("{} came before a join on its map {map}", what()));
         }
