@@ -35,7 +35,7 @@ use gate::Gate;
 use levels::{InLevel, Levels};
 use own_links::OwnLinks;
 use repnet_netcore::memory::{Peak, TRIM_TICKS};
-use repnet_netcore::{ActorId, ActorIndex, ActorOrigin, DecodeError, PlayerId, Role, Tick};
+use repnet_netcore::{ActorId, ActorIndex, ActorOrigin, DecodeError, PlayerId, Role, Tick, sorted};
 use repnet_reppropagate::{Intake, Receiver, ReceiverConfig, Removal};
 use repnet_rpc::{
     CallError, CallSite, CallTable, DropCounts, DropReason, Incoming, Outgoing, Route,
@@ -758,7 +758,7 @@ impl Replica {
         let is_torn_off = |&row: &ActorIndex| cx.store.actors[row].life() == Life::Unreplicated;
         let mut own = Vec::from_iter(live.filter(is_torn_off));
         own.extend(levels::own_actors(&cx.store, level.id));
-        own.sort_unstable();
+        sorted::sort_in_place(&mut own, Ord::cmp);
         own.dedup();
         let removals = self.end_unplaced(&mut cx.store.actors, rows);
         cx.queue.push_front(Queued::Event(Event::UnloadLevel(level)));
