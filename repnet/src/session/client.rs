@@ -490,6 +490,9 @@ impl Session {
             self.progress = Progress::Joined;
         } else if self.seats.staying().next().is_none() {
             self.end(&LeaveReason::CannotResume);
+        } else {
+            // Even what came before the restore waits for the join of a new player.
+            self.first_tick = Tick::default();
         }
     }
 

@@ -72,3 +72,10 @@ fn the_same_seed_gives_the_same_run() {
         assert_eq!(run::play(seed), run::play(seed), "seed {seed}");
     }
 }
+
+/// A restore seats only a player that the client has given up, while it has a new one that has yet to join.
+#[cfg(feature = "save")]
+#[test]
+fn spawns_from_before_a_restore_wait_for_the_join_of_a_new_player() {
+    seeds::run_all(23532..=23532);
+}
