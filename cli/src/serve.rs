@@ -181,9 +181,6 @@ impl Host {
         while let Some(event) = self.server.world_mut().poll_event() {
             self.handle(event)?;
         }
-        if let Some(table) = self.table {
-            self.server.world_mut().get_mut::<Table>(table)?.seats.clone_from(&self.seats);
-        }
         self.game.write(self.server.world_mut())?;
         self.game.send(&mut self.server, now)?;
         self.tally.count_tick(start.elapsed());
@@ -197,20 +194,29 @@ impl Host {
                 self.tally.joined += 1;
                 match self.seats.iter().position(Option::is_none) {
                     Some(seat) => {
-                        self.seats[seat] = Some(joined.player());
                         self.game.seat(world, seat, joined.player())?;
+                        self.fill_seat(seat, Some(joined.player()))?;
                     }
                     None => world.kick(joined.player(), "there is no free pawn")?,
                 }
             }
             Event::PlayerLeft(left) => {
-                self.seats.iter_mut().for_each(|seat| _ = seat.take_if(|of| *of == left.player()));
+                let seat = self.seats.iter().position(|&seated| seated == Some(left.player()));
+                seat.map(|seat| self.fill_seat(seat, None)).transpose()?;
                 let is_orderly = matches!(left.reason(), LeaveReason::Quit | LeaveReason::Shutdown);
                 self.tally.dropped += u64::from(!is_orderly);
             }
             Event::PlayerResumed(_) => self.tally.resumed += 1,
             Event::Call(call) => self.game.on_call(world, &call)?,
             _ => {}
+        }
+        Ok(())
+    }
+
+    fn fill_seat(&mut self, seat: usize, player: Option<PlayerId>) -> Result<(), Error> {
+        self.seats[seat] = player;
+        if let Some(table) = self.table {
+            self.server.world_mut().get_mut::<Table>(table)?.seats[seat] = player;
         }
         Ok(())
     }

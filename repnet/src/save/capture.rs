@@ -1,7 +1,7 @@
 //! From a world to what a save holds after its types.
 
 use super::format::{ActorRecord, ComponentWriter, Outlook, Presence, Stored, Tie};
-use super::saver::Kept;
+use super::types::Kept;
 use crate::authority::{Authority, TieStep};
 use crate::context::Context;
 use crate::store::{Actors, ColumnId, Home, Life, Row};

@@ -1,7 +1,7 @@
 //! A save's bytes, and the frame that shows them to be whole.
 
 use super::SaveError;
-use super::format::Head;
+use super::format::{Head, Stored};
 use crate::replay::stored::Cursor;
 use repnet_netcore::Tick;
 use std::fmt;
@@ -29,7 +29,7 @@ impl Save {
     pub(super) fn new(head: Head, capacity: usize, write: impl FnOnce(&mut Vec<u8>)) -> Self {
         let mut bytes = Vec::with_capacity(capacity);
         bytes.resize(HEADER_BYTES, 0);
-        head.write(&mut bytes);
+        head.put(&mut bytes);
         write(&mut bytes);
         let length = (bytes.len() - HEADER_BYTES) as u64;
         let mut header = [&MAGIC[..], &VERSION.to_le_bytes(), &length.to_le_bytes()].concat();

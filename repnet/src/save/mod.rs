@@ -29,6 +29,7 @@ mod format;
 mod restore;
 mod saver;
 mod start;
+mod types;
 
 pub use crate::save_error::SaveError;
 pub use file::Save;

@@ -3,14 +3,14 @@
 //! It makes each change as the game would, so a file can bring about nothing that the game could not.
 
 use super::format::{ActorRecord, Outlook, Stored, Tie, read_field};
-use super::saver::Kept;
 use super::start::Start;
+use super::types::Kept;
 use super::{Save, SaveError};
-use crate::authority::TieStep;
+use crate::authority::{OwnActors, TieStep};
 use crate::reflect::ComponentShape;
 use crate::replay::stored::{BoundComponent, Cursor, Patcher, bind, field_name, read_components};
 use crate::session::{SavedRoster, issuer_of};
-use crate::store::{Home, Transition};
+use crate::store::{Home, Life, PlayerController, PlayerState, Store, Transition};
 use crate::world::SetUps;
 use crate::{Error, Scope, World};
 use foldhash::HashSet;
@@ -69,6 +69,14 @@ pub(super) fn fill(
 
     let (authority, cx) = restorer.world.as_authority_mut();
     for (player, outlook) in &outlooks {
+        let OwnActors { controller, state } = outlook.actors;
+        if !is_unclaimed::<PlayerController>(&cx.store, controller)
+            || !is_unclaimed::<PlayerState>(&cx.store, state)
+        {
+            return Err(SaveError::Damaged {
+                cause: "a player has no controller or state of its own",
+            });
+        }
         authority.restore_player(cx, *player, outlook.actors).map_err(unfit(player))?;
     }
     authority.restore_roster(cx, roster);
@@ -132,6 +140,16 @@ fn check(roster: &SavedRoster, actors: &[ActorRecord], types: usize) -> Result<(
         .into_iter()
         .find(|fault| fault.0)
         .map_or(Ok(()), |(_, cause)| Err(SaveError::Damaged { cause }))
+}
+
+/// Whether an actor is as the server spawns one of this kind for a player, and is no player's yet.
+fn is_unclaimed<Kind: 'static>(store: &Store, id: ActorId) -> bool {
+    store.actors.find_live(id).is_some_and(|actor| {
+        let row = &store.actors[actor];
+        (row.life(), row.home) == (Life::Replicated, Home::Spawned)
+            && store.registered::<Kind>().is_ok_and(|kind| kind == row.kind)
+            && !store.is_players(actor)
+    })
 }
 
 fn issuers_in(roster: &SavedRoster, actors: &[ActorRecord]) -> impl Iterator<Item = Issuer> {

@@ -80,7 +80,7 @@ impl ServerBuilder {
             entropy: Entropy::os(),
             near_wrap: false,
             #[cfg(feature = "save")]
-            saver: Saver::new(protocol),
+            saver: Saver::default(),
             #[cfg(feature = "save")]
             restore: None,
         }
@@ -341,7 +341,7 @@ impl ServerBuilder {
     fn fill(&mut self, world: &mut World) -> Result<(), Error> {
         #[cfg(feature = "save")]
         {
-            self.saver.check()?;
+            self.saver.check(&self.protocol)?;
             if let Some((save, start)) = self.restore.take() {
                 return Ok(self.saver.restore(&self.protocol, world, &save, start)?);
             }

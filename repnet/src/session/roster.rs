@@ -923,10 +923,6 @@ impl Roster {
 /// # Saves
 #[cfg(feature = "save")]
 impl Roster {
-    pub(crate) fn issuer(&self) -> Issuer {
-        self.issuer
-    }
-
     pub(crate) fn save(&self) -> SavedRoster {
         let save_player = |&id: &PlayerId| {
             let Player { seat, standing, ref login, joined_map, .. } = self.players[&id];

@@ -651,9 +651,7 @@ impl World {
 
     #[cfg(feature = "save")]
     fn is_restored(&self, serial: u64) -> bool {
-        self.side
-            .authority()
-            .is_some_and(|it| it.roster().issuer() != crate::session::issuer_of(serial))
+        self.is_authority() && self.cx.store.actors.issuer() != crate::session::issuer_of(serial)
     }
 
     /// Says that the map of the last [`Event::LoadMap`] is loaded here. Players join once both

@@ -51,24 +51,26 @@ fn a_later_format_and_another_game_are_named() -> Outcome {
 fn a_file_with_the_right_checksums_and_a_wrong_byte_is_refused_or_plays() -> Outcome {
     let file = castle()?.0.save().into_bytes();
     let (protocol, mut refused) = (protocol(), 0);
-    for at in HEADER_BYTES..file.len() - 4 {
+    for (at, bit) in (HEADER_BYTES..file.len() - 4).flat_map(|at| [(at, 0), (at, 1 + at % 2)]) {
         let mut changed = file.clone();
-        changed[at] ^= 1 << (at % 3);
+        changed[at] ^= 1 << bit;
         reseal(&mut changed);
-        let builder = Server::builder(&protocol).save_local::<Brain>();
-        let restored = Save::from_bytes(changed)
-            .map_err(Error::from)
-            .and_then(|save| builder.restore(save, NOW).build());
+        let restore = |save, start| {
+            Server::builder(&protocol).save_local::<Brain>().restore(save, start).build()
+        };
+        let restored =
+            Save::from_bytes(changed).map_err(Error::from).and_then(|save| restore(save, NOW));
         let Ok(mut server) = restored.inspect_err(|_| refused += 1) else { continue };
+        restore(server.save()?, NOW + 1)?;
         for seconds in [0, 100] {
             server.receive(Duration::from_secs(seconds))?;
             while server.world_mut().poll_event().is_some() {}
             server.world_mut().finish_loading();
             server.send(Duration::from_secs(seconds))?;
         }
-        server.save()?;
+        restore(server.save()?, NOW + 1)?;
     }
-    assert!(refused > 100 && refused < file.len() - 100, "{refused} of {}", file.len());
+    assert!(refused > 200 && refused < 2 * (file.len() - 100), "{refused} of {}", file.len());
     Ok(())
 }
 

@@ -33,10 +33,6 @@ impl Head {
     /// Leaves room to count on.
     const MAX_TICK: u64 = 1 << 60;
 
-    pub(super) fn write(&self, out: &mut Vec<u8>) {
-        self.put(out);
-    }
-
     pub(super) fn read(input: &mut Cursor<'_>) -> Result<Self, Flaw> {
         let head = Some(Self::take(input)?).filter(|head| head.tick.get() < Self::MAX_TICK);
         head.ok_or(Flaw::Damage("its tick is too large"))
