@@ -10,8 +10,8 @@ pub enum TraceError {
     /// It is over [`Trace::MAX_BYTES`].
     #[error("it is over the limit of {} MiB", Trace::MAX_BYTES >> 20)]
     TooLarge,
-    /// It is a spreadsheet, an archive, or text in an encoding that is not read.
-    #[error("it is not text in UTF-8 or UTF-16: save it as CSV or plain text, uncompressed")]
+    /// It is a spreadsheet, an archive, or another file with control bytes and no trace.
+    #[error("it is not text: save it as CSV or plain text, uncompressed")]
     NotText,
     /// It has nothing but titles, comments and blank lines.
     #[error("it has no rows of `id frame x y [z]`")]
@@ -41,6 +41,8 @@ pub enum Cause {
     Summary(String),
     #[error("a quotation mark is never closed")]
     OpenQuote,
+    #[error("it is over the limit of {} MiB for a row", Trace::MAX_LINE_BYTES >> 20)]
+    TooLong,
     #[error("{0:?} has a thousands separator: save the numbers without one")]
     Grouped(String),
     #[error(

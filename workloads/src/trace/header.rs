@@ -1,6 +1,8 @@
 //! What a header row calls its columns.
 
+use super::cells::Cells;
 use super::error::Cause;
+use super::text::is_in_word;
 
 /// The columns that are read, in the order that they have without a header row.
 pub(super) const COLUMNS: [&str; 5] = ["id", "frame", "x", "y", "z"];
@@ -25,13 +27,13 @@ pub(super) struct Header {
 }
 
 impl Header {
-    pub(super) fn of(cells: &[&str]) -> Self {
+    pub(super) fn of(cells: &Cells) -> Self {
         // Where spaces separate the cells, they also cut the unit off `x (cm)`.
         let mut names: Vec<String> = Vec::new();
-        for cell in cells {
+        for cell in cells.iter().map(String::from_utf8_lossy) {
             match names.last_mut() {
-                Some(name) if cell.starts_with(['(', '[']) => name.push_str(cell),
-                _ => names.push((*cell).into()),
+                Some(name) if cell.starts_with(['(', '[']) => name.push_str(&cell),
+                _ => names.push(cell.into()),
             }
         }
         let all =
@@ -78,7 +80,7 @@ impl Header {
 /// Which of the [`COLUMNS`] a name such as `X`, `pos_x`, `x/cm` or `Person ID` means.
 fn identify(cell: usize, name: &str) -> Option<(usize, Named)> {
     let name = name.to_lowercase();
-    let words = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let words = name.split(|c| !is_in_word(c)).filter(|word| !word.is_empty());
     let mut words = Vec::from_iter(words);
     let unit = UNITS.into_iter().find(|unit| words.len() > 1 && words.last() == Some(unit));
     words.truncate(words.len() - usize::from(unit.is_some()));

@@ -1,5 +1,6 @@
 //! Recorded movement, read as people save it.
 
+mod cells;
 mod error;
 mod header;
 mod layout;
@@ -70,6 +71,8 @@ pub struct Trace {
 impl Trace {
     /// The largest file.
     pub const MAX_BYTES: u64 = 256 << 20;
+    /// The longest row.
+    pub const MAX_LINE_BYTES: usize = 1 << 20;
     /// The most rows.
     pub const MAX_ROWS: usize = 2_000_000;
     /// The most frames from the first to the last, with those that have no row.
@@ -79,12 +82,11 @@ impl Trace {
 
     /// Reads rows of `id frame x y [z]`. Without a `unit`, it takes the header row's, or metres.
     pub fn read(file: impl Read, unit: Option<Unit>) -> Result<Self, TraceError> {
-        let mut bytes = Vec::new();
-        if file.take(Self::MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > Self::MAX_BYTES {
-            return Err(TraceError::TooLarge);
-        }
-        let rows = rows::read(&text::decode(bytes)?, unit)?;
-        Self::of_rows(rows)
+        let text = text::read(file)?;
+        // What is wrong with some line of a spreadsheet or an archive is no help.
+        let is_binary = || text.iter().any(|&byte| byte < b'\t');
+        let rows = rows::read(&text, unit);
+        Self::of_rows(rows.map_err(|error| if is_binary() { TraceError::NotText } else { error })?)
     }
 
     fn of_rows(mut rows: Vec<Row>) -> Result<Self, TraceError> {

@@ -2,6 +2,19 @@
 
 use super::TraceError;
 use super::error::{Cause, excerpt};
+use std::borrow::Cow;
+
+/// A cell that should be a number. Windows-1252 pads one with 0xA0, which can end an id in Shift-JIS.
+pub(super) fn text(mut cell: &[u8]) -> Cow<'_, str> {
+    while let [0xa0, rest @ ..] | [rest @ .., 0xa0] = cell {
+        cell = rest.trim_ascii();
+    }
+    String::from_utf8_lossy(cell)
+}
+
+pub(super) fn is_number(cell: &[u8]) -> bool {
+    parse(&text(cell)).is_some()
+}
 
 /// A finite number with either decimal mark.
 pub(super) fn parse(cell: &str) -> Option<f64> {
@@ -22,29 +35,24 @@ pub(super) fn complaint(column: &'static str, cell: &str) -> Cause {
 
 /// Watches a file's coordinates for signs that a mark separates thousands.
 #[derive(Debug, Default)]
-pub(super) struct Marks<'a> {
+pub(super) struct Marks {
     /// The first number with a mark, and its line.
-    first: Option<(&'a str, usize)>,
+    first: Option<(String, usize)>,
     /// Some mark cannot be separating thousands.
     is_decimal: bool,
     /// Some `x` or `y` has no mark, as small numbers do not in a file that separates thousands.
     has_bare: bool,
 }
 
-impl<'a> Marks<'a> {
-    pub(super) fn note(
-        &mut self,
-        cell: &'a str,
-        line: usize,
-        is_height: bool,
-    ) -> Result<(), Cause> {
+impl Marks {
+    pub(super) fn note(&mut self, cell: &str, line: usize, is_height: bool) -> Result<(), Cause> {
         let Some((whole, fraction)) = cell.split_once([',', '.']) else {
             self.has_bare |= !is_height;
             return Ok(());
         };
-        let (first, first_line) = *self.first.get_or_insert((cell, line));
+        let (first, first_line) = self.first.get_or_insert_with(|| (cell.into(), line));
         if first.contains(',') != cell.contains(',') {
-            return Err(Cause::MixedMarks(excerpt(cell), first_line));
+            return Err(Cause::MixedMarks(excerpt(cell), *first_line));
         }
         let whole = whole.trim_start_matches(['-', '+', '\u{2212}']);
         let may_group = (1..=3).contains(&whole.len()) && !whole.starts_with('0');
@@ -55,7 +63,7 @@ impl<'a> Marks<'a> {
     pub(super) fn finish(self) -> Result<(), TraceError> {
         match self.first {
             Some((cell, line)) if cell.contains(',') && self.has_bare && !self.is_decimal => {
-                Err(TraceError::Line(line, Cause::AmbiguousComma(excerpt(cell))))
+                Err(TraceError::Line(line, Cause::AmbiguousComma(excerpt(&cell))))
             }
             _ => Ok(()),
         }

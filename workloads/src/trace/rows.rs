@@ -1,5 +1,6 @@
 //! From lines to rows of numbers.
 
+use super::cells::Splitter;
 use super::error::{Cause, excerpt};
 use super::header::COLUMNS;
 use super::layout::Layout;
@@ -26,25 +27,26 @@ pub(super) struct Row {
 struct Reader<'a> {
     layout: Layout<'a>,
     unit: Unit,
-    cells: Vec<&'a str>,
-    ids: HashMap<&'a str, u32>,
-    marks: Marks<'a>,
+    splitter: Splitter,
+    ids: HashMap<Vec<u8>, u32>,
+    marks: Marks,
     /// The lowest and the highest so far.
     frames: (i64, i64),
     /// Some frame so far has no decimal mark.
     has_bare_frame: bool,
 }
 
-pub(super) fn read(text: &str, unit: Option<Unit>) -> Result<Vec<Row>, TraceError> {
-    let layout = Layout::detect(lines(text))?;
+pub(super) fn read(text: &[u8], unit: Option<Unit>) -> Result<Vec<Row>, TraceError> {
+    let splitter = Splitter::new();
+    let layout = Layout::detect(&splitter, lines(text))?;
     let first_line = layout.first_line;
     let body = lines(text).filter(|line| line.number >= first_line && line.comment().is_none());
     if let Some(line) = body.clone().nth(Trace::MAX_ROWS) {
         return Err(line.error(Cause::TooManyRows));
     }
     let (unit, frames) = (layout.unit(unit)?, (i64::MAX, i64::MIN));
-    let (cells, ids, marks) = Default::default();
-    let mut reader = Reader { layout, unit, cells, ids, marks, frames, has_bare_frame: false };
+    let (ids, marks) = Default::default();
+    let mut reader = Reader { layout, unit, splitter, ids, marks, frames, has_bare_frame: false };
     let mut rows = Vec::new();
     for line in body {
         if !reader.layout.is_header(line) {
@@ -74,18 +76,20 @@ impl<'a> Reader<'a> {
     /// A title such as `Recorded 25 12 2024` has the shape of a row.
     fn starts_with_a_lone_word(&self, rows: &[Row]) -> bool {
         self.ids.len() > 1
-            && self.ids.iter().all(|(name, &id)| number::parse(name).is_none() == (id == 0))
+            && self.ids.iter().all(|(name, &id)| number::is_number(name) != (id == 0))
             && rows.iter().filter(|row| row.id == 0).count() == 1
     }
 
     fn row(&mut self, line: Line<'a>) -> Result<Row, Cause> {
-        let [id, frame, coordinates @ ..] = self.layout.read(line.text, &mut self.cells)?;
-        if SUMMARIES.iter().any(|word| word.eq_ignore_ascii_case(id.trim_end_matches(':'))) {
-            return Err(Cause::Summary(excerpt(id)));
+        let cells = self.layout.split(&self.splitter, line.text)?;
+        let [id, frame, coordinates @ ..] = self.layout.pick(&cells);
+        let name = String::from_utf8_lossy(id);
+        if SUMMARIES.iter().any(|word| word.eq_ignore_ascii_case(name.trim_end_matches(':'))) {
+            return Err(Cause::Summary(excerpt(&name)));
         }
-        let frame = self.frame(frame)?;
-        let mut position = [0.0; 3];
-        for (axis, cell) in coordinates.into_iter().enumerate().filter(|(_, of)| !of.is_empty()) {
+        let frame = self.frame(&number::text(frame))?;
+        let (mut position, coordinates) = ([0.0; 3], coordinates.map(number::text));
+        for (axis, cell) in coordinates.iter().enumerate().filter(|(_, cell)| !cell.is_empty()) {
             let name = COLUMNS[2 + axis];
             let value = number::parse(cell).ok_or_else(|| number::complaint(name, cell))?;
             self.marks.note(cell, line.number, name == "z")?;
@@ -95,7 +99,7 @@ impl<'a> Reader<'a> {
             }
         }
         let next_id = self.ids.len() as u32;
-        let id = *self.ids.entry(id).or_insert(next_id);
+        let id = *self.ids.entry(id.into()).or_insert(next_id);
         Ok(Row { id, line: line.number as u32, frame, position })
     }
 

@@ -60,6 +60,33 @@ fn any_line_ending_and_common_encoding_will_do() {
 }
 
 #[test]
+fn ids_are_compared_as_bytes_in_whatever_encoding() {
+    // In Shift-JIS these end in what Latin-1 has for white space.
+    let ids = [b"\x82\xa0", b"\x82\x85"];
+    for (mark, separator) in ["", "\u{feff}"].into_iter().flat_map(|it| [(it, " "), (it, ",")]) {
+        let row = |row: &str| {
+            let rest = row[1..].replace(' ', separator) + "\n";
+            [&ids[usize::from(row.starts_with('2'))][..], rest.as_bytes()].concat()
+        };
+        assert_clean(Vec::from_iter(mark.bytes().chain(CLEAN.lines().flat_map(row))));
+    }
+}
+
+#[test]
+fn cells_may_be_padded_and_quoted() {
+    assert_clean(rows(|[id, frame, x, y, z]| {
+        let [x, y, z] = [x, y, z].map(|cell| cell.replace('.', ","));
+        format!(" \"Al, {id}\" , {frame},  \"{x}\", \" {y} \",\t\"{z}\" ,,")
+    }));
+    assert_clean(rows(|[id, rest @ ..]| format!("  \"Al {id}\"\u{a0}{}", rest.join("   "))));
+    assert_clean(rows(|[id, rest @ ..]| format!("5'{id}\";{}", rest.join(";"))));
+    let padded = rows(|[id, rest @ ..]| format!("{id};{}", rest.join("\u{a0};\u{a0}")));
+    assert_clean(&padded);
+    assert_clean(Vec::from_iter(padded.chars().map(|c| c as u8)));
+    assert_refused("1 1 2 3\n1 2 \"\" 2 3", "line 2: `x` is missing");
+}
+
+#[test]
 fn titles_comments_headers_and_blank_lines_are_skipped() {
     let tops =
         ["Run 3 of 2024", "# 1 2 3 4", "Hall B, east door\n\nID Frame X Y Z", "2024", ";;;;"];
@@ -174,7 +201,7 @@ fn what_is_no_trace_is_refused() {
         assert_refused(text, "it has no rows");
     }
     assert_refused(b"PK\x03\x04\x14\x00\x00\x00", "it is not text");
-    assert_refused(b"\xff\xfe\x00\x001\x00\x00\x00", "it is not text");
+    assert_refused(b"\x1f\x8b\x08\x00\n1 2 3\n", "it is not text");
 }
 
 #[test]
@@ -184,6 +211,8 @@ fn each_limit_is_held() {
     assert_refused(span(Trace::MAX_FRAMES + 1), "line 2: frame 500001 takes the trace over");
     assert_refused("1 1 1e300 0", "line 1: `x` is \"1e300\", over the limit");
     assert_refused("1 1 0 0\n".repeat(Trace::MAX_ROWS + 1), "line 2000001: the trace is over");
+    let long = format!("1 1 0 0\n{}", "1 ".repeat(Trace::MAX_LINE_BYTES));
+    assert_refused(long, "line 2: it is over the limit of 1 MiB");
     let endless = Trace::read(io::repeat(b'1').take(u64::MAX), None).unwrap_err();
     assert_eq!(endless.to_string(), "it is over the limit of 256 MiB");
 }
