@@ -66,7 +66,7 @@ pub enum SaveError {
         /// Why not.
         cause: String,
     },
-    /// The file could not be read, perhaps because there is none.
+    /// The file is there, and could not be read.
     #[error("cannot read the save: {0}")]
     Read(io::Error),
     /// The file could not be written, as on a full disk. The one that was there is as it was.

@@ -1192,7 +1192,11 @@ impl Authority {
     }
 
     /// Suspends a save's players, each of which has its [actors](Self::restore_player).
-    pub(crate) fn restore_roster(&mut self, cx: &mut Context, saved: crate::session::SavedRoster) {
+    pub(crate) fn restore_roster(
+        &mut self,
+        cx: &mut Context,
+        saved: (crate::session::SavedRoster, &crate::session::Unfinished),
+    ) {
         let parties = self.roster.restore(saved, cx.store.actors.issuer(), cx.tick.get());
         parties.into_iter().for_each(|party| self.post.open_lost(party));
         self.edit_roster(cx, |_| ());

@@ -50,11 +50,23 @@ impl TieSteps {
     }
 
     #[cfg(feature = "save")]
-    pub(super) fn steps(&self) -> impl Iterator<Item = (TieStep, &[ActorId])> {
+    pub(crate) fn steps(&self) -> impl Iterator<Item = (TieStep, &[ActorId])> {
         let mut members = &self.members[..];
         self.steps
             .iter()
             .filter_map(move |&(step, count)| Some((step, members.split_off(..count)?)))
+    }
+
+    /// Takes back the steps, from the one at `first` on, whose members are `unwanted`.
+    #[cfg(feature = "save")]
+    pub(crate) fn cancel_from(&mut self, first: usize, unwanted: impl Fn(&[ActorId]) -> bool) {
+        let old = std::mem::take(self);
+        for (place, (step, members)) in old.steps().enumerate() {
+            if place < first || !unwanted(members) {
+                self.steps.push((step, members.len()));
+                self.members.extend(members);
+            }
+        }
     }
 
     pub(super) fn len(&self) -> usize {

@@ -107,11 +107,10 @@ impl EventQueue {
         field: &'static str,
     ) {
         if self.clamped.insert((component, field)) {
-            self.warn(Warning::Clamped {
-                actor,
-                component: registry.name(component).into(),
-                field,
-            });
+            let its = registry.fields(component).iter().find(|it| it.name() == field);
+            let cause = its.map_or("was clamped", |it| crate::event::cause_of_clamp(it.schema()));
+            let component = registry.name(component).into();
+            self.warn(Warning::Clamped { actor, component, field, cause });
         }
     }
 
@@ -129,9 +128,9 @@ impl EventQueue {
 
     /// The players whose join the authority's game has yet to poll.
     #[cfg(feature = "save")]
-    pub(crate) fn unpolled_joins(&self) -> impl Iterator<Item = repnet_netcore::PlayerId> {
+    pub(crate) fn unpolled_events(&self) -> impl Iterator<Item = &Event> {
         self.items.others().filter_map(|item| match item {
-            Queued::Event(Event::PlayerJoined(joined)) => Some(joined.player()),
+            Queued::Event(event) => Some(event),
             _ => None,
         })
     }

@@ -1,12 +1,12 @@
 //! From a world to what a save holds after its types.
 
-use super::format::{ActorRecord, ComponentWriter, Outlook, Presence, Stored, Tie};
+use super::format::{ActorRecord, ComponentWriter, Loads, Outlook, Presence, Stored, Tie};
 use super::types::Kept;
 use crate::authority::{Authority, TieStep};
 use crate::context::Context;
 use crate::store::{Actors, ColumnId, Home, Life, Row};
 use crate::world::SettingsReader;
-use crate::{Warning, World};
+use crate::{Event, Warning, World};
 use foldhash::{HashMap, HashSet};
 use repnet_netcore::{ActorId, PlayerId};
 use repnet_reppropagate::Source;
@@ -19,10 +19,18 @@ pub(super) fn write(types: &[Kept], world: &mut World, source: &Source, out: &mu
     let (authority, cx) = world.as_authority_mut();
     let columns = Vec::from_iter(types.iter().map(|kept| kept.code.column(&mut cx.store.columns)));
     let mut roster = authority.roster().save();
-    // No event is saved, so a join that the game has yet to handle is still owed.
-    let owed = HashSet::from_iter(cx.queue.unpolled_joins());
+    // No event is saved, so a join or a load that the game has yet to hear of is still owed.
+    let owed = HashSet::from_iter(cx.queue.unpolled_events().filter_map(|event| match event {
+        Event::PlayerJoined(joined) => Some((joined.player(), None)),
+        Event::PlayerLoadedLevel(loaded) => Some((loaded.player(), Some(loaded.level().id()))),
+        _ => None,
+    }));
+    let mut held = Vec::new();
     for player in roster.parties.iter_mut().flat_map(|party| &mut party.players) {
-        player.is_on_map &= !owed.contains(&player.id);
+        player.is_on_map &= !owed.contains(&(player.id, None));
+        let levels = authority.scene().relevancy().levels_of(player.id).iter();
+        let is_told = |&&level: &_| !owed.contains(&(player.id, Some(level)));
+        held.extend(levels.filter(is_told).map(|&level| (player.id, level)));
     }
     roster.put(out);
     for level in [None].into_iter().chain(roster.levels.iter().map(|level| Some(level.id))) {
@@ -36,6 +44,7 @@ pub(super) fn write(types: &[Kept], world: &mut World, source: &Source, out: &mu
         outlook_of(authority, &cx.store.actors, player.id).put(out);
     }
     ties_of(authority, &cx.store.actors, source).put(out);
+    Loads { unfinished: authority.roster().unfinished(), held }.put(out);
 }
 
 /// Returns each row's place among the actors that it has written.

@@ -73,15 +73,16 @@ impl Save {
     /// [`SaveError::Read`], or those of [`from_bytes`](Self::from_bytes).
     #[cfg(not(target_arch = "wasm32"))]
     pub fn read_file(path: impl AsRef<Path>) -> Result<Option<Self>, SaveError> {
-        let mut file = match fs::File::open(path) {
+        let unread = |error| SaveError::Read(naming(path.as_ref(), &error));
+        let mut file = match fs::File::open(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            opened => opened.map_err(SaveError::Read)?,
+            opened => opened.map_err(unread)?,
         };
         let mut bytes = Vec::new();
         let mut read = |count, bytes: &mut _| (&mut file).take(count).read_to_end(bytes);
         // The header first, so that naming a huge file of another kind costs nothing.
-        read(HEADER_BYTES as u64, &mut bytes).map_err(SaveError::Read)?;
-        read(file_length(&bytes)?, &mut bytes).map_err(SaveError::Read)?;
+        read(HEADER_BYTES as u64, &mut bytes).map_err(unread)?;
+        read(file_length(&bytes)?, &mut bytes).map_err(unread)?;
         Self::from_bytes(bytes).map(Some)
     }
 
@@ -97,7 +98,7 @@ impl Save {
     pub fn write_file(&self, path: impl AsRef<Path>) -> Result<(), SaveError> {
         let (path, part) = (path.as_ref(), path.as_ref().with_added_extension("part"));
         let replaced = self.replace(path, &part).inspect_err(|_| _ = fs::remove_file(&part));
-        replaced.map_err(SaveError::Write)
+        replaced.map_err(|error| SaveError::Write(naming(path, &error)))
     }
 
     #[cfg(not(target_arch = "wasm32"))]
@@ -170,4 +171,9 @@ impl fmt::Debug for Save {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Save").field("head", &self.head).field("bytes", &self.bytes.len()).finish()
     }
+}
+
+#[cfg(not(target_arch = "wasm32"))]
+fn naming(path: &Path, error: &io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("{}: {error}", path.display()))
 }

@@ -2,7 +2,7 @@
 //!
 //! It makes each change as the game would, so a file can bring about nothing that the game could not.
 
-use super::format::{ActorRecord, Outlook, Stored, Tie, read_field};
+use super::format::{ActorRecord, Loads, Outlook, Stored, Tie, read_field};
 use super::start::Start;
 use super::types::Kept;
 use super::{Save, SaveError};
@@ -63,6 +63,7 @@ pub(super) fn fill(
     let outlooks = players.map(|player| Ok((player.id, Outlook::take(input)?)));
     let outlooks = outlooks.collect::<Result<Vec<_>, SaveError>>()?;
     let ties = Vec::<Tie>::take(input)?;
+    let loads = if input.0.is_empty() { Loads::default() } else { Loads::take(input)? };
     if !input.0.is_empty() {
         return Err(SaveError::Damaged { cause: "bytes follow its last part" });
     }
@@ -79,7 +80,14 @@ pub(super) fn fill(
         }
         authority.restore_player(cx, *player, outlook.actors).map_err(unfit(player))?;
     }
-    authority.restore_roster(cx, roster);
+    authority.restore_roster(cx, (roster, &loads.unfinished));
+    for (player, level) in loads.held {
+        // One that was unloaded in the tick of the save is still listed.
+        if authority.roster().levels().get(level).is_some() {
+            let had = authority.scene_mut().relevancy_mut().set_has_level(player, level, true);
+            had.map_err(Error::relevancy).map_err(unfit(player))?;
+        }
+    }
     let placed = Vec::from_iter(
         actors
             .iter()

@@ -642,6 +642,13 @@ impl Session {
     /// Ends the session if its grace has run out. Returns whether it is time to dial again.
     #[inline]
     pub(crate) fn pass_time(&mut self, now: Duration) -> bool {
+        // A restored server's grace begins only once it has loaded its map, however long that takes.
+        if self.has_met_restore
+            && self.link == LinkPhase::Greeted
+            && let Phase::Suspended { expires } = &mut self.phase
+        {
+            *expires = now.saturating_add(self.grace);
+        }
         if self.expires().is_some_and(|at| now >= at) {
             let reason = self.refusal.take();
             self.end(&reason.unwrap_or(LeaveReason::TimedOut));

@@ -42,7 +42,9 @@ impl Credentials {
     ) -> Result<(), LeaveReason> {
         let Some(verifier) = &mut self.tokens else { return Ok(()) };
         let refusal = |text: &str| LeaveReason::BadToken(text.into());
-        let token = token.ok_or_else(|| refusal("this server requires one"))?;
+        let token = token.ok_or_else(|| {
+            refusal("this server requires one, for each player of a split screen too")
+        })?;
         let now =
             self.unix_seconds.ok_or_else(|| refusal("the server has not been told the time"))?;
         let claims = verifier.verify(token, now).map_err(|error| refusal(&error.to_string()))?;

@@ -30,7 +30,7 @@ pub(crate) use manifest::Manifest;
 pub(crate) use map::{Map, MapSerial};
 pub(crate) use message::{Arrival, Join, MapNotice, ResumeNotice, ToClient, ToServer};
 pub(crate) use party::Caller;
-pub(crate) use places::slots_for;
+pub(crate) use places::{MAX_SLOTS, slots_for};
 pub(crate) use revisions::{Manifests, Revisions};
 pub(crate) use roster::{Roster, RosterEffect, RosterRules};
 pub(crate) use saved::{check_against, to_text};
@@ -39,5 +39,5 @@ pub(crate) use seats::Seats;
 pub(crate) use {
     levels::Ask,
     map::issuer_of,
-    saved_roster::{SavedParty, SavedPlayer, SavedRoster},
+    saved_roster::{SavedParty, SavedPlayer, SavedRoster, Unfinished},
 };

@@ -11,7 +11,7 @@ use super::party::{
 use super::places::{Places, Roll};
 use super::revisions::{Manifests, Revisions};
 #[cfg(feature = "save")]
-use super::saved_roster::{SavedParty, SavedPlayer, SavedRoster};
+use super::saved_roster::{SavedParty, SavedPlayer, SavedRoster, Unfinished};
 use crate::limits::TEXT_BYTES;
 use crate::login::PartyId;
 use crate::secret::Secret;
@@ -96,6 +96,9 @@ pub(crate) struct Roster {
     map: Map,
     /// Of the authority's own copy of the map.
     stage: Stage,
+    /// The map that an earlier run of the server finished loading.
+    #[cfg(feature = "save")]
+    restored_map: Option<MapSerial>,
     levels: LevelRoster,
     door: Door,
     parties: Table<PartyId, Party>,
@@ -123,6 +126,8 @@ impl Roster {
             credentials,
             map: Map::default(),
             stage: Stage::Loading,
+            #[cfg(feature = "save")]
+            restored_map: None,
             levels: LevelRoster::default(),
             door: Door::Open,
             parties: Table::from_iter([(PartyId::LOCAL, local)]),
@@ -923,6 +928,15 @@ impl Roster {
 /// # Saves
 #[cfg(feature = "save")]
 impl Roster {
+    pub(crate) fn is_map_restored(&self) -> bool {
+        self.restored_map == Some(self.map.serial)
+    }
+
+    pub(crate) fn unfinished(&self) -> Unfinished {
+        let map = self.stage == Stage::Loading && !self.is_map_restored();
+        Unfinished { map, levels: self.levels.unfinished() }
+    }
+
     pub(crate) fn save(&self) -> SavedRoster {
         let save_player = |&id: &PlayerId| {
             let Player { seat, standing, ref login, joined_map, .. } = self.players[&id];
@@ -955,7 +969,7 @@ impl Roster {
     /// No ask of an earlier run has a number as high as `first_ask`.
     pub(crate) fn restore(
         &mut self,
-        saved: SavedRoster,
+        (saved, unfinished): (SavedRoster, &Unfinished),
         issuer: Issuer,
         first_ask: u64,
     ) -> Vec<PartyId> {
@@ -963,7 +977,8 @@ impl Roster {
         self.stage = if saved.map.name.is_some() { Stage::Loading } else { Stage::Loaded };
         (self.issuer, self.map, self.last_player) = (issuer, saved.map, zero);
         self.levels.count_from(zero, first_ask);
-        saved.levels.iter().for_each(|level| self.levels.begin(level));
+        self.restored_map = (!unfinished.map).then_some(self.map.serial);
+        self.levels.restore(&saved.levels, &unfinished.levels);
         self.next_expiry = Some(Duration::ZERO);
         let parties = Vec::from_iter(saved.parties.into_iter().map(|it| self.restore_party(it)));
         self.players.sort_unstable_keys();

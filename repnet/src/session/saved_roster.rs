@@ -3,7 +3,7 @@
 use super::levels::Ask;
 use super::map::Map;
 use crate::secret::SecretHash;
-use crate::{Level, SeatId};
+use crate::{Level, LevelId, SeatId};
 use repnet_netcore::PlayerId;
 
 #[derive(Debug)]
@@ -32,4 +32,11 @@ pub(crate) struct SavedPlayer {
     pub(crate) is_on_map: bool,
     /// Whether the game had yet to poll its leave event.
     pub(crate) is_leaving: bool,
+}
+
+/// The map and the levels that the game has yet to finish loading, in any run of the server.
+#[derive(Debug, Default)]
+pub(crate) struct Unfinished {
+    pub(crate) map: bool,
+    pub(crate) levels: Vec<LevelId>,
 }

@@ -636,22 +636,17 @@ impl World {
         }
     }
 
-    /// Whether this is a server whose current map came from a [save](crate::save). It then has the actors
-    /// that start-up code would spawn.
+    /// Whether this is a server whose current map came from a [save](crate::save), and had finished
+    /// loading by then. It then has the actors that start-up code would spawn.
     #[cfg(feature = "save")]
     pub fn is_map_restored(&self) -> bool {
-        self.is_restored(self.placing_on().0)
+        self.side.authority().is_some_and(|it| it.roster().is_map_restored())
     }
 
     /// Likewise for a load of a level.
     #[cfg(feature = "save")]
     pub fn is_level_restored(&self, level: LevelId) -> bool {
-        self.is_restored(level.get())
-    }
-
-    #[cfg(feature = "save")]
-    fn is_restored(&self, serial: u64) -> bool {
-        self.is_authority() && self.cx.store.actors.issuer() != crate::session::issuer_of(serial)
+        self.side.authority().is_some_and(|it| it.roster().levels().is_restored(level))
     }
 
     /// Says that the map of the last [`Event::LoadMap`] is loaded here. Players join once both

@@ -37,6 +37,8 @@ pub(crate) struct SetUps {
     /// The save's placed actors, present or gone, that the game has yet to place.
     unclaimed: HashSet<ActorId>,
     begun: Vec<(ActorId, Begun)>,
+    /// How many steps of ties this tick had before the first of those.
+    earlier_tie_steps: usize,
 }
 
 impl SetUps {
@@ -44,7 +46,7 @@ impl SetUps {
         known: Vec<(Arc<SavedType>, Vec<&'static str>)>,
         placed: impl Iterator<Item = ActorId>,
     ) -> Self {
-        Self { known, unclaimed: placed.collect(), begun: Vec::new() }
+        Self { known, unclaimed: placed.collect(), begun: Vec::new(), earlier_tie_steps: 0 }
     }
 
     #[inline]
@@ -64,6 +66,9 @@ impl SetUps {
         id: ActorId,
         kind: T,
     ) -> Result<ActorIndex, Error> {
+        if self.begun.is_empty() {
+            self.earlier_tie_steps = authority.journal_mut().ties_mut().steps().count();
+        }
         let Some(actor) = cx.store.actors.find_live(id) else {
             self.begun.push((id, Begun::StandIn { old_row: cx.store.actors.find(id) }));
             return authority.place_stand_in(cx, id, kind);
@@ -86,6 +91,8 @@ impl SetUps {
             Begun::Restored(Box::new(Restored { settings, components: components.collect() })),
         ));
 
+        // Links that play has made could close a cycle with those of the set-up.
+        ActorSettings::default().link(authority, cx, actor)?;
         // Its sub-objects get the ids that they got the first time.
         cx.store.actors[actor].settings -= Settings::RESTORED;
         cx.store.columns.ensure::<LastSubObject>().1.remove(actor);
@@ -93,10 +100,28 @@ impl SetUps {
         if values.insert(actor, kind).is_none() {
             authority.component_added(cx, actor, column);
         }
+        if column != cx.store.actors[actor].kind {
+            let (saved, placed) = (cx.store.kind(actor), std::any::type_name::<T>());
+            tracing::warn!(
+                "{id} stays a `{saved}`, as in the save: give the `{placed}` a new name"
+            );
+        }
         Ok(actor)
     }
 
     pub(super) fn end(&mut self, world: &mut World) {
+        let (authority, cx) = world.as_authority_mut();
+        let ids = HashSet::from_iter(self.begun.iter().map(|&(id, _)| id));
+        // The save knows how these are tied to each other.
+        let ties = authority.journal_mut().ties_mut();
+        ties.cancel_from(self.earlier_tie_steps, |members| {
+            members.iter().all(|id| ids.contains(id))
+        });
+        for (id, _) in &self.begun {
+            if let Some(actor) = cx.store.actors.find_live(*id) {
+                ActorSettings::default().link(authority, cx, actor).expect("unlinking cannot fail");
+            }
+        }
         // Those that are gone go first, so that nothing stays linked to them.
         self.begun.sort_by_key(|(_, begun)| matches!(begun, Begun::Restored(_)));
         for (id, begun) in std::mem::take(&mut self.begun) {

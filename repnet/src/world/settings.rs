@@ -123,7 +123,8 @@ impl<'a> SettingsReader<'a> {
 impl ActorSettings {
     /// Gives them to a restored actor, whatever it has had. A link to an actor that is not there is left out.
     pub(crate) fn apply(&self, world: &mut World, index: ActorIndex) -> Result<(), Error> {
-        self.link(world, index)?;
+        let (authority, cx) = world.as_authority_mut();
+        self.link(authority, cx, index)?;
         self.tune(world, index)?;
         self.choose_audience(world, index);
         let (authority, cx) = world.as_authority_mut();
@@ -145,8 +146,12 @@ impl ActorSettings {
         Ok(())
     }
 
-    fn link(&self, world: &mut World, index: ActorIndex) -> Result<(), Error> {
-        let (authority, cx) = world.as_authority_mut();
+    pub(super) fn link(
+        &self,
+        authority: &mut Authority,
+        cx: &mut Context,
+        index: ActorIndex,
+    ) -> Result<(), Error> {
         let store = &mut cx.store;
         let [owner, parent, instigator] =
             [self.owner, self.parent, self.instigator].map(|id| store.actors.find_live(id?));

@@ -170,3 +170,92 @@ fn a_placed_actor_that_came_back_and_was_torn_off_goes_with_its_level() -> Outco
     assert!(!game.net.client(ann).contains(trap));
     Ok(())
 }
+
+#[test]
+fn a_load_that_no_run_has_finished_is_not_restored_so_its_start_up_code_spawns() -> Outcome {
+    let flags = |server: &Server| {
+        let world = server.world();
+        let level = |name| world.level(name).is_some_and(|it| world.is_level_restored(it));
+        (world.is_map_restored(), level("cellar"), level("attic"))
+    };
+    let mut run = server().map("castle").build()?;
+    run.world_mut().load_level("cellar")?;
+    for start in [1, 2] {
+        run = server().restore(run.save()?, start).build()?;
+        assert_eq!(flags(&run), (false, false, false));
+    }
+    poll(run.world_mut());
+    run.world_mut().load_level("attic")?;
+    // The second of these saves comes before the restored server has loaded anything.
+    for start in [3, 4] {
+        run = server().restore(run.save()?, start).build()?;
+        assert_eq!(flags(&run), (true, true, false));
+    }
+    Ok(())
+}
+
+#[test]
+fn links_and_ties_that_play_has_changed_outlast_the_set_up() -> Outcome {
+    fn set_up(server: &mut Server) -> Outcome<[ActorId; 2]> {
+        let world = server.world_mut();
+        let gate = world.place("gate", Door::default())?.id();
+        let hatch = world.place("hatch", Door::default())?.set_owner(gate)?.attach(gate)?.id();
+        world.keep_tied([gate, hatch])?;
+        server.send(Duration::ZERO)?;
+        Ok([gate, hatch])
+    }
+    let mut first = server().build()?;
+    let [gate, hatch] = set_up(&mut first)?;
+    assert_ne!(first.tied_to(gate).count(), 0);
+    let world = first.world_mut();
+    world.actor_mut(hatch)?.set_owner(None)?.detach()?;
+    world.actor_mut(gate)?.set_owner(hatch)?.attach(hatch)?;
+    world.untie([gate, hatch])?;
+
+    let mut second = server().restore(first.save()?, 1).build()?;
+    set_up(&mut second)?;
+    let links = |id| second.world().actor(id).map(|it| (it.owner(), it.parent()));
+    assert_eq!([links(gate)?, links(hatch)?], [(Some(hatch), Some(hatch)), (None, None)]);
+    assert_eq!(second.tied_to(gate).count(), 0);
+    Ok(())
+}
+
+#[test]
+fn a_client_waits_for_a_restored_server_that_takes_longer_to_load_than_the_grace() {
+    let server = || server().map("castle").resume_grace(Duration::from_secs(15));
+    let mut game = Game::new(server());
+    let ann = game.join(client("ann"));
+    let (player, save) = (game.net.player(ann), game.save());
+    game.crash_to(server(), &save);
+    for _ in 0..40 * 30 {
+        poll(game.net.client(ann));
+        game.net.tick();
+    }
+    game.await_resumes();
+    assert_eq!(game.net.client(ann).local_player(), Some(player));
+}
+
+#[test]
+fn the_game_hears_once_that_a_player_has_a_level() -> Outcome {
+    let mut game = Game::new(server().map("castle"));
+    let ann = game.join(client("ann"));
+    game.world().load_level("cellar")?;
+    game.run(1);
+    game.net.client(ann).load_level("cellar")?;
+    for _ in 0..20 {
+        poll(game.net.client(ann));
+        game.net.tick();
+    }
+    let unheard = game.save();
+    game.run(1);
+    for (save, due) in [(game.save(), 0), (unheard, 1)] {
+        game.crash_to(server(), &save);
+        game.await_resumes();
+        let events = game.events(Machine::Server);
+        let count = |is_it: fn(&&Event) -> bool| events.iter().filter(is_it).count();
+        assert_eq!(count(|event| matches!(event, Event::PlayerLoadedLevel(_))), due);
+        assert_eq!(count(|event| matches!(event, Event::PlayerUnloadedLevel(_))), 0);
+        assert!(game.world().players().all(|player| player.has_level("cellar")));
+    }
+    Ok(())
+}

@@ -39,6 +39,15 @@ pub(crate) struct HostLevels {
     held: BTreeSet<(PlayerId, LevelId)>,
 }
 
+impl HostLevels {
+    /// A restored game is not told again which players have which.
+    pub(crate) fn restored(world: &World) -> Self {
+        let held =
+            world.players().flat_map(|it| it.levels().map(move |level| (it.id(), level.id())));
+        Self { held: held.collect(), ..Self::default() }
+    }
+}
+
 impl Run {
     pub(crate) fn handle_level_event(&mut self, event: &Event) {
         let (Shared { model, dice, tally, .. }, told) = (&mut self.shared, &mut self.host.levels);

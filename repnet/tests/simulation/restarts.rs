@@ -3,6 +3,7 @@
 use crate::dice::Dice;
 use crate::fields;
 use crate::host::Host;
+use crate::levels::HostLevels;
 use crate::loans::Hand;
 use crate::model::{SERVER, Snapshot};
 use crate::patches::NEWEST;
@@ -222,6 +223,7 @@ impl Run {
         *is_stopping = false;
         self.machines.iter_mut().for_each(|machine| machine.lose_server(tick - old_tick));
         self.host = Host::default();
+        self.host.levels = HostLevels::restored(self.server.world());
         self.host.stall_ticks = dice.of([0, 0, 0, 3]);
         self.take_roll();
         self.check_world();

@@ -10,7 +10,7 @@ mod stored;
 
 pub(super) use actor::{ActorRecord, Presence};
 pub(super) use component::{ComponentWriter, read_field};
-pub(super) use people::{Outlook, Tie};
+pub(super) use people::{Loads, Outlook, Tie};
 pub(super) use stored::Stored;
 
 use super::SaveError;

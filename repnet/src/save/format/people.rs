@@ -3,9 +3,9 @@
 use super::stored::{Stored, stored_struct};
 use crate::authority::{OwnActors, ViewTarget};
 use crate::replay::stored::{Cursor, Flaw};
-use crate::session::{Ask, Map, SavedParty, SavedPlayer, SavedRoster};
-use crate::{Group, Level, Viewer};
-use repnet_netcore::{ActorId, Location};
+use crate::session::{Ask, Map, SavedParty, SavedPlayer, SavedRoster, Unfinished};
+use crate::{Group, Level, LevelId, Viewer};
+use repnet_netcore::{ActorId, Location, PlayerId};
 
 /// A player's actors, and what the game has set for what it sees.
 #[derive(Debug)]
@@ -27,6 +27,16 @@ pub(in crate::save) struct Tie {
     pub(in crate::save) actors: Vec<ActorId>,
 }
 
+/// How far loading had come.
+#[derive(Debug, Default)]
+pub(in crate::save) struct Loads {
+    pub(in crate::save) unfinished: Unfinished,
+    /// The levels that the game had been told each player has.
+    pub(in crate::save) held: Vec<(PlayerId, LevelId)>,
+}
+
+stored_struct!(Loads { unfinished, held });
+stored_struct!(Unfinished { map, levels });
 stored_struct!(SavedRoster { map, levels, parties });
 stored_struct!(Map { serial, name });
 stored_struct!(Level { id, name });

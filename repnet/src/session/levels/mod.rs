@@ -20,3 +20,5 @@ pub(crate) use message::{LevelNotice, LevelReport};
 pub(crate) use roster::Ask;
 pub(crate) use roster::{LevelEffect, LevelRoster};
 pub(crate) use wishes::{LevelStep, LevelWishes};
+
+const LEVEL_COUNT: &str = "the count of a client's levels (`Limits::levels`)";

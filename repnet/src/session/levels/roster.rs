@@ -6,6 +6,7 @@
 //!   └──Released──────┴─Drop───────────────────────────────────┴───────────────┘ Drop, or an unload
 //! ```
 
+use super::LEVEL_COUNT;
 use super::message::{LevelNotice, LevelReport, check_name};
 use crate::login::PartyId;
 use crate::{Error, LeaveReason, Level};
@@ -36,6 +37,9 @@ struct Load {
     level: Level,
     /// Whether the authority's game has placed its actors.
     is_finished: bool,
+    /// Whether an earlier run of the server did.
+    #[cfg(feature = "save")]
+    is_restored: bool,
 }
 
 /// The last that the game has asked of a party about one level.
@@ -149,10 +153,18 @@ impl LevelRoster {
         Ok(Some(level))
     }
 
-    pub(in crate::session) fn begin(&mut self, level: &Level) {
+    fn begin(&mut self, level: &Level) {
         info!(?level, "a level begins");
         self.ids.insert(level.name.clone(), level.id);
-        self.loads.insert(level.id, Load { level: level.clone(), is_finished: false });
+        self.loads.insert(
+            level.id,
+            Load {
+                level: level.clone(),
+                is_finished: false,
+                #[cfg(feature = "save")]
+                is_restored: false,
+            },
+        );
     }
 
     pub(crate) fn finish(&mut self, id: LevelId) {
@@ -169,7 +181,7 @@ impl LevelRoster {
 
     /// Returns the load that has ended, if there was one.
     pub(crate) fn unload(&mut self, name: &str) -> Option<Level> {
-        let Load { level, is_finished } = self.loads.remove(&self.ids.remove(name)?)?;
+        let Load { level, is_finished, .. } = self.loads.remove(&self.ids.remove(name)?)?;
         info!(?level, "a level ends");
         // Those that have been offered nothing go on waiting.
         let offered =
@@ -191,7 +203,7 @@ impl LevelRoster {
         let asks = &mut self.parties.entry(party).or_default().asks;
         let others = asks.iter().filter(|ask| ask.holds_room && *ask.name != *name).count();
         if is_wanted {
-            Error::unless_within("the count of a client's levels", others + 1, limit)?;
+            Error::unless_within(LEVEL_COUNT, others + 1, limit)?;
         }
         asks.retain(|ask| *ask.name != *name);
         // Levels with made-up names come and go without end, so the oldest spent ask is forgotten.
@@ -255,6 +267,27 @@ impl LevelRoster {
 
     // Saves.
 
+    #[cfg(feature = "save")]
+    pub(crate) fn is_restored(&self, id: LevelId) -> bool {
+        self.loads.get(&id).is_some_and(|load| load.is_restored)
+    }
+
+    #[cfg(feature = "save")]
+    pub(in crate::session) fn unfinished(&self) -> Vec<LevelId> {
+        let loads = self.loads.values().filter(|load| !load.is_finished && !load.is_restored);
+        loads.map(|load| load.level.id).collect()
+    }
+
+    #[cfg(feature = "save")]
+    pub(in crate::session) fn restore(&mut self, levels: &[Level], unfinished: &[LevelId]) {
+        let unfinished = foldhash::HashSet::from_iter(unfinished);
+        for level in levels {
+            self.begin(level);
+            let load = self.loads.get_mut(&level.id).expect("it has just begun");
+            load.is_restored = !unfinished.contains(&level.id);
+        }
+    }
+
     /// Has it number its loads and its asks from after these.
     #[cfg(feature = "save")]
     pub(in crate::session) fn count_from(&mut self, last_load: u64, last_ask: u64) {
@@ -316,7 +349,7 @@ impl LevelRoster {
         limit: usize,
     ) -> Result<(), LeaveReason> {
         let names = &mut self.parties.entry(party).or_default().names;
-        Error::unless_within("the count of a client's levels", names.len() + 1, limit)
+        Error::unless_within(LEVEL_COUNT, names.len() + 1, limit)
             .map_err(LeaveReason::violation)?;
         names.insert(name.clone(), ());
         let interest = if level.is_some() { Interest::Offered } else { Interest::Waiting };

@@ -10,6 +10,7 @@
 //!
 //! The game's own wish and the server's ask are one setting, so the later of the two counts.
 
+use super::LEVEL_COUNT;
 use super::message::{LevelNotice, LevelReport, check_name};
 use crate::{Error, Level};
 use repnet_netcore::sorted::SortedMap;
@@ -138,7 +139,7 @@ impl LevelWishes {
             return Ok(());
         } else if is_wanted {
             let count = self.wanted().count() + 1;
-            Error::unless_within("the count of a client's levels", count, self.limit)?;
+            Error::unless_within(LEVEL_COUNT, count, self.limit)?;
         }
         self.wishes.get_or_default(name.into()).is_wanted = is_wanted;
         self.note_change(name);
