@@ -191,7 +191,9 @@ pub(crate) enum Failure {
 pub(crate) fn report(action: &str, result: Result<(), impl Into<Failure>>) {
     match result.map_err(Into::into) {
         Ok(()) | Err(Failure::Despawned) => {}
-        Err(Failure::Repnet(error)) if error.is_race() => {}
+        // The plugin knows which components an entity has, so a missing one is the game's mistake.
+        Err(Failure::Repnet(error))
+            if error.is_race() && !matches!(error, repnet::Error::NoSuchComponent { .. }) => {}
         Err(failure) => error!("cannot {action}: {failure}"),
     }
 }

@@ -53,7 +53,11 @@ impl Context {
         sender: Option<PlayerId>,
     ) -> Result<(), Error> {
         let limit = self.limits.events;
-        Error::unless_within("the count of events not polled", self.queue.len(), limit)?;
+        Error::unless_within(
+            "the count of events not polled (`Limits::events`)",
+            self.queue.len(),
+            limit,
+        )?;
         self.receive_own(table, call, sender)
     }
 

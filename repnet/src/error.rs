@@ -22,7 +22,9 @@ pub enum Error {
     #[error("{0} is not in this world: it was destroyed, has not arrived, or is not relevant here")]
     NoSuchActor(ActorId),
     /// The actor is here, without that component.
-    #[error("{actor} has no `{component}` component: insert one first")]
+    #[error(
+        "{actor} has no `{component}`: it is another kind of actor, or that was removed or never inserted"
+    )]
     #[non_exhaustive]
     NoSuchComponent {
         /// The actor.
@@ -77,7 +79,7 @@ pub enum Error {
     },
     /// The type is not in the protocol as what it was used for: a component, or a sub-object.
     #[error(
-        "`{component}` is not registered for this use: add it with the protocol's `component` or `sub_object`"
+        "`{component}` is not registered for this use: add it with the protocol's `component`, `sub_object` or `foreign`"
     )]
     #[non_exhaustive]
     NotRegistered {
@@ -264,13 +266,18 @@ pub enum Error {
 }
 
 impl Error {
-    /// Whether a correct game can meet this error through timing alone: the actor, the player,
-    /// the level or the login has gone or changed hands, or the link is down or behind. A game can
-    /// skip what it was doing and play on.
+    /// Whether a correct game can meet this error through timing alone: the actor, its component,
+    /// the player, the level or the login has gone or changed hands, or the link is down or behind.
+    /// A game can skip what it was doing and play on.
+    ///
+    /// A client chooses the arguments of its calls, so a handler that passes them on can meet other
+    /// errors too, such as [`BelongsToPlayer`](Self::BelongsToPlayer). Log those, and never let one
+    /// end the server's loop.
     pub fn is_race(&self) -> bool {
         matches!(
             self,
             Self::NoSuchActor(_)
+                | Self::NoSuchComponent { .. }
                 | Self::NoSuchSubObject(_)
                 | Self::NoSuchPlayer(_)
                 | Self::NoSuchLogin(_)

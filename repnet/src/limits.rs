@@ -2,6 +2,8 @@ use crate::Error;
 use repnet_netcore::link::LinkConfig;
 use repnet_netcore::value::DEFAULT_MAX_NESTING;
 use repnet_rpc::{CallConfig, CallEncoder};
+use std::fmt::Debug;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 /// Room in a link for the library's own messages, so that a game's calls cannot crowd them out.
@@ -13,6 +15,11 @@ pub(crate) const MAX_NESTING: u32 = 256;
 /// How far a client may run ahead in one lane, unless its calls may be larger. Each lane of each
 /// client can make a server hold it, and it carries the default budget on a round trip of 650 ms.
 const CLIENT_WINDOW_BYTES: usize = 64 << 10;
+
+// What a link allows.
+const DATAGRAM_BYTES: RangeInclusive<usize> = 320..=65_000;
+const MAX_MESSAGE_BYTES: usize = 1 << 29;
+const TIMEOUT: RangeInclusive<Duration> = Duration::from_millis(4)..=Duration::from_hours(365 * 24);
 
 /// How much of everything there may be. Give a server and its clients the same limits.
 ///
@@ -135,28 +142,34 @@ impl Limits {
         config
     }
 
+    /// Refuses, by their own names, what the link would refuse by its names, and what no game can run with.
     pub(crate) fn check(&self) -> Result<(), Error> {
-        if self.nesting > MAX_NESTING {
-            return Err(Error::setting(format!("`Limits::nesting` must be at most {MAX_NESTING}")));
-        }
-        let datagrams = LinkConfig::default().max_datagram_bytes(self.datagram_bytes).validate();
-        datagrams.map_err(|error| {
-            Error::setting(error.to_string().replace(error.setting(), "Limits::datagram_bytes"))
-        })?;
-        let times = [("loading", self.loading), ("token_life", self.token_life)];
-        if let Some((name, _)) = times.into_iter().find(|&(_, time)| time == Some(Duration::ZERO)) {
-            return Err(Error::setting(format!("`Limits::{name}` must be over zero")));
-        }
+        const ANY: usize = usize::MAX;
+        let call_bytes = MAX_MESSAGE_BYTES - CallEncoder::MAX_HEADER_BYTES;
         let counts = [
-            ("connections_per_network", self.connections_per_network),
-            ("players_per_connection", self.players_per_connection),
-            ("calls_per_second", self.calls_per_second as usize),
-            ("events", self.events),
+            ("datagram_bytes", self.datagram_bytes, DATAGRAM_BYTES),
+            ("connections_per_network", self.connections_per_network, 1..=ANY),
+            ("players_per_connection", self.players_per_connection, 1..=ANY),
+            ("server_call_bytes", self.server_call_bytes, 0..=call_bytes / 2),
+            ("client_call_bytes", self.client_call_bytes, 0..=call_bytes),
+            ("login_bytes", self.login_bytes, 0..=call_bytes - TEXT_BYTES),
+            ("calls_per_second", self.calls_per_second as usize, 1..=ANY),
+            // A player's controller owns its state.
+            ("chain", self.chain as usize, 1..=ANY),
+            ("nesting", self.nesting as usize, 0..=MAX_NESTING as usize),
+            ("events", self.events, 1..=ANY),
         ];
-        match counts.into_iter().find(|&(_, count)| count == 0) {
-            Some((name, _)) => Err(Error::setting(format!("`Limits::{name}` must be at least 1"))),
-            None => Ok(()),
+        let times = [
+            ("timeout", Some(self.timeout), TIMEOUT),
+            ("loading", self.loading, Duration::from_nanos(1)..=Duration::MAX),
+            ("token_life", self.token_life, Duration::from_nanos(1)..=Duration::MAX),
+        ];
+        for (name, count, allowed) in counts {
+            check_limit(name, count, allowed)?;
         }
+        times.into_iter().try_for_each(|(name, time, allowed)| {
+            time.map_or(Ok(()), |time| check_limit(name, time, allowed))
+        })
     }
 
     pub(crate) fn server_link(&self, lanes: u8) -> LinkConfig {
@@ -187,5 +200,25 @@ impl Limits {
             .max_outgoing_message_bytes(outgoing_bytes)
             .max_incoming_message_bytes(incoming_bytes)
             .max_queued_bytes(self.queued_bytes.max(outgoing_bytes).saturating_add(CONTROL_BYTES))
+    }
+}
+
+pub(crate) fn check_limit<T: PartialOrd + Debug>(
+    name: &str,
+    value: T,
+    allowed: RangeInclusive<T>,
+) -> Result<(), Error> {
+    let (side, bound) = match allowed.into_inner() {
+        (least, _) if value < least => ("least", least),
+        (_, most) if value > most => ("most", most),
+        _ => return Ok(()),
+    };
+    Err(Error::setting(format!("`Limits::{name}` is {value:?}, and must be at {side} {bound:?}")))
+}
+
+pub(crate) fn check_budget(bytes_per_second: Option<u32>) -> Result<(), Error> {
+    match bytes_per_second {
+        Some(0) => Err(Error::setting("`budget` must be at least 1 B/s, or `None` for no limit")),
+        _ => Ok(()),
     }
 }

@@ -94,7 +94,9 @@ impl<'a> Received<'a> {
 #[allow(missing_docs)]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a replicated field",
-    note = "add `#[derive(Value)]` to it, or mark the field `#[net(serde)]`, `#[net(codec = MyCodec)]` or `#[net(skip)]`"
+    note = "for a type of your own, add `#[derive(Value)]` to it",
+    note = "for one of glam or mint, turn on the feature for its version: `glam-0-32`, `glam-0-33` or `mint`",
+    note = "for any other, mark the field `#[net(serde)]`, `#[net(codec = MyCodec)]` or `#[net(skip)]`"
 )]
 pub trait Property<E> {
     const LAYOUT: Layout;

@@ -17,7 +17,9 @@ use std::borrow::Cow;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be sent over the network",
     label = "this type does not implement `Value`",
-    note = "add `#[derive(Value)]` to it, or mark the field `#[net(serde)]`, `#[net(codec = MyCodec)]` or `#[net(skip)]`"
+    note = "for a type of your own, add `#[derive(Value)]` to it",
+    note = "for one of glam or mint, turn on the feature for its version: `glam-0-32`, `glam-0-33` or `mint`",
+    note = "for any other, mark the field `#[net(serde)]`, `#[net(codec = MyCodec)]` or `#[net(skip)]`"
 )]
 pub trait Value: Sized {
     /// False if [`references`](Self::references) never visits anything.

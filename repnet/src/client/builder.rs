@@ -1,6 +1,7 @@
 use super::Client;
 use super::exchange::Exchange;
 use crate::hooks::TestSettings;
+use crate::limits::check_budget;
 use crate::replica::Replica;
 use crate::session::{Backoff, Session};
 use crate::world::Side;
@@ -100,6 +101,7 @@ impl ClientBuilder {
     /// the system has no randomness to give.
     pub fn connect(self, transport: impl Transport) -> Result<Client, Error> {
         self.limits.check()?;
+        check_budget(self.budget_bytes_per_second)?;
         let link = self.limits.client_link(self.protocol.0.calls.lanes());
         let link = link
             .budget_bytes_per_second(self.budget_bytes_per_second)

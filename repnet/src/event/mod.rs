@@ -19,6 +19,7 @@ pub use player::{
     Joined, Left, LoadMap, LoginRequest, PlayerJoined, PlayerLeft, Resumed, Suspended,
 };
 pub use warning::Warning;
+pub(crate) use warning::cause_of_clamp;
 
 /// Something that happened, in the order that it happened.
 ///

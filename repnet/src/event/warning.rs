@@ -1,13 +1,17 @@
+use repnet_netcore::value::{Schema, schema::Node};
 use repnet_netcore::{ActorId, PlayerId};
 use repnet_reppropagate::loan::Unfit;
 use std::time::Duration;
+
+const CLAMPED_PART: &str =
+    "is out of its range or NaN, or is a quaternion or unit vector of all zeros, and was clamped";
 
 /// A likely mistake in the game, or a fault around it, which the library has worked around.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Warning {
     /// Comes once for each field of a type.
-    #[error("`{component}.{field}` of {actor} is out of its range or NaN, and was clamped")]
+    #[error("`{component}.{field}` of {actor} {cause}")]
     #[non_exhaustive]
     Clamped {
         /// The first actor that it happened to.
@@ -16,6 +20,8 @@ pub enum Warning {
         component: String,
         /// The field.
         field: &'static str,
+        /// What was wrong and what was sent instead, in words that may change.
+        cause: &'static str,
     },
     /// Comes once for each field of a type. Clients keep the value that they had.
     #[error("`{component}.{field}` of {actor} was not sent: {cause}")]
@@ -31,14 +37,14 @@ pub enum Warning {
         cause: &'static str,
     },
     /// Comes once for each type of call.
-    #[error("an argument of `{call}` is out of its range or NaN, and was clamped")]
+    #[error("an argument of `{call}` {CLAMPED_PART}")]
     #[non_exhaustive]
     ArgumentClamped {
         /// The call's wire name.
         call: &'static str,
     },
     /// Comes once, on the machine that gave the input.
-    #[error("a part of the input `{input}` is out of its range or NaN, and was clamped")]
+    #[error("a part of the input `{input}` {CLAMPED_PART}")]
     #[non_exhaustive]
     InputClamped {
         /// The input's type.
@@ -56,7 +62,9 @@ pub enum Warning {
         limit_bytes: usize,
     },
     /// Comes once for each actor.
-    #[error("{actor} has no location, so only its owner receives it: make it always-relevant?")]
+    #[error(
+        "{actor} has no location, so it is near no player: mark a field `#[net(location)]`, or use `spawn_everywhere`"
+    )]
     #[non_exhaustive]
     NoLocation {
         /// The actor.
@@ -131,4 +139,19 @@ pub enum Warning {
         /// The size that was found to pass.
         datagram_bytes: usize,
     },
+}
+
+/// The `cause` of [`Warning::Clamped`] for a field of this type.
+pub(crate) fn cause_of_clamp(field: &Schema) -> &'static str {
+    match field.node() {
+        Node::Direction { axes: 4, .. } => {
+            "is all zeros or not finite, which is no rotation, so the identity was sent: start it at [0, 0, 0, 1]"
+        }
+        Node::Direction { .. } => {
+            "is all zeros or not finite, which is no direction, so the last axis was sent: start it at a unit vector"
+        }
+        Node::Scalar(_) => "is out of its range or NaN, and was clamped",
+        Node::Array { item, .. } | Node::Option(item) => cause_of_clamp(item),
+        _ => CLAMPED_PART,
+    }
 }

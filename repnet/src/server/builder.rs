@@ -3,9 +3,10 @@ use super::connections::Connections;
 use crate::authority::{Authority, OwnViewFactor, Scene};
 use crate::context::Context;
 use crate::hooks::TestSettings;
+use crate::limits::{check_budget, check_limit};
 #[cfg(feature = "save")]
 use crate::save::{Save, Saver};
-use crate::session::{Credentials, Map, Roster, RosterRules, slots_for};
+use crate::session::{Credentials, MAX_SLOTS, Map, Roster, RosterRules, slots_for};
 use crate::time::AuthorityTime;
 use crate::wire::{PerClass, Shares};
 use crate::workers::Workers;
@@ -287,7 +288,9 @@ impl ServerBuilder {
         {
             return Err(Error::setting("`cull_distance` must be 0 or more"));
         }
+        check_budget(self.budget_bytes_per_second)?;
         self.map.as_deref().map_or(Ok(()), Map::check_name)?;
+        check_limit("connections", self.limits.connections, 0..=MAX_SLOTS)?;
         self.limits.check()
     }
 

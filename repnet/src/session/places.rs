@@ -19,7 +19,7 @@ use std::net::IpAddr;
 /// Twice the key exchanges of one `receive`, so that even in a flood each visitor has a tick to speak.
 const SPARE: usize = 64;
 /// The most that a listener can be set to.
-const MAX_SLOTS: usize = 1 << 24;
+pub(crate) const MAX_SLOTS: usize = 1 << 24;
 
 /// How many connections a server can have for a moment: an old link and a new one for each place, the
 /// visitors, and as many again that arrive before any is dropped.

@@ -99,7 +99,11 @@ impl Seats {
     ) -> Result<(SeatId, Login), Error> {
         let count = self.staying().count() + 1;
         check_login(data, limits)?;
-        Error::unless_within("the count of local players", count, limits.players_per_connection)?;
+        Error::unless_within(
+            "the count of local players (`Limits::players_per_connection`)",
+            count,
+            limits.players_per_connection,
+        )?;
         let seat = self.ensure(SeatId(self.next_id));
         (seat.status, seat.token) = (SeatStatus::Added, token);
         seat.login.data = data.into();
@@ -204,5 +208,9 @@ impl Seats {
 }
 
 fn check_login(data: &[u8], limits: &Limits) -> Result<(), Error> {
-    Error::unless_within("the login data in bytes", data.len(), limits.login_bytes)
+    Error::unless_within(
+        "the login data in bytes (`Limits::login_bytes`)",
+        data.len(),
+        limits.login_bytes,
+    )
 }

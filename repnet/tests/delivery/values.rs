@@ -132,6 +132,19 @@ fn a_quantized_value_is_within_half_a_step() -> Outcome {
 }
 
 #[test]
+fn a_direction_that_was_left_at_its_default_is_told_as_that() -> Outcome {
+    let (mut s, a, _) = perfect().component::<Pose>().start()?;
+    let zeros = Pose { aim: Default::default(), rotation: Default::default(), ..pose(0.0) };
+    let actor = s.server().spawn_everywhere(zeros)?.id();
+    s.tick();
+    assert_eq!(s.at(a).get::<Pose>(actor)?.rotation, [0.0, 0.0, 0.0, 1.0]);
+    let [Warned(aim), Warned(rotation)] = &drain(s.server())[..] else { panic!("no two warnings") };
+    assert!(aim.to_string().contains("all zeros or not finite, which is no direction"), "{aim}");
+    assert!(rotation.to_string().contains("no rotation, so the identity was sent"), "{rotation}");
+    Ok(())
+}
+
+#[test]
 fn a_value_out_of_range_or_nan_is_mended_with_one_warning_and_disturbs_no_other() -> Outcome {
     let (mut s, a, _) = perfect().component::<Pose>().start()?;
     let actor = s.server().spawn_everywhere(pose(0.0))?.id();

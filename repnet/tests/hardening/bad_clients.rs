@@ -249,7 +249,7 @@ fn want(name: &str) -> Control {
 #[test]
 fn a_client_that_names_endless_levels_is_cut_off_at_the_limit() {
     for (name_bytes, cause) in [
-        (256, "the count of a client's levels is 257, over the limit of 256"),
+        (256, "the count of a client's levels (`Limits::levels`) is 257, over the limit of 256"),
         (257, "the length of the level's name in bytes is 257, over the limit of 256"),
     ] {
         let (mut scene, mut faulty) = Scene::with_faulty_player();

@@ -15,6 +15,7 @@ mod congestion;
 mod connections;
 mod count_limits;
 mod dialling;
+mod extreme_settings;
 mod forged_packets;
 mod large_data;
 mod long_runs;

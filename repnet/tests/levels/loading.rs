@@ -342,7 +342,10 @@ fn names_and_counts_of_levels_are_limited() -> Outcome {
     enter(&mut game, ann, "a")?;
     enter(&mut game, ann, "b")?;
     let refusal = game.world(ann).load_level("c").unwrap_err().to_string();
-    assert_eq!(refusal, "the count of a client's levels is 3, over the limit of 2");
+    assert_eq!(
+        refusal,
+        "the count of a client's levels (`Limits::levels`) is 3, over the limit of 2"
+    );
 
     // A swap at the limit waits for the room, whichever name comes first.
     for (old, new) in [("a", "c"), ("c", "a")] {

@@ -58,5 +58,7 @@ fn a_race_can_be_let_pass_and_a_mistake_cannot() -> Outcome {
     let mut destroy = |actor| game.server().destroy(actor).or_else(Error::unless_race);
     assert!(destroy(gone).is_ok());
     assert!(matches!(destroy(ann.controller), Err(Error::BelongsToPlayer(_))));
+    // As when a client's call names an actor of another kind.
+    assert!(game.server().get::<Body>(ann.controller).is_err_and(|error| error.is_race()));
     Ok(())
 }

@@ -21,7 +21,12 @@ pub fn play(world: &mut World) -> Result<Vec<News>, Error> {
         news.extend(News::of(world, &event));
         // A player can leave, or lose its link, at any moment. That must not end the game for the
         // others, so each rule changes the world first and makes its calls last.
-        handle(world, event).or_else(Error::unless_race)?;
+        let is_call = matches!(event, Event::Call(_));
+        match handle(world, event).or_else(Error::unless_race) {
+            // Nor must anything that a client puts in a call.
+            Err(error) if is_call => eprintln!("a call failed: {error}"),
+            outcome => outcome?,
+        }
     }
     bunker::stream(world)?;
     if world.is_authority() {
