@@ -93,13 +93,6 @@ impl fmt::Display for Issuer {
     }
 }
 
-impl PlayerId {
-    /// The `serial`th player of `issuer`. For [`Issuer::FIRST`] that is the number itself.
-    pub const fn issued_by(issuer: Issuer, serial: u32) -> Self {
-        Self((issuer.0 as u64) << u32::BITS | serial as u64)
-    }
-}
-
 impl ActorIndex {
     /// The row, for indexing.
     #[inline]

@@ -14,7 +14,9 @@ mod tick;
 mod value_limits;
 
 pub mod link;
+#[doc(hidden)]
 pub mod memory;
+#[doc(hidden)]
 pub mod prefetch;
 #[cfg(feature = "secure")]
 pub mod secure;

@@ -52,6 +52,7 @@ impl Relevancy {
 
     /// How many rows its tables have in use, for a test that looks for leaks. It is 0 after an update
     /// of a world that has been emptied. Other values may differ between releases.
+    #[doc(hidden)]
     pub fn table_entries(&self) -> usize {
         self.scene.entries() + self.connections.entries()
     }

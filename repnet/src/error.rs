@@ -6,7 +6,7 @@ use crate::{LevelId, LoginId, SeatId};
 use repnet_netcore::value::SubObjectRef;
 use repnet_netcore::{ActorId, PlayerId};
 use repnet_relevancy::RelevancyError;
-use repnet_reppropagate::loan::Unfit;
+use repnet_reppropagate::loan::LoanError;
 use repnet_rpc::CallError;
 use repnet_timeline::Moment;
 use std::io;
@@ -261,7 +261,7 @@ pub enum Error {
         /// The component's wire name.
         component: String,
         /// Why.
-        cause: Unfit,
+        cause: LoanError,
     },
 }
 

@@ -73,7 +73,7 @@ pub use repnet_netcore::{ActorId, Location, NetMode, PlayerId, Role, SubObjectId
 pub use repnet_relevancy::{Group, LevelId, Rule, Scope, ViewFactors};
 pub use repnet_reppropagate::Encoding;
 pub use repnet_reppropagate::component::Replicate;
-pub use repnet_reppropagate::loan::{LoanChange, Unfit};
+pub use repnet_reppropagate::loan::{LoanChange, LoanError};
 pub use repnet_reppropagate::{
     Change, ChangeKind, ItemId, ItemMut, MapEntry, MapIter, NetList, NetMap, NetSet, Removal,
     SetIter,

@@ -128,6 +128,7 @@ impl LinkConfig {
 
     /// Starts packet numbers and lane offsets just below where their wire forms wrap, so that a short
     /// test crosses those points. Set it on both ends, or they will not understand each other.
+    #[doc(hidden)]
     pub fn start_near_wrap(self, is_on: bool) -> Self {
         Self { start_near_wrap: is_on, ..self }
     }

@@ -30,8 +30,6 @@ fn each_kind_of_id_has_its_documented_bits_and_cost() {
     assert_eq!(predicted(3, 0x100, 2).to_bits(), 0x5000_0010_0000_0302);
     assert_eq!(predicted(7 << 32 | 3, 9 << 32 | 0x100, 2).to_bits(), 0x5d4e_701b_487c_8028);
     assert_eq!(ActorId::local(9).to_bits(), 0x4000_0000_0000_0009);
-    assert_eq!(PlayerId::issued_by(SEVENTH, 3).get(), 7 << 32 | 3);
-    assert_eq!(PlayerId::issued_by(Issuer::FIRST, 3), PlayerId::new(3));
 }
 
 #[test]

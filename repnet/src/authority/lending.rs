@@ -16,7 +16,7 @@ use crate::time::{AuthorityTime, Writing};
 use crate::{Error, Event, LoanEvent, Warning};
 use repnet_netcore::{ActorIndex, PlayerId};
 use repnet_reppropagate::Replicate;
-use repnet_reppropagate::loan::{Lender, LoanChange, Unfit};
+use repnet_reppropagate::loan::{Lender, LoanChange, LoanError};
 use repnet_timeline::{WriteStamp, WriterClock};
 use std::time::Duration;
 
@@ -290,7 +290,7 @@ impl Lending<'_> {
     }
 
     #[cold]
-    fn give_up(&mut self, key: LoanKey, cause: Unfit) {
+    fn give_up(&mut self, key: LoanKey, cause: LoanError) {
         let Store { catalog, actors, .. } = &self.cx.store;
         let component = catalog.registry.name(catalog.lendables[key.lendable].component()).into();
         self.cx.queue.warn(Warning::LoanEnded { actor: actors[key.actor].id, component, cause });

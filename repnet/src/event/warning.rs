@@ -1,6 +1,6 @@
 use repnet_netcore::value::{Schema, schema::Node};
 use repnet_netcore::{ActorId, PlayerId};
-use repnet_reppropagate::loan::Unfit;
+use repnet_reppropagate::loan::LoanError;
 use std::time::Duration;
 
 const CLAMPED_PART: &str =
@@ -93,7 +93,7 @@ pub enum Warning {
         /// The component's wire name.
         component: String,
         /// Why.
-        cause: Unfit,
+        cause: LoanError,
     },
     /// Comes on the authority, whose value of a lent component cannot go to the borrower.
     #[error("the lent `{component}` of {actor} was taken back: {cause}")]
@@ -104,7 +104,7 @@ pub enum Warning {
         /// The component's wire name.
         component: String,
         /// Why.
-        cause: Unfit,
+        cause: LoanError,
     },
     /// Comes once, on the authority. A slow link, an actor that waits long for the budget, or a lie
     /// can cause it. [`Server::player_stats`](crate::Server::player_stats) counts them all.

@@ -4,7 +4,7 @@ use super::columns::Columns;
 use super::named_type::NamedType;
 use super::surrogate::Mapping;
 use repnet_netcore::{ActorIndex, DecodeError};
-use repnet_reppropagate::loan::{Borrower, Lender, LentFields, Loan, LoanChange, Unfit};
+use repnet_reppropagate::loan::{Borrower, Lender, LentFields, Loan, LoanChange, LoanError};
 use repnet_reppropagate::{Change, ComponentId, Registry};
 use std::any::{Any, TypeId};
 use std::marker::PhantomData;
@@ -75,7 +75,7 @@ pub(crate) trait LoanCode: Send + Sync {
         at: (&mut Lender<LoanKey>, LoanKey),
         fields: &LentFields,
         change: LoanChange,
-    ) -> Result<(), Unfit>;
+    ) -> Result<(), LoanError>;
 
     /// Gives the actor a loan that no client may write under.
     fn lend_to_no_client(&self, columns: &mut Columns, actor: ActorIndex);
@@ -89,7 +89,7 @@ pub(crate) trait LoanCode: Send + Sync {
         &self,
         columns: &mut Columns,
         at: (&mut Lender<LoanKey>, LoanKey),
-    ) -> Result<(), Unfit>;
+    ) -> Result<(), LoanError>;
 
     /// Takes the value out of an `Option` of the replicated type.
     fn assign(&self, columns: &mut Columns, actor: ActorIndex, value: &mut dyn Any);
@@ -118,7 +118,7 @@ pub(crate) trait LoanCode: Send + Sync {
         at: (&mut Borrower<LoanKey>, LoanKey),
         now: Duration,
         clamped: &mut dyn FnMut(usize),
-    ) -> Option<Result<(), Unfit>>;
+    ) -> Option<Result<(), LoanError>>;
 }
 
 struct CodeFor<M>(PhantomData<fn(M)>);
@@ -151,7 +151,7 @@ impl<M: Mapping> LoanCode for CodeFor<M> {
         (lender, key): (&mut Lender<LoanKey>, LoanKey),
         fields: &LentFields,
         change: LoanChange,
-    ) -> Result<(), Unfit> {
+    ) -> Result<(), LoanError> {
         let loan =
             Self::visit(columns, key.actor, |value| lender.begin(key, fields, value, change))?;
         *columns.edit(key.actor) = loan;
@@ -178,11 +178,11 @@ impl<M: Mapping> LoanCode for CodeFor<M> {
         &self,
         columns: &mut Columns,
         (lender, key): (&mut Lender<LoanKey>, LoanKey),
-    ) -> Result<(), Unfit> {
+    ) -> Result<(), LoanError> {
         if let Some(write) = lender.write(key) {
             // It was decoded once as it came, so only a game's own codec can fail now.
             M::write(columns.edit(key.actor), |value| write.apply(value))
-                .map_err(|_| Unfit::Unencodable)?;
+                .map_err(|_| LoanError::Unencodable)?;
         }
         Self::visit(columns, key.actor, |value| lender.accept(key, value))
     }
@@ -225,7 +225,7 @@ impl<M: Mapping> LoanCode for CodeFor<M> {
         (borrower, key): (&mut Borrower<LoanKey>, LoanKey),
         now: Duration,
         clamped: &mut dyn FnMut(usize),
-    ) -> Option<Result<(), Unfit>> {
+    ) -> Option<Result<(), LoanError>> {
         let stored = columns.of_mut::<M::Stored>()?.take_written(key.actor)?;
         Some(M::visit(stored, |value| borrower.capture(key, value, now, clamped)))
     }

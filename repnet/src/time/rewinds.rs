@@ -70,9 +70,9 @@ impl Rewinds {
     pub(crate) fn count_rewind(&self, player: PlayerId, rewind: &Rewind, present: Tick) {
         self.count(player, |stats| {
             stats.rewinds += 1;
-            stats.clamped_rewinds += u64::from(rewind.is_cut_short());
+            stats.clamped_rewinds += u64::from(rewind.is_clamped());
         });
-        if rewind.is_cut_short() {
+        if rewind.is_clamped() {
             self.raise_alarm(Some(player), rewind.wanted(), present);
         }
     }

@@ -1707,7 +1707,7 @@ impl World {
         seen: Seen,
     ) -> Result<T, Error> {
         match self.rewound(actor, seen)? {
-            (_, Some(rewind)) if rewind.is_cut_short() => {
+            (_, Some(rewind)) if rewind.is_clamped() => {
                 Err(Error::OutOfReach { actor, wanted: rewind.wanted(), nearest: rewind.moment() })
             }
             (value, _) => Ok(value),

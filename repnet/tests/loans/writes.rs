@@ -2,7 +2,7 @@
 
 use crate::game::*;
 use repnet::profile::Item;
-use repnet::{Surrogate, Unfit};
+use repnet::{LoanError, Surrogate};
 
 #[test]
 fn the_borrower_assigns_as_the_server_would_and_the_latest_value_always_arrives() -> Outcome {
@@ -215,7 +215,10 @@ fn a_lent_component_is_1_kib_at_most() -> Outcome {
     }
     let seen = s.gather(a, 1, |_, _| {});
     assert!(
-        matches!(&seen[..], [Warned(Warning::WriteNotSent { cause: Unfit::TooLarge { .. }, .. })]),
+        matches!(
+            &seen[..],
+            [Warned(Warning::WriteNotSent { cause: LoanError::TooLarge { .. }, .. })]
+        ),
         "{seen:?}"
     );
     assert_eq!(cursor(&mut s, b, actor).label.len(), 1000);
@@ -251,7 +254,10 @@ fn a_reference_to_an_actor_of_the_borrowers_own_is_not_sent() -> Outcome {
     cursor(&mut s, a, actor).picked.push(hud);
     let seen = s.gather(a, 1, |_, _| {});
     assert!(
-        matches!(&seen[..], [Warned(Warning::WriteNotSent { cause: Unfit::LocalReference, .. })]),
+        matches!(
+            &seen[..],
+            [Warned(Warning::WriteNotSent { cause: LoanError::LocalReference, .. })]
+        ),
         "{seen:?}"
     );
     assert!(cursor(&mut s, At::Server, actor).picked.is_empty());

@@ -1,6 +1,6 @@
 use super::snapshot::{Quantizer, Snapshot, write_counted};
 use super::write::{AGE_BITS, MAX_AGE, MAX_HEADER_BYTES, NUMBER_BITS, Spares, Version};
-use super::{LentFields, Loan, MAX_BYTES, Unfit};
+use super::{LentFields, Loan, LoanError, MAX_BYTES};
 use crate::{Change, ChunkPart, Replicate};
 use foldhash::fast::RandomState;
 use repnet_netcore::memory::shrink_map_if_sparse;
@@ -168,7 +168,7 @@ impl<K: Copy + Eq + Hash> Borrower<K> {
         value: &mut T,
         now: Duration,
         clamped: impl FnMut(usize),
-    ) -> Result<(), Unfit> {
+    ) -> Result<(), LoanError> {
         let Some(epoch) = self.open.get_mut(&key) else { return Ok(()) };
         let is_teleport = std::mem::take(&mut epoch.is_teleporting);
         let snapshot: &Snapshot =
@@ -176,7 +176,7 @@ impl<K: Copy + Eq + Hash> Borrower<K> {
         if *snapshot == epoch.latest.value {
             return Ok(());
         } else if epoch.fields.names_local_actor(value) {
-            return Err(Unfit::LocalReference);
+            return Err(LoanError::LocalReference);
         }
         epoch.latest.value.clone_from(snapshot);
         epoch.latest.time_ms = now.saturating_sub(epoch.began_at).as_millis() as u32;

@@ -1,7 +1,7 @@
 use super::snapshot::{Quantizer, Snapshot, read_counted};
 use super::terms::Terms;
 use super::write::{AGE_BITS, MAX_AGE, NUMBER_BITS, Spares, Version};
-use super::{LentFields, Loan, LoanChange, MAX_BYTES, Unfit, Write};
+use super::{LentFields, Loan, LoanChange, LoanError, MAX_BYTES, Write};
 use crate::{Intake, Replicate};
 use foldhash::fast::RandomState;
 use repnet_netcore::memory::shrink_map_if_sparse;
@@ -70,7 +70,7 @@ impl<K: Copy + Eq + Hash> Lender<K> {
         fields: &LentFields,
         value: &mut T,
         change: LoanChange,
-    ) -> Result<Loan<T>, Unfit> {
+    ) -> Result<Loan<T>, LoanError> {
         self.end(key);
         let held = self.quantizer.quantize(fields, value, MAX_BYTES, drop)?.clone();
         let (mut zeros, mut out) = (Snapshot::default(), BitWriter::new());
@@ -150,7 +150,7 @@ impl<K: Copy + Eq + Hash> Lender<K> {
     ///
     /// # Errors
     /// If that value cannot be lent. Take it back.
-    pub fn accept<T: Replicate>(&mut self, key: K, value: &mut T) -> Result<(), Unfit> {
+    pub fn accept<T: Replicate>(&mut self, key: K, value: &mut T) -> Result<(), LoanError> {
         if let Some(epoch) = self.epochs.get(&key).and_then(|epoch| self.open.get_mut(epoch)) {
             epoch.held.clone_from(self.quantizer.quantize(
                 &epoch.fields,

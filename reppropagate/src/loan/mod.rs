@@ -56,7 +56,7 @@ mod write;
 pub use borrower::Borrower;
 pub use fields::LentFields;
 pub use lender::Lender;
-pub use snapshot::Unfit;
+pub use snapshot::LoanError;
 pub(crate) use terms::EPOCH_FIELD;
 pub use terms::{Loan, LoanChange};
 pub use write::Write;

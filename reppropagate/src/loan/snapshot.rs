@@ -8,7 +8,7 @@ use repnet_netcore::{BitReader, BitWriter, DecodeError};
 /// Why a value cannot pass between a server and a borrower.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-pub enum Unfit {
+pub enum LoanError {
     /// It is larger than [`MAX_BYTES`], or than one packet has room for.
     #[error("it takes {bytes} B, over the limit of {limit_bytes} B")]
     #[non_exhaustive]
@@ -95,9 +95,9 @@ impl Quantizer {
         value: &mut T,
         limit_bytes: usize,
         mut clamped: impl FnMut(usize),
-    ) -> Result<&Snapshot, Unfit> {
+    ) -> Result<&Snapshot, LoanError> {
         if !fields.is::<T>() {
-            return Err(Unfit::OtherType);
+            return Err(LoanError::OtherType);
         }
         let mut clamped = |field| {
             if fields.is_lent(field) {
@@ -112,14 +112,14 @@ impl Quantizer {
             let mut sink = Sink { into: self, fields, clamped: &mut clamped, has_failed: false };
             value.write_entries(true, &mut sink);
             if sink.has_failed {
-                return Err(Unfit::Unencodable);
+                return Err(LoanError::Unencodable);
             }
         }
         let (bytes, limit_bytes) = (fields.bytes(&self.snapshot), limit_bytes.min(MAX_BYTES));
         if bytes > limit_bytes {
             // What a value of any size needed is not kept.
             *self = Self { max_nesting: self.max_nesting, ..Self::default() };
-            return Err(Unfit::TooLarge { bytes, limit_bytes });
+            return Err(LoanError::TooLarge { bytes, limit_bytes });
         }
         Ok(&self.snapshot)
     }

@@ -170,6 +170,7 @@ impl Receiver {
 
     /// A count of what it keeps for actors and their mixes of components, for finding leaks. It has
     /// no unit, and is zero once all actors have been removed.
+    #[doc(hidden)]
     pub fn table_entries(&self) -> usize {
         let states = self.slots.table_entries() + self.shapes.table_entries();
         self.channels.len() + self.pieces.table_entries() + states

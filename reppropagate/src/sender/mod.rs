@@ -529,6 +529,7 @@ impl Sender {
 
     /// A count of what it keeps for actors and packets, for finding leaks. It has no unit, and is
     /// zero once all have left and it is settled.
+    #[doc(hidden)]
     pub fn table_entries(&self) -> usize {
         let lists = self.closings.table_entries() + self.transfers.table_entries();
         let ties = self.ties.as_ref().map_or(0, |ties| ties.table_entries());

@@ -333,6 +333,7 @@ impl Source {
 
     /// A count of what it keeps for actors and their mixes of components, for finding leaks. It has
     /// no unit, and is zero a tick after the last actor has gone.
+    #[doc(hidden)]
     pub fn table_entries(&self) -> usize {
         self.actors.table_entries() + self.released.table_entries() + self.ties.table_entries()
     }

@@ -31,7 +31,7 @@ impl<T: Replicate> Ends<T> {
         self.borrower.begin(key, fields, &loan, value, Duration::ZERO, &mut drop).unwrap();
     }
 
-    fn capture(&mut self) -> Result<(), Unfit> {
+    fn capture(&mut self) -> Result<(), LoanError> {
         self.borrower.capture(0, &mut self.client, Duration::from_millis(self.packets), drop)
     }
 
@@ -193,11 +193,11 @@ fn a_whole_kibibyte_goes_in_one_section_and_no_more_goes_at_all() {
 
     let mut ends = Ends::<Brush>::new();
     ends.client.label = "x".repeat(MAX_BYTES);
-    assert!(matches!(ends.capture(), Err(Unfit::TooLarge { limit_bytes: MAX_BYTES, .. })));
+    assert!(matches!(ends.capture(), Err(LoanError::TooLarge { limit_bytes: MAX_BYTES, .. })));
     assert!(ends.lender.begin(1, &ends.fields, &mut ends.client, LoanChange::Lent).is_err());
     ends.client.label.truncate(500);
     ends.borrower.set_room(400);
-    assert!(matches!(ends.capture(), Err(Unfit::TooLarge { limit_bytes: 376, .. })));
+    assert!(matches!(ends.capture(), Err(LoanError::TooLarge { limit_bytes: 376, .. })));
     assert_eq!(ends.borrower.waiting(), 0);
 }
 
@@ -249,7 +249,7 @@ fn what_is_no_value_of_the_type_is_an_error() {
 fn a_reference_to_a_clients_own_actor_is_neither_sent_nor_taken() {
     let mut ends = Ends::<Brush>::new();
     ends.client.target = Some(ActorId::local(1));
-    assert_eq!(ends.capture(), Err(Unfit::LocalReference));
+    assert_eq!(ends.capture(), Err(LoanError::LocalReference));
     assert_eq!(forge(|brush| brush.target = Some(ID.to_bits())), Ok(Intake::Taken));
     let error = forge(|brush| brush.target = Some(ActorId::local(1).to_bits())).unwrap_err();
     assert!(error.to_string().contains("of the client's own"), "{error}");

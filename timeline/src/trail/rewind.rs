@@ -32,7 +32,7 @@ impl Rewind {
     }
 
     /// Whether the player saw an earlier moment than the limit allows.
-    pub fn is_cut_short(&self) -> bool {
+    pub fn is_clamped(&self) -> bool {
         self.wanted < self.moment
     }
 

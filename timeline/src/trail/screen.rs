@@ -126,7 +126,7 @@ impl<A: Copy + Eq + Hash> Screen<A> {
         let plain = Rewind::new(entry.map_or(seen, |&(tick, _)| tick.into()), present, limit_ticks);
 
         // What a client writes is drawn by its stamps, however seldom those come.
-        let is_paced = entry.is_none() && !plain.is_cut_short() && !trail.is_written();
+        let is_paced = entry.is_none() && !plain.is_clamped() && !trail.is_written();
         let backlog =
             self.backlog.as_mut().filter(|it| is_paced && seen >= it.deliveries.since.into());
         let Some(mut between) =

@@ -68,7 +68,7 @@ impl<V: Blend + Copy + Default + PartialEq> Game<V> {
 
     fn rewind(&mut self, render_time: Moment) -> (V, bool) {
         let rewind = self.screen.rewind((), &self.ball.trail, render_time, self.tick + 1);
-        (self.ball.trail.rewound((), &rewind).unwrap(), rewind.is_cut_short())
+        (self.ball.trail.rewound((), &rewind).unwrap(), rewind.is_clamped())
     }
 }
 
@@ -100,8 +100,8 @@ fn a_rewind_gives_what_was_drawn_however_updates_are_spaced() {
             game.screen.looked(render_time);
             shots.push((render_time, game.client.drawn((), render_time).unwrap()));
             if let Some(&(render_time, drawn)) = shots.iter().nth_back(6).filter(|_| tick > 20) {
-                let (rewound, is_cut_short) = game.rewind(render_time);
-                assert!((rewound - drawn).abs() < 1e-6 && !is_cut_short, "{longest_gap}, {tick}");
+                let (rewound, is_clamped) = game.rewind(render_time);
+                assert!((rewound - drawn).abs() < 1e-6 && !is_clamped, "{longest_gap}, {tick}");
             }
         }
     }
@@ -132,9 +132,9 @@ fn whatever_a_client_acknowledges_and_claims_it_reaches_no_further_than_the_limi
         let now = Moment::from(game.tick);
         let mut claim = || now + [-1e30, -60.0, -20.0, 1e30][dice.rand_range(0..4) as usize];
         game.screen.looked(claim());
-        let (rewound, is_cut_short) = game.rewind(claim());
+        let (rewound, is_clamped) = game.rewind(claim());
         assert!((-29.0..=3.0).contains(&(rewound - tick as f64)), "{rewound} at {tick}");
-        cut_short += u32::from(is_cut_short);
+        cut_short += u32::from(is_clamped);
     }
     assert!(cut_short > 2500);
 }
