@@ -116,29 +116,15 @@ impl FormatAttributes {
                 "`max_len` is for strings and collections that are sent whole: give a number a `range = 0..=100`",
             );
         }
-        match &self.shape {
-            Some(shape) if shape == "angle" => {
-                needs(
-                    shape.span(),
-                    quote!(FLOAT),
-                    "`angle` is for radians in an `f32` or an `f64`",
-                );
-            }
-            Some(shape) if shape == "unit_vector" => {
-                needs(
-                    shape.span(),
-                    quote!(VECTOR),
-                    "`unit_vector` is for two or three floats, such as `[f32; 3]`",
-                );
-            }
-            Some(shape) => {
-                needs(
-                    shape.span(),
-                    quote!(QUATERNION),
-                    "`quaternion` is for four floats, such as `[f32; 4]`",
-                );
-            }
-            None => {}
+        if let Some(shape) = &self.shape {
+            let (kinds, message) = match shape.to_string().as_str() {
+                "angle" => (quote!(FLOAT), "`angle` is for radians in an `f32` or an `f64`"),
+                "unit_vector" => {
+                    (quote!(VECTOR), "`unit_vector` is for two or three floats, such as `[f32; 3]`")
+                }
+                _ => (quote!(QUATERNION), "`quaternion` is for four floats, such as `[f32; 4]`"),
+            };
+            needs(shape.span(), kinds, message);
         }
         checks
     }

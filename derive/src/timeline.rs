@@ -45,7 +45,7 @@ fn interpolated(fields: &[Field<'_>]) -> Option<TokenStream> {
     let members = Vec::from_iter(marked.iter().map(|field| &field.member));
     (!marked.is_empty()).then(|| {
         quote! {
-            const INTERPOLATED: &'static [(usize, __support::Curve)] =
+            const INTERPOLATED: &'static [(usize, __value::Curve)] =
                 &[#((#indices, #parts::SPLIT.curve(&#formats))),*];
 
             fn drawn_kinds(__field: usize, __kinds: &mut ::std::vec::Vec<__support::PartKind>) {

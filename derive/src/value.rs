@@ -107,7 +107,7 @@ pub(crate) fn implement(
         }
         _ => {
             let last = variants.len() as u32 - 1;
-            let tag = quote!(__support::Word::up_to(#last));
+            let tag = quote!(__value::Word::up_to(#last));
             let names = variants.iter().map(|variant| &variant.wire_name);
             let members = variants.iter().map(Variant::members);
             let described =
@@ -302,7 +302,7 @@ fn flat_form(
     quote! {
         const LAYOUT: __support::Layout = #layout;
 
-        fn words(__format: &__value::Format, __words: &mut ::std::vec::Vec<__support::Word>) {
+        fn words(__format: &__value::Format, __words: &mut ::std::vec::Vec<__value::Word>) {
             #words
         }
 

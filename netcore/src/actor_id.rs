@@ -73,6 +73,7 @@ impl ActorId {
     pub const MAX_GENERATION: u32 = (1 << 30) - 1;
 
     /// How many rows each other issuer has.
+    #[doc(hidden)]
     pub const LATER_ROWS: u32 = 1 << LATER_ROW_BITS;
 
     /// The id of the `generation`th actor in row `index` of [`Issuer::FIRST`], counted from 1.

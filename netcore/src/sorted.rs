@@ -1,5 +1,5 @@
-//! Order for little code. The standard B-tree and sort take several kilobytes for each type that they
-//! are used with, which a page must download.
+//! Sorts and a sorted map that compile to little code. The standard B-tree and sort add several
+//! kilobytes to a wasm client for each type that they are used with.
 
 use crate::memory::shrink_if_sparse;
 use std::borrow::Borrow;
@@ -35,7 +35,8 @@ fn find_sources(sources: &mut [usize], compare: &dyn Fn(usize, usize) -> Orderin
     sort_in_place(sources, |&one, &other| compare(one, other).then(one.cmp(&other)));
 }
 
-/// An unstable sort that never allocates: the standard one, but in a page a heapsort of a tenth its size.
+/// An unstable sort that never allocates: the standard one, but on wasm32 a heapsort of a
+/// tenth its size.
 #[inline]
 pub fn sort_in_place<T>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering) {
     if cfg!(target_arch = "wasm32") {
@@ -87,33 +88,29 @@ impl<K: Ord, V> SortedMap<K, V> {
         self.0.is_empty()
     }
 
-    fn find(&self, key: &K) -> Result<usize, usize> {
-        self.0.binary_search_by(|(known, _)| known.cmp(key))
-    }
-
-    fn place<Q: Ord + ?Sized>(&self, key: &Q) -> Option<usize>
+    fn find<Q: Ord + ?Sized>(&self, key: &Q) -> Result<usize, usize>
     where
         K: Borrow<Q>,
     {
-        self.0.binary_search_by(|(known, _)| known.borrow().cmp(key)).ok()
+        self.0.binary_search_by(|(known, _)| known.borrow().cmp(key))
     }
 
     pub fn contains_key(&self, key: &K) -> bool {
-        self.place(key).is_some()
+        self.find(key).is_ok()
     }
 
     pub fn get<Q: Ord + ?Sized>(&self, key: &Q) -> Option<&V>
     where
         K: Borrow<Q>,
     {
-        self.place(key).map(|place| &self.0[place].1)
+        self.find(key).ok().map(|place| &self.0[place].1)
     }
 
     pub fn get_mut<Q: Ord + ?Sized>(&mut self, key: &Q) -> Option<&mut V>
     where
         K: Borrow<Q>,
     {
-        self.place(key).map(|place| &mut self.0[place].1)
+        self.find(key).ok().map(|place| &mut self.0[place].1)
     }
 
     /// The entry of `key`, or else the last before it.
@@ -148,7 +145,7 @@ impl<K: Ord, V> SortedMap<K, V> {
     where
         K: Borrow<Q>,
     {
-        let (_, value) = self.0.remove(self.place(key)?);
+        let (_, value) = self.0.remove(self.find(key).ok()?);
         shrink_if_sparse(&mut self.0);
         Some(value)
     }

@@ -1,6 +1,6 @@
 //! What is asked of a call before it runs.
 
-use crate::incoming::Role;
+use crate::incoming::RequestRole;
 use crate::{Declaration, DropReason, Incoming, Target};
 use repnet_netcore::{ActorId, PlayerId, Tick};
 
@@ -85,8 +85,10 @@ impl<'a> Admission<'a> {
     /// If no correct peer sends this call. Close its connection.
     #[inline]
     pub fn screen(&self, call: &Incoming) -> Result<(), ArrivalError> {
-        let (name, is_answer) =
-            (call.declaration().name, matches!(call.role, Role::Reply(_) | Role::Notice(_)));
+        let (name, is_answer) = (
+            call.declaration().name,
+            matches!(call.role, RequestRole::Reply(_) | RequestRole::Notice(_)),
+        );
         let is_for_server = (call.declaration().target == Target::Server) != is_answer;
         let (bytes, limit_bytes) = (call.argument_bytes(), self.max_argument_bytes);
         match self.origin {
@@ -96,7 +98,7 @@ impl<'a> Admission<'a> {
                 Err(ArrivalError::NotInRevision { name, revision: self.revision })
             }
             // A notice has a small limit of its own.
-            _ if bytes > limit_bytes && !matches!(call.role, Role::Notice(_)) => {
+            _ if bytes > limit_bytes && !matches!(call.role, RequestRole::Notice(_)) => {
                 Err(ArrivalError::TooLarge { name, bytes, limit_bytes })
             }
             _ => Ok(()),

@@ -75,11 +75,13 @@ pub enum CallError {
 
 impl CallError {
     /// [`Unencodable`](Self::Unencodable), for a layer that finds this out itself.
+    #[doc(hidden)]
     pub fn unencodable(name: &'static str) -> Self {
         Self::Unencodable { name, cause: "a codec does not read what it wrote" }
     }
 
     /// [`QueueFull`](Self::QueueFull), for a layer that keeps count of the queue itself.
+    #[doc(hidden)]
     pub fn queue_full(limit_bytes: usize) -> Self {
         Self::QueueFull { limit_bytes }
     }

@@ -10,7 +10,7 @@ use std::fmt;
 pub(crate) type Arguments = SmallBox<dyn Any + Send, [u64; 6]>;
 
 /// A call's part in a request. The numbers are the asker's.
-pub(crate) enum Role {
+pub(crate) enum RequestRole {
     Call,
     Request(u64),
     /// A request that [`Requests`](crate::Requests) has received.
@@ -27,7 +27,7 @@ pub struct Incoming {
     tick: Tick,
     pub(crate) arguments: Arguments,
     argument_bytes: u32,
-    pub(crate) role: Role,
+    pub(crate) role: RequestRole,
 }
 
 impl Incoming {
@@ -40,10 +40,10 @@ impl Incoming {
         let Header { id, actor, tick, .. } = *header;
         let argument_bytes = header.arguments.len().try_into().unwrap_or(u32::MAX);
         let role = match header.kind {
-            Kind::Call => Role::Call,
-            Kind::Request(number) => Role::Request(number),
-            Kind::Reply(number) => Role::Reply(number),
-            Kind::Notice(number) => Role::Notice(number),
+            Kind::Call => RequestRole::Call,
+            Kind::Request(number) => RequestRole::Request(number),
+            Kind::Reply(number) => RequestRole::Reply(number),
+            Kind::Notice(number) => RequestRole::Notice(number),
         };
         Self { id, declaration, actor, tick, arguments, argument_bytes, role }
     }
@@ -88,7 +88,8 @@ impl Incoming {
     pub fn into_request<T: Request>(self) -> Result<(T, Responder<T>), Self> {
         match self.arguments.downcast::<T>() {
             Ok(arguments) => {
-                let ticket = if let Role::Owed(ticket) = self.role { Some(ticket) } else { None };
+                let ticket =
+                    if let RequestRole::Owed(ticket) = self.role { Some(ticket) } else { None };
                 Ok((arguments.into_inner(), Responder::new(ticket)))
             }
             Err(arguments) => Err(Self { arguments, ..self }),
@@ -102,7 +103,7 @@ impl Incoming {
 
     #[inline]
     pub(crate) fn refuser(&self) -> Option<&Refuser> {
-        if let Role::Owed(ticket) = &self.role { Some(ticket.refuser()) } else { None }
+        if let RequestRole::Owed(ticket) = &self.role { Some(ticket.refuser()) } else { None }
     }
 }
 

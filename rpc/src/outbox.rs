@@ -184,6 +184,7 @@ impl Outbox {
 
     /// Whether [`take_outstanding`](Self::take_outstanding) may have anything for any actor.
     #[inline]
+    #[doc(hidden)]
     pub fn has_outstanding(&self) -> bool {
         !self.outstanding.is_empty()
     }

@@ -62,7 +62,7 @@ impl Outgoing {
         ids.iter().map(|&id| ActorId::from_bits(u64::from_le_bytes(id)))
     }
 
-    /// The same call as a message. Send a reply so if the asker is not going to have its actor.
+    /// The same call as a message. Use it for a reply whose actor the asker is not going to have.
     pub fn without_actor(&self) -> Self {
         let header = Header::read(self.as_bytes()).expect("an encoder wrote it");
         let mut out = BitWriter::new();
@@ -205,8 +205,7 @@ impl CallEncoder {
         })
     }
 
-    /// Gives back the memory of a burst of calls that is over. Call it once in every
-    /// [`TRIM_TICKS`](repnet_netcore::memory::TRIM_TICKS) ticks.
+    /// Gives back the memory of a burst of calls that is over. Call it every few seconds.
     pub fn trim(&mut self) {
         self.storage.trim();
         if let Some(trim) = self.peak.end_period(0) {

@@ -67,7 +67,7 @@ impl<W> CallTableBuilder<W> {
     }
 
     /// Numbers the calls and their lanes by the revision that added them, and then by name. An older
-    /// revision's numbers are so the first of a newer one's.
+    /// revision's numbers are therefore a prefix of a newer one's.
     ///
     /// # Errors
     /// If two types have one wire name, or the calls name more than 62 lanes.

@@ -1,7 +1,6 @@
 #![doc = include_str!("../README.md")]
 
 mod error;
-mod lookout;
 mod readiness;
 mod receive;
 mod resolve;
@@ -9,6 +8,7 @@ mod route;
 mod send;
 mod socket;
 mod udp_transport;
+mod watcher;
 
 pub use error::UdpError;
 pub use udp_transport::{UdpBuilder, UdpTransport};

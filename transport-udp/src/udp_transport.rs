@@ -1,11 +1,11 @@
 use crate::UdpError;
-use crate::lookout::Lookout;
 use crate::readiness::Readiness;
 use crate::receive::{LARGEST_DATAGRAM_BYTES, receive};
 use crate::resolve::{check_route, ends_towards, open_first};
 use crate::route::Route;
 use crate::send::Sender;
 use crate::socket::Socket;
+use crate::watcher::Watcher;
 use repnet_netcore::transport::{Address, DEFAULT_DATAGRAM_BYTES, Datagrams, Transport};
 use std::fmt::{self, Debug};
 use std::io;
@@ -23,7 +23,7 @@ pub struct UdpTransport {
     sender: Sender,
     readiness: Readiness,
     /// Started by the first wait together with other transports.
-    lookout: Option<Lookout>,
+    watcher: Option<Watcher>,
     server: Option<SocketAddr>,
     max_datagram_bytes: usize,
 }
@@ -72,7 +72,7 @@ impl UdpTransport {
     fn new(socket: Socket, server: Option<SocketAddr>, settings: &UdpBuilder) -> Self {
         let (sender, readiness) = (Sender::new(&socket, settings.offloads), Readiness::default());
         let max_datagram_bytes = settings.max_datagram_bytes;
-        Self { socket, sender, readiness, lookout: None, server, max_datagram_bytes }
+        Self { socket, sender, readiness, watcher: None, server, max_datagram_bytes }
     }
 }
 
@@ -109,11 +109,11 @@ impl Transport for UdpTransport {
 
     /// The first call starts a thread, which lives as long as the transport.
     fn wake_on_arrival(&mut self, waker: &Waker) -> io::Result<bool> {
-        let lookout = match &mut self.lookout {
-            Some(lookout) => lookout,
-            unstarted @ None => unstarted.insert(Lookout::start(&self.socket)?),
+        let watcher = match &mut self.watcher {
+            Some(watcher) => watcher,
+            unstarted @ None => unstarted.insert(Watcher::start(&self.socket)?),
         };
-        lookout.wake_on_arrival(waker).map(|()| true)
+        watcher.wake_on_arrival(waker).map(|()| true)
     }
 }
 

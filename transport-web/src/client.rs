@@ -37,7 +37,7 @@ pub struct WebClient {
     opener: Opener,
     settings: WebClientBuilder,
     dial: Dial,
-    /// Until then a session that the server ends for its silence is nobody's loss.
+    /// Until the first datagram is sent, a session that the server ends as idle is no failure.
     has_sent: bool,
     handle: WebClientHandle,
 }

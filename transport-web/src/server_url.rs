@@ -7,7 +7,8 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct CertificateHash(pub(crate) [u8; 32]);
 
-/// Those of the self-signed certificates that a client accepts. None if the server's must be signed by an authority.
+/// The hashes of the self-signed certificates that a client accepts. Empty if the server's must be
+/// signed by an authority.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Hashes(pub(crate) Vec<CertificateHash>);
 

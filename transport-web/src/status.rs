@@ -32,7 +32,7 @@ pub struct Status {
 }
 
 impl Status {
-    /// That of the session, while one is open.
+    /// The session's carrier, while one is open.
     pub fn carrier(&self) -> Option<Carrier> {
         if let Phase::Open(carrier) = self.phase { Some(carrier) } else { None }
     }

@@ -61,7 +61,7 @@ impl Acks {
         }
     }
 
-    /// Has an ack go though there is no news, in case the last ones were lost.
+    /// Makes an ack due even with nothing new to report, in case the last ones were lost.
     pub(super) fn repeat(&mut self) {
         self.is_due |= !self.accepted.ranges().is_empty();
     }

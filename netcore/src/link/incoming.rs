@@ -2,7 +2,7 @@ use super::Violation;
 use super::frame::{expand, read_varint};
 use super::lane_id::FIRST_WINDOW_BYTES;
 use super::ranges::RangeSet;
-use super::stream::Tape;
+use super::stream::Buffer;
 use std::ops::Range;
 
 /// How many separate pieces may wait behind a gap.
@@ -21,7 +21,7 @@ pub(super) struct Incoming {
     pub(super) taken: u64,
     /// The peer may send bytes below this.
     pub(super) limit: u64,
-    tape: Tape,
+    buffer: Buffer,
     /// Where the next message's length starts.
     head: u64,
     /// Where that message lies, once its length has arrived.
@@ -36,7 +36,7 @@ impl Incoming {
         Self {
             taken: 0,
             limit: first_offset + FIRST_WINDOW_BYTES,
-            tape: Tape::starting_at(first_offset),
+            buffer: Buffer::starting_at(first_offset),
             head: first_offset,
             message: None,
             arrived_end: first_offset,
@@ -56,10 +56,10 @@ impl Incoming {
             return Ok(true);
         }
         if start <= self.arrived_end {
-            self.tape.write_at(self.arrived_end, &data[(self.arrived_end - start) as usize..]);
+            self.buffer.write_at(self.arrived_end, &data[(self.arrived_end - start) as usize..]);
             self.arrived_end = self.arrived_ahead.extend_run(end);
         } else if self.arrived_ahead.ranges().len() < MAX_PIECES {
-            self.tape.write_at(start, data);
+            self.buffer.write_at(start, data);
             self.arrived_ahead.insert(start..end);
         } else {
             return Ok(false);
@@ -74,7 +74,7 @@ impl Incoming {
         if self.message.is_some() {
             return Ok(false);
         }
-        let Some((len, prefix)) = read_varint(self.tape.get(self.head..self.arrived_end))? else {
+        let Some((len, prefix)) = read_varint(self.buffer.get(self.head..self.arrived_end))? else {
             return Ok(false);
         };
         if len > intake.max_message_bytes {
@@ -96,11 +96,11 @@ impl Incoming {
 
     #[inline]
     pub(super) fn peek(&self) -> Option<&[u8]> {
-        self.message.clone().filter(|_| self.has_message()).map(|message| self.tape.get(message))
+        self.message.clone().filter(|_| self.has_message()).map(|message| self.buffer.get(message))
     }
 
     pub(super) fn trim(&mut self) {
-        if let Some(trim) = self.tape.trim() {
+        if let Some(trim) = self.buffer.trim() {
             self.arrived_ahead.trim(trim);
         }
     }
@@ -114,7 +114,7 @@ impl Incoming {
         self.head = message.end;
         self.taken += 1;
         self.limit = self.limit.max(self.head + intake.window_bytes);
-        self.tape.release_below(self.head);
+        self.buffer.release_below(self.head);
         true
     }
 }

@@ -1,11 +1,11 @@
-/// So many rarely gather by chance, and do within a few ticks behind a black hole.
-const ENOUGH: usize = 6;
+/// Random loss rarely leaves this many, and a black hole does within a few ticks.
+const LOSSES_TO_SUSPECT: usize = 6;
 
 /// The sizes of lost packets, each larger than all that have been delivered since. Random loss
 /// takes packets of every size, so it leaves few of these.
 #[derive(Debug, Default)]
 pub(super) struct LargeLosses {
-    sizes: [u16; ENOUGH],
+    sizes: [u16; LOSSES_TO_SUSPECT],
     count: u8,
 }
 
@@ -18,7 +18,7 @@ impl LargeLosses {
     /// Once there are enough, the least of them.
     pub(super) fn suspect_bytes(&self) -> Option<u16> {
         let least = self.sizes.iter().fold(u16::MAX, |least, &bytes| least.min(bytes));
-        (usize::from(self.count) == ENOUGH).then_some(least)
+        (usize::from(self.count) == LOSSES_TO_SUSPECT).then_some(least)
     }
 
     pub(super) fn on_lost(&mut self, bytes: u16) {

@@ -167,6 +167,7 @@ impl Link {
 
     /// The [`ready_lanes`](Self::ready_lanes) as a set, in which lane `n` is `1 << n`.
     #[inline]
+    #[doc(hidden)]
     pub fn ready_lane_mask(&self) -> u64 {
         self.lanes.readable
     }
@@ -258,10 +259,11 @@ impl Link {
         self.path_size.duty == Duty::UnfundedProbe
     }
 
-    /// Says that so many of the bytes that were just sent could not wait for the budget. They are
-    /// charged three quarters at most of what it has allowed since the last such bytes, so that
-    /// they cannot keep it in debt and all else waiting.
+    /// Marks `bytes` of what was just sent as unable to wait for the budget. Their charge is capped at
+    /// three quarters of the budget's income since the last such call, so that they cannot keep it
+    /// in debt and starve all other traffic.
     #[inline]
+    #[doc(hidden)]
     pub fn count_as_urgent(&mut self, bytes: usize) {
         if let Some(budget) = &mut self.budget {
             budget.count_as_urgent(bytes);

@@ -11,14 +11,14 @@ const MIN_SHARED_BYTES: usize = 512;
 
 /// A window on an endless run of bytes, which are named by their offsets in it.
 #[derive(Debug, Default)]
-pub(super) struct Tape {
+pub(super) struct Buffer {
     pub(super) bytes: Vec<u8>,
     /// The offset of `bytes[0]`.
     start: u64,
     peak: Peak,
 }
 
-impl Tape {
+impl Buffer {
     pub(super) fn starting_at(start: u64) -> Self {
         Self { bytes: Vec::new(), start, peak: Peak::default() }
     }
@@ -33,7 +33,7 @@ impl Tape {
         &self.bytes[(range.start - self.start) as usize..(range.end - self.start) as usize]
     }
 
-    /// Overwrites or extends the tape. A gap before `offset` is left as zeros.
+    /// Overwrites or extends the buffer. A gap before `offset` is left as zeros.
     #[inline]
     pub(super) fn write_at(&mut self, offset: u64, data: &[u8]) {
         let index = (offset - self.start) as usize;
@@ -59,7 +59,7 @@ impl Tape {
         }
     }
 
-    /// Ends a period. Returns how far it trimmed, for the lists that grow along with a tape.
+    /// Ends a period. Returns how far it trimmed, for the lists that grow along with a buffer.
     pub(super) fn trim(&mut self) -> Option<Trim> {
         self.peak.end_period(self.bytes.len()).inspect(|trim| trim.vec(&mut self.bytes))
     }
@@ -69,8 +69,8 @@ impl Tape {
 #[derive(Debug)]
 struct Splice {
     offset: u64,
-    /// The offset on the tape of the byte that follows it.
-    tape_offset: u64,
+    /// The offset in the buffer of the byte that follows it.
+    buffer_offset: u64,
     message: Bytes,
 }
 
@@ -80,18 +80,18 @@ impl Splice {
     }
 }
 
-/// Messages behind length prefixes, as one stream. Most are copied to a tape, and large shared
+/// Messages behind length prefixes, as one stream. Most are copied to a buffer, and large shared
 /// ones are spliced in by reference.
 #[derive(Debug)]
 pub(super) struct Stream {
-    tape: Tape,
+    buffer: Buffer,
     splices: VecDeque<Splice>,
     end: u64,
 }
 
 impl Stream {
     pub(super) fn starting_at(offset: u64) -> Self {
-        Self { tape: Tape::default(), splices: VecDeque::new(), end: offset }
+        Self { buffer: Buffer::default(), splices: VecDeque::new(), end: offset }
     }
 
     /// What a message of `len` bytes takes in a stream.
@@ -107,8 +107,8 @@ impl Stream {
 
     #[inline]
     pub(super) fn push(&mut self, message: &[u8]) {
-        write_varint(&mut self.tape.bytes, message.len() as u64);
-        self.tape.bytes.extend_from_slice(message);
+        write_varint(&mut self.buffer.bytes, message.len() as u64);
+        self.buffer.bytes.extend_from_slice(message);
         self.end += Self::framed_bytes(message.len()) as u64;
     }
 
@@ -117,11 +117,11 @@ impl Stream {
         if message.len() < MIN_SHARED_BYTES {
             return self.push(&message);
         }
-        write_varint(&mut self.tape.bytes, message.len() as u64);
+        write_varint(&mut self.buffer.bytes, message.len() as u64);
         self.end += Self::framed_bytes(message.len()) as u64;
         let offset = self.end - message.len() as u64;
-        self.splices.push_back(Splice { offset, tape_offset: self.tape.end(), message });
-        self.tape.peak.note(self.splices.len() * size_of::<Splice>());
+        self.splices.push_back(Splice { offset, buffer_offset: self.buffer.end(), message });
+        self.buffer.peak.note(self.splices.len() * size_of::<Splice>());
     }
 
     pub(super) fn copy_to(&self, Range { mut start, end }: Range<u64>, out: &mut Vec<u8>) {
@@ -132,7 +132,7 @@ impl Stream {
                     index += 1;
                     &splice.message[(start - splice.offset) as usize..]
                 }
-                next => self.tape.get(self.taped_between(start, next)),
+                next => self.buffer.get(self.buffered_between(start, next)),
             };
             let len = piece.len().min((end - start) as usize);
             out.extend_from_slice(&piece[..len]);
@@ -142,18 +142,18 @@ impl Stream {
 
     pub(super) fn release_below(&mut self, offset: u64) {
         while self.splices.pop_front_if(|splice| splice.end() <= offset).is_some() {}
-        self.tape.release_below(self.taped_between(offset, self.splices.front()).start);
+        self.buffer.release_below(self.buffered_between(offset, self.splices.front()).start);
     }
 
     pub(super) fn trim(&mut self) -> Option<Trim> {
-        self.tape.trim().inspect(|trim| trim.deque(&mut self.splices))
+        self.buffer.trim().inspect(|trim| trim.deque(&mut self.splices))
     }
 
-    /// Where the tape has the stream from `offset` up to the `next` splice, or else to its end.
+    /// Where the buffer has the stream from `offset` up to the `next` splice, or else to its end.
     #[inline]
-    fn taped_between(&self, offset: u64, next: Option<&Splice>) -> Range<u64> {
-        let (end, tape_end) =
-            next.map_or((self.end, self.tape.end()), |s| (s.offset, s.tape_offset));
-        tape_end - end.saturating_sub(offset)..tape_end
+    fn buffered_between(&self, offset: u64, next: Option<&Splice>) -> Range<u64> {
+        let (end, buffer_end) =
+            next.map_or((self.end, self.buffer.end()), |s| (s.offset, s.buffer_offset));
+        buffer_end - end.saturating_sub(offset)..buffer_end
     }
 }

@@ -14,7 +14,7 @@ pub(super) struct Timers {
     trim_at: Micros,
     timeout: Micros,
     keep_alive: Micros,
-    /// How much sooner than that it sends one.
+    /// How much sooner than `keep_alive` this link sends one.
     keep_alive_lead: Micros,
 }
 
@@ -63,7 +63,7 @@ impl Timers {
         self.asked_at + if probes == 0 { first } else { backed_off }
     }
 
-    /// Begins the next period if so.
+    /// Whether the trim period has ended, in which case the next one begins.
     #[inline]
     pub(super) fn is_trim_due(&mut self, now: Micros) -> bool {
         let is_due = now >= self.trim_at;

@@ -81,9 +81,9 @@ pub struct Dialer {
     echo: Echo,
     attempt: Option<Attempt>,
     connection: Option<Connection>,
-    /// When this dial was first refused, and why it was last.
+    /// The time of this dial's first refusal, and the reason of its latest.
     refusal: Option<(Duration, CloseReason)>,
-    /// Where a dial has ended, until the transport has been told.
+    /// The address of a dial or a connection that has ended, until the transport has been told.
     vacated: Option<Address>,
     server_key: Option<PublicKey>,
     handshake_bytes_sent: u64,
@@ -247,33 +247,9 @@ impl Dialer {
     ///
     /// The transport has failed as a whole.
     pub fn flush(&mut self, now: Duration) -> io::Result<()> {
-        // A closed link still answers a close that is repeated.
-        if self.connection().is_some_and(|it| it.is_close_reported) && !self.outbox.is_empty() {
-            self.vacated = Some(self.server.address);
-        }
-        if let Some(server) = self.vacated {
-            // The last word goes before that, and a new hello after it.
-            self.outbox.flush(now, std::slice::from_mut(&mut self.transport))?;
-            self.transport.connection_ended(server);
-            self.vacated = None;
-        }
-        if let Some(attempt) = &mut self.attempt {
-            let now = attempt.advance(now);
-            if now >= attempt.next_hello_at {
-                // A crowd that waits must not drown the server's players in hellos.
-                let pause =
-                    if attempt.queued_at > 0 { micros(self.config.timeout) / 20 } else { 0 };
-                attempt.next_hello_at = now + pause.clamp(HELLO_INTERVAL, COOKIE_TRIAL);
-                let hello = attempt.hello.write();
-                trace!(has_cookie = attempt.hello.cookie != NO_COOKIE, "sent a hello");
-                self.handshake_bytes_sent += hello.len() as u64;
-                self.outbox
-                    .batch_and_body(self.server.transport)
-                    .0
-                    .push(self.server.address, &hello);
-            }
-        }
-        self.outbox.flush(now, std::slice::from_mut(&mut self.transport))
+        self.report_vacated(now)?;
+        self.queue_hello_if_due(now);
+        self.flush_outbox(now)
     }
 
     /// Seals one packet, which leaves with the next [`send_due`](Self::send_due).
@@ -315,6 +291,41 @@ impl Dialer {
     /// The transport has failed as a whole.
     pub fn wait(&mut self, timeout: Duration) -> io::Result<()> {
         self.transport.wait(timeout)
+    }
+
+    fn flush_outbox(&mut self, now: Duration) -> io::Result<()> {
+        self.outbox.flush(now, std::slice::from_mut(&mut self.transport))
+    }
+
+    /// Tells the transport that a connection has ended: after that connection's last datagram, and
+    /// before the next dial's hello.
+    fn report_vacated(&mut self, now: Duration) -> io::Result<()> {
+        // A closed link still answers a close that is repeated.
+        if self.connection().is_some_and(|it| it.is_close_reported) && !self.outbox.is_empty() {
+            self.vacated = Some(self.server.address);
+        }
+        if let Some(server) = self.vacated {
+            self.flush_outbox(now)?;
+            self.transport.connection_ended(server);
+            self.vacated = None;
+        }
+        Ok(())
+    }
+
+    fn queue_hello_if_due(&mut self, now: Duration) {
+        let Some(attempt) = &mut self.attempt else { return };
+        let now = attempt.advance(now);
+        if now < attempt.next_hello_at {
+            return;
+        }
+        // A crowd that waits must not drown the server's players in hellos.
+        let pause = if attempt.queued_at > 0 { micros(self.config.timeout) / 20 } else { 0 };
+        attempt.next_hello_at = now + pause.clamp(HELLO_INTERVAL, COOKIE_TRIAL);
+        let hello = attempt.hello.write();
+        trace!(has_cookie = attempt.hello.cookie != NO_COOKIE, "sent a hello");
+        self.handshake_bytes_sent += hello.len() as u64;
+        let (batch, _) = self.outbox.batch_and_body(self.server.transport);
+        batch.push(self.server.address, &hello);
     }
 
     fn read_answer(&mut self, now: Duration, datagram: &[u8]) {

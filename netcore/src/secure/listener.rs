@@ -246,8 +246,10 @@ impl Listener {
         self.flush(now)
     }
 
-    /// Blocks until a datagram may have arrived, for `timeout` at most. It may return early. It does
-    /// so after a millisecond on each, if one of several transports cannot [wake it](Transport::wake_on_arrival).
+    /// Blocks until a datagram may have arrived, for `timeout` at most. It may return early.
+    ///
+    /// If one of several transports cannot [wake it](Transport::wake_on_arrival), it waits for only
+    /// about a millisecond on each.
     ///
     /// # Errors
     ///

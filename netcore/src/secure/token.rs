@@ -327,11 +327,6 @@ impl TokenVerifier {
         Self { life: Some((seconds, started_unix_seconds)), ..self }
     }
 
-    /// The two values that [`with_longest_life`](Self::with_longest_life) was given.
-    pub fn longest_life(&self) -> Option<(u64, u64)> {
-        self.life
-    }
-
     /// Checks a token's [sealed part](ConnectToken::sealed), and uses it up.
     ///
     /// # Errors

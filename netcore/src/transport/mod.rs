@@ -154,9 +154,11 @@ pub trait Transport: MaybeSend + 'static {
         Ok(false)
     }
 
-    /// Says that the connection with `peer` has ended or has moved elsewhere, and that `send` was offered its last
-    /// datagram. The peer may be one that is gone already. A client that sends again after this is dialling again, or is answering
-    /// what has still come from its server, and then says this again.
+    /// Says that the connection with `peer` has ended or has moved elsewhere, and that `send` was
+    /// offered its last datagram. The peer may be one that is gone already.
+    ///
+    /// A client that sends after this is dialling again, or is answering a late datagram from its
+    /// server. After such an answer, this is called again.
     fn connection_ended(&mut self, peer: Address) {
         let _ = peer;
     }

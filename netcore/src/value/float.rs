@@ -3,8 +3,8 @@
 use super::format::{Precision, UNBOUNDED_STEPS};
 use super::layout::Layout;
 use super::parts::{Form, Split};
-use super::schema::{self, Node};
-use super::word::{Number, Scalar, Word, scalar_methods};
+use super::schema::{Node, Scalar};
+use super::word::{Number, Numeric, Word, numeric_methods};
 use super::{Fit, Format, Schema, Value};
 use crate::DecodeError;
 use std::f64::consts::TAU;
@@ -54,7 +54,7 @@ macro_rules! float {
                 if value < max { value } else { max }
             }
 
-            impl Scalar for $float {
+            impl Numeric for $float {
                 #[inline(always)]
                 fn number(format: &Format) -> Number {
                     Number::narrow(match (format.precision, format.floats.and(bounds(format))) {
@@ -119,18 +119,18 @@ macro_rules! float {
                 const LAYOUT: Layout = Layout::float(<$bits>::BITS);
                 const DRAWN_SPLIT: Split = Split::axes(Form::Number, Self::LAYOUT);
 
-                scalar_methods!();
+                numeric_methods!();
 
                 fn schema(format: &Format) -> Schema {
                     let step = match format.precision {
                         Precision::Angle { bits } => {
-                            return Schema::valid(Node::Scalar(schema::Scalar::Angle { bits }));
+                            return Schema::valid(Node::Scalar(Scalar::Angle { bits }));
                         }
                         Precision::Step { step, .. } => Some(step),
                         _ => None,
                     };
                     let (bits, range) = (<$bits>::BITS, format.floats);
-                    Schema::valid(Node::Scalar(schema::Scalar::Float { bits, step, range }))
+                    Schema::valid(Node::Scalar(Scalar::Float { bits, step, range }))
                 }
 
                 #[inline(always)]

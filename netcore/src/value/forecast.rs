@@ -43,8 +43,8 @@ impl Forecast {
         Self { masks, directions: directions.collect() }
     }
 
-    /// Whether the guess for each word is just twice the later less the earlier, as it mostly is. That needs
-    /// no [`run`](Self::run).
+    /// Whether each word's guess is simply `2 * later - earlier`, so that the caller can skip
+    /// [`run`](Self::run). That is the usual case.
     #[inline]
     pub fn repeats_step(&self, apart_ticks: u8, ahead_ticks: u8) -> bool {
         apart_ticks.max(1) == ahead_ticks && self.directions.is_empty()

@@ -3,15 +3,15 @@
 use super::integer::plain_number;
 use super::layout::{Kinds, Layout};
 use super::reference::{Reference, SubObjectRef};
-use super::schema::{self, Node, Pair};
-use super::word::{Number, Scalar, Word, scalar_methods};
+use super::schema::{Node, Pair, Scalar};
+use super::word::{Number, Numeric, Word, numeric_methods};
 use super::{Fit, Format, Schema, Value};
 use crate::{ActorId, BitReader, BitWriter, DecodeError, PlayerId, SubObjectId, Tick};
 
 // A spawned id is a row and a generation, and both are small.
 plain_number!(
     ActorId,
-    schema::Scalar::Actor,
+    Scalar::Actor,
     Layout::flat(2, Kinds::REFERENCE),
     Number::SPARSE_64,
     ActorId::to_bits,
@@ -25,7 +25,7 @@ plain_number!(
 );
 plain_number!(
     PlayerId,
-    schema::Scalar::Player,
+    Scalar::Player,
     Layout::flat(2, Kinds::NONE),
     Number::SPARSE_64,
     PlayerId::get,
@@ -33,7 +33,7 @@ plain_number!(
 );
 plain_number!(
     Tick,
-    schema::Scalar::Tick,
+    Scalar::Tick,
     Layout::flat(2, Kinds::NONE),
     Number::SPARSE_64,
     Tick::get,
@@ -41,7 +41,7 @@ plain_number!(
 );
 plain_number!(
     SubObjectId,
-    schema::Scalar::SubObjectId,
+    Scalar::SubObjectId,
     Layout::flat(1, Kinds::NONE),
     Number::narrow(Word::sparse(32)),
     |id: SubObjectId| id.get().into(),

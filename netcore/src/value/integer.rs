@@ -2,8 +2,8 @@
 
 use super::layout::{Kinds, Layout};
 use super::parts::{Form, Split};
-use super::schema::{self, Node};
-use super::word::{Number, Scalar, Word, scalar_methods};
+use super::schema::{Node, Scalar};
+use super::word::{Number, Numeric, Word, numeric_methods};
 use super::{Fit, Format, Schema, Value};
 use crate::{BitReader, BitWriter, DecodeError};
 
@@ -12,7 +12,7 @@ const OUT_OF_RANGE: DecodeError = DecodeError::Invalid("integer: it is out of ra
 /// `$wire` is the type itself, except that pointer-sized integers always travel as 64 bits.
 macro_rules! integer {
     ($($int:ty as $wire:ty { $($extra:item)* })*) => {$(
-        impl Scalar for $int {
+        impl Numeric for $int {
             #[inline(always)]
             fn number(format: &Format) -> Number {
                 match bounds(format, <$wire>::MIN.into(), <$wire>::MAX.into()) {
@@ -55,12 +55,12 @@ macro_rules! integer {
             const LAYOUT: Layout = Layout::integer(<$wire>::BITS);
             const DRAWN_SPLIT: Split = Split::axes(Form::Number, Self::LAYOUT);
 
-            scalar_methods!();
+            numeric_methods!();
 
             fn schema(format: &Format) -> Schema {
                 let (signed, bits) = (<$wire>::MIN != 0, <$wire>::BITS);
                 let range = format.integers;
-                Schema::valid(Node::Scalar(schema::Scalar::Integer { signed, bits, range }))
+                Schema::valid(Node::Scalar(Scalar::Integer { signed, bits, range }))
             }
 
             #[inline(always)]
@@ -119,7 +119,7 @@ integer! {
 /// A type that is one number in every format, given that number's words and both conversions.
 macro_rules! plain_number {
     ($type:ty, $scalar:expr, $layout:expr, $number:expr, $encode:expr, $decode:expr $(, $extra:item)*) => {
-        impl Scalar for $type {
+        impl Numeric for $type {
             #[inline(always)]
             fn number(_: &Format) -> Number {
                 $number
@@ -140,7 +140,7 @@ macro_rules! plain_number {
             const HAS_REFERENCES: bool = Self::LAYOUT.has_references();
             const LAYOUT: Layout = $layout;
 
-            scalar_methods!();
+            numeric_methods!();
 
             fn schema(_: &Format) -> Schema {
                 Schema::valid(Node::Scalar($scalar))
@@ -154,7 +154,7 @@ pub(super) use plain_number;
 
 plain_number!(
     bool,
-    schema::Scalar::Bool,
+    Scalar::Bool,
     Layout::flat(1, Kinds::NONE),
     Number::narrow(Word::fixed(1)),
     u64::from,
@@ -162,7 +162,7 @@ plain_number!(
 );
 plain_number!(
     char,
-    schema::Scalar::Char,
+    Scalar::Char,
     Layout::flat(1, Kinds::NONE),
     Number::narrow(Word::up_to(char::MAX.into())),
     u64::from,

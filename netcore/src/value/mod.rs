@@ -61,6 +61,7 @@ pub use codec::Codec;
 pub use curve::Curve;
 pub use description::Schema;
 pub use fit::Fit;
+#[doc(hidden)]
 pub use forecast::Forecast;
 pub use format::Format;
 pub use reference::{Reference, SubObjectRef};
@@ -75,10 +76,8 @@ pub mod __private {
     pub use super::ancestors::Ancestors;
     pub use super::codec::{Coded, Encoding, HAS_SERDE, MessagePack, Own, Serde};
     pub use super::codec::{SerdeName, short_type_name};
-    pub use super::curve::Curve;
     pub use super::layout::{Kinds, Layout};
     pub use super::parts::{Held, Part, PartKind, Parts, Split, is_within};
     /// The trait without the macro, for a crate that exports it beside a macro of its own.
     pub use super::traits::Value;
-    pub use super::word::Word;
 }

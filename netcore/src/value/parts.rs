@@ -98,11 +98,6 @@ impl Split {
         self.is_items
     }
 
-    /// How many parts it has.
-    pub const fn parts(&self) -> usize {
-        self.parts
-    }
-
     /// Whether it is one part, which blends.
     pub const fn is_axes(&self) -> bool {
         self.is_measured() && !self.is_items

@@ -22,7 +22,8 @@ impl Word {
         Self { bits: if bits == 0 { 1 } else { bits }, sparse: false, axes: 0 }
     }
 
-    /// A two's-complement number of 1 to 32 bits that is usually small.
+    /// A two's-complement number of 1 to 32 bits that is usually small. It is written with a length
+    /// prefix.
     #[inline]
     pub const fn sparse(bits: u32) -> Self {
         Self { sparse: true, ..Self::fixed(bits) }
@@ -46,12 +47,6 @@ impl Word {
     #[inline]
     pub const fn bits(self) -> u32 {
         self.bits as u32
-    }
-
-    /// Whether it is better sent whole with a length prefix than in all its bits.
-    #[inline]
-    pub const fn is_sparse(self) -> bool {
-        self.sparse
     }
 
     /// Writes a whole value of this word.
@@ -143,14 +138,14 @@ impl Number {
 }
 
 /// A value that is one [`Number`].
-pub(super) trait Scalar: Sized {
+pub(super) trait Numeric: Sized {
     fn number(format: &super::Format) -> Number;
     fn encode(&self, format: &super::Format) -> (u64, super::Fit);
     fn decode(code: u64, format: &super::Format) -> Result<Self, DecodeError>;
 }
 
-/// The methods of `Value` that follow from [`Scalar`].
-macro_rules! scalar_methods {
+/// The methods of `Value` that follow from [`Numeric`].
+macro_rules! numeric_methods {
     () => {
         #[inline]
         fn write(&self, format: &Format, out: &mut $crate::BitWriter) -> Fit {
@@ -181,4 +176,4 @@ macro_rules! scalar_methods {
         }
     };
 }
-pub(super) use scalar_methods;
+pub(super) use numeric_methods;

@@ -28,7 +28,7 @@ pub use responder::Responder;
 pub(crate) use responder::{Refuser, Ticket};
 
 use crate::envelope::{CallId, Header, Kind};
-use crate::incoming::{Arguments, Role};
+use crate::incoming::{Arguments, RequestRole};
 use crate::{CallConfig, CallEncoder, CallError, CallTable, Declaration, DropReason, Target};
 use crate::{Incoming, Outgoing};
 use book::Book;
@@ -75,13 +75,13 @@ pub struct Requests<P> {
     encoder: CallEncoder,
     asked: Book<P, Asked>,
     owed: Book<P, Owed>,
-    /// From the first request that arrives.
+    /// Made when the first request arrives.
     reports: Option<SharedReports>,
     notices: VecDeque<(P, Owed, Notice)>,
     outcomes: VecDeque<Outcome>,
-    /// Of those two queues.
     /// Until the first request, there is nothing to look at in a tick.
     is_in_use: bool,
+    /// Of `notices`, `outcomes` and `reports`.
     peak: Peak,
     trim_timer: TrimTimer,
 }
@@ -161,9 +161,9 @@ impl<P: Copy + Eq + Hash> Requests<P> {
     #[inline(always)]
     pub fn receive(&mut self, peer: P, call: Incoming) -> Result<Option<Incoming>, DecodeError> {
         match call.role {
-            Role::Call | Role::Owed(_) => Ok(Some(call)),
-            Role::Request(request) => Ok(self.receive_request(peer, request, call)),
-            Role::Reply(number) | Role::Notice(number) => {
+            RequestRole::Call | RequestRole::Owed(_) => Ok(Some(call)),
+            RequestRole::Request(request) => Ok(self.receive_request(peer, request, call)),
+            RequestRole::Reply(number) | RequestRole::Notice(number) => {
                 self.receive_answer(peer, number, call).map(|()| None)
             }
         }
@@ -181,13 +181,15 @@ impl<P: Copy + Eq + Hash> Requests<P> {
             return None;
         }
         let reports = self.reports.get_or_insert_default();
-        call.role = Role::Owed(Ticket::new(reports, self.owed.insert(peer, owed)));
+        call.role = RequestRole::Owed(Ticket::new(reports, self.owed.insert(peer, owed)));
         Some(call)
     }
 
     fn receive_answer(&mut self, peer: P, number: u64, call: Incoming) -> Result<(), DecodeError> {
         let is_as_asked = match self.asked.get(number) {
-            Some((of, asked)) => *of == peer && asked.declaration.name == call.declaration().name,
+            Some((asked_peer, asked)) => {
+                *asked_peer == peer && asked.declaration.name == call.declaration().name
+            }
             None => number < self.asked.next_number(),
         };
         if !is_as_asked {

@@ -10,10 +10,11 @@ const PING_INTERVAL: Duration = Duration::from_millis(100);
 /// How much later than usual a pong may be.
 pub(super) const SLACK: Duration = Duration::from_millis(200);
 const FIRST_ROUND_TRIP: Duration = Duration::from_millis(500);
-/// What is usual can grow by this with each pong, so that a longer route is learnt and a stall is not.
+/// The usual round trip can grow by this with each pong, so that a longer route is learnt and a
+/// stall is not.
 const ROUND_TRIP_RISE: Duration = Duration::from_millis(10);
 
-/// Each has when the last ping was sent.
+/// The state of the last ping, with the time at which it was sent.
 #[derive(Clone, Copy, Debug)]
 enum Ping {
     Never,

@@ -57,12 +57,12 @@ impl Opener {
     }
 
     pub(crate) fn open(&self, carrier: Carrier, patience: Duration) -> Session {
-        let (line, target, (outlet, supply)) =
-            (Arc::<Line>::default(), self.target.clone(), outlet());
-        let session = Session { line: line.clone(), outlet };
+        let (inbox, target, (outlet, supply)) =
+            (Arc::<Inbox>::default(), self.target.clone(), outlet());
+        let session = Session { inbox: inbox.clone(), outlet };
         self.reactor.tasks.spawn(async move {
-            let ended = target.play(carrier, patience, supply, &line).await;
-            line.report(match ended {
+            let ended = target.run_session(carrier, patience, supply, &inbox).await;
+            inbox.report(match ended {
                 Ok(ending) => Progress::Lost(ending.to_string()),
                 Err(ending) => Progress::Failed(ending.to_string()),
             });
@@ -73,23 +73,23 @@ impl Opener {
 
 impl Target {
     /// An error if the session never opens.
-    async fn play(
+    async fn run_session(
         &self,
         carrier: Carrier,
         patience: Duration,
         supply: Supply,
-        line: &Line,
+        inbox: &Inbox,
     ) -> Result<Ending, Ending> {
-        let deliver = |datagram| line.deliver(datagram);
+        let deliver = |datagram| inbox.deliver(datagram);
         Ok(match carrier {
             Carrier::WebTransport => {
                 let (quic, session) = with_patience(patience, self.open_web_transport()).await?;
-                line.report(Progress::Open);
+                inbox.report(Progress::Open);
                 quic.carry(&session, supply, NO_IDLE_LIMIT, deliver).await
             }
             Carrier::WebSocket => {
                 let mut socket = with_patience(patience, self.open_web_socket()).await?;
-                line.report(Progress::Open);
+                inbox.report(Progress::Open);
                 let ending = web_socket::carry(&mut socket, supply, NO_IDLE_LIMIT, deliver).await;
                 tokio::spawn(web_socket::close(socket, ""));
                 ending
@@ -149,25 +149,25 @@ impl Target {
 
 /// From a session's task to the game.
 #[derive(Default)]
-struct Line {
-    news: Mutex<News>,
+struct Inbox {
+    state: Mutex<InboxState>,
     arrival: Condvar,
 }
 
 #[derive(Default)]
-struct News {
+struct InboxState {
     progress: Progress,
     arrived: VecDeque<Bytes>,
 }
 
-impl Line {
+impl Inbox {
     fn report(&self, progress: Progress) {
-        self.news.lock().progress = progress;
+        self.state.lock().progress = progress;
         self.arrival.notify_one();
     }
 
     fn deliver(&self, datagram: Bytes) {
-        let arrived = &mut self.news.lock().arrived;
+        let arrived = &mut self.state.lock().arrived;
         if arrived.len() == MOST_ARRIVED {
             arrived.pop_front();
         }
@@ -178,13 +178,13 @@ impl Line {
 }
 
 pub(crate) struct Session {
-    line: Arc<Line>,
+    inbox: Arc<Inbox>,
     outlet: Outlet,
 }
 
 impl Session {
     pub(crate) fn progress(&self) -> Progress {
-        self.line.news.lock().progress.clone()
+        self.inbox.state.lock().progress.clone()
     }
 
     pub(crate) fn max_datagram_bytes(&self) -> Option<usize> {
@@ -192,13 +192,13 @@ impl Session {
     }
 
     pub(crate) fn send(&mut self, datagram: &[u8]) {
-        if matches!(self.line.news.lock().progress, Progress::Open) {
+        if matches!(self.inbox.state.lock().progress, Progress::Open) {
             self.outlet.send(datagram);
         }
     }
 
     pub(crate) fn receive(&mut self, server: Address, batch: &mut Datagrams) {
-        let arrived = &mut self.line.news.lock().arrived;
+        let arrived = &mut self.inbox.state.lock().arrived;
         while !batch.is_full()
             && let Some(datagram) = arrived.pop_front()
         {
@@ -207,9 +207,10 @@ impl Session {
     }
 
     pub(crate) fn wait(&self, timeout: Duration) {
-        let mut news = self.line.news.lock();
-        if news.arrived.is_empty() && matches!(news.progress, Progress::Opening | Progress::Open) {
-            self.line.arrival.wait_for(&mut news, timeout);
+        let mut state = self.inbox.state.lock();
+        if state.arrived.is_empty() && matches!(state.progress, Progress::Opening | Progress::Open)
+        {
+            self.inbox.arrival.wait_for(&mut state, timeout);
         }
     }
 }

@@ -31,13 +31,13 @@ fn crypto() -> Arc<CryptoProvider> {
     Arc::new(ring::default_provider())
 }
 
-/// The game's end of the way to a session's task. Dropping it ends the session.
+/// The game's end of the queue of datagrams to a session's task. Dropping it ends the session.
 struct Outlet {
     unsent: mpsc::Sender<Bytes>,
     max_datagram_bytes: Arc<AtomicUsize>,
 }
 
-/// The task's end.
+/// The task's end of an [`Outlet`].
 struct Supply {
     unsent: mpsc::Receiver<Bytes>,
     max_datagram_bytes: Arc<AtomicUsize>,

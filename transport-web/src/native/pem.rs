@@ -14,7 +14,7 @@ pub(super) fn unusable(path: &Path, cause: impl ToString) -> WebError {
     WebError::Certificate { path: path.into(), cause: cause.to_string() }
 }
 
-/// With no space around its lines, as text that was pasted has.
+/// The file's text with each line trimmed, since pasted text is often indented.
 fn read(path: &Path) -> Result<String, WebError> {
     let mut bytes = Vec::new();
     let read = File::open(path).and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes));
@@ -25,7 +25,7 @@ fn read(path: &Path) -> Result<String, WebError> {
     Ok(text.split(['\r', '\n']).flat_map(|line| [line.trim(), "\n"]).collect())
 }
 
-/// At least one.
+/// The file's certificates, of which there is at least one.
 pub(super) fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, WebError> {
     match CertificateDer::pem_slice_iter(read(path)?.as_bytes()).collect::<Result<Vec<_>, _>>() {
         Ok(all) if all.is_empty() => Err(unusable(path, "it has no line BEGIN CERTIFICATE")),

@@ -19,7 +19,8 @@ pub(super) fn hash_of(certificate: &CertificateDer<'_>) -> CertificateHash {
     CertificateHash(digest(&SHA256, certificate).as_ref().try_into().expect("SHA-256 has 32 bytes"))
 }
 
-/// Those with these hashes if there are any, or else those that the `roots` or the system's have signed.
+/// Accepts the certificates with these `hashes`. With none, it accepts those signed by `roots`, or
+/// else by the system's authorities.
 pub(super) fn client_config(
     hashes: &Hashes,
     roots: Option<&Path>,

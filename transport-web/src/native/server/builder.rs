@@ -99,7 +99,7 @@ impl WebServerBuilder {
             }
         }
         for origin in policy.origins.iter_mut().flatten() {
-            *origin = as_browsers_name(origin).ok_or_else(|| WebError::Url {
+            *origin = normalize_origin(origin).ok_or_else(|| WebError::Url {
                 url: origin.clone(),
                 cause: "an origin is a scheme, a host and perhaps a port, with no path or wildcard",
             })?;
@@ -109,7 +109,7 @@ impl WebServerBuilder {
 }
 
 /// An origin in lower case, and with no slash or default port at its end.
-fn as_browsers_name(origin: &str) -> Option<String> {
+fn normalize_origin(origin: &str) -> Option<String> {
     let origin = origin.trim().trim_end_matches('/').to_ascii_lowercase();
     let (scheme, place) = origin.split_once("://")?;
     let default_port = if scheme == "https" { ":443" } else { ":80" };

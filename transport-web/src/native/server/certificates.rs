@@ -43,7 +43,7 @@ impl PemFiles {
     }
 }
 
-/// A browser would refuse such a one without saying why.
+/// A browser would refuse a certificate that is expired or not yet valid without saying why.
 fn check_dates(certificate: &CertificateDer<'_>, now: SystemTime) -> Result<(), String> {
     let parsed = ParsedCertificate::try_from(certificate).map_err(|cause| cause.to_string())?;
     let now =
@@ -138,7 +138,7 @@ impl Certificates {
         Ok(())
     }
 
-    /// That of the one that is shown, and then that of the next. None if they come from files.
+    /// The hashes of the current certificate and of the next. Empty if they come from files.
     pub(super) fn hashes(&self) -> Hashes {
         let Shown { certificate, source: Source::SelfSigned { next, .. } } = &*self.0.read() else {
             return Hashes::default();

@@ -170,7 +170,7 @@ impl Door {
             };
         drop(handshake);
         self.counts.web_transports_opened.fetch_add(1, Relaxed);
-        let (mut slot, supply) = self.seat(peer, &place);
+        let (mut slot, supply) = self.open_slot(peer, &place);
         let deliver = |datagram| self.deliver(&mut slot, &datagram);
         let ending = quic.carry(&session, supply, self.policy.idle_timeout, deliver).await;
         debug!(%peer, cause = ?ending, "a WebTransport session has ended");
@@ -192,7 +192,7 @@ impl Door {
         };
         drop(handshake);
         self.counts.web_sockets_opened.fetch_add(1, Relaxed);
-        let (mut slot, supply) = self.seat(peer, &place);
+        let (mut slot, supply) = self.open_slot(peer, &place);
         let deliver = |datagram| self.deliver(&mut slot, &datagram);
         let ending =
             web_socket::carry(&mut socket, supply, self.policy.idle_timeout, deliver).await;
@@ -247,7 +247,7 @@ impl Door {
     }
 
     /// Shows the game a session.
-    fn seat(&self, peer: SocketAddr, place: &Arc<Place>) -> (Slot<'_>, Supply) {
+    fn open_slot(&self, peer: SocketAddr, place: &Arc<Place>) -> (Slot<'_>, Supply) {
         let ((outlet, supply), ip) = (outlet(), peer.ip().to_canonical());
         (self.inbox.open(Session { ip, outlet, _place: place.clone() }), supply)
     }

@@ -14,7 +14,7 @@ const SHARE_BYTES: usize = 128 << 10;
 /// What a datagram takes besides its bytes.
 const ENTRY_BYTES: usize = 64;
 
-/// None is used twice.
+/// A session's number, which is never used twice.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct SessionId(u64);
 
@@ -28,7 +28,7 @@ impl SessionId {
     }
 }
 
-/// What the game keeps of one.
+/// What the game's thread keeps of a session.
 pub(super) struct Session {
     pub(super) ip: IpAddr,
     pub(super) outlet: Outlet,
@@ -44,15 +44,15 @@ pub(super) struct Arrivals {
 }
 
 #[derive(Default)]
-struct Tray {
+struct InboxState {
     arrivals: Arrivals,
     last_session: SessionId,
     /// How often the game has emptied it.
     round: u64,
-    sleeper: Option<Waker>,
+    waker: Option<Waker>,
 }
 
-impl Tray {
+impl InboxState {
     fn is_empty(&self) -> bool {
         self.arrivals.datagrams.is_empty() && self.arrivals.ended.is_empty()
     }
@@ -60,49 +60,49 @@ impl Tray {
 
 #[derive(Default)]
 pub(super) struct Inbox {
-    tray: Mutex<Tray>,
+    state: Mutex<InboxState>,
     arrival: Condvar,
 }
 
 impl Inbox {
     pub(super) fn open(&self, session: Session) -> Slot<'_> {
-        let mut tray = self.tray.lock();
-        let id = SessionId(tray.last_session.0 + 1);
-        tray.last_session = id;
-        tray.arrivals.opened.push((id, session));
-        Slot { inbox: self, id, round: tray.round, queued_bytes: 0 }
+        let mut state = self.state.lock();
+        let id = SessionId(state.last_session.0 + 1);
+        state.last_session = id;
+        state.arrivals.opened.push((id, session));
+        Slot { inbox: self, id, round: state.round, queued_bytes: 0 }
     }
 
     /// Replaces the datagrams of `arrivals`, and adds to the rest.
     pub(super) fn take(&self, arrivals: &mut Arrivals) {
         arrivals.datagrams.clear();
-        let mut tray = self.tray.lock();
-        tray.round += 1;
-        std::mem::swap(&mut tray.arrivals.datagrams, &mut arrivals.datagrams);
-        arrivals.opened.append(&mut tray.arrivals.opened);
-        arrivals.ended.append(&mut tray.arrivals.ended);
+        let mut state = self.state.lock();
+        state.round += 1;
+        std::mem::swap(&mut state.arrivals.datagrams, &mut arrivals.datagrams);
+        arrivals.opened.append(&mut state.arrivals.opened);
+        arrivals.ended.append(&mut state.arrivals.ended);
     }
 
     pub(super) fn wait(&self, timeout: Duration) {
-        let mut tray = self.tray.lock();
-        if tray.is_empty() {
-            self.arrival.wait_for(&mut tray, timeout);
+        let mut state = self.state.lock();
+        if state.is_empty() {
+            self.arrival.wait_for(&mut state, timeout);
         }
     }
 
     /// Returns false, and wakes nobody, if something waits already.
     pub(super) fn wake_if_still_empty(&self, waker: &Waker) -> bool {
-        let mut tray = self.tray.lock();
-        tray.sleeper = tray.is_empty().then(|| waker.clone());
-        tray.sleeper.is_some()
+        let mut state = self.state.lock();
+        state.waker = state.is_empty().then(|| waker.clone());
+        state.waker.is_some()
     }
 
-    fn add<R>(&self, add: impl FnOnce(&mut Tray) -> R) -> R {
-        let mut tray = self.tray.lock();
-        let (outcome, sleeper) = (add(&mut tray), tray.sleeper.take());
-        drop(tray);
+    fn add<R>(&self, add: impl FnOnce(&mut InboxState) -> R) -> R {
+        let mut state = self.state.lock();
+        let (outcome, waker) = (add(&mut state), state.waker.take());
+        drop(state);
         self.arrival.notify_one();
-        sleeper.into_iter().for_each(Waker::wake);
+        waker.into_iter().for_each(Waker::wake);
         outcome
     }
 }
@@ -111,7 +111,7 @@ impl Inbox {
 pub(super) struct Slot<'a> {
     inbox: &'a Inbox,
     id: SessionId,
-    /// What it has added in that round.
+    /// The round that `queued_bytes` counts for.
     round: u64,
     queued_bytes: usize,
 }
@@ -119,14 +119,14 @@ pub(super) struct Slot<'a> {
 impl Slot<'_> {
     /// Returns whether there was room.
     pub(super) fn deliver(&mut self, datagram: &[u8]) -> bool {
-        self.inbox.add(|tray| {
-            if std::mem::replace(&mut self.round, tray.round) != tray.round {
+        self.inbox.add(|state| {
+            if std::mem::replace(&mut self.round, state.round) != state.round {
                 self.queued_bytes = 0;
             }
             let has_room = self.queued_bytes < SHARE_BYTES;
             if has_room {
                 self.queued_bytes += datagram.len() + ENTRY_BYTES;
-                tray.arrivals.datagrams.push(self.id.address(), datagram);
+                state.arrivals.datagrams.push(self.id.address(), datagram);
             }
             has_room
         })
@@ -135,6 +135,6 @@ impl Slot<'_> {
 
 impl Drop for Slot<'_> {
     fn drop(&mut self) {
-        self.inbox.add(|tray| tray.arrivals.ended.push(self.id));
+        self.inbox.add(|state| state.arrivals.ended.push(self.id));
     }
 }

@@ -231,10 +231,10 @@ pub struct WebServerStats {
     pub web_sockets_opened: u64,
     /// How many never opened: they were refused, malformed or too slow. Each cause is logged at the debug level.
     pub handshakes_failed: u64,
-    /// Those that were handed to a session.
+    /// Datagrams that were handed to a session.
     pub datagrams_sent: u64,
-    /// Those that were queued for the game.
+    /// Datagrams that were queued for the game.
     pub datagrams_received: u64,
-    /// Those that arrived while their session's share of that queue was full.
+    /// Datagrams that arrived while their session's share of that queue was full.
     pub datagrams_dropped: u64,
 }

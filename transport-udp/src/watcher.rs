@@ -10,36 +10,36 @@ use std::task::Waker;
 use std::thread::{self, JoinHandle};
 
 const SOCKET: Token = Token(0);
-const DISMISSAL: Token = Token(1);
+const STOP: Token = Token(1);
 
-type Sleeper = Arc<Mutex<Option<Waker>>>;
+type SharedWaker = Arc<Mutex<Option<Waker>>>;
 
 #[derive(Debug)]
-pub(crate) struct Lookout {
-    sleeper: Sleeper,
-    dismissal: mio::Waker,
-    /// The way to have it watch once more.
+pub(crate) struct Watcher {
+    shared_waker: SharedWaker,
+    stop: mio::Waker,
+    /// Each message has the thread watch for one more arrival.
     thread: Option<(SyncSender<()>, AssertUnwindSafe<JoinHandle<()>>)>,
 }
 
-impl Lookout {
+impl Watcher {
     pub(crate) fn start(socket: &Socket) -> io::Result<Self> {
         let socket = socket2::SockRef::from(&socket.io).try_clone()?;
         let (socket, poll) = (mio::net::UdpSocket::from_std(socket.into()), Poll::new()?);
-        let dismissal = mio::Waker::new(poll.registry(), DISMISSAL)?;
-        let (sleeper, (order, orders)) = (Sleeper::default(), mpsc::sync_channel(1));
-        let shared = sleeper.clone();
+        let stop = mio::Waker::new(poll.registry(), STOP)?;
+        let (shared_waker, (request, requests)) = (SharedWaker::default(), mpsc::sync_channel(1));
+        let shared = shared_waker.clone();
         let thread = thread::Builder::new().name("repnet-udp".into()).spawn(move || {
-            // After a failure the orders are refused, which the next wait reports.
-            let _ = watch(poll, socket, orders, &shared);
+            // After a failure the requests are refused, which the next wait reports.
+            let _ = watch(poll, socket, requests, &shared);
             wake(&shared);
         })?;
-        Ok(Self { sleeper, dismissal, thread: Some((order, AssertUnwindSafe(thread))) })
+        Ok(Self { shared_waker, stop, thread: Some((request, AssertUnwindSafe(thread))) })
     }
 
     pub(crate) fn wake_on_arrival(&self, waker: &Waker) -> io::Result<()> {
-        *self.sleeper.lock().unwrap_or_else(PoisonError::into_inner) = Some(waker.clone());
-        match self.thread.as_ref().map(|(order, _)| order.try_send(())) {
+        *self.shared_waker.lock().unwrap_or_else(PoisonError::into_inner) = Some(waker.clone());
+        match self.thread.as_ref().map(|(request, _)| request.try_send(())) {
             Some(Ok(()) | Err(mpsc::TrySendError::Full(()))) => Ok(()),
             _ => Err(io::Error::other("the thread that watches the UDP socket has failed")),
         }
@@ -50,34 +50,34 @@ impl Lookout {
 fn watch(
     mut poll: Poll,
     mut socket: mio::net::UdpSocket,
-    orders: Receiver<()>,
-    sleeper: &Sleeper,
+    requests: Receiver<()>,
+    shared_waker: &SharedWaker,
 ) -> io::Result<()> {
     let mut events = Events::with_capacity(2);
-    for () in orders {
+    for () in requests {
         poll.registry().register(&mut socket, SOCKET, Interest::READABLE)?;
         match poll.poll(&mut events, None) {
             Err(error) if error.kind() != io::ErrorKind::Interrupted => return Err(error),
-            _ if events.iter().any(|event| event.token() == DISMISSAL) => break,
+            _ if events.iter().any(|event| event.token() == STOP) => break,
             _ => poll.registry().deregister(&mut socket)?,
         }
-        wake(sleeper);
+        wake(shared_waker);
     }
     Ok(())
 }
 
-fn wake(sleeper: &Sleeper) {
-    let waker = sleeper.lock().unwrap_or_else(PoisonError::into_inner).take();
+fn wake(shared_waker: &SharedWaker) {
+    let waker = shared_waker.lock().unwrap_or_else(PoisonError::into_inner).take();
     waker.into_iter().for_each(Waker::wake);
 }
 
-impl Drop for Lookout {
+impl Drop for Watcher {
     /// The port is free only once the thread has closed its copy of the socket.
     fn drop(&mut self) {
-        if let Some((order, thread)) = self.thread.take()
-            && self.dismissal.wake().is_ok()
+        if let Some((request, thread)) = self.thread.take()
+            && self.stop.wake().is_ok()
         {
-            drop(order);
+            drop(request);
             let _ = thread.0.join();
         }
     }
