@@ -4,7 +4,7 @@ use super::loans::Loans;
 use super::ties::TieSteps;
 use crate::context::Context;
 use crate::queue::Queued;
-use crate::store::{Capture, ComponentType, Events, Observed};
+use crate::store::{Actors, Capture, ComponentType, Events, Observed};
 use crate::{Changed, Event, Warning};
 use repnet_netcore::ActorIndex;
 use repnet_netcore::memory::{Peak, shrink_if_sparse};
@@ -40,10 +40,10 @@ impl Journal {
         self.spawned.push(actor);
     }
 
-    /// Whether a replicated actor has yet to be captured.
+    /// Whether clients may have the actor as it was before this tick.
     #[inline]
-    pub(super) fn is_new(&self, actor: ActorIndex) -> bool {
-        self.is_new.get(actor.row()) == Some(&true)
+    pub(super) fn is_captured(&self, actors: &Actors, actor: ActorIndex) -> bool {
+        actors[actor].life().is_replicated() && self.is_new.get(actor.row()) != Some(&true)
     }
 
     #[cfg(feature = "replay")]
@@ -195,7 +195,10 @@ impl Journal {
 /// Counts the references of a component that the authority's game has written or removed.
 pub(super) fn recount(cx: &mut Context, holder: ActorIndex, component: ComponentId, is_new: bool) {
     if !cx.store.recount(holder, component, is_new) {
-    } else if cx.queue.is_full() {
+        return;
+    }
+    if cx.queue.is_full() {
+        // The game is not polling, so it goes without these events.
         cx.store.settle(holder);
     } else {
         cx.queue.push(Queued::Settle(holder));

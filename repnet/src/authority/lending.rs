@@ -35,7 +35,7 @@ pub enum WriteVerdict<T> {
 
 /// A client's write that is ready to be judged.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Arrival {
+pub(crate) struct WriteArrival {
     pub(crate) key: LoanKey,
     pub(crate) player: PlayerId,
     party: PartyId,
@@ -78,8 +78,7 @@ impl Lending<'_> {
         self.tell_host(key, writer, Writer::Nobody);
         let loan = self.cx.store.catalog.lendables[key.lendable].loan;
         self.cx.store.columns[loan.into()].discard(key.actor);
-        if self.cx.store.actors[key.actor].life().is_replicated() && !self.journal.is_new(key.actor)
-        {
+        if self.journal.is_captured(&self.cx.store.actors, key.actor) {
             self.journal.remove_component(key.actor, loan);
         }
     }
@@ -100,7 +99,7 @@ impl Lending<'_> {
     pub(crate) fn next_to_check<T: Replicate + Clone>(
         &mut self,
         lendable: usize,
-    ) -> Option<(Arrival, T, T)> {
+    ) -> Option<(WriteArrival, T, T)> {
         self.loans.inflow(lendable).is_checked = true;
         loop {
             let arrival = self.next_arrival(lendable)?;
@@ -114,8 +113,8 @@ impl Lending<'_> {
         }
     }
 
-    pub(crate) fn conclude<T: 'static>(&mut self, arrival: Arrival, verdict: WriteVerdict<T>) {
-        let Arrival { key, party, .. } = arrival;
+    pub(crate) fn conclude<T: 'static>(&mut self, arrival: WriteArrival, verdict: WriteVerdict<T>) {
+        let WriteArrival { key, party, .. } = arrival;
         if let WriteVerdict::Refuse = verdict {
             self.loans.count(party, |counts| &mut counts.refused);
             return self.begin_epoch(key, LoanChange::Refused);
@@ -244,7 +243,7 @@ impl Lending<'_> {
         }
     }
 
-    fn next_arrival(&mut self, lendable: usize) -> Option<Arrival> {
+    fn next_arrival(&mut self, lendable: usize) -> Option<WriteArrival> {
         loop {
             let key = LoanKey { actor: self.loans.inflow(lendable).waiting.pop_front()?, lendable };
             self.loans.lent.get_mut(&key).expect("only a loan waits").is_waiting = false;
@@ -257,7 +256,7 @@ impl Lending<'_> {
             {
                 let (claimed, is_teleport) = (write.claimed_time(), write.is_teleport());
                 let elapsed = clock.credit(claimed, self.time.frame().now);
-                return Some(Arrival {
+                return Some(WriteArrival {
                     key,
                     player: *player,
                     party: *party,
@@ -269,7 +268,7 @@ impl Lending<'_> {
         }
     }
 
-    fn accept(&mut self, Arrival { key, party, claimed, is_teleport, .. }: Arrival) {
+    fn accept(&mut self, WriteArrival { key, party, claimed, is_teleport, .. }: WriteArrival) {
         let Context { store: Store { catalog, actors, columns, .. }, marks, tick, .. } = self.cx;
         let lendable = &catalog.lendables[key.lendable];
         let account = self.loans.accounts.get_mut(&party).expect("the write came from it");
@@ -298,8 +297,8 @@ impl Lending<'_> {
     }
 
     /// Gives a local player the event, and the smooth screen, that it would have on a client.
-    fn tell_host(&mut self, key: LoanKey, was: Writer, is: Writer) {
-        let [was_here, is_here] = [was, is].map(|writer| matches!(writer, Writer::Here(_)));
+    fn tell_host(&mut self, key: LoanKey, before: Writer, after: Writer) {
+        let [was_here, is_here] = [before, after].map(|writer| matches!(writer, Writer::Here(_)));
         if !was_here && !is_here {
             return;
         }

@@ -17,21 +17,21 @@ mod viewer;
 
 pub use explanation::Explanation;
 pub use lending::WriteVerdict;
-pub(crate) use lending::{Arrival as WriteArrival, Lending};
+pub(crate) use lending::{Lending, WriteArrival};
 #[cfg(feature = "replay")]
 pub(crate) use levels::LevelChange;
 pub(crate) use levels::{LevelAsk, LevelErrand};
 pub use post::To;
 pub(crate) use post::{LinkFigures, Mail, Posted, Recipients};
-pub(crate) use scene::{Audience, Scene};
+pub(crate) use scene::{Audience, PlayerActors, Scene};
 pub use sight::Sight;
 pub(crate) use tick_view::TickView;
 pub(crate) use ties::TieStep;
 pub(crate) use view_facts::OwnViewFactor;
 pub use view_facts::ViewFacts;
-pub use viewer::Viewer;
 #[cfg(feature = "save")]
-pub(crate) use {scene::PlayerActors as OwnActors, viewer::Target as ViewTarget};
+pub(crate) use viewer::ViewTarget;
+pub use viewer::Viewer;
 
 use crate::context::{Context, Counterpart};
 use crate::login::PartyId;
@@ -63,7 +63,6 @@ use repnet_relevancy::{LevelId, Rule, Scope, Status, UpdatePart};
 use repnet_reppropagate::{Intake, Removal, Source};
 use repnet_rpc::{CallError, CallSite, CallTable, Outgoing, Rejection, Route, Target};
 use repnet_timeline::{Moment, Rewind};
-use scene::PlayerActors;
 use std::time::Duration;
 use streaming::Streaming;
 
@@ -446,7 +445,7 @@ impl Authority {
     ) -> Result<ActorIndex, Error> {
         let id = self.roster.map().serial.placed_id_in(level, name);
         let is_gone =
-            level.map_or(self.placed_gone.contains(&id), |of| self.levels.is_gone(of, id));
+            level.map_or(self.placed_gone.contains(&id), |level| self.levels.is_gone(level, id));
         if cx.store.actors.find(id).is_some() || is_gone {
             return Err(Error::AlreadyPlaced { name: name.into() });
         }
@@ -466,7 +465,7 @@ impl Authority {
         Ok(())
     }
 
-    /// A game that loaded a level which is over could not place its actors.
+    /// `None` if the level has been unloaded meanwhile, since the game could not place its actors.
     pub(crate) fn show_level(&mut self, level: Level) -> Option<Event> {
         self.levels.show(level.id).then_some(Event::LoadLevel(level))
     }
@@ -592,11 +591,6 @@ impl Authority {
 
     // Components.
 
-    /// Whether clients may have the actor as it was before this tick.
-    fn is_captured(&self, store: &Store, actor: ActorIndex) -> bool {
-        store.actors[actor].life().is_replicated() && !self.journal.is_new(actor)
-    }
-
     pub(crate) fn component_added(&self, cx: &mut Context, actor: ActorIndex, column: ColumnId) {
         self.announce(cx, actor, column, Event::ComponentAdded);
     }
@@ -621,7 +615,7 @@ impl Authority {
             located.expect("every actor is in relevancy");
         }
         Pasts::forget(&mut cx.store.columns, &cx.marks, actor, component.id);
-        if self.is_captured(&cx.store, actor) {
+        if self.journal.is_captured(&cx.store.actors, actor) {
             self.journal.remove_component(actor, component.id);
         }
         if component.has_references && cx.store.actors[actor].events == Events::All {
@@ -640,7 +634,9 @@ impl Authority {
     ) {
         let (row, component) =
             (&cx.store.actors[actor], &cx.store.catalog.components[column.row()]);
-        if row.events == Events::All && self.is_captured(&cx.store, actor) && !component.is_internal
+        if row.events == Events::All
+            && self.journal.is_captured(&cx.store.actors, actor)
+            && !component.is_internal
         {
             cx.queue
                 .notify(event(ComponentEvent { actor: row.id, component: component.rust_type }));
@@ -904,7 +900,7 @@ impl Authority {
         })
     }
 
-    /// Whether this tick's steps have yet to run. From now on they have.
+    /// Returns false if this tick's steps have run already.
     pub(crate) fn begin_steps(&mut self, cx: &mut Context, has_world_step: bool) -> bool {
         if !self.time.begin_step(cx.tick) {
             return false;
@@ -1091,10 +1087,7 @@ impl Authority {
             }
         }
         // An actor that is new in this tick gets its facts as it enters.
-        let journal = &self.journal;
-        self.scene.gather_changed_facts(|actor| {
-            actors[actor].life().is_replicated() && !journal.is_new(actor)
-        });
+        self.scene.gather_changed_facts(|actor| self.journal.is_captured(actors, actor));
         if !self.scene.predicted().is_empty() {
             let changed = |party, actor| self.post.note_changed_facts(party, actor);
             self.scene.update_predicted(cx, &self.roster, changed);

@@ -253,7 +253,7 @@ impl Scene {
         &self.facts_changed
     }
 
-    /// Has at least the actors whose owning player or connection may have changed in this tick so far.
+    /// The actors whose owning player or connection may have changed so far in this tick, among others.
     pub(super) fn rewired(&mut self) -> &[ActorIndex] {
         self.facts_changed.extend(self.relevancy.drain_rewired());
         &self.facts_changed
@@ -360,8 +360,8 @@ impl Scene {
     }
 
     pub(super) fn table_entries(&self) -> usize {
-        let chosen = self.audiences.len() + self.predicted.table_entries();
-        chosen + self.players.len() + self.relevancy.table_entries()
+        let settings = self.audiences.len() + self.predicted.table_entries();
+        settings + self.players.len() + self.relevancy.table_entries()
     }
 }
 

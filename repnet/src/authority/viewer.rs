@@ -2,7 +2,7 @@ use crate::store::Actors;
 use repnet_netcore::{ActorId, Location};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Target {
+pub(crate) enum ViewTarget {
     Pawn,
     Actor(ActorId),
     None,
@@ -15,7 +15,7 @@ pub(crate) enum Target {
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Viewer {
-    pub(crate) target: Target,
+    pub(crate) target: ViewTarget,
     pub(crate) location: Option<Location>,
     pub(crate) direction: Option<Location>,
     pub(crate) is_spectator: bool,
@@ -25,18 +25,18 @@ impl Viewer {
     /// Views whichever pawn the player has. While it has none, the viewer stays where the last one
     /// was. Every player starts with this one.
     pub fn pawn() -> Self {
-        Self { target: Target::Pawn, location: None, direction: None, is_spectator: false }
+        Self { target: ViewTarget::Pawn, location: None, direction: None, is_spectator: false }
     }
 
     /// Views this actor, which reveals all that the actor owns.
     #[doc(alias = "SetViewTarget")]
     pub fn of(target: ActorId) -> Self {
-        Self { target: Target::Actor(target), ..Self::pawn() }
+        Self { target: ViewTarget::Actor(target), ..Self::pawn() }
     }
 
     /// Views from a point, with no view target.
     pub fn at(location: impl Into<Location>) -> Self {
-        Self { target: Target::None, ..Self::pawn() }.location(location)
+        Self { target: ViewTarget::None, ..Self::pawn() }.location(location)
     }
 
     /// Gives it a location of its own, such as a camera's.
@@ -56,7 +56,7 @@ impl Viewer {
 
     /// The actor that the game has named as its view target.
     pub(super) fn named_target(&self) -> Option<ActorId> {
-        if let Target::Actor(actor) = self.target { Some(actor) } else { None }
+        if let ViewTarget::Actor(actor) = self.target { Some(actor) } else { None }
     }
 
     /// What it means now, for a player that has `pawn`, or whose last pawn was at `resting`.
@@ -67,9 +67,9 @@ impl Viewer {
         resting: Option<Location>,
     ) -> repnet_relevancy::Viewer {
         let (target, resting) = match self.target {
-            Target::Pawn => (pawn, resting.filter(|_| pawn.is_none())),
-            Target::Actor(actor) => (Some(actor), None),
-            Target::None => (None, None),
+            ViewTarget::Pawn => (pawn, resting.filter(|_| pawn.is_none())),
+            ViewTarget::Actor(actor) => (Some(actor), None),
+            ViewTarget::None => (None, None),
         };
         let target = target.and_then(|target| actors.find_live(target));
         let mut resolved = repnet_relevancy::Viewer::new().spectator(self.is_spectator);

@@ -235,14 +235,14 @@ impl Client {
         let calls =
             self.exchange.stats(self.dialer.connection()?.link(), self.world.dropped_calls());
         let held = self.world.actors().filter(|actor| actor.is_replicated() && !actor.is_stale());
-        let requests = &self.world.as_replica().1.requests;
+        let (replica, cx) = self.world.as_replica();
         Some(ConnectionStats {
             send_errors: self.dialer.send_errors(),
             actors_held: held.count(),
-            loans: self.world.as_replica().0.borrowings().len(),
-            levels: self.world.as_replica().0.session().levels().loaded().count(),
-            requests_asked: requests.asked_of(Counterpart::Server),
-            requests_owed: requests.owed_to(Counterpart::Server),
+            loans: replica.borrowings().len(),
+            levels: replica.session().levels().loaded().count(),
+            requests_asked: cx.requests.asked_of(Counterpart::Server),
+            requests_owed: cx.requests.owed_to(Counterpart::Server),
             revision: self.world.revision(),
             ..calls
         })
@@ -274,7 +274,7 @@ impl Client {
             .connection()
             .into_iter()
             .for_each(|connection| tally.add_connection(connection));
-        tally.add_parts(self.world.as_replica().0.borrowings().borrower().metered());
+        tally.add_state(self.world.as_replica().0.borrowings().borrower().metered());
         Some(tally.into_profile(&self.protocol, profiler.ticks))
     }
 }
@@ -282,8 +282,8 @@ impl Client {
 /// # Recording
 #[cfg(feature = "replay")]
 impl Client {
-    /// Keeps the last `length` of what it receives in memory, for a [`clip`](Self::clip). Zero, as at first,
-    /// keeps nothing. A longer one fills up from now on.
+    /// Keeps the last `length` of what it receives in memory, for a [`clip`](Self::clip).
+    /// Zero, the default, keeps nothing. A longer one fills up from now on.
     ///
     /// # Errors
     ///

@@ -5,10 +5,8 @@ use super::labels::{FIRST_CALL, HEADERS, INPUTS, SESSION, STATE, UNKNOWN};
 use super::{Item, Overhead, Profile};
 use crate::Protocol;
 use foldhash::HashMap;
-use repnet_netcore::secure::Connection;
-use repnet_netcore::secure::Labeller;
-use repnet_reppropagate::ChunkPart;
-use repnet_reppropagate::{ComponentId, Sender};
+use repnet_netcore::secure::{Connection, Labeller};
+use repnet_reppropagate::{ChunkPart, ComponentId};
 
 /// An [`Item`] without its names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -72,11 +70,8 @@ impl Tally {
         }
     }
 
-    pub(crate) fn add_state(&mut self, sender: &Sender) {
-        self.add_parts(sender.metered());
-    }
-
-    pub(crate) fn add_parts(&mut self, metered: impl Iterator<Item = (ChunkPart, u64)>) {
+    /// Adds what a sender or a borrower has metered.
+    pub(crate) fn add_state(&mut self, metered: impl Iterator<Item = (ChunkPart, u64)>) {
         metered.for_each(|(part, bits)| self.add(part.into(), bits));
     }
 

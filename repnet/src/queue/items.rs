@@ -3,8 +3,8 @@ use repnet_netcore::ActorIndex;
 use repnet_netcore::memory::Peak;
 use std::collections::VecDeque;
 
-/// A queue of [`Queued`], in which those that come by the thousand as a client joins take a
-/// twentieth of the room.
+/// A queue of [`Queued`]. Spawns and settles come by the thousand as a client joins, so they are
+/// kept as a [`Brief`] alone, in a twentieth of the room.
 #[derive(Debug, Default)]
 pub(super) struct Items {
     order: VecDeque<Brief>,

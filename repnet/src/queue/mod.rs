@@ -55,8 +55,8 @@ impl EventQueue {
         self.push(Queued::Event(event));
     }
 
-    /// For a notice that nothing can hold back, and which a game that does not poll must not pay
-    /// for without end.
+    /// Drops the event if the queue is full. It is for those whose cause cannot be made to wait, and
+    /// which would otherwise pile up in a game that does not poll.
     pub(crate) fn notify(&mut self, event: Event) {
         if !self.is_full() {
             self.push_event(event);
@@ -68,7 +68,8 @@ impl EventQueue {
         self.items.push_front(item);
     }
 
-    /// These come next, since the changes that they report are made as the queue is polled.
+    /// Puts an event for each at the front, since the changes that they report are made as the queue
+    /// is polled.
     pub(crate) fn tell_holders(&mut self, news: Vec<Resolution>) {
         let events =
             news.into_iter().map(|news| Event::Reference(ReferenceEvent { resolution: news }));
@@ -126,7 +127,7 @@ impl EventQueue {
         self.items.cancel_tear_offs();
     }
 
-    /// The players whose join the authority's game has yet to poll.
+    /// The plain events that the game has yet to poll.
     #[cfg(feature = "save")]
     pub(crate) fn unpolled_events(&self) -> impl Iterator<Item = &Event> {
         self.items.others().filter_map(|item| match item {

@@ -40,4 +40,4 @@ pub(crate) use numbers::{NumberKind, number_count};
 pub(crate) use read::read_parts;
 pub(crate) use shape::{ComponentShape, EntryPart, FieldShape, Form};
 pub(crate) use walk::{Allowance, Input, Output, Scope, Unfit, copy_parts};
-pub(crate) use wire::{Lane, WireInput, WireOutput};
+pub(crate) use wire::{NumberLayout, WireInput, WireOutput};

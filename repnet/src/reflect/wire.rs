@@ -8,9 +8,9 @@ use repnet_netcore::value::schema::{Custom, Scalar};
 use repnet_netcore::value::{Schema, Word};
 use repnet_netcore::{BitReader, BitWriter};
 
-/// The one or two words of a number.
+/// How a number is laid out in its one or two words.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Lane {
+pub(crate) struct NumberLayout {
     low: Word,
     high: Option<Word>,
     /// The number whose code is 0.
@@ -19,7 +19,7 @@ pub(crate) struct Lane {
     sign_bits: u32,
 }
 
-impl Lane {
+impl NumberLayout {
     const SPARSE: Self = Self::narrow(Word::sparse(32));
     const SPARSE_64: Self = Self { high: Some(Word::sparse(32)), ..Self::SPARSE };
 
@@ -27,13 +27,13 @@ impl Lane {
         Self { low, high: None, origin: 0, sign_bits: 0 }
     }
 
-    /// The lanes of a type that has words.
+    /// One for each number of a type that has words.
     pub(crate) fn all_of(part: &EntryPart) -> Vec<Self> {
-        let mut lanes = Vec::new();
+        let mut layouts = Vec::new();
         if let EntryPart::Value(schema) = part {
-            for_each_number(schema, &mut |kind| lanes.push(Self::of(kind)));
+            for_each_number(schema, &mut |kind| layouts.push(Self::of(kind)));
         }
-        lanes
+        layouts
     }
 
     fn of(kind: NumberKind) -> Self {
@@ -54,8 +54,8 @@ impl Lane {
                 Self::ranged(signed, bits, range)
             }
             Scalar::Integer { signed, bits: bits @ ..=32, range: None } => {
-                let lane = if bits < 32 { Self::narrow(Word::fixed(bits)) } else { Self::SPARSE };
-                Self { sign_bits: if signed { 64 - bits } else { 0 }, ..lane }
+                let layout = if bits < 32 { Self::narrow(Word::fixed(bits)) } else { Self::SPARSE };
+                Self { sign_bits: if signed { 64 - bits } else { 0 }, ..layout }
             }
             Scalar::Float { step: None, bits, .. } => {
                 let word = Word::fixed(32);
@@ -128,10 +128,10 @@ impl Input for WireInput<'_> {
             }
             _ => {}
         }
-        let lane = Lane::of(kind);
-        let low = lane.low.read(&mut self.bits)?;
-        let high = lane.high.map_or(Ok(0), |high| high.read(&mut self.bits))?;
-        Ok(lane.take(&mut [low, high].into_iter()))
+        let layout = NumberLayout::of(kind);
+        let low = layout.low.read(&mut self.bits)?;
+        let high = layout.high.map_or(Ok(0), |high| high.read(&mut self.bits))?;
+        Ok(layout.take(&mut [low, high].into_iter()))
     }
 
     fn bytes(&mut self) -> Result<&[u8], Unfit> {
@@ -182,7 +182,9 @@ impl Output for WireOutput<'_> {
         match kind {
             NumberKind::Count => self.bits.write_varint(number as u64),
             NumberKind::Floor => self.bits.write_varint((number << 1 ^ number >> 63) as u64),
-            _ => Lane::of(kind).words(number).for_each(|(word, code)| word.write(code, self.bits)),
+            _ => NumberLayout::of(kind)
+                .words(number)
+                .for_each(|(word, code)| word.write(code, self.bits)),
         }
     }
 
@@ -209,7 +211,7 @@ impl Output for WireOutput<'_> {
 
     fn absent(&mut self, schema: &Schema) {
         if self.is_flat {
-            for_each_number(schema, &mut |kind| self.number(kind, Lane::of(kind).origin));
+            for_each_number(schema, &mut |kind| self.number(kind, NumberLayout::of(kind).origin));
         }
     }
 

@@ -69,7 +69,7 @@ impl<'a> RecordedActor<'a> {
     pub fn reflect(self) -> ActorData {
         let allowance = &mut Allowance::for_actor();
         let components =
-            self.parts().map(|(of, part)| component_data(of, part, allowance)).collect();
+            self.parts().map(|(shape, part)| component_data(shape, part, allowance)).collect();
         ActorData { id: self.id(), kind: self.shape(self.actor.kind).name.clone(), components }
     }
 
@@ -83,7 +83,7 @@ impl<'a> RecordedActor<'a> {
     /// The value of a field, from inside its option if it has one.
     fn builtin(self, component: &str, field: &str) -> Option<Dynamic> {
         let (shape, part) = self.parts().find(|(shape, _)| *shape.name == *component)?;
-        let at = shape.fields.iter().position(|of| *of.name == *field)?;
+        let at = shape.fields.iter().position(|known| *known.name == *field)?;
         match whole_value(&shape.fields[at], &part.fields[at])? {
             Dynamic::Option(value) => value.map(|value| *value),
             value => Some(value),

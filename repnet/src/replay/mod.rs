@@ -65,7 +65,7 @@ pub(crate) use tape::Tape;
 #[cfg(feature = "save")]
 pub(crate) mod stored {
     pub(crate) use super::flaw::Flaw;
-    pub(crate) use super::format::{Cursor, Put, read_components, write_components};
+    pub(crate) use super::format::{Cursor, Put, checked, read_components, write_components};
     pub(crate) use super::playback::binding::{BoundComponent, bind, field_name};
     pub(crate) use super::playback::patch::Patcher;
     pub(crate) use super::state::Content;

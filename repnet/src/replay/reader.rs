@@ -150,7 +150,8 @@ impl<R: Read + Seek> Replay<R> {
         let keyframe = self.file.keyframe_before(tick.get())?;
         let from = keyframe.map_or(self.file.ticks.start, |keyframe| keyframe.ticks().start);
         if self.is_lost || !(from..=tick.get() + 1).contains(&self.position.tick) {
-            let loaded = keyframe.map_or(Ok(Loaded::default()), |of| self.load_keyframe(&of))?;
+            let loaded =
+                keyframe.map_or(Ok(Loaded::default()), |chunk| self.load_keyframe(&chunk))?;
             let old = std::mem::replace(&mut self.loaded, loaded);
             let next_offset = keyframe.map_or(self.start_offset, |keyframe| keyframe.end());
             self.position = Position {

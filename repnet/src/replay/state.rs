@@ -71,14 +71,14 @@ impl Conditions {
 
     /// A server's recorder has no players, so it owns, views and shares a group with nothing.
     pub(crate) fn facts(self) -> Facts {
-        let is = |bit| self.standing.contains(bit);
+        let has = |bit| self.standing.contains(bit);
         let facts = Facts::new().switches(self.switches).physics(self.physics);
-        if !is(Standing::RECEIVED) {
+        if !has(Standing::RECEIVED) {
             return facts.replay(true);
         }
-        let facts = facts.owner(is(Standing::OWNED)).autonomous(is(Standing::AUTONOMOUS));
-        let facts = facts.group(is(Standing::IN_GROUP)).viewed(is(Standing::VIEWED));
-        facts.chosen(is(Standing::CHOSEN)).shared(is(Standing::PREDICTED))
+        let facts = facts.owner(has(Standing::OWNED)).autonomous(has(Standing::AUTONOMOUS));
+        let facts = facts.group(has(Standing::IN_GROUP)).viewed(has(Standing::VIEWED));
+        facts.chosen(has(Standing::CHOSEN)).shared(has(Standing::PREDICTED))
     }
 }
 

@@ -292,7 +292,8 @@ fn torn_off(actors: &Actors, item: &Queued) -> Option<ActorId> {
 }
 
 /// A new actor is in sight as soon as its event is queued, unless the game has yet to poll a
-/// removal of it, or has a copy that was torn off before a restore brought it back. It is then revealed as its own event is polled.
+/// removal of it, or has a copy that was torn off before a restore brought it back. It is then
+/// revealed as its own event is polled.
 #[inline(always)]
 fn deliver(cx: &mut Context, copies: &Copies, item: Queued) {
     if let Queued::Spawned(actor) = item {

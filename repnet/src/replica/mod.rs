@@ -982,7 +982,7 @@ impl Replica {
             .find_map(|owner| store.controlled_by(owner))
     }
 
-    /// The actors whose component the last receive wrote or removed, or any of whose.
+    /// The actors whose component in `column`, or with `None` any, the last receive wrote or removed.
     pub(crate) fn changed(&self, store: &Store, column: Option<ColumnId>) -> Vec<ActorIndex> {
         let mut actors = self.changes.actors(column.map(ColumnId::row));
         // A row may have been freed since, and even been given to an actor of the game's own.
@@ -1055,7 +1055,7 @@ impl Replica {
         self.posted.drain(..).for_each(|call| send(call, &mut self.drops));
     }
 
-    /// Takes what the link holds of reliable calls, unless that would leave out the posted ones.
+    /// Takes the link's count of queued bytes, unless calls are posted that it has yet to count.
     #[inline]
     pub(crate) fn report_queued_bytes(&mut self, bytes: usize) {
         if self.posted.is_empty() {

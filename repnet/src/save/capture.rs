@@ -1,6 +1,6 @@
 //! From a world to what a save holds after its types.
 
-use super::format::{ActorRecord, ComponentWriter, Loads, Outlook, Presence, Stored, Tie};
+use super::format::{ActorRecord, ComponentWriter, Identity, Loads, PlayerRecord, Stored, Tie};
 use super::types::Kept;
 use crate::authority::{Authority, TieStep};
 use crate::context::Context;
@@ -41,7 +41,7 @@ pub(super) fn write(types: &[Kept], world: &mut World, source: &Source, out: &mu
         write_components(cx, (kept, column), &places, out);
     }
     for player in roster.parties.iter().flat_map(|party| &party.players) {
-        outlook_of(authority, &cx.store.actors, player.id).put(out);
+        player_record(authority, &cx.store.actors, player.id).put(out);
     }
     ties_of(authority, &cx.store.actors, source).put(out);
     Loads { unfinished: authority.roster().unfinished(), held }.put(out);
@@ -66,8 +66,8 @@ fn write_actors(
     let places = rows().map(|(actor, row)| {
         let Some(kind) = kind_of(row) else { return UNSAVED };
         let (is_replicated, is_placed) = (row.life() == Life::Replicated, row.home == Home::Placed);
-        let presence = Presence { id: row.id, kind, is_replicated, is_placed };
-        ActorRecord { presence, settings: settings.read(actor) }.put(out);
+        let identity = Identity { id: row.id, kind, is_replicated, is_placed };
+        ActorRecord { identity, settings: settings.read(actor) }.put(out);
         count += 1;
         count - 1
     });
@@ -98,7 +98,7 @@ fn write_components(
     }
 }
 
-fn outlook_of(authority: &Authority, actors: &Actors, player: PlayerId) -> Outlook {
+fn player_record(authority: &Authority, actors: &Actors, player: PlayerId) -> PlayerRecord {
     let (scene, relevancy) = (authority.scene(), authority.scene().relevancy());
     let (viewers, last_pawn_location) = scene.view_of(player);
     let overrides = relevancy
@@ -106,7 +106,7 @@ fn outlook_of(authority: &Authority, actors: &Actors, player: PlayerId) -> Outlo
         .filter_map(|(row, is_on)| Some((actors.live_id(row)?, is_on)));
     let mut overrides = Vec::from_iter(overrides);
     overrides.sort_unstable();
-    Outlook {
+    PlayerRecord {
         actors: scene.player_actors(player).expect("a player has its actors until it is gone"),
         viewers: viewers.to_vec(),
         last_pawn_location,

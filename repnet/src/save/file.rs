@@ -2,7 +2,7 @@
 
 use super::SaveError;
 use super::format::{Head, Stored};
-use crate::replay::stored::Cursor;
+use crate::replay::stored::{Cursor, checked};
 use repnet_netcore::Tick;
 use std::fmt;
 #[cfg(not(target_arch = "wasm32"))]
@@ -45,10 +45,10 @@ impl Save {
     ///
     /// [`SaveError::Foreign`], [`SaveError::Newer`], [`SaveError::Cut`] or [`SaveError::Damaged`].
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Self, SaveError> {
-        let (length, rest) = (file_length(&bytes)?, bytes.len() as u64);
-        if rest < length {
-            return Err(SaveError::Cut { bytes: rest });
-        } else if rest > length {
+        let (length, actual) = (file_length(&bytes)?, bytes.len() as u64);
+        if actual < length {
+            return Err(SaveError::Cut { bytes: actual });
+        } else if actual > length {
             return Err(SaveError::Damaged { cause: "bytes follow its end" });
         }
         let body = checked(&bytes[HEADER_BYTES..]);
@@ -159,12 +159,6 @@ fn file_length(start: &[u8]) -> Result<u64, SaveError> {
         (0, _) => Err(SaveError::Damaged { cause: "its format version is 0" }),
         (version, _) => Err(SaveError::Newer { version, supported: VERSION }),
     }
-}
-
-/// All but the checksum at the end, if that is theirs.
-fn checked(bytes: &[u8]) -> Option<&[u8]> {
-    let (bytes, checksum) = bytes.split_last_chunk()?;
-    (crc32fast::hash(bytes) == u32::from_le_bytes(*checksum)).then_some(bytes)
 }
 
 impl fmt::Debug for Save {

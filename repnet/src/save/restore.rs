@@ -2,11 +2,11 @@
 //!
 //! It makes each change as the game would, so a file can bring about nothing that the game could not.
 
-use super::format::{ActorRecord, Loads, Outlook, Stored, Tie, read_field};
+use super::format::{ActorRecord, Loads, PlayerRecord, Stored, Tie, read_field};
 use super::start::Start;
 use super::types::Kept;
 use super::{Save, SaveError};
-use crate::authority::{OwnActors, TieStep};
+use crate::authority::{PlayerActors, TieStep};
 use crate::reflect::ComponentShape;
 use crate::replay::stored::{BoundComponent, Cursor, Patcher, bind, field_name, read_components};
 use crate::session::{SavedRoster, issuer_of};
@@ -60,8 +60,8 @@ pub(super) fn fill(
     let rows = restorer.spawn(issuer, &actors)?;
     restorer.read_components(input, &rows)?;
     let players = roster.parties.iter().flat_map(|party| &party.players);
-    let outlooks = players.map(|player| Ok((player.id, Outlook::take(input)?)));
-    let outlooks = outlooks.collect::<Result<Vec<_>, SaveError>>()?;
+    let player_records = players.map(|player| Ok((player.id, PlayerRecord::take(input)?)));
+    let player_records = player_records.collect::<Result<Vec<_>, SaveError>>()?;
     let ties = Vec::<Tie>::take(input)?;
     let loads = if input.0.is_empty() { Loads::default() } else { Loads::take(input)? };
     if !input.0.is_empty() {
@@ -69,8 +69,8 @@ pub(super) fn fill(
     }
 
     let (authority, cx) = restorer.world.as_authority_mut();
-    for (player, outlook) in &outlooks {
-        let OwnActors { controller, state } = outlook.actors;
+    for (player, record) in &player_records {
+        let PlayerActors { controller, state } = record.actors;
         if !is_unclaimed::<PlayerController>(&cx.store, controller)
             || !is_unclaimed::<PlayerState>(&cx.store, state)
         {
@@ -78,7 +78,7 @@ pub(super) fn fill(
                 cause: "a player has no controller or state of its own",
             });
         }
-        authority.restore_player(cx, *player, outlook.actors).map_err(unfit(player))?;
+        authority.restore_player(cx, *player, record.actors).map_err(unfit(player))?;
     }
     authority.restore_roster(cx, (roster, &loads.unfinished));
     for (player, level) in loads.held {
@@ -92,12 +92,12 @@ pub(super) fn fill(
         actors
             .iter()
             .zip(&rows)
-            .filter(|(it, row)| it.presence.is_placed && row.is_some())
-            .map(|(it, _)| it.presence.id),
+            .filter(|(it, row)| it.identity.is_placed && row.is_some())
+            .map(|(it, _)| it.identity.id),
     );
     restorer.apply_settings(actors, &rows)?;
-    for (player, outlook) in outlooks {
-        restorer.apply_outlook(player, outlook).map_err(unfit(player))?;
+    for (player, record) in player_records {
+        restorer.apply_player(player, record).map_err(unfit(player))?;
     }
     ties.iter().try_for_each(|tie| restorer.tie(tie)).map_err(unfit("a tie"))?;
     Ok(restorer.finish(placed.into_iter().chain(gone.into_iter().flatten())))
@@ -114,13 +114,13 @@ fn check(roster: &SavedRoster, actors: &[ActorRecord], types: usize) -> Result<(
         all.all(|one| seen.insert(one))
     }
     let levels = HashSet::from_iter(roster.levels.iter().map(|level| level.id));
-    let is_sound = |ActorRecord { presence, settings }: &ActorRecord| {
-        let has_fit_id = match presence.id.origin() {
-            ActorOrigin::Spawned { generation, .. } => generation > 0 && !presence.is_placed,
-            ActorOrigin::Predicted => !presence.is_placed,
+    let is_sound = |ActorRecord { identity, settings }: &ActorRecord| {
+        let has_fit_id = match identity.id.origin() {
+            ActorOrigin::Spawned { generation, .. } => generation > 0 && !identity.is_placed,
+            ActorOrigin::Predicted => !identity.is_placed,
             origin => origin == ActorOrigin::Placed,
         };
-        let mut named_types = settings.lent.iter().chain([&presence.kind]);
+        let mut named_types = settings.lent.iter().chain([&identity.kind]);
         has_fit_id
             && named_types.all(|&place| place < types)
             && settings.level.is_none_or(|it| levels.contains(&it))
@@ -133,7 +133,7 @@ fn check(roster: &SavedRoster, actors: &[ActorRecord], types: usize) -> Result<(
     });
     let mut serials = levels.iter().map(|level| level.get()).chain([roster.map.serial.0]);
     let faults = [
-        (!are_distinct(actors.iter().map(|actor| actor.presence.id)), "two actors have one id"),
+        (!are_distinct(actors.iter().map(|actor| actor.identity.id)), "two actors have one id"),
         (!actors.iter().all(is_sound), "an actor has an id, a type or a level that cannot be"),
         (!are_distinct(players().map(|player| player.id)), "two players have one id"),
         (!has_sound_parties, "the players of one machine make no sense"),
@@ -163,7 +163,7 @@ fn is_unclaimed<Kind: 'static>(store: &Store, id: ActorId) -> bool {
 fn issuers_in(roster: &SavedRoster, actors: &[ActorRecord]) -> impl Iterator<Item = Issuer> {
     let players = roster.parties.iter().flat_map(|party| &party.players).map(|it| it.id.get());
     let serials = roster.levels.iter().map(|level| level.id.get()).chain([roster.map.serial.0]);
-    let spawners = actors.iter().filter_map(|actor| match actor.presence.id.origin() {
+    let spawners = actors.iter().filter_map(|actor| match actor.identity.id.origin() {
         ActorOrigin::Spawned { issuer, .. } => Some(issuer),
         _ => None,
     });
@@ -195,12 +195,12 @@ impl<'a> Restorer<'a> {
     ) -> Result<Vec<Option<ActorIndex>>, SaveError> {
         let (authority, cx) = self.world.as_authority_mut();
         let mut lost_kinds = BTreeSet::new();
-        let arrivals = Vec::from_iter(records.iter().map(|ActorRecord { presence, .. }| {
-            let kind = self.types[presence.kind].ours.as_ref().map(|(kept, _)| kept);
-            let kind = kind.filter(|kept| kept.id.is_some() || !presence.is_replicated);
-            lost_kinds.extend(kind.is_none().then_some(presence.kind));
-            let home = if presence.is_placed { Home::Placed } else { Home::Spawned };
-            Some((presence.id, kind?.code.column(&mut cx.store.columns), home))
+        let arrivals = Vec::from_iter(records.iter().map(|ActorRecord { identity, .. }| {
+            let kind = self.types[identity.kind].ours.as_ref().map(|(kept, _)| kept);
+            let kind = kind.filter(|kept| kept.id.is_some() || !identity.is_replicated);
+            lost_kinds.extend(kind.is_none().then_some(identity.kind));
+            let home = if identity.is_placed { Home::Placed } else { Home::Spawned };
+            Some((identity.id, kind?.code.column(&mut cx.store.columns), home))
         }));
         for Match { shape, .. } in lost_kinds.into_iter().map(|kind| &self.types[kind]) {
             self.differences.push(format!(
@@ -215,14 +215,14 @@ impl<'a> Restorer<'a> {
             .into_iter();
         let reveal = |(record, arrival): (&ActorRecord, Option<_>)| {
             let Some(row) = arrival.and_then(|_| rows.next()) else { return Ok(None) };
-            let (scope, how) = match record.presence.is_replicated {
+            let (scope, how) = match record.identity.is_replicated {
                 true => (record.settings.scope, Transition::Reveal),
                 false => (Scope::Nobody, Transition::RevealLocal),
             };
             authority
                 .reveal(cx, row, scope, how)
                 .map(|()| Some(row))
-                .map_err(unfit(record.presence.id))
+                .map_err(unfit(record.identity.id))
         };
         records.iter().zip(arrivals).map(reveal).collect()
     }
@@ -275,31 +275,31 @@ impl<'a> Restorer<'a> {
         records: Vec<ActorRecord>,
         rows: &[Option<ActorIndex>],
     ) -> Result<(), SaveError> {
-        for (ActorRecord { presence, mut settings }, row) in records.into_iter().zip(rows) {
+        for (ActorRecord { identity, mut settings }, row) in records.into_iter().zip(rows) {
             let column = |&place: &usize| Some(self.types[place].ours.as_ref()?.0.id?.row());
             settings.lent = settings.lent.iter().filter_map(column).collect();
             row.map_or(Ok(()), |row| settings.apply(self.world, row))
-                .map_err(unfit(presence.id))?;
+                .map_err(unfit(identity.id))?;
         }
         Ok(())
     }
 
-    fn apply_outlook(&mut self, player: PlayerId, outlook: Outlook) -> Result<(), Error> {
-        for (actor, is_relevant) in outlook.overrides {
+    fn apply_player(&mut self, player: PlayerId, record: PlayerRecord) -> Result<(), Error> {
+        for (actor, is_relevant) in record.overrides {
             if self.world.contains(actor) {
                 self.world.set_override(player, actor, is_relevant)?;
             }
         }
-        outlook.groups.into_iter().try_for_each(|group| self.world.join_group(player, group))?;
+        record.groups.into_iter().try_for_each(|group| self.world.join_group(player, group))?;
         let (authority, cx) = self.world.as_authority_mut();
         let scene = authority.scene_mut();
-        for actor in outlook.predicted {
+        for actor in record.predicted {
             scene.predicted_mut().set_named(player, actor, true)?;
         }
-        if outlook.prediction_distance.is_some() {
-            scene.predicted_mut().set_distance(player, outlook.prediction_distance)?;
+        if record.prediction_distance.is_some() {
+            scene.predicted_mut().set_distance(player, record.prediction_distance)?;
         }
-        scene.restore_view(&cx.store, player, (outlook.viewers, outlook.last_pawn_location))
+        scene.restore_view(&cx.store, player, (record.viewers, record.last_pawn_location))
     }
 
     /// Ties that have merged can be larger than one step takes, so each step repeats the first actor.

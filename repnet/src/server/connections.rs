@@ -91,8 +91,8 @@ impl Connections {
     /// The counts of every link that there has been.
     pub(super) fn stats(&self) -> ServerStats {
         let datagrams_ignored = self.listener.stats().datagrams_ignored;
-        let mut stats = ServerStats { datagrams_ignored, ..self.ended.clone() };
-        stats.send_errors = self.listener.send_errors();
+        let send_errors = self.listener.send_errors();
+        let mut stats = ServerStats { datagrams_ignored, send_errors, ..self.ended.clone() };
         self.links().for_each(|(_, link)| stats.add_link(&link.stats()));
         stats
     }
@@ -241,7 +241,10 @@ impl Connections {
     /// Hands each of this tick's calls to the connections that it is for. Returns those that had none.
     pub(super) fn dispatch_calls(&mut self, now: Duration, view: &TickView<'_>) -> DropCounts {
         let (mut drops, mut place) = (DropCounts::default(), 0);
-        let is_for_same_party = |a: &Posted, b: &Posted| matches!((&a.to, &b.to), (Recipients::One(a), Recipients::One(b)) if a == b);
+        let is_for_same_party = |a: &Posted, b: &Posted| match (&a.to, &b.to) {
+            (Recipients::One(a), Recipients::One(b)) => a == b,
+            _ => false,
+        };
         for run in view.post.posted().chunk_by(is_for_same_party) {
             let mut send = |party: PartyId, is_shared| match view
                 .post
@@ -407,5 +410,5 @@ fn add_to(tally: &mut Tally, peer: &Peer, listener: &Listener) {
         .connection(peer.slot())
         .into_iter()
         .for_each(|connection| tally.add_connection(connection));
-    tally.add_state(peer.sender());
+    tally.add_state(peer.sender().metered());
 }

@@ -281,13 +281,15 @@ impl Server {
 
     /// The figures of the server as a whole. It visits each connection.
     pub fn stats(&self) -> ServerStats {
-        let (dropped_calls, events_waiting) =
-            (self.world.dropped_calls().clone(), self.world.as_authority().1.queue.len());
-        let levels = self.world.as_authority().0.roster().levels().all().len();
-        let writes = self.world.as_authority().0.loans().counts();
-        let players = self.world.as_authority().0.time().rewinds().total();
-        let links = self.connections.stats();
-        ServerStats { dropped_calls, events_waiting, writes, levels, players, ..links }
+        let (authority, cx) = self.world.as_authority();
+        ServerStats {
+            dropped_calls: authority.post().drops().clone(),
+            writes: authority.loans().counts(),
+            players: authority.time().rewinds().total(),
+            events_waiting: cx.queue.len(),
+            levels: authority.roster().levels().all().len(),
+            ..self.connections.stats()
+        }
     }
 
     /// What has become of a player's inputs and rewinds, for as long as it is in the game. The counts
@@ -431,8 +433,8 @@ impl Server {
         self.tape.is_running()
     }
 
-    /// Keeps the last `length` of what it would [record](Self::start_recording) in memory, for a [`clip`](Self::clip). Zero, as at first,
-    /// keeps nothing. A longer one fills up from now on.
+    /// Keeps the last `length` of what it would [record](Self::start_recording) in memory, for a
+    /// [`clip`](Self::clip). Zero, the default, keeps nothing. A longer one fills up from now on.
     ///
     /// # Errors
     ///

@@ -88,7 +88,7 @@ impl Peer {
         }
     }
 
-    /// Says that its client interpolates, and has it keep a screen up with what that is shown.
+    /// For a client that interpolates: keeps `screen` up with what that client is shown.
     pub(super) fn watch(&mut self, screen: Arc<SharedScreen>) {
         self.presence.sender_mut().set_repeats_ends(true);
         self.watch = Some(Watch::new(screen, self.presence.sender_mut()));
@@ -158,7 +158,7 @@ impl Peer {
         }
     }
 
-    /// Tells the authority what has befallen the connection.
+    /// Hands the authority the connection's figures, its dropped calls and any cut-off.
     #[inline]
     pub(super) fn report(&mut self, authority: &mut Authority, cx: &mut Context, link: &Link) {
         authority.post_mut().report(self.party, self.figures(link), &mut self.drops);

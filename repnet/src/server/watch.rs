@@ -7,7 +7,7 @@ use repnet_reppropagate::{Receipts, Sender};
 use repnet_timeline::{Moment, Screen};
 use std::sync::Arc;
 
-/// It looks at each update only while actors wait for the budget, and otherwise only at spawns.
+/// Follows the receipts of spawns, and those of updates only while actors wait for the budget.
 #[derive(Debug)]
 pub(super) struct Watch {
     screen: Arc<SharedScreen>,

@@ -13,9 +13,9 @@ mod map;
 mod message;
 mod party;
 mod places;
+mod protocol_text;
 mod revisions;
 mod roster;
-mod saved;
 #[cfg(feature = "save")]
 mod saved_roster;
 mod seats;
@@ -31,9 +31,9 @@ pub(crate) use map::{Map, MapSerial};
 pub(crate) use message::{Arrival, Join, MapNotice, ResumeNotice, ToClient, ToServer};
 pub(crate) use party::Caller;
 pub(crate) use places::{MAX_SLOTS, slots_for};
+pub(crate) use protocol_text::{check_against, to_text};
 pub(crate) use revisions::{Manifests, Revisions};
 pub(crate) use roster::{Roster, RosterEffect, RosterRules};
-pub(crate) use saved::{check_against, to_text};
 pub(crate) use seats::Seats;
 #[cfg(feature = "save")]
 pub(crate) use {

@@ -8,7 +8,7 @@
 //! [`SPARE`] more, and past that some are dropped.
 
 use super::party::{Party, PendingLogin, Phase, Player, Standing, Verdict};
-use super::roster::Table;
+use super::roster::IdMap;
 use crate::Limits;
 use crate::login::PartyId;
 use repnet_netcore::PlayerId;
@@ -28,15 +28,15 @@ pub(crate) fn slots_for(limits: &Limits) -> usize {
     wanted.min(MAX_SLOTS).max(limits.connections)
 }
 
-/// What of the roster the places follow from.
+/// The parts of the roster that decide who has a place.
 #[derive(Clone, Copy)]
-pub(super) struct Roll<'a> {
-    pub(super) parties: &'a Table<PartyId, Party>,
-    pub(super) players: &'a Table<PlayerId, Player>,
+pub(super) struct RosterView<'a> {
+    pub(super) parties: &'a IdMap<PartyId, Party>,
+    pub(super) players: &'a IdMap<PlayerId, Player>,
     pub(super) limits: &'a Limits,
 }
 
-impl Roll<'_> {
+impl RosterView<'_> {
     fn remote(&self) -> impl DoubleEndedIterator<Item = (&PartyId, &Party)> {
         self.parties.iter().filter(|(id, _)| !id.is_local())
     }
@@ -127,10 +127,10 @@ struct Count {
 }
 
 impl Count {
-    fn add(&mut self, roll: Roll<'_>, party: &Party) {
+    fn add(&mut self, roster: RosterView<'_>, party: &Party) {
         self.taken += 1;
         self.is_any_suspended |= party.expires().is_some();
-        if let Some(network) = party.network.filter(|_| roll.is_capped()) {
+        if let Some(network) = party.network.filter(|_| roster.is_capped()) {
             *self.by_network.entry(network).or_default() += 1;
         }
     }
@@ -147,38 +147,38 @@ impl Places {
         self.0 = None;
     }
 
-    fn count(&mut self, roll: Roll<'_>) -> &mut Count {
+    fn count(&mut self, roster: RosterView<'_>) -> &mut Count {
         self.0.get_or_insert_with(|| {
             let mut count = Count::default();
-            let placed = roll.remote().filter(|(_, party)| roll.has_place(party));
-            placed.for_each(|(_, party)| count.add(roll, party));
+            let placed = roster.remote().filter(|(_, party)| roster.has_place(party));
+            placed.for_each(|(_, party)| count.add(roster, party));
             count
         })
     }
 
     /// Whether a party has a place, or could take one.
-    pub(super) fn has_room(&mut self, roll: Roll<'_>, id: PartyId) -> bool {
-        let party = &roll.parties[&id];
-        id.is_local() || roll.has_place(party) || {
-            let count = self.count(roll);
+    pub(super) fn has_room(&mut self, roster: RosterView<'_>, id: PartyId) -> bool {
+        let party = &roster.parties[&id];
+        id.is_local() || roster.has_place(party) || {
+            let count = self.count(roster);
             let neighbours = party.network.and_then(|network| count.by_network.get(&network));
-            count.taken < roll.limits.connections
-                && neighbours.is_none_or(|&taken| taken < roll.limits.connections_per_network)
+            count.taken < roster.limits.connections
+                && neighbours.is_none_or(|&taken| taken < roster.limits.connections_per_network)
         }
     }
 
-    pub(super) fn is_any_suspended(&mut self, roll: Roll<'_>) -> bool {
-        self.count(roll).is_any_suspended
+    pub(super) fn is_any_suspended(&mut self, roster: RosterView<'_>) -> bool {
+        self.count(roster).is_any_suspended
     }
 
     /// Notes that a login of this party is about to be accepted as a new player.
-    pub(super) fn take(&mut self, roll: Roll<'_>, id: PartyId) {
-        let party = &roll.parties[&id];
+    pub(super) fn take(&mut self, roster: RosterView<'_>, id: PartyId) {
+        let party = &roster.parties[&id];
         if let Some(count) = &mut self.0
             && !id.is_local()
-            && !roll.has_place(party)
+            && !roster.has_place(party)
         {
-            count.add(roll, party);
+            count.add(roster, party);
         }
     }
 }

@@ -8,7 +8,7 @@ use super::message::{Arrival, ToServer};
 use super::party::{
     Caller, Claim, Party, PendingLogin, Phase, Player, Progress, Standing, Verdict,
 };
-use super::places::{Places, Roll};
+use super::places::{Places, RosterView};
 use super::revisions::{Manifests, Revisions};
 #[cfg(feature = "save")]
 use super::saved_roster::{SavedParty, SavedPlayer, SavedRoster, Unfinished};
@@ -25,8 +25,8 @@ use std::sync::Arc;
 use std::time::Duration;
 use tracing::{debug, info};
 
-/// Quick to look in, which each call does, and in the order of its ids.
-pub(super) type Table<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
+/// A hash map, since each call looks into it, that is kept in the order of its ids.
+pub(super) type IdMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
 
 #[derive(Clone, Debug)]
 pub(crate) struct RosterRules {
@@ -101,8 +101,8 @@ pub(crate) struct Roster {
     restored_map: Option<MapSerial>,
     levels: LevelRoster,
     door: Door,
-    parties: Table<PartyId, Party>,
-    players: Table<PlayerId, Player>,
+    parties: IdMap<PartyId, Party>,
+    players: IdMap<PlayerId, Player>,
     /// The restored players who sat at this machine, for the next local logins to resume as.
     absent_hosts: VecDeque<PlayerId>,
     places: Places,
@@ -130,8 +130,8 @@ impl Roster {
             restored_map: None,
             levels: LevelRoster::default(),
             door: Door::Open,
-            parties: Table::from_iter([(PartyId::LOCAL, local)]),
-            players: Table::default(),
+            parties: IdMap::from_iter([(PartyId::LOCAL, local)]),
+            players: IdMap::default(),
             absent_hosts: VecDeque::new(),
             places: Places::default(),
             needs_sweep: false,
@@ -329,9 +329,9 @@ impl Roster {
         self.places().1.surplus()
     }
 
-    fn places(&mut self) -> (&mut Places, Roll<'_>) {
+    fn places(&mut self) -> (&mut Places, RosterView<'_>) {
         let Self { places, parties, players, rules, .. } = self;
-        (places, Roll { parties, players, limits: &rules.limits })
+        (places, RosterView { parties, players, limits: &rules.limits })
     }
 
     /// Returns the party that this one has begun to resume, if any. An error ends the connection.
@@ -412,9 +412,9 @@ impl Roster {
             return Err(LeaveReason::violation("a second login for one seat"));
         }
         // A game that checks logins may hand this one a suspended player, whose place it then takes.
-        let (checks_logins, (places, roll)) = (self.rules.checks_logins, self.places());
+        let (checks_logins, (places, roster)) = (self.rules.checks_logins, self.places());
         let has_room =
-            places.has_room(roll, party) || (checks_logins && places.is_any_suspended(roll));
+            places.has_room(roster, party) || (checks_logins && places.is_any_suspended(roster));
         let limits = &self.rules.limits;
         let admitted = if let Some(reason) = self.objection_to(&login.data) {
             Err(reason)
@@ -595,8 +595,8 @@ impl Roster {
             Verdict::Undecided
         } else {
             if resumes.is_none() {
-                let (places, roll) = self.places();
-                places.take(roll, party);
+                let (places, roster) = self.places();
+                places.take(roster, party);
             }
             Verdict::Accepted
         };
@@ -613,11 +613,11 @@ impl Roster {
     pub(crate) fn accept(&mut self, id: LoginId, player: Option<PlayerId>) -> Result<(), Error> {
         player.map(|player| self.playing(player)).transpose()?;
         if self.undecided(id)?.resumes.or(player).is_none() {
-            let (places, roll) = self.places();
-            if !places.has_room(roll, id.party) {
+            let (places, roster) = self.places();
+            if !places.has_room(roster, id.party) {
                 return self.refuse(id, LeaveReason::ServerFull);
             }
-            places.take(roll, id.party);
+            places.take(roster, id.party);
         }
         self.undecided(id)?.verdict = player.map_or(Verdict::Accepted, Verdict::AcceptedAs);
         self.advance(id.party);

@@ -1,7 +1,8 @@
+use super::columns::Columns;
 use super::component_type::ComponentType;
 use super::lendable::{Lendable, LoanKey};
 use crate::Error;
-use repnet_netcore::ActorIndex;
+use repnet_netcore::{ActorIndex, Location};
 use repnet_reppropagate::Registry;
 use std::any::type_name;
 
@@ -19,6 +20,12 @@ impl Catalog {
     pub(crate) fn lendable<T: 'static>(&self) -> Result<usize, Error> {
         let place = self.lendables.iter().position(Lendable::is::<T>);
         place.ok_or(Error::NotLendable { component: type_name::<T>() })
+    }
+
+    /// An actor's field marked `location`.
+    pub(crate) fn location(&self, columns: &Columns, actor: ActorIndex) -> Option<Location> {
+        let mut located = self.components.iter().filter(|component| component.has_location);
+        located.find_map(|component| component.location(columns, actor))
     }
 
     /// Every loan that an actor could have.

@@ -217,7 +217,8 @@ impl<T> Column<T> {
     #[inline]
     pub(super) fn collect_written(&mut self) -> impl Iterator<Item = (ActorIndex, &T)> + Clone {
         self.collected.clear();
-        let is_any = self.blocks_written.iter_mut().fold(false, |any, of| any | *of.get_mut());
+        let is_any =
+            self.blocks_written.iter_mut().fold(false, |any, block| any | *block.get_mut());
         let blocks = self.blocks_written.iter_mut().zip(self.written.chunks_mut(BLOCK));
         for (block, (block_written, written)) in blocks.enumerate().take_while(|_| is_any) {
             if !std::mem::take(block_written.get_mut()) {

@@ -94,7 +94,8 @@ pub(crate) trait LoanCode: Send + Sync {
     /// Takes the value out of an `Option` of the replicated type.
     fn assign(&self, columns: &mut Columns, actor: ActorIndex, value: &mut dyn Any);
 
-    /// If the actor's loan lets its owner write: why the epoch began, unless the borrower is in it.
+    /// `None` unless the actor's loan lets its owner write. Inside is why its epoch began, or `None`
+    /// if the borrower is in that epoch already.
     fn offer(
         &self,
         columns: &Columns,

@@ -16,7 +16,7 @@
 //! nobody to tell, and closes as the game polls the removal. There `Part` takes a replicated actor
 //! to `Parting` for a while, and `Reveal` brings it back for its removal.
 
-/// The four in the middle are *live*: the game can find and change the actor.
+/// From `Replicated` to `Unreplicated` an actor is *live*: the game can find and change it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Life {
     /// The row holds no actor.

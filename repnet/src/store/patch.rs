@@ -14,7 +14,7 @@ pub(crate) struct Patch {
     /// By field: whether its words are to be written.
     pub(crate) granted: Vec<bool>,
     pub(crate) entries: Vec<PatchEntry>,
-    tables: Vec<Table>,
+    tables: Vec<FieldEntries>,
     /// The fields that go back to their defaults.
     pub(crate) resets: Vec<usize>,
     /// Whether the fields that it leaves out get their defaults.
@@ -28,9 +28,11 @@ pub(crate) struct PatchEntry {
     pub(crate) new: Option<Bytes>,
 }
 
+/// One field's run of [`Patch::entries`].
 #[derive(Debug)]
-struct Table {
+struct FieldEntries {
     field: usize,
+    /// Whether the field loses its other entries.
     is_all: bool,
     /// Where its entries end.
     end: usize,
@@ -54,7 +56,7 @@ impl Patch {
     pub(crate) fn end_table(&mut self, field: usize, are_all: bool) {
         let start = self.tables.last().map_or(0, |table| table.end);
         sorted::sort_by(&mut self.entries[start..], |a, b| a.key.cmp(&b.key));
-        self.tables.push(Table { field, is_all: are_all, end: self.entries.len() });
+        self.tables.push(FieldEntries { field, is_all: are_all, end: self.entries.len() });
     }
 
     /// All of a component's `fields` that are `granted`. `quantize` gives its words and entries.
@@ -83,7 +85,7 @@ impl Patch {
     ) -> Result<(), DecodeError> {
         component.apply_words(None, &self.words, &|field| self.granted[field], changes)?;
         let mut start = 0;
-        for &Table { field, is_all, end } in &self.tables {
+        for &FieldEntries { field, is_all, end } in &self.tables {
             let entries = self.entries[std::mem::replace(&mut start, end)..end].iter();
             let edits = SmallVec::<[_; 4]>::from_iter(entries.map(|entry| {
                 // The server that recorded it had a limit of its own, of this at most.

@@ -105,8 +105,7 @@ impl Store {
 
     /// The actor's field marked `location`.
     pub(crate) fn location(&self, actor: ActorIndex) -> Option<Location> {
-        let mut located = self.catalog.components.iter().filter(|component| component.has_location);
-        located.find_map(|component| component.location(&self.columns, actor))
+        self.catalog.location(&self.columns, actor)
     }
 
     /// Counts the references of a component that was written or removed, and those in its

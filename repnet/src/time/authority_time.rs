@@ -110,7 +110,7 @@ impl AuthorityTime {
         self.inputs.receive(section, marks.input_format(), present, player_at)
     }
 
-    /// Whether this tick's steps have yet to run. From now on they have.
+    /// Returns false if this tick's steps have run already.
     pub(crate) fn begin_step(&mut self, present: Tick) -> bool {
         self.inputs.begin_step(present)
     }
@@ -172,7 +172,7 @@ impl AuthorityTime {
         self.set_tick_time(now);
     }
 
-    /// A component as it is drawn in this frame. `None` if it is missing or has no past.
+    /// Poses a copy of a component as it is drawn in this frame.
     pub(crate) fn interpolate<T: Replicate>(
         &self,
         value: &mut T,

@@ -8,11 +8,11 @@ use repnet_reppropagate::Replicate;
 use repnet_timeline::{Handover, Pose};
 use std::time::Duration;
 
-/// A local component of each actor that has lately done so.
+/// A local component of each actor that has lately been handed over.
 #[derive(Debug, Default)]
 pub(crate) struct Handovers {
     by_key: Vec<(usize, Handover)>,
-    /// The actor's count as they began. Another teleport makes them void.
+    /// The actor's count of teleports as they began. Another makes them void.
     teleports: u8,
 }
 

@@ -148,12 +148,12 @@ impl LoggedType {
         actor: ActorIndex,
     ) -> Option<LoggedPast<'a, T>> {
         let Newest(latest, _) = columns.get::<Newest<T>>(actor)?;
-        Some(LoggedPast { of: self, log, latest, scratch: T::default() })
+        Some(LoggedPast { logged: self, log, latest, scratch: T::default() })
     }
 }
 
 pub(super) struct LoggedPast<'a, T> {
-    of: &'a LoggedType,
+    logged: &'a LoggedType,
     log: &'a WordLog,
     latest: &'a Latest,
     scratch: T,
@@ -161,7 +161,7 @@ pub(super) struct LoggedPast<'a, T> {
 
 impl<T: Replicate> LoggedPast<'_, T> {
     pub(super) fn at(&mut self, part: &MarkedPart, moment: Moment) -> Option<Pose> {
-        self.log.at(self.latest, moment, |words| self.of.decode(&mut self.scratch, part, words))
+        self.log.at(self.latest, moment, |words| self.logged.decode(&mut self.scratch, part, words))
     }
 
     pub(super) fn known_since(&self) -> Option<Tick> {

@@ -5,9 +5,8 @@ use super::marked_part::MarkedPart;
 use super::{ReplicaTime, TimeContext};
 use crate::store::{AnyColumn, Columns, Mapping};
 use repnet_derive::RepnetReplicate;
-use repnet_netcore::sorted;
 use repnet_netcore::value::{Format, Value};
-use repnet_netcore::{ActorIndex, BitReader, DecodeError, Location, Tick};
+use repnet_netcore::{ActorIndex, BitReader, DecodeError, Tick};
 use repnet_reppropagate::Update;
 use repnet_reppropagate::loan::Loan;
 use repnet_reppropagate::{ComponentId, Condition, Facts, Registry, Replicate};
@@ -71,8 +70,6 @@ pub(crate) struct Marks {
     logged: Vec<LoggedType>,
     tracked: Vec<(ComponentId, FindWritten)>,
     predicted: Vec<PredictedType>,
-    /// The types that have a location, in the order of their ids.
-    located: Vec<(ComponentId, Locate)>,
     /// The lendable types that have interpolated fields, with the stamp in an actor's loan of each.
     stamped: Vec<(ComponentId, ReadStamp)>,
     /// Its lines of the manifest that no revision changes.
@@ -121,7 +118,6 @@ pub(crate) enum Among {
 /// Tells of each predicted field that it clamps. False if the actor has no such component.
 type Pack = fn(&dyn AnyColumn, ActorIndex, &mut [u32], &mut dyn FnMut(usize)) -> bool;
 type FindWritten = fn(&dyn AnyColumn, &mut Vec<ActorIndex>);
-type Locate = fn(&dyn AnyColumn, ActorIndex) -> Option<Location>;
 type ReadStamp = fn(&Columns, ActorIndex) -> Option<u32>;
 type AfterUpdate = fn(&mut ReplicaTime, TimeContext<'_>, ActorIndex, &Update<'_>, Option<u32>);
 type AddType = fn(&mut Marks, &Registry) -> Result<(), String>;
@@ -129,7 +125,6 @@ type AddType = fn(&mut Marks, &Registry) -> Result<(), String>;
 #[derive(Default)]
 pub(crate) struct MarksBuilder {
     after_update: Option<AfterUpdate>,
-    interpolates: bool,
     /// The first revision that has a held part, if any does.
     pub(crate) holds_since: Option<u32>,
     pub(crate) predicts_spawns: bool,
@@ -139,13 +134,9 @@ pub(crate) struct MarksBuilder {
 
 impl MarksBuilder {
     pub(crate) fn add_component<T: Replicate, M: Mapping<Wire = T>>(&mut self) {
-        self.interpolates |= !T::INTERPOLATED.is_empty();
         self.holds_since = self.holds_since.into_iter().chain(MarkedPart::first_held::<T>()).min();
-        let is_marked = const { !T::INTERPOLATED.is_empty() || !T::PREDICTED.is_empty() };
-        if is_marked {
+        if const { !T::INTERPOLATED.is_empty() || !T::PREDICTED.is_empty() } {
             self.keep_time();
-        }
-        if is_marked || T::HAS_LOCATION {
             self.types.push(Marks::add::<T, M>);
         }
     }
@@ -202,7 +193,6 @@ impl MarksBuilder {
         // What a client writes has moments of its own.
         marks.logged.retain(|it| marks.stamped.iter().all(|stamped| stamped.0 != it.component));
         marks.tracked.retain(|it| marks.logged.iter().all(|logged| logged.component != it.0));
-        sorted::sort_by_key(&mut marks.located, |(component, _)| component.row());
         let input = marks.input.as_ref().map(|input| ("the input".into(), input.schema.clone()));
         marks.described.extend(input);
         marks.described.extend(marks.keeps_time.then(|| ("the clock".into(), "kept".into())));
@@ -290,11 +280,6 @@ impl Marks {
     ) -> Result<(), String> {
         let component =
             registry.id_of::<T>().expect("a type is added to the registry and the marks together");
-        if T::HAS_LOCATION {
-            self.located.push((component, |column, actor| {
-                M::read(column.typed()?.get(actor)?, T::location)
-            }));
-        }
         let (name, fields) = (registry.name(component), registry.fields(component));
         self.described.extend(describe(
             "predicted",
@@ -488,12 +473,6 @@ impl Marks {
     /// The part of `value` that has this key, if it is predicted too.
     pub(super) fn predicted_pose<T: Replicate>(&self, value: &T, key: usize) -> Option<Pose> {
         self.is_predicted(key).then(|| self.part(key).pose_in(value))?
-    }
-
-    pub(super) fn location(&self, columns: &Columns, actor: ActorIndex) -> Option<Location> {
-        self.located
-            .iter()
-            .find_map(|&(component, locate)| locate(&columns[component.into()], actor))
     }
 
     /// Appends the actors whose [tracked poses](Self::tracked_poses) may have changed in this tick.

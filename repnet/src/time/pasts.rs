@@ -94,7 +94,7 @@ impl Pasts {
         actor: ActorIndex,
         moment: Moment,
     ) {
-        let mut past = self.of::<T>(columns, marks, actor);
+        let mut past = self.past::<T>(columns, marks, actor);
         marks.pose(value, (columns, actor), |_, key| past.as_mut()?.at(marks, key, moment));
     }
 
@@ -106,7 +106,7 @@ impl Pasts {
         actor: ActorIndex,
         rewind: &Rewind,
     ) {
-        let mut past = self.of::<T>(columns, marks, actor);
+        let mut past = self.past::<T>(columns, marks, actor);
         marks.pose(value, (columns, actor), |_, key| {
             rewind.read(|moment| past.as_mut()?.at(marks, key, moment))
         });
@@ -120,14 +120,14 @@ impl Pasts {
         moment: Moment,
         newest: Tick,
     ) -> Option<Moment> {
-        let Past::Logged(past) = self.of::<T>(columns, marks, actor)? else {
+        let Past::Logged(past) = self.past::<T>(columns, marks, actor)? else {
             return marks.nearest_known::<T>(columns, actor, moment, newest);
         };
         let ticks = moment.ticks().max(past.known_since()?.get() as f64).min(newest.get() as f64);
         Some(Moment::from_ticks(ticks)).filter(|&nearest| nearest != moment)
     }
 
-    fn of<'a, T: Replicate>(
+    fn past<'a, T: Replicate>(
         &'a self,
         columns: &'a Columns,
         marks: &'a Marks,
@@ -140,7 +140,7 @@ impl Pasts {
     }
 }
 
-/// That of one component.
+/// The past of one component of one actor.
 enum Past<'a, T> {
     Logged(LoggedPast<'a, T>),
     Tracked(&'a Trail),

@@ -4,7 +4,7 @@ use super::correction::Correction;
 use super::handovers::{Handovers, teleports};
 use super::marks::{Marks, Trail};
 use super::writing::Frame;
-use crate::store::{Actors, Columns, Life, Store, Transition};
+use crate::store::{Actors, Catalog, Columns, Life, Store, Transition};
 use foldhash::HashMap;
 use repnet_netcore::{ActorId, ActorIndex, DecodeError, Location, PlayerId, Tick};
 use repnet_reppropagate::{Facts, Update};
@@ -346,6 +346,7 @@ fn set_hidden(actors: &mut Actors, id: ActorId, is_hidden: bool) {
 
 /// The store, as the prediction sees it. That asks only about `members`.
 struct Predicted<'a> {
+    catalog: &'a Catalog,
     actors: &'a Actors,
     columns: &'a mut Columns,
     marks: &'a Marks,
@@ -354,7 +355,8 @@ struct Predicted<'a> {
 
 impl<'a> Predicted<'a> {
     fn new(store: &'a mut Store, marks: &'a Marks, members: &'a HashMap<ActorId, Member>) -> Self {
-        Self { actors: &store.actors, columns: &mut store.columns, marks, members }
+        let Store { catalog, actors, columns, .. } = store;
+        Self { catalog, actors, columns, marks, members }
     }
 }
 
@@ -373,7 +375,7 @@ impl PredictedActors<ActorId, Vec<u32>, usize, Pose> for Predicted<'_> {
     }
 
     fn location(&self, actor: ActorId) -> Option<Location> {
-        self.marks.location(self.columns, self.members[&actor].row)
+        self.catalog.location(self.columns, self.members[&actor].row)
     }
 
     fn tolerates(&self, actor: ActorId, predicted: &Vec<u32>, actual: &Vec<u32>) -> bool {

@@ -302,8 +302,7 @@ impl ReplicaTime {
         self.predicted.end_steps(cx.store, cx.marks, frame)
     }
 
-    /// A component as it is drawn in this frame. `None` if it is missing. The trail is used only if
-    /// the actor `is_followed`, which means that the server is updating it.
+    /// Poses a copy of a component as it is drawn in this frame.
     pub(crate) fn interpolate<T: Replicate>(
         &self,
         value: &mut T,
@@ -336,7 +335,7 @@ impl ReplicaTime {
         marks.pose(value, (&store.columns, actor), |_, key| trail?.at(key, moment));
     }
 
-    /// A component as it was drawn at a render time. `None` if it is missing or has no past.
+    /// Poses a copy of a component as it was drawn at a render time.
     pub(crate) fn rewind<T: Replicate>(
         value: &mut T,
         store: &Store,
@@ -364,7 +363,7 @@ impl ReplicaTime {
     }
 }
 
-/// A torn-off or stale actor is the client's own to move.
+/// The trail of an actor that the server is updating. A torn-off or stale one is the client's to move.
 fn followed_trail(store: &Store, actor: ActorIndex) -> Option<&Trail> {
     let is_followed = matches!(store.actors[actor].life(), Life::Replicated | Life::Going);
     store.columns.get(actor).filter(|_| is_followed)

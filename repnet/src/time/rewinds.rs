@@ -93,7 +93,7 @@ impl Rewinds {
         }
     }
 
-    /// Gives one in all.
+    /// Gives the warning once, for the first rewind that was cut short.
     pub(crate) fn take_warning(&self, rate: TickRate, limit: Duration) -> Option<Warning> {
         let Alarm::Raised { player, needed_ticks } = self.alarm.get() else { return None };
         self.alarm.set(Alarm::Told);

@@ -13,8 +13,8 @@ impl<T> PerClass<T> {
         [self.state, self.reliable, self.unreliable]
     }
 
-    fn from_fn(mut of: impl FnMut(usize) -> T) -> Self {
-        Self { state: of(0), reliable: of(1), unreliable: of(2) }
+    fn from_fn(mut of_class: impl FnMut(usize) -> T) -> Self {
+        Self { state: of_class(0), reliable: of_class(1), unreliable: of_class(2) }
     }
 }
 

@@ -383,7 +383,8 @@ impl<'a> ActorRef<'a> {
 
     /// Whether its fields marked `when = Custom(switch)` are switched on. No switch above 15 is.
     pub fn custom_switch(self, switch: u8) -> Option<bool> {
-        let switches = self.audience().and_then(|of| of.switches.checked_shr(switch.into()));
+        let switches =
+            self.audience().and_then(|audience| audience.switches.checked_shr(switch.into()));
         self.world.is_authority().then(|| switches.is_some_and(|switches| switches & 1 == 1))
     }
 

@@ -26,7 +26,7 @@ pub use simulation::Simulation;
 #[cfg(feature = "save")]
 pub(crate) use {
     set_ups::SetUps,
-    settings::{ActorSettings, Marks as SettingMarks, SettingsReader},
+    settings::{ActorSettings, SettingFlags, SettingsReader},
 };
 
 use crate::authority::{Authority, Explanation, Sight, TieStep, To, Viewer, WriteVerdict};
@@ -1714,7 +1714,7 @@ impl World {
         }
     }
 
-    /// With how far back the authority went for it.
+    /// The rewound copy, and on the authority how far back it went.
     fn rewound<T: Replicate + Clone>(
         &self,
         actor: ActorId,
@@ -1973,7 +1973,7 @@ impl World {
         self.require_predicted_spawns()?;
         let (step, action) = ("a step", "destroy an actor ahead of the server");
         let (player, tick) = match self.steps.running.ok_or(Error::OutsideStep { step, action })? {
-            Running::Player { player, tick, .. } => (Some(player), tick),
+            Running::Player { player, tick } => (Some(player), tick),
             Running::Remote { tick } | Running::World { tick } => (None, tick),
         };
         let (index, cx) = (self.cx.store.live(actor)?, &mut self.cx);

@@ -33,9 +33,10 @@ impl<'a> Reflector<'a> {
 
     fn finish(mut self, words: &[u32]) -> ComponentData {
         let mut words = words.iter();
-        for (field, of) in self.fields.iter().enumerate().filter(|(_, of)| !of.words().is_empty()) {
+        let fields = self.fields.iter().map(Field::words).enumerate();
+        for (field, kinds) in fields.filter(|(_, kinds)| !kinds.is_empty()) {
             let mut bits = BitWriter::new();
-            of.words().iter().zip(&mut words).for_each(|(word, &code)| word.write(code, &mut bits));
+            kinds.iter().zip(&mut words).for_each(|(word, &code)| word.write(code, &mut bits));
             self.put(field, &[], bits.as_bytes());
         }
         self.assembly.finish()

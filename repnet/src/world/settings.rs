@@ -12,7 +12,7 @@ use repnet_relevancy::{Group, LevelId, Scope};
 bitflags::bitflags! {
     /// A save holds these bits.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(crate) struct Marks: u8 {
+    pub(crate) struct SettingFlags: u8 {
         const HIDDEN = 1;
         const NO_COLLISION = 1 << 1;
         const USES_OWNER_RELEVANCY = 1 << 2;
@@ -29,7 +29,7 @@ bitflags::bitflags! {
 #[derive(Debug, Default)]
 pub(crate) struct ActorSettings {
     pub(crate) scope: Scope,
-    pub(crate) marks: Marks,
+    pub(crate) flags: SettingFlags,
     /// `None` if a component has it.
     pub(crate) location: Option<Location>,
     pub(crate) cull_distance_squared: Option<f64>,
@@ -49,7 +49,7 @@ pub(crate) struct ActorSettings {
     pub(crate) lent: Vec<usize>,
 }
 
-/// Has looked up once what the settings of many actors come from.
+/// Reads the settings of many actors, with the columns that they come from looked up once.
 pub(crate) struct SettingsReader<'a> {
     authority: &'a Authority,
     store: &'a Store,
@@ -80,30 +80,33 @@ impl<'a> SettingsReader<'a> {
     #[inline(always)]
     pub(crate) fn read(&self, actor: ActorIndex) -> ActorSettings {
         let (scene, Store { actors, catalog, .. }) = (self.authority.scene(), self.store);
-        let (relevancy, flags) = (scene.relevancy(), actors[actor].settings);
+        let (relevancy, settings) = (scene.relevancy(), actors[actor].settings);
         let links = self.links.and_then(|all| all.get(actor)).copied().unwrap_or_default();
         let possession = self.possessions.and_then(|all| all.get(actor));
         let audience = scene.audience(actors, actor);
-        let mut marks = Marks::empty();
-        marks.set(Marks::HIDDEN, links.hidden);
-        marks.set(Marks::NO_COLLISION, relevancy.has_collision(actor) == Some(false));
-        marks.set(Marks::USES_OWNER_RELEVANCY, relevancy.uses_owner_relevancy(actor) == Some(true));
-        marks.set(Marks::AUTONOMOUS, flags.contains(Settings::MARKED_AUTONOMOUS));
-        marks.set(Marks::OUTLIVES_PLAYER, flags.contains(Settings::OUTLIVES_PLAYER));
-        marks.set(Marks::REPLICATES_PHYSICS, audience.is_some_and(|it| it.physics));
-        marks.set(Marks::CONTROLLER, possession.is_some_and(|it| it.is_controller));
-        marks.set(Marks::POSSESSED, possession.is_some_and(|it| it.controller.is_some()));
+        let mut flags = SettingFlags::empty();
+        flags.set(SettingFlags::HIDDEN, links.hidden);
+        flags.set(SettingFlags::NO_COLLISION, relevancy.has_collision(actor) == Some(false));
+        flags.set(
+            SettingFlags::USES_OWNER_RELEVANCY,
+            relevancy.uses_owner_relevancy(actor) == Some(true),
+        );
+        flags.set(SettingFlags::AUTONOMOUS, settings.contains(Settings::MARKED_AUTONOMOUS));
+        flags.set(SettingFlags::OUTLIVES_PLAYER, settings.contains(Settings::OUTLIVES_PLAYER));
+        flags.set(SettingFlags::REPLICATES_PHYSICS, audience.is_some_and(|it| it.physics));
+        flags.set(SettingFlags::CONTROLLER, possession.is_some_and(|it| it.is_controller));
+        flags.set(SettingFlags::POSSESSED, possession.is_some_and(|it| it.controller.is_some()));
         let has_field = self.located.iter().any(|column| column.contains(actor));
         let is_own_distance = |squared: &f64| *squared != self.default_cull_distance_squared;
         let lent = catalog.loan_keys(actor).filter(|&key| self.authority.loans().is_lent(key));
         ActorSettings {
             scope: relevancy.scope(actor).unwrap_or_default(),
-            marks,
+            flags,
             location: relevancy.location(actor).filter(|_| !has_field),
             cull_distance_squared: relevancy.cull_distance_squared(actor).filter(is_own_distance),
             priority: relevancy
                 .own_priority(actor)
-                .filter(|_| flags.contains(Settings::OWN_PRIORITY)),
+                .filter(|_| settings.contains(Settings::OWN_PRIORITY)),
             updates_per_second: self.rates.and_then(|all| all.get(actor)?.0),
             owner: links.owner,
             instigator: links.instigator,
@@ -162,11 +165,11 @@ impl ActorSettings {
             store.columns.edit::<Links>(index).instigator = self.instigator;
         }
         let mut linker = authority.linker(store);
-        if self.marks.contains(Marks::CONTROLLER) {
+        if self.flags.contains(SettingFlags::CONTROLLER) {
             linker.make_controller(index);
         }
         linker.set_parent(index, parent.and(self.parent), parent.and(self.socket))?;
-        match owner.filter(|_| self.marks.contains(Marks::POSSESSED)) {
+        match owner.filter(|_| self.flags.contains(SettingFlags::POSSESSED)) {
             Some(controller) => linker.possess(controller, index),
             None => {
                 linker.end_possession(index);
@@ -191,18 +194,18 @@ impl ActorSettings {
         .map_err(Error::relevancy)?;
         let cull_distance = relevancy.config().default_cull_distance;
 
-        let (mut actor, is) = (ActorMut { world, index }, |mark| self.marks.contains(mark));
+        let (mut actor, has) = (ActorMut { world, index }, |flag| self.flags.contains(flag));
         actor
             .set_scope(self.scope)?
             .set_cull_distance_squared(
                 self.cull_distance_squared.unwrap_or(cull_distance * cull_distance),
             )?
             .set_groups(&self.groups)?
-            .set_hidden(is(Marks::HIDDEN))?
-            .set_collision(!is(Marks::NO_COLLISION))?
-            .set_uses_owner_relevancy(is(Marks::USES_OWNER_RELEVANCY))?
-            .set_autonomous(is(Marks::AUTONOMOUS))?
-            .set_outlives_player(is(Marks::OUTLIVES_PLAYER))?;
+            .set_hidden(has(SettingFlags::HIDDEN))?
+            .set_collision(!has(SettingFlags::NO_COLLISION))?
+            .set_uses_owner_relevancy(has(SettingFlags::USES_OWNER_RELEVANCY))?
+            .set_autonomous(has(SettingFlags::AUTONOMOUS))?
+            .set_outlives_player(has(SettingFlags::OUTLIVES_PLAYER))?;
         if let Some(priority) = self.priority {
             actor.set_priority(priority)?;
         }
@@ -214,7 +217,7 @@ impl ActorSettings {
 
     fn choose_audience(&self, world: &mut World, index: ActorIndex) {
         let (authority, cx) = world.as_authority_mut();
-        let physics = self.marks.contains(Marks::REPLICATES_PHYSICS);
+        let physics = self.flags.contains(SettingFlags::REPLICATES_PHYSICS);
         let is_set =
             physics || self.switches.is_some() || self.field_groups.len() + self.chosen.len() > 0;
         if is_set || authority.scene().audience(&cx.store.actors, index).is_some() {

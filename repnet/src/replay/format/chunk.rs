@@ -46,7 +46,7 @@ fn identify(start: &[u8]) -> ReplayError {
 }
 
 /// The bytes before a checksum at the end, if they match it.
-fn checked(bytes: &[u8]) -> Option<&[u8]> {
+pub(crate) fn checked(bytes: &[u8]) -> Option<&[u8]> {
     let (bytes, sum) = bytes.split_last_chunk()?;
     (crc32fast::hash(bytes) == u32::from_le_bytes(*sum)).then_some(bytes)
 }

@@ -16,12 +16,15 @@ pub(super) use bytes::Numbers;
 pub(crate) use bytes::{Cursor, Put};
 pub(super) use chunk::{ChunkKind, ChunkWriter, Sink};
 pub(super) use description::{Description, UNKNOWN_KIND};
-#[cfg(feature = "save")]
-pub(crate) use description::{read_components, write_components};
 pub(super) use file::{Chunk, ChunkReader};
 pub(super) use levels::{AT_KEYFRAME, LevelReader, write_level_change};
 pub(super) use read_tick::{Loaded, changes_map};
 pub(super) use write_tick::{PartWriter, TickWriter};
+#[cfg(feature = "save")]
+pub(crate) use {
+    chunk::checked,
+    description::{read_components, write_components},
+};
 
 /// The sections that a tick can have, as bits of its first byte.
 mod section {

@@ -3,8 +3,8 @@
 use super::convert;
 use crate::Protocol;
 use crate::reflect::{
-    ComponentShape, EntryPart, FieldShape, Form, Input, Lane, Unfit, WireOutput, copy_parts,
-    read_parts,
+    ComponentShape, EntryPart, FieldShape, Form, Input, NumberLayout, Unfit, WireOutput,
+    copy_parts, read_parts,
 };
 use crate::replay::format::{Description, UNKNOWN_KIND};
 use repnet_netcore::BitWriter;
@@ -55,7 +55,7 @@ pub(super) struct BoundField {
     pub(super) first_word: usize,
     pub(super) words: Vec<Word>,
     /// Not empty where its numbers can become its words as they are.
-    pub(super) lanes: Vec<Lane>,
+    pub(super) layouts: Vec<NumberLayout>,
 }
 
 /// From a value in the file to one on the wire.
@@ -183,7 +183,7 @@ pub(crate) fn bind(
             value: Translation::new(&from.value, &to.value, field.is_flat()),
             first_word: words_before(index),
             words: field.words().to_vec(),
-            lanes: if is_same { Lane::all_of(&to.value[0]) } else { Vec::new() },
+            layouts: if is_same { NumberLayout::all_of(&to.value[0]) } else { Vec::new() },
         })
     });
     let bound = bound.collect();

@@ -2,14 +2,14 @@ pub(super) mod binding;
 mod convert;
 mod levels;
 pub(super) mod patch;
-mod screen;
+mod presenter;
 
 use super::edits::Edits;
 use super::state::{Map, State};
 use super::{Replay, ReplayError};
 use crate::{Protocol, World};
+use presenter::{Presenter, TickToShow};
 use repnet_netcore::Tick;
-use screen::{Scene, Screen};
 use std::fmt;
 use std::io::{Read, Seek};
 use std::time::Duration;
@@ -31,7 +31,7 @@ const ROUNDING_TICKS: f64 = 1e-3;
 #[doc(alias = "DemoNetDriver", alias = "PlayReplay")]
 pub struct Playback<R> {
     replay: Replay<R>,
-    screen: Screen,
+    presenter: Presenter,
     /// The map that the game was last asked to load.
     map: Option<Map>,
     /// What the world shows, while the replay is somewhere else.
@@ -58,7 +58,7 @@ impl<R: Read + Seek> Playback<R> {
         }
         replay.seek(replay.first_tick())?;
         let mut playback = Self {
-            screen: Screen::new(protocol, &replay.description),
+            presenter: Presenter::new(protocol, &replay.description),
             replay,
             map: None,
             shown: Some(State::default()),
@@ -82,14 +82,14 @@ impl<R: Read + Seek> Playback<R> {
     }
 
     fn in_frame<T>(&mut self, play: impl FnOnce(&mut Self) -> T) -> T {
-        self.screen.begin_frame();
+        self.presenter.begin_frame();
         let played = play(self);
-        self.screen.end_frame();
+        self.presenter.end_frame();
         played
     }
 
     fn play_until(&mut self, now: Duration) -> Result<(), ReplayError> {
-        self.screen.world.tend_requests(now);
+        self.presenter.world.tend_requests(now);
         let gap = now.saturating_sub(self.last_advance.replace(now).unwrap_or(now)).min(MAX_GAP);
         let was_waiting = self.is_waiting();
         if !self.catch_up()? || was_waiting || self.is_paused {
@@ -104,7 +104,7 @@ impl<R: Read + Seek> Playback<R> {
             }
         }
         if !self.is_finished() && !self.is_waiting() {
-            self.screen.set_share(self.owed_ticks.max(0.0));
+            self.presenter.set_share(self.owed_ticks.max(0.0));
         }
         Ok(())
     }
@@ -117,14 +117,14 @@ impl<R: Read + Seek> Playback<R> {
     ///
     /// Those of [`Replay::step`], or [`ReplayError::Mismatch`].
     pub fn step(&mut self) -> Result<bool, ReplayError> {
-        self.screen.world.send_notices();
+        self.presenter.world.send_notices();
         self.in_frame(Self::play_tick)
     }
 
     fn play_tick(&mut self) -> Result<bool, ReplayError> {
         if self.is_waiting() {
             return self.catch_up();
-        } else if self.screen.is_backed_up() || self.screen.is_loading_level() {
+        } else if self.presenter.is_backed_up() || self.presenter.is_loading_level() {
             return Ok(false);
         }
         // A seek may come while the map loads, and has to know what the world holds.
@@ -166,9 +166,9 @@ impl<R: Read + Seek> Playback<R> {
             return Err(ReplayError::Lost);
         } else if self.map.as_ref() != Some(map) {
             self.map = Some(map.clone());
-            self.screen.begin_map(map);
+            self.presenter.begin_map(map);
         }
-        if !self.screen.is_loaded() || self.screen.is_backed_up() {
+        if !self.presenter.is_loaded() || self.presenter.is_backed_up() {
             return Ok(false);
         }
         match self.shown.take() {
@@ -179,16 +179,20 @@ impl<R: Read + Seek> Playback<R> {
 
     /// Shows the replay's last tick, or else how its state differs from the one `sought_from`.
     fn show(&mut self, sought_from: Option<&State>) -> Result<(), ReplayError> {
-        self.screen.set_tick(self.replay.tick());
-        self.screen.draw_newest();
+        self.presenter.set_tick(self.replay.tick());
+        self.presenter.draw_newest();
         let (description, state) = (&self.replay.description, &self.replay.loaded.state);
         let differences = sought_from.map(|old| {
-            self.screen.clear_for_seek(old, state);
+            self.presenter.clear_for_seek(old, state);
             Edits::between(old, state)
         });
         let edits = differences.as_ref().unwrap_or(&self.replay.loaded.edits);
-        let shown =
-            self.screen.show(Scene { description, state, edits, is_seek: sought_from.is_some() });
+        let shown = self.presenter.show(TickToShow {
+            description,
+            state,
+            edits,
+            is_seek: sought_from.is_some(),
+        });
         // What the world holds is then unknown, so the next attempt replaces all of it.
         shown.inspect_err(|_| (self.shown, self.is_step) = (Some(State::default()), false))
     }
@@ -197,12 +201,12 @@ impl<R: Read + Seek> Playback<R> {
 impl<R> Playback<R> {
     /// The world that it plays into.
     pub fn world(&self) -> &World {
-        &self.screen.world
+        &self.presenter.world
     }
 
     /// That world, to poll.
     pub fn world_mut(&mut self) -> &mut World {
-        &mut self.screen.world
+        &mut self.presenter.world
     }
 
     /// The file, for its length and whether it was cut short.
@@ -246,7 +250,7 @@ impl<R> Playback<R> {
     /// A sentence for each way in which the game's types differ from those that were recorded, and
     /// for what that has cost so far.
     pub fn differences(&self) -> impl Iterator<Item = &str> {
-        self.screen.notes.iter().map(String::as_str)
+        self.presenter.notes.iter().map(String::as_str)
     }
 
     fn is_waiting(&self) -> bool {

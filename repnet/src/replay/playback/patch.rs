@@ -73,10 +73,11 @@ impl Patcher {
     ) {
         let added = match content {
             Content::Unknown => return self.needs_default |= edited.is_some(),
-            Content::Numbers(numbers) if !field.lanes.is_empty() => {
+            Content::Numbers(numbers) if !field.layouts.is_empty() => {
                 let mut words = self.patch.words[field.first_word..].iter_mut();
-                for (lane, number) in field.lanes.iter().zip(numbers) {
-                    lane.words(number.value)
+                for (layout, number) in field.layouts.iter().zip(numbers) {
+                    layout
+                        .words(number.value)
                         .zip(&mut words)
                         .for_each(|((_, code), word)| *word = code);
                 }

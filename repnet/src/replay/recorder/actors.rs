@@ -1,7 +1,7 @@
 //! Comparing an actor's quantized state with what has been recorded of it.
 
 use crate::Protocol;
-use crate::reflect::{EntryPart, FieldShape, Form, Lane, Unfit, WireInput, copy_parts};
+use crate::reflect::{EntryPart, FieldShape, Form, NumberLayout, Unfit, WireInput, copy_parts};
 use crate::replay::edits::Op;
 use crate::replay::format::{Description, PartWriter};
 use crate::replay::state::{Actor, Bytes, Conditions, Content, Part};
@@ -15,7 +15,7 @@ struct FieldPlan {
     is_flat: bool,
     /// Its first word in its component.
     place: usize,
-    lanes: Vec<Lane>,
+    layouts: Vec<NumberLayout>,
 }
 
 pub(super) struct Differ {
@@ -50,8 +50,8 @@ impl Differ {
                 words += field.words().len();
                 let numbers = shape.value.first().filter(|_| shape.form == Form::Numbers);
                 let (condition, is_flat) = (field.condition(), field.is_flat());
-                let lanes = numbers.map(Lane::all_of).unwrap_or_default();
-                FieldPlan { shape: shape.clone(), condition, is_flat, place, lanes }
+                let layouts = numbers.map(NumberLayout::all_of).unwrap_or_default();
+                FieldPlan { shape: shape.clone(), condition, is_flat, place, layouts }
             });
             plans.collect()
         });
@@ -85,7 +85,9 @@ impl Differ {
             }
             out.begin(component, op, plans.len());
             let fields = plans.iter().zip(&mut actor.parts[at].fields).enumerate();
-            for (field, (plan, content)) in fields.filter(|(_, (of, _))| to.admits(of.condition)) {
+            for (field, (plan, content)) in
+                fields.filter(|(_, (plan, _))| to.admits(plan.condition))
+            {
                 if plan.shape.form == Form::Numbers {
                     write_numbers(field, plan, &committed.words()[plan.place..], content, out);
                 } else {
@@ -158,13 +160,13 @@ fn write_numbers(
     out: &mut PartWriter<'_>,
 ) {
     let mut words = words.iter().copied();
-    let values = plan.lanes.iter().map(move |lane| lane.take(&mut words));
+    let values = plan.layouts.iter().map(move |layout| layout.take(&mut words));
     if let Content::Numbers(numbers) = content {
         if numbers.iter().zip(values.clone()).any(|(held, value)| held.value != value) {
             out.change_numbers(field, numbers, values);
         }
     } else {
-        let numbers = content.numbers_mut(plan.lanes.len());
+        let numbers = content.numbers_mut(plan.layouts.len());
         numbers.iter_mut().zip(values).for_each(|(number, value)| number.value = value);
         out.first_numbers(field, numbers);
     }

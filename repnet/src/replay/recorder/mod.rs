@@ -93,9 +93,9 @@ fn write_call(
     scratch: &mut Vec<u8>,
     out: &mut Vec<u8>,
 ) -> Result<(), ReplayError> {
-    let ((name, of), mut input) = (&description.calls[number], WireInput::new(arguments, false));
+    let ((name, shape), mut input) = (&description.calls[number], WireInput::new(arguments, false));
     scratch.clear();
-    let copied = copy_parts(std::slice::from_ref(of), &mut input, scratch);
+    let copied = copy_parts(std::slice::from_ref(shape), &mut input, scratch);
     copied.map_err(|_| ReplayError::Mismatch { name: name.to_string() })?;
     out.put_count(number);
     out.put_varint(actor.map_or(0, ActorId::to_bits));

@@ -3,7 +3,7 @@
 use super::Stored;
 use crate::Scope;
 use crate::replay::stored::{Cursor, Flaw};
-use crate::world::{ActorSettings, SettingMarks};
+use crate::world::{ActorSettings, SettingFlags};
 use repnet_netcore::ActorId;
 
 /// Each one's number is its place here.
@@ -11,11 +11,11 @@ const SCOPES: [Scope; 4] = [Scope::Distance, Scope::Always, Scope::OwnerOnly, Sc
 // The bits of a record's mask, above its scope.
 const UNREPLICATED: u32 = 1 << 2;
 const PLACED: u32 = 1 << 3;
-const MARKS_SHIFT: u32 = 4;
-const SETTINGS_SHIFT: u32 = MARKS_SHIFT + u8::BITS;
+const FLAGS_SHIFT: u32 = 4;
+const SETTINGS_SHIFT: u32 = FLAGS_SHIFT + u8::BITS;
 
 #[derive(Clone, Copy, Debug)]
-pub(in crate::save) struct Presence {
+pub(in crate::save) struct Identity {
     pub(in crate::save) id: ActorId,
     /// Its place among the file's types.
     pub(in crate::save) kind: usize,
@@ -25,7 +25,7 @@ pub(in crate::save) struct Presence {
 
 #[derive(Debug)]
 pub(in crate::save) struct ActorRecord {
-    pub(in crate::save) presence: Presence,
+    pub(in crate::save) identity: Identity,
     /// What it lends is named by places among the file's types.
     pub(in crate::save) settings: ActorSettings,
 }
@@ -93,17 +93,17 @@ macro_rules! in_order {
 impl Stored for ActorRecord {
     #[inline(always)]
     fn put(&self, out: &mut Vec<u8>) {
-        let Presence { id, kind, is_replicated, is_placed } = self.presence;
+        let Identity { id, kind, is_replicated, is_placed } = self.identity;
         let settings = in_order!(&self.settings, &);
         let set = settings.iter().rev().fold(0, |bits, it| bits << 1 | u32::from(it.is_set()));
         let scope =
             SCOPES.iter().position(|&scope| scope == self.settings.scope).unwrap_or(0) as u32;
         let life =
             if is_replicated { 0 } else { UNREPLICATED } | if is_placed { PLACED } else { 0 };
-        let marks = u32::from(self.settings.marks.bits()) << MARKS_SHIFT;
+        let flags = u32::from(self.settings.flags.bits()) << FLAGS_SHIFT;
         id.put(out);
         kind.put(out);
-        (scope | life | marks | set << SETTINGS_SHIFT).put(out);
+        (scope | life | flags | set << SETTINGS_SHIFT).put(out);
         if set != 0 {
             settings
                 .iter()
@@ -116,7 +116,7 @@ impl Stored for ActorRecord {
         let (id, kind, mask) = (ActorId::take(input)?, usize::take(input)?, u32::take(input)?);
         let mut settings = ActorSettings {
             scope: SCOPES[mask as usize % SCOPES.len()],
-            marks: SettingMarks::from_bits_retain((mask >> MARKS_SHIFT) as u8),
+            flags: SettingFlags::from_bits_retain((mask >> FLAGS_SHIFT) as u8),
             ..ActorSettings::default()
         };
         let mut set = mask >> SETTINGS_SHIFT;
@@ -130,6 +130,6 @@ impl Stored for ActorRecord {
             return Err(Flaw::Damage("an actor has an unknown setting"));
         }
         let (is_replicated, is_placed) = (mask & UNREPLICATED == 0, mask & PLACED != 0);
-        Ok(Self { presence: Presence { id, kind, is_replicated, is_placed }, settings })
+        Ok(Self { identity: Identity { id, kind, is_replicated, is_placed }, settings })
     }
 }

@@ -1,7 +1,9 @@
 //! The fields of one component of one actor.
 
 use crate::limits::MAX_NESTING;
-use crate::reflect::{ComponentShape, FieldShape, Form, Lane, Unfit, WireInput, copy_parts};
+use crate::reflect::{
+    ComponentShape, FieldShape, Form, NumberLayout, Unfit, WireInput, copy_parts,
+};
 use crate::replay::stored::{Content, Cursor, Flaw, Put};
 use repnet_netcore::BitWriter;
 use repnet_reppropagate::component::{EntrySink, Field};
@@ -16,8 +18,8 @@ struct Entries {
 pub(in crate::save) struct ComponentWriter<'a> {
     shape: &'a ComponentShape,
     fields: &'a [Field],
-    /// By field. One that is made of entries has no lanes.
-    parts: Vec<(Vec<Lane>, Entries)>,
+    /// By field. One that is made of entries has no layouts.
+    parts: Vec<(Vec<NumberLayout>, Entries)>,
     /// The first field that had a value with no encoding since this was last taken, and why.
     pub(in crate::save) failure: Option<(&'static str, &'static str)>,
     entry: [Vec<u8>; 2],
@@ -26,11 +28,11 @@ pub(in crate::save) struct ComponentWriter<'a> {
 
 impl<'a> ComponentWriter<'a> {
     pub(in crate::save) fn new(shape: &'a ComponentShape, fields: &'a [Field]) -> Self {
-        let lanes = |field: &FieldShape| match field.form {
-            Form::Numbers => Lane::all_of(&field.value[0]),
+        let layouts = |field: &FieldShape| match field.form {
+            Form::Numbers => NumberLayout::all_of(&field.value[0]),
             _ => Vec::new(),
         };
-        let parts = shape.fields.iter().map(|field| (lanes(field), Entries::default())).collect();
+        let parts = shape.fields.iter().map(|field| (layouts(field), Entries::default())).collect();
         Self {
             shape,
             fields,
@@ -44,12 +46,12 @@ impl<'a> ComponentWriter<'a> {
     #[inline]
     pub(in crate::save) fn finish(&mut self, words: &[u32], out: &mut Vec<u8>) {
         let mut words = words.iter().copied();
-        for (lanes, entries) in &mut self.parts {
-            if lanes.is_empty() {
+        for (layouts, entries) in &mut self.parts {
+            if layouts.is_empty() {
                 out.put_count(std::mem::take(&mut entries.count));
                 out.append(&mut entries.bytes);
             }
-            lanes.iter().for_each(|lane| out.put_signed(lane.take(&mut words)));
+            layouts.iter().for_each(|layout| out.put_signed(layout.take(&mut words)));
         }
     }
 

@@ -8,9 +8,9 @@ mod component;
 mod people;
 mod stored;
 
-pub(super) use actor::{ActorRecord, Presence};
+pub(super) use actor::{ActorRecord, Identity};
 pub(super) use component::{ComponentWriter, read_field};
-pub(super) use people::{Loads, Outlook, Tie};
+pub(super) use people::{Loads, PlayerRecord, Tie};
 pub(super) use stored::Stored;
 
 use super::SaveError;

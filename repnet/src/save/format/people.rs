@@ -1,7 +1,7 @@
 //! The map and its levels, the players, and the ties.
 
 use super::stored::{Stored, stored_struct};
-use crate::authority::{OwnActors, ViewTarget};
+use crate::authority::{PlayerActors, ViewTarget};
 use crate::replay::stored::{Cursor, Flaw};
 use crate::session::{Ask, Map, SavedParty, SavedPlayer, SavedRoster, Unfinished};
 use crate::{Group, Level, LevelId, Viewer};
@@ -9,8 +9,8 @@ use repnet_netcore::{ActorId, Location, PlayerId};
 
 /// A player's actors, and what the game has set for what it sees.
 #[derive(Debug)]
-pub(in crate::save) struct Outlook {
-    pub(in crate::save) actors: OwnActors,
+pub(in crate::save) struct PlayerRecord {
+    pub(in crate::save) actors: PlayerActors,
     pub(in crate::save) viewers: Vec<Viewer>,
     pub(in crate::save) last_pawn_location: Option<Location>,
     pub(in crate::save) groups: Vec<Group>,
@@ -43,7 +43,7 @@ stored_struct!(Level { id, name });
 stored_struct!(SavedParty { is_local, secret, revision, asks, players });
 stored_struct!(Ask { name, number, is_wanted, holds_room });
 stored_struct!(SavedPlayer { id, seat, user_id, is_on_map, is_leaving });
-stored_struct!(Outlook {
+stored_struct!(PlayerRecord {
     actors,
     viewers,
     last_pawn_location,
@@ -52,7 +52,7 @@ stored_struct!(Outlook {
     predicted,
     prediction_distance
 });
-stored_struct!(OwnActors { controller, state });
+stored_struct!(PlayerActors { controller, state });
 stored_struct!(Viewer { target, location, direction, is_spectator });
 stored_struct!(Tie { is_kept, actors });
 

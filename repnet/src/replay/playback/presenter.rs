@@ -20,7 +20,7 @@ use repnet_reppropagate::{Facts, Removal};
 /// A client's recording is drawn this much further in the past, to bridge a lost packet.
 const CLIENT_LAG_TICKS: f64 = 1.0;
 
-pub(super) struct Screen {
+pub(super) struct Presenter {
     protocol: Protocol,
     pub(super) world: World,
     /// A sentence for each way in which the game differs from the one that was recorded.
@@ -35,16 +35,16 @@ pub(super) struct Screen {
     patcher: Patcher,
 }
 
-/// What is being shown.
+/// The state to show, and the edits that lead to it from what the world has.
 #[derive(Clone, Copy)]
-pub(super) struct Scene<'a> {
+pub(super) struct TickToShow<'a> {
     pub(super) description: &'a Description,
     pub(super) state: &'a State,
     pub(super) edits: &'a Edits,
     pub(super) is_seek: bool,
 }
 
-impl Screen {
+impl Presenter {
     pub(super) fn new(protocol: &Protocol, recorded: &Description) -> Self {
         let mut notes = Vec::new();
         // A tick is shown whole, however many events that takes. See `is_backed_up`.
@@ -152,16 +152,16 @@ impl Screen {
     }
 
     /// State first, then calls, then removals, as on a client.
-    pub(super) fn show(&mut self, scene: Scene<'_>) -> Result<(), ReplayError> {
-        let Scene { state, edits, .. } = scene;
+    pub(super) fn show(&mut self, tick: TickToShow<'_>) -> Result<(), ReplayError> {
+        let TickToShow { state, edits, .. } = tick;
         self.levels.begin_tick(&mut self.world, &state.levels, &edits.levels);
         for edit in &edits.actors {
             let last_state = || edits.removed.get(&edit.slot).map(|(actor, _)| actor);
             if let Some(actor) = state.actors.get(edit.slot).or_else(last_state) {
-                self.show_actor(scene, edit, actor)?;
+                self.show_actor(tick, edit, actor)?;
             }
         }
-        self.show_calls(scene);
+        self.show_calls(tick);
         edits.removed.iter().for_each(|(&slot, &(_, reason))| self.remove(slot, reason));
         for &actor in &state.gone[edits.gone_before..] {
             // It fails only for more of them than any map has.
@@ -180,12 +180,11 @@ impl Screen {
     #[inline]
     fn show_actor(
         &mut self,
-        scene: Scene<'_>,
+        tick: TickToShow<'_>,
         edit: &ActorEdit,
         actor: &Actor,
     ) -> Result<(), ReplayError> {
-        let mut manner =
-            if edit.is_new || scene.is_seek { Manner::Refresh } else { Manner::Update };
+        let mut manner = if edit.is_new || tick.is_seek { Manner::Refresh } else { Manner::Update };
         if edit.is_new
             && let Some(kind) = self.binding.kind(actor.kind)
         {
@@ -203,7 +202,7 @@ impl Screen {
         let Some((index, shown)) = self.rows.get_mut(edit.slot) else { return Ok(()) };
         let (index, facts) = (*index, actor.conditions.facts());
         self.patcher.facts = [std::mem::replace(shown, facts), facts];
-        for part_edit in &scene.edits.parts[edit.parts.clone()] {
+        for part_edit in &tick.edits.parts[edit.parts.clone()] {
             let Some(bound) = &self.binding.components[usize::from(part_edit.component)] else {
                 continue;
             };
@@ -211,14 +210,14 @@ impl Screen {
                 applier(&mut self.world).remove_component(index, bound.id);
             }
             if let Some(part) = actor.part(part_edit.component) {
-                self.show_part(scene, index, part_edit, part, manner)?;
+                self.show_part(tick, index, part_edit, part, manner)?;
             }
         }
         if edit.is_new || self.patcher.facts[0] != facts {
             actor
                 .parts
                 .iter()
-                .try_for_each(|part| self.show_switched(scene, index, part, manner))?;
+                .try_for_each(|part| self.show_switched(tick, index, part, manner))?;
         }
         applier(&mut self.world).end_patches(index, facts, manner);
         Ok(())
@@ -227,7 +226,7 @@ impl Screen {
     /// Makes a component's fields marked `reset` follow their conditions.
     fn show_switched(
         &mut self,
-        scene: Scene<'_>,
+        tick: TickToShow<'_>,
         index: ActorIndex,
         part: &Part,
         manner: Manner,
@@ -241,7 +240,7 @@ impl Screen {
         {
             return Ok(());
         }
-        let name = &scene.description.components[row].name;
+        let name = &tick.description.components[row].name;
         let patched = applier(world).patch(index, bound.id, &patcher.patch, manner);
         patched.map_err(|_| ReplayError::Mismatch { name: name.to_string() })
     }
@@ -249,7 +248,7 @@ impl Screen {
     #[inline]
     fn show_part(
         &mut self,
-        scene: Scene<'_>,
+        tick: TickToShow<'_>,
         index: ActorIndex,
         edit: &PartEdit,
         part: &Part,
@@ -257,7 +256,7 @@ impl Screen {
     ) -> Result<(), ReplayError> {
         let (Self { world, patcher, binding, .. }, row) = (&mut *self, usize::from(part.component));
         let Some(bound) = &binding.components[row] else { return Ok(()) };
-        let shape = &scene.description.components[row];
+        let shape = &tick.description.components[row];
         let mismatch = |_| ReplayError::Mismatch { name: shape.name.to_string() };
         let add_all = |patcher: &mut Patcher| {
             patcher.begin(bound);
@@ -268,9 +267,10 @@ impl Screen {
             add_all(patcher);
         } else {
             patcher.begin(bound);
-            for of in &scene.edits.fields[edit.fields.clone()] {
-                let edited = of.was_known.then(|| &scene.edits.entries[of.entries.clone()]);
-                patcher.add(bound, of.field, &part.fields[of.field], edited);
+            for changed in &tick.edits.fields[edit.fields.clone()] {
+                let edited =
+                    changed.was_known.then(|| &tick.edits.entries[changed.entries.clone()]);
+                patcher.add(bound, changed.field, &part.fields[changed.field], edited);
             }
         }
         applier(world).patch(index, bound.id, &patcher.patch, manner).map_err(mismatch)?;
@@ -296,9 +296,9 @@ impl Screen {
         Ok(())
     }
 
-    fn show_calls(&mut self, scene: Scene<'_>) {
+    fn show_calls(&mut self, tick: TickToShow<'_>) {
         let mut bits = BitWriter::new();
-        for call in &scene.edits.calls {
+        for call in &tick.edits.calls {
             let Some((row, translation)) = &self.binding.calls[call.call] else { continue };
             let ((replica, cx), table) = (self.world.as_replica_mut(), &self.protocol.0.calls);
             let made = translation.write(Cursor(&call.arguments), &mut bits).ok().and_then(|_| {
@@ -307,7 +307,7 @@ impl Screen {
             if let Some(made) = made {
                 replica.receive_call(cx, made);
             } else if self.noted.insert((None, call.call)) {
-                let name = &scene.description.calls[call.call].0;
+                let name = &tick.description.calls[call.call].0;
                 let what = "has arguments that the game cannot hold, and is then left out";
                 self.notes.push(format!("call {name:?} {what}"));
             }
