@@ -1,3 +1,4 @@
+use crate::limits::MAX_NESTING;
 use crate::reflect::{ActorData, Allowance, Assembly, ComponentData, ComponentShape, WireInput};
 use crate::store::Store;
 use repnet_netcore::{ActorIndex, BitWriter};
@@ -54,4 +55,8 @@ impl EntrySink for Reflector<'_> {
     fn remove(&mut self, _: usize, _: &[u8]) {}
 
     fn clamped(&mut self, _: usize) {}
+
+    fn max_nesting(&self) -> u32 {
+        MAX_NESTING
+    }
 }

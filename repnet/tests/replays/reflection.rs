@@ -1,4 +1,4 @@
-use crate::zoo::{self, Animal, Pens};
+use crate::zoo::{self, Animal, Deep, Pens, Tree};
 use repnet::prelude::*;
 use repnet::testing::Harness;
 
@@ -99,4 +99,14 @@ fn reflecting_between_an_edit_and_the_send_loses_nothing() {
         net.run(2);
         assert_eq!(lines(net.client(client), actor), expected);
     }
+}
+
+#[test]
+fn a_value_that_nests_deeper_than_the_default_limit_is_shown() {
+    let mut limits = repnet::Limits::default();
+    limits.nesting = 64;
+    let mut net = Harness::with_server(Server::builder(&zoo::protocol()).limits(limits));
+    let tree = (0..40).fold(Tree::Bare, |left, _| Tree::Fork { left: left.into(), rest: vec![] });
+    let actor = net.server().spawn_everywhere(Deep { tree, ..Deep::default() }).unwrap().id();
+    assert_eq!(lines(net.server(), actor).concat().matches("Fork").count(), 40);
 }
