@@ -212,6 +212,9 @@ impl<'a> Cutter<'a> {
             self.cut(header_of(item), input);
             if let Item::Whole = item {
                 self.whole(input)?;
+            } else if let Item::NamedRemoval(_) = item {
+                read_id(input)?;
+                self.cut(ChunkPart::Removals, input);
             } else if let Item::Piece(piece) = item {
                 let end = input.remaining_bits().checked_sub(8 * piece.transfer_bytes);
                 self.transfer(input)?;
@@ -289,4 +292,23 @@ fn spans_of(registry: &Registry, transfer: &[u8], is_bundle: bool) -> Spans {
     };
     cutter.finish(outcome);
     spans
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wire::write_id;
+    use repnet_netcore::{ActorId, BitWriter};
+
+    #[test]
+    fn a_named_removal_in_a_bundle_is_counted_with_its_id() {
+        let mut bundle = BitWriter::new();
+        bundle.write_gamma(0);
+        Op::NamedRemoval.write(&mut bundle);
+        Removal::write(Some(Removal::Destroyed), &mut bundle);
+        write_id(ActorId::from_bits(77), &mut bundle);
+        let spans = spans_of(&Registry::builder().build().unwrap(), bundle.as_bytes(), true);
+        let removal = (bundle.len_bits(), ChunkPart::Removals);
+        assert!(spans.ends_with(&[removal, (8 * bundle.as_bytes().len(), ChunkPart::Padding)]));
+    }
 }
