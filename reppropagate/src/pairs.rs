@@ -40,7 +40,7 @@ pub(crate) struct Updated {
     pub(crate) reach: u8,
 }
 
-/// Few channels have facts to speak of, so a mask spares most of them the reading of those.
+/// One page. Most channels have the default facts, so a mask says for which `facts` must be read.
 #[derive(Clone, Debug)]
 #[repr(C, align(64))]
 pub(crate) struct Pairs {

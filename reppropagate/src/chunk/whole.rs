@@ -17,7 +17,7 @@ pub(crate) struct WholeHead {
 }
 
 impl WholeHead {
-    /// Reads that of an update of `tick`.
+    /// Reads the head of an update of `tick`.
     pub(crate) fn read(
         &mut self,
         registry: &Registry,

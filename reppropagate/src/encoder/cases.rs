@@ -12,7 +12,7 @@ use repnet_netcore::BitWriter;
 use repnet_netcore::prefetch;
 use std::ops::Range;
 
-/// The cache starts with two to this power of slots, and can grow to the second.
+/// The base 2 logarithms of the cache's first size and of its largest, in slots.
 const FIRST_SLOT_BITS: u32 = 14;
 const MOST_SLOT_BITS: u32 = 17;
 /// It grows after a tick in which so many cases were pushed out.
@@ -218,7 +218,7 @@ impl Cases {
 
     /// Turns to the cases of a connection's revision.
     #[inline]
-    pub(super) fn speak(&mut self, source: &Source, revision: Option<u32>) {
+    pub(super) fn set_revision(&mut self, source: &Source, revision: Option<u32>) {
         let lacking = revision.map_or(0, |revision| source.registry().steps_after(revision));
         self.epoch = self.tick_epochs.start + lacking as u32;
         self.origin = source.now.wrapping_add(lacking as u64 * REVISION_STRIDE);

@@ -22,9 +22,9 @@ pub(super) struct Errors<'a> {
     pub(super) before: &'a [u32],
 }
 
-/// A word that has changed, from whichever is nearer.
+/// A word that has changed, with its error from the baseline or the forecast, whichever is nearer.
 #[derive(Clone, Copy)]
-pub(super) struct Change {
+pub(super) struct ChangedWord {
     pub(super) place: usize,
     pub(super) uses_forecast: bool,
     pub(super) folded: u32,
@@ -41,13 +41,13 @@ impl Errors<'_> {
     }
 
     #[inline]
-    pub(super) fn changes(&self) -> impl Iterator<Item = Change> + Clone {
+    pub(super) fn changes(&self) -> impl Iterator<Item = ChangedWord> + Clone {
         let differing = (0..self.new.len()).filter(|&place| self.old[place] != self.new[place]);
         differing.filter_map(|place| {
             let [step, miss] = self.of(place);
             let uses_forecast = length_of(miss) < length_of(step);
             let folded = if uses_forecast { miss } else { step };
-            (step != 0).then_some(Change { place, uses_forecast, folded })
+            (step != 0).then_some(ChangedWord { place, uses_forecast, folded })
         })
     }
 
@@ -66,7 +66,7 @@ impl Errors<'_> {
         Op::OwnForm.write(out);
         let words = self.changes().map(|it| (it.place, it.uses_forecast, length_of(it.folded)));
         spell((span, has_entries), words, &self.shape.word_gaps, code::write_length, out);
-        for Change { folded, .. } in self.changes() {
+        for ChangedWord { folded, .. } in self.changes() {
             out.write_bits(folded.into(), length_of(folded).saturating_sub(1));
         }
     }

@@ -18,7 +18,7 @@ const SAMPLE_EVERY: u32 = 13;
 const SAMPLES_PER_FIT: u32 = 32;
 /// Counts are halved here, so that old samples fade.
 const MAX_SAMPLES: u32 = 224;
-/// Room for so many spares most classes an allocation when they are fitted.
+/// A class starts with room for this many columns, so that fitting it seldom allocates.
 const SPARE_COLUMNS: usize = 16;
 /// Past either bound, deltas spell their own forms until the classes are forgotten.
 const MAX_CLASSES: usize = 2048;

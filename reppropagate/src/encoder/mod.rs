@@ -118,7 +118,7 @@ impl Encoder {
     #[inline]
     pub(crate) fn follow(&mut self, source: &Source, revision: Option<u32>) {
         self.forget_other_ticks(source);
-        self.cases.speak(source, revision);
+        self.cases.set_revision(source, revision);
     }
 
     #[inline]

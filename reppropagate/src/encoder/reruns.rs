@@ -12,7 +12,7 @@ use std::ops::Range;
 /// A shorter run is quicker to put together again.
 pub(super) const MIN_CHANNELS: u32 = 16;
 const MAX_PAGES: usize = 256;
-/// No item of a run, with its head, takes as much as one and a half.
+/// An item of a run, with its head, is shorter than one and a half [pieces](Rerun::pieces).
 const MAX_PIECES: usize = PAGE * 3 / 2;
 
 #[cfg(test)]

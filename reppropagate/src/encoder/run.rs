@@ -47,7 +47,7 @@ static HEADS: [Heads; 2] = {
 pub(super) struct Run<'a> {
     pub(super) source: &'a Source,
     pub(super) cases: &'a mut Cases,
-    /// That of any of its channels.
+    /// The facts and the acknowledged tick that its channels share.
     pub(super) like: Pair,
     pub(super) form: FormId,
     pub(super) is_dense: bool,

@@ -4,12 +4,13 @@
 //! delta = is_raw  group...  table...
 //! group = words                        if is_raw
 //!       | 0                            unchanged
-//!       | 1  width  steps              each zigzagged, in that many bits
+//!       | 1  width  steps              each folded, in that many bits
 //! table = 0 | 1  length  entries
 //! ```
 
 use super::MAX_BYTES;
 use super::snapshot::{Snapshot, for_each_entry};
+use crate::code::{fold, unfold};
 use crate::reconcile::replace_entries;
 use crate::wire::{gamma_bits, mask};
 use crate::{Change, ComponentId, Condition, EntryEdit, Registry, Replicate};
@@ -213,7 +214,7 @@ impl LentFields {
         mut meter: impl FnMut(usize, usize),
     ) {
         let Layout { words, groups, tables, .. } = &*self.0;
-        let step = |at: usize| zigzag(old.words[at], new.words[at], words[at].bits());
+        let step = |at: usize| fold(old.words[at], new.words[at], mask(words[at].bits()));
         let width =
             |group: &Group| 32 - group.words.clone().map(step).max().unwrap_or(0).leading_zeros();
         let stepped_bits = groups.iter().map(|group| match width(group) {
@@ -267,8 +268,7 @@ impl LentFields {
             for at in group.words.clone() {
                 let (word, bits) = (&mut snapshot.words[at], self.0.words[at].bits());
                 let code = input.read_bits(width.min(bits))? as u32;
-                let step = code >> 1 ^ (code & 1).wrapping_neg();
-                *word = if is_raw { code } else { word.wrapping_add(step) & mask(bits) };
+                *word = if is_raw { code } else { unfold(*word, code, mask(bits)) };
             }
         }
         for table in &mut snapshot.tables {
@@ -286,12 +286,6 @@ impl LentFields {
             Ok(())
         }
     }
-}
-
-/// The step from `old` to `new`, the short way round in `bits`, with its sign as the lowest bit.
-fn zigzag(old: u32, new: u32, bits: u32) -> u32 {
-    let step = (new.wrapping_sub(old) << (32 - bits)) as i32 >> (32 - bits);
-    (step << 1 ^ step >> 31) as u32
 }
 
 impl fmt::Debug for LentFields {

@@ -2,6 +2,7 @@
 
 use super::slots::Slots;
 use super::states::Place;
+use super::update::OTHER_TYPE;
 use crate::shape::{Part, ShapeId};
 use crate::{ComponentId, Facts, Replicate};
 use repnet_netcore::{ActorIndex, DecodeError, Tick};
@@ -81,7 +82,7 @@ impl Batch<'_> {
         component: impl Fn(&mut S, ActorIndex) -> &mut T,
     ) -> Result<(), DecodeError> {
         if self.part.type_id != TypeId::of::<T>() {
-            return Err(DecodeError::Invalid("component: the update is for another type"));
+            return Err(OTHER_TYPE);
         }
         for item in self.items {
             let Some(slot) = self.slots.get(item.channel) else { continue };

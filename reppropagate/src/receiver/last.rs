@@ -29,8 +29,7 @@ pub struct LastReceived<'a> {
 }
 
 impl LastReceived<'_> {
-    /// Undoes this end's own writes to its copy. A field that was never received keeps its value,
-    /// and so does a component that is [borrowed](crate::loan).
+    /// Undoes this end's own writes to its copy. A field that was never received keeps its value.
     ///
     /// # Errors
     /// If `T` is not the component's type.
@@ -38,9 +37,6 @@ impl LastReceived<'_> {
     pub fn write_to<T: Replicate>(&self, component: &mut T) -> Result<(), DecodeError> {
         if self.part.type_id != TypeId::of::<T>() {
             return Err(OTHER_TYPE);
-        }
-        if self.part.is_borrowed(self.facts) {
-            return Ok(());
         }
         for field in (0..self.fields.len()).filter(|&field| self.is_reset(field)) {
             component.reset_field(field, &mut drop)?;

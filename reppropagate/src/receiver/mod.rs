@@ -68,7 +68,7 @@ pub struct Receiver {
     forms: Forms,
     /// The forms of a look ahead through a chunk.
     forms_ahead: Forms,
-    /// Scratch: that of the delta being applied.
+    /// The forecast for the delta being applied.
     forecast: Vec<u32>,
     edits: Edits,
     whole: Whole,

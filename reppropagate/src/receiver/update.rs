@@ -17,7 +17,7 @@ use std::fmt;
 ///
 /// For any one actor, spawns and removals strictly alternate.
 pub trait Replica {
-    /// Makes an actor with no components, and returns the row by which the other two methods will
+    /// Makes an actor with no components, and returns the row by which the other methods will
     /// name it. Its first update follows at once. `kind` is what the server gave to
     /// [`Source::spawn`](crate::Source::spawn), or [`ComponentId::UNKNOWN`] if this revision lacks that.
     fn spawn(&mut self, actor: ActorId, kind: ComponentId) -> ActorIndex;

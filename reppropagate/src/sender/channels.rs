@@ -225,6 +225,12 @@ impl Channels {
         pages.flat_map(move |(page, sets)| ones(set(sets)).map(move |at| channel_at(page, at)))
     }
 
+    /// The actor that is on a channel, or was last.
+    #[inline]
+    pub(super) fn id(&self, channel: u32) -> ActorId {
+        self.details[channel as usize].id
+    }
+
     #[inline]
     pub(super) fn pair(&self, channel: u32) -> Pair {
         self.pairs[channel as usize / PAGE].get(channel as usize)
@@ -328,7 +334,7 @@ impl Channels {
 
     /// The channel's actor, unless it was despawned before it left.
     pub(super) fn view<'a>(&self, source: &'a Source, channel: u32) -> Option<View<'a>> {
-        let id = self.details[channel as usize].id;
+        let id = self.id(channel);
         source.view_at(self.revision, self.pair(channel).actor).filter(|view| view.id == id)
     }
 

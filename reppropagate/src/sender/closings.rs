@@ -88,7 +88,7 @@ impl Closing {
     fn removal(&self, channels: &Channels, channel: u32) -> EndItem {
         let (op, actor) = match self.origin {
             Origin::Channel => (Op::Removal, ActorId::default()),
-            _ => (Op::NamedRemoval, channels.details[channel as usize].id),
+            _ => (Op::NamedRemoval, channels.id(channel)),
         };
         EndItem { op, why: self.why, actor }
     }
@@ -326,7 +326,7 @@ impl Closings {
         channel: u32,
         closing: Closing,
     ) {
-        let id = channels.details[channel as usize].id;
+        let id = channels.id(channel);
         self.by_channel.insert(channel, closing);
         let first = Incarnations { earliest: channel, latest: channel };
         self.by_actor.entry(id).or_insert(first).latest = channel;
@@ -413,7 +413,7 @@ impl Closings {
 
     fn finish_closing(&mut self, channels: &mut Channels, transfers: &mut Transfers, channel: u32) {
         let Some(closing) = self.by_channel.remove(&channel) else { return };
-        let id = channels.details[channel as usize].id;
+        let id = channels.id(channel);
         match (self.by_actor.get_mut(&id), closing.successor) {
             (Some(left), Some(successor)) if left.latest != channel => left.earliest = successor,
             _ => _ = self.by_actor.remove(&id),

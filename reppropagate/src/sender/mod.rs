@@ -77,7 +77,7 @@ pub struct Sender {
     repeats_ends: bool,
     /// False only if the client has acknowledged every spawn.
     may_have_unconfirmed: bool,
-    /// It has one from the first tie on.
+    /// `None` until the first tie.
     ties: Option<Box<Ties>>,
     meter: Option<Box<Meter>>,
 }
@@ -219,7 +219,7 @@ impl Sender {
     /// One that enters before the client has that change does not arrive ahead of it.
     pub fn retie(&mut self, source: &Source) {
         let (stamp, channels) = (self.next_stamp(source), &self.channels);
-        let member = |channel, row| Member { row, id: channels.details[channel as usize].id };
+        let member = |channel, row| Member { row, id: channels.id(channel) };
         let held = channels.members(|sets| sets.held).map(|at| member(at, channels.pair(at).actor));
         let held = held.filter(|member| source.has_been_tied(member.row));
         // The source may have forgotten these.
@@ -464,9 +464,7 @@ impl Sender {
     /// Each actor that has left and whose removal the client has yet to acknowledge, with the
     /// reason, in no particular order. One that came back and left again meanwhile comes twice.
     pub fn departures(&self) -> impl Iterator<Item = (ActorId, Removal)> {
-        self.closings
-            .reasons()
-            .map(|(channel, why)| (self.channels.details[channel as usize].id, why))
+        self.closings.reasons().map(|(channel, why)| (self.channels.id(channel), why))
     }
 
     /// Whether the actor is among the [`departures`](Self::departures), or its
@@ -494,7 +492,7 @@ impl Sender {
     /// The actors that the client may hold, including those whose removal it has not confirmed.
     pub fn known_ids(&self) -> impl Iterator<Item = ActorId> {
         let exposed = self.channels.members(|sets| sets.exposed);
-        exposed.map(|channel| self.channels.details[channel as usize].id)
+        exposed.map(|channel| self.channels.id(channel))
     }
 
     /// Starts to count the bits of every chunk from zero, or stops. Counting reads each chunk
@@ -512,6 +510,7 @@ impl Sender {
     /// Asks the processor for the memory that the next verdict or staging reads first. It is only a
     /// hint. With many senders, call it on about eight, then
     /// [`prefetch_moving`](Self::prefetch_moving) on the same, and then serve them.
+    #[doc(hidden)]
     #[inline]
     pub fn prefetch(&self) {
         let pages = self.channels.sets.len().min(PREFETCHED_PAGES);
@@ -521,6 +520,7 @@ impl Sender {
 
     /// Asks for the memory of the actors that are changing. It is only a hint, and reads what
     /// [`prefetch`](Self::prefetch) asked for.
+    #[doc(hidden)]
     #[inline]
     pub fn prefetch_moving(&self) {
         let pages = self.channels.sets.iter().zip(&self.channels.pairs).take(PREFETCHED_PAGES);
@@ -559,7 +559,7 @@ impl Sender {
             && self.channels.is_in(channel, |sets| sets.awake);
         let leaving = Leaving { why, is_held, is_repeated, stamp: self.next_stamp(source) };
         self.is_stirred = true;
-        let member = Member { row: index.get(), id: self.channels.details[channel as usize].id };
+        let member = Member { row: index.get(), id: self.channels.id(channel) };
         let Self { channels, closings, transfers, .. } = self;
         // The client may have it from its map, and must lose it with the rest of its tie.
         if source.has_been_tied(member.row)
@@ -640,7 +640,7 @@ impl Sender {
     #[inline(never)]
     fn stage_group_of(&mut self, source: &Source, encoder: &mut Encoder, channel: u32) {
         let Self { channels, closings, transfers, ties: Some(ties), .. } = self else { return };
-        let id = channels.details[channel as usize].id;
+        let id = channels.id(channel);
         match ties.groups.find(id) {
             Some(group) if ties.groups.channels(group).contains(&channel) => {
                 self.staging(source, encoder).with_group(group, |mut change| change.stage());

@@ -122,14 +122,14 @@ impl Ranking {
                 (high, surely, stride) = (middle, Some(above), stride.saturating_mul(2));
             }
         }
-        let mut ties = surely.map_or(count, |surely: usize| wanted - surely);
+        let mut equals_wanted = surely.map_or(count, |surely: usize| wanted - surely);
         for block in &mut self.blocks {
             block.chosen = block.above(high) & block.left;
-            if ties > 0 {
+            if equals_wanted > 0 {
                 let equal = block.above(low) & block.left & !block.chosen;
                 let mut others = equal;
-                while others != 0 && ties > 0 {
-                    (others, ties) = (others & (others - 1), ties - 1);
+                while others != 0 && equals_wanted > 0 {
+                    (others, equals_wanted) = (others & (others - 1), equals_wanted - 1);
                 }
                 block.chosen |= equal ^ others;
             }

@@ -62,7 +62,7 @@ impl Parts<'_> {
 
     fn held(&self, Member { row, id }: Member) -> Option<u32> {
         let held = self.channels.by_actor.get(&row).copied();
-        held.filter(|&channel| self.channels.details[channel as usize].id == id)
+        held.filter(|&channel| self.channels.id(channel) == id)
     }
 
     /// The group of a lasting tie that has nothing pending, and so was not found in this tick. It is
@@ -237,7 +237,7 @@ impl Ties {
         });
         let mut found = std::mem::take(&mut self.found);
         for channel in held.chain(closings.channels()) {
-            found.extend(ties.fresh_places_of(channels.details[channel as usize].id));
+            found.extend(ties.fresh_places_of(channels.id(channel)));
         }
         found.sort_unstable();
         found.dedup();
@@ -342,7 +342,7 @@ impl Ties {
         }
         for channel in parts.channels.members(|sets| sets.pending & sets.tied & !sets.blocked) {
             groups.begin_tie();
-            groups.join(parts.channels.details[channel as usize].id, Some(channel));
+            groups.join(parts.channels.id(channel), Some(channel));
         }
         let mut nth = 0;
         while let Some(actor) = groups.joined(nth) {

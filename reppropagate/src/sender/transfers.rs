@@ -75,6 +75,11 @@ impl Transfer {
         self.body.as_bytes().len()
     }
 
+    /// Whether it is the transfer of `stamp`, and is being sent.
+    fn is_sending(&self, stamp: Stamp) -> bool {
+        self.stamp == stamp && self.state == State::Active
+    }
+
     /// Stages some of its blocks. Returns false if they are larger than a chunk.
     fn stage(&self, channel: u32, blocks: &Range<u32>, now: Stamp, encoder: &mut Encoder) -> bool {
         let piece = Piece {
@@ -302,8 +307,8 @@ impl Transfers {
     #[inline(never)]
     pub(super) fn stage_repeats(&mut self, now: Stamp, encoder: &mut Encoder, limit_bytes: usize) {
         self.repeats.retain(|&Repeat { channel, stamp, sent_at }| {
-            let is_wanted = |it: &&Transfer| it.stamp == stamp && it.state == State::Active;
-            let Some(transfer) = self.by_channel.get(&channel).filter(is_wanted) else {
+            let Some(transfer) = self.by_channel.get(&channel).filter(|it| it.is_sending(stamp))
+            else {
                 return false;
             };
             if sent_at < now
@@ -342,8 +347,9 @@ impl Transfers {
     /// Forgets the last state of `stamp`, of which the client has a repeat. Returns false if it has
     /// been seen to already.
     pub(super) fn take_delivered(&mut self, channel: u32, stamp: Stamp) -> bool {
-        let is_its = |it: &&Transfer| it.stamp == stamp && it.state == State::Active;
-        let Some(transfer) = self.by_channel.get(&channel).filter(is_its) else { return false };
+        let Some(transfer) = self.by_channel.get(&channel).filter(|it| it.is_sending(stamp)) else {
+            return false;
+        };
         if !transfer.unsent.is_empty() {
             self.dequeue(Kind::LastState, |other| other == channel);
         }

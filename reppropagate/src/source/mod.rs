@@ -51,6 +51,9 @@ const STACK_WORDS: usize = 64;
 /// Tables grow to the largest row, so a wild one must not be taken at its word.
 const MAX_ROWS: usize = 1 << 26;
 
+const NO_TICK: &str = "no tick is open: call `begin` first";
+const NO_ACTOR: &str = "the row has no actor: `spawn` it first";
+
 /// The replicated state of every actor on the authority, and its recent past.
 ///
 /// In each tick call [`begin`](Self::begin), [`capture`](Self::capture) the components that may
@@ -139,7 +142,7 @@ impl Source {
     /// component that says what it is.
     pub fn spawn(&mut self, index: ActorIndex, id: ActorId, kind: ComponentId) {
         if !self.is_open() {
-            return self.warnings.ignored(index, "no tick is open: call `begin` first");
+            return self.warnings.ignored(index, NO_TICK);
         } else if self.is_live(index) {
             return self.warnings.ignored(index, "the row is in use: `despawn` its actor first");
         } else if index.row() >= MAX_ROWS {
@@ -183,7 +186,7 @@ impl Source {
         let old = self.actors.words_of(index.row(), id).map(SmallVec::<[u32; 16]>::from_slice);
         let edits_from = self.journal.len();
         if self.capture_any(index, id, value, true)
-            && self.show(index, id, old.as_deref(), edits_from, shadow, changes).is_err()
+            && self.apply_to_shadow(index, id, old.as_deref(), edits_from, shadow, changes).is_err()
         {
             self.warnings.ignored(index, "a component cannot decode what it encoded");
         }
@@ -192,6 +195,7 @@ impl Source {
     /// Asks the processor for what the next few of these actors' captures will read. Call it before
     /// each capture in a long list. It is only a hint. `coming(n)` is the actor that will be
     /// captured `n` turns from now, if the list is that long.
+    #[doc(hidden)]
     #[inline]
     pub fn prefetch_captures(&self, coming: impl Fn(usize) -> Option<ActorIndex>) {
         coming(16).into_iter().for_each(|actor| self.prefetch_row(actor.get()));
@@ -216,7 +220,7 @@ impl Source {
     #[doc(alias = "NetUpdateFrequency")]
     pub fn set_update_rate(&mut self, index: ActorIndex, updates_per_tick: Option<f32>) {
         if !self.is_live(index) {
-            return self.warnings.ignored(index, "the row has no actor: `spawn` it first");
+            return self.warnings.ignored(index, NO_ACTOR);
         }
         let (row, rate) =
             (&mut self.actors.rows[index.row()], updates_per_tick.filter(|&rate| rate < 1.0));
@@ -230,7 +234,7 @@ impl Source {
     #[doc(alias = "ForceNetUpdate")]
     pub fn force_update(&mut self, index: ActorIndex) {
         if !self.is_live(index) {
-            return self.warnings.ignored(index, "the row has no actor: `spawn` it first");
+            return self.warnings.ignored(index, NO_ACTOR);
         }
         let row = &mut self.actors.rows[index.row()];
         row.set(Row::FORCED, true);
@@ -243,7 +247,7 @@ impl Source {
     /// That concerns the members that its [`Sender`](crate::Sender) holds. They go at the weight
     /// and the rate of the most urgent. There can be [`MAX_TIED_ACTORS`] of them.
     pub fn tie(&mut self, actors: &[ActorIndex]) {
-        if let Some(members) = self.enlist(actors) {
+        if let Some(members) = self.tie_members(actors) {
             self.ties.tie(self.now, &members);
         }
     }
@@ -251,7 +255,7 @@ impl Source {
     /// [Ties](Self::tie) these actors for this tick and every later one. If some are in such a
     /// lasting tie already, they all become one, which may have more than [`MAX_TIED_ACTORS`].
     pub fn keep_tied(&mut self, actors: &[ActorIndex]) {
-        if let Some(members) = self.enlist(actors) {
+        if let Some(members) = self.tie_members(actors) {
             self.ties.keep_tied(self.now, &members);
         }
     }
@@ -363,7 +367,7 @@ impl Source {
         self.actors.view(actor, self.committed)
     }
 
-    /// An actor as a connection is sent it that speaks `revision`, or else all there is.
+    /// An actor with only what `revision` has. With `None`, that is all of it.
     #[inline]
     pub(crate) fn view_at(&self, revision: Option<u32>, actor: u32) -> Option<View<'_>> {
         let view = self.view(actor)?;
@@ -485,7 +489,10 @@ impl Source {
     }
 
     /// The members of a new tie, if it makes sense and has something to bind.
-    fn enlist(&mut self, actors: &[ActorIndex]) -> Option<SmallVec<[Member; MAX_TIED_ACTORS]>> {
+    fn tie_members(
+        &mut self,
+        actors: &[ActorIndex],
+    ) -> Option<SmallVec<[Member; MAX_TIED_ACTORS]>> {
         if let Some(&excess) = actors.get(MAX_TIED_ACTORS) {
             self.warnings.ignored(excess, "a tie is past the limit of 256 actors");
             return None;
@@ -499,9 +506,9 @@ impl Source {
     /// Whether the actor may be written to now. Warns if not.
     fn is_writable(&mut self, index: ActorIndex) -> bool {
         if !self.is_open() {
-            self.warnings.ignored(index, "no tick is open: call `begin` first");
+            self.warnings.ignored(index, NO_TICK);
         } else if !self.is_live(index) {
-            self.warnings.ignored(index, "the row has no actor: `spawn` it first");
+            self.warnings.ignored(index, NO_ACTOR);
         }
         self.is_open() && self.is_live(index)
     }
@@ -613,7 +620,7 @@ impl Source {
     }
 
     /// Applies the last capture to its shadow.
-    fn show<T: Replicate>(
+    fn apply_to_shadow<T: Replicate>(
         &self,
         index: ActorIndex,
         id: ComponentId,

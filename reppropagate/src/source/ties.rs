@@ -39,8 +39,8 @@ impl Pace {
         Self { rate: extra.map_or(u32::MAX, |extra| extra.rate), row }
     }
 
-    fn fastest(actors: &Actors, members: &[Member]) -> Self {
-        members.iter().map(|member| Self::of(actors, member.row)).max().unwrap_or_default()
+    fn fastest<'a>(actors: &Actors, members: impl Iterator<Item = &'a Member>) -> Self {
+        members.map(|member| Self::of(actors, member.row)).max().unwrap_or_default()
     }
 }
 
@@ -193,8 +193,7 @@ impl Ties {
         for tie in &self.fresh {
             let members = &self.fresh_members[tie.clone()];
             let is_here = |member: &&Member| actors.has(member.row, member.id);
-            let paces = members.iter().filter(is_here).map(|member| Pace::of(actors, member.row));
-            let fastest = paces.max().unwrap_or_default();
+            let fastest = Pace::fastest(actors, members.iter().filter(is_here));
             for member in members.iter().filter(is_here) {
                 let row = &actors.rows[member.row as usize];
                 if row.has(Row::RATED) && row.has(Row::QUEUED) {
@@ -211,7 +210,7 @@ impl Ties {
         let tie = self.lasting_of(actors.names[row as usize].id);
         let Some(lasting) = tie.and_then(|tie| self.lasting.get_mut(&tie)) else { return own };
         if lasting.pace.0 != now {
-            lasting.pace = (now, Pace::fastest(actors, &lasting.members));
+            lasting.pace = (now, Pace::fastest(actors, lasting.members.iter()));
         }
         own.max(lasting.pace.1)
     }
