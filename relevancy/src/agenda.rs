@@ -61,7 +61,9 @@ fn visit_entitled(scene: &Scene, actor: ActorIndex, row: &Actor, mut visit: impl
         scene.overriders.of(actor).for_each(&mut visit);
     }
     if !row.basis.reaches_everyone() {
-    } else if let Some(groups) = scene.groups.get(&actor) {
+        return;
+    }
+    if let Some(groups) = scene.groups.get(&actor) {
         groups.iter().flat_map(|&group| scene.group_players.of(group)).for_each(visit);
     } else if let Some(level) = scene.level(actor) {
         scene.levels.players(level).for_each(visit);

@@ -138,7 +138,8 @@ impl Relevancy {
         self.relocate(actor, location)
     }
 
-    /// [`set_location`](Self::set_location) for many actors, and faster. It skips unknown ones.
+    /// [`set_location`](Self::set_location) for many actors, and faster. `None` clears a location, and
+    /// unknown actors are skipped.
     #[inline]
     pub fn set_locations(
         &mut self,

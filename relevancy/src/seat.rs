@@ -1,7 +1,7 @@
 use repnet_netcore::memory::Peak;
 
 use crate::agenda::Agenda;
-use crate::grid::{Lookout, Outlook, Overlay};
+use crate::grid::{Lookout, LookoutScratch, VisibleSpaces};
 use crate::holders::Listing;
 use crate::player::Player;
 use crate::scene::Scene;
@@ -16,7 +16,7 @@ const MAX_CHANGES_WITHOUT_LOOK: usize = 64;
 #[derive(Debug, Default)]
 #[repr(align(128))]
 pub(crate) struct Scratch {
-    overlay: Overlay,
+    lookout_scratch: LookoutScratch,
     /// Actors whose standing may have changed. Listing too many is harmless.
     suspects: Vec<ActorIndex>,
     tested: Vec<(ActorIndex, bool)>,
@@ -31,7 +31,7 @@ pub(crate) struct Scratch {
 impl Scratch {
     /// Ends a period.
     pub(crate) fn trim(&mut self) {
-        self.overlay.trim();
+        self.lookout_scratch.trim();
         if let Some(trim) = self.peak.end_period(0) {
             trim.vec(&mut self.suspects);
             trim.vec(&mut self.tested);
@@ -95,7 +95,7 @@ impl Seat {
             scratch.moves.extend(self.standings.listed().map(|actor| (actor, step(actor))));
             return;
         };
-        let Scratch { overlay, suspects, .. } = scratch;
+        let Scratch { lookout_scratch, suspects, .. } = scratch;
         suspects.append(&mut self.pending);
         suspects.extend(&agenda.changed);
         self.standings.find_expired(agenda.now, suspects);
@@ -103,7 +103,7 @@ impl Seat {
         let is_busy = agenda.changed_in_grid.len() > MAX_CHANGES_WITHOUT_LOOK;
         let looks = is_turn || self.needs_review || is_busy;
         if looks {
-            self.look(scene, player, overlay, suspects);
+            self.look(scene, player, lookout_scratch, suspects);
         } else {
             suspects.extend(&agenda.changed_in_grid);
             self.judged_unseen.extend(&*suspects);
@@ -160,14 +160,14 @@ impl Seat {
         &mut self,
         scene: &Scene,
         player: &Player,
-        overlay: &mut Overlay,
+        lookout_scratch: &mut LookoutScratch,
         suspects: &mut Vec<ActorIndex>,
     ) {
         suspects.append(&mut self.judged_unseen);
         let eyes = player.viewers.iter().filter_map(|viewer| scene.eye(viewer));
         let is_in_range = |actor: ActorIndex, eye| scene.actors[actor.row()].is_in_range_of(eye);
-        let view = Outlook { groups: &player.groups, is_new: self.needs_review };
-        self.lookout.look(&scene.grid, (eyes, view), is_in_range, overlay, suspects);
+        let spaces = VisibleSpaces { groups: &player.groups, is_new: self.needs_review };
+        self.lookout.look(&scene.grid, (eyes, spaces), is_in_range, lookout_scratch, suspects);
         if std::mem::take(&mut self.needs_review) {
             self.lookout.list_in_range(&scene.grid, suspects);
             suspects.extend(&scene.everywhere);

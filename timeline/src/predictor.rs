@@ -66,8 +66,11 @@ impl<S: Clone + PartialEq> Predictor<S> {
         actual: S,
         step: impl FnMut(&mut S, Tick),
     ) -> Option<S> {
+        if self.at(tick) == Some(&actual) {
+            return None;
+        }
         let present = self.tick;
-        let before = self.go_back(tick, actual)?;
+        let before = self.put_back(tick, actual)?;
         self.advance(present, step);
         Some(before)
     }
@@ -96,11 +99,6 @@ impl<S: Clone + PartialEq> Predictor<S> {
         self.states.push_back(next);
         self.tick = self.tick + 1;
         Some(self.tick)
-    }
-
-    /// Makes the server's state the newest if it is a disagreement, and returns the one before.
-    pub(crate) fn go_back(&mut self, tick: Tick, actual: S) -> Option<S> {
-        if self.at(tick) == Some(&actual) { None } else { self.put_back(tick, actual) }
     }
 
     /// The earliest tick that it can be put back to.

@@ -137,8 +137,8 @@ impl Layer {
         }
     }
 
-    /// Visits each cell that reaches within `radius` of `center`, and of some
-    /// that do not. It never takes more steps than there are cells.
+    /// Visits each cell that reaches within `radius` of `center`, and some that do not. It never takes
+    /// more steps than there are cells.
     #[inline]
     pub(super) fn for_each_cell(
         &self,

@@ -27,7 +27,7 @@ struct Watch {
 
 /// Buffers that lookouts take turns to use.
 #[derive(Debug, Default)]
-pub(crate) struct Overlay {
+pub(crate) struct LookoutScratch {
     nearby: Vec<u32>,
     earlier: Vec<Watch>,
     /// Places in a lookout's watches.
@@ -35,7 +35,7 @@ pub(crate) struct Overlay {
     peak: Peak,
 }
 
-impl Overlay {
+impl LookoutScratch {
     /// Ends a period.
     pub(crate) fn trim(&mut self) {
         // `due` has grown as long as the longest list of watches.
@@ -53,7 +53,7 @@ impl Overlay {
 
 /// Which [spaces](super::Space) a lookout sees into.
 #[derive(Clone, Copy)]
-pub(crate) struct Outlook<'a> {
+pub(crate) struct VisibleSpaces<'a> {
     /// Sorted.
     pub(crate) groups: &'a [Group],
     /// They may differ from those of the last look.
@@ -89,9 +89,12 @@ impl Lookout {
     pub(crate) fn look(
         &mut self,
         grid: &Grid,
-        (eyes, Outlook { groups, is_new }): (impl Iterator<Item = Location>, Outlook<'_>),
+        (eyes, VisibleSpaces { groups, is_new }): (
+            impl Iterator<Item = Location>,
+            VisibleSpaces<'_>,
+        ),
         is_in_range: impl Fn(ActorIndex, Location) -> bool,
-        overlay: &mut Overlay,
+        scratch: &mut LookoutScratch,
         crossed: &mut Vec<ActorIndex>,
     ) {
         let known_epoch = std::mem::replace(&mut self.epoch, grid.epoch);
@@ -102,9 +105,9 @@ impl Lookout {
             || self.travelled >= self.leeway
             || !self.watch_new_chunks(grid, groups, known_epoch)
         {
-            self.survey(grid, groups, overlay, crossed);
+            self.survey(grid, groups, scratch, crossed);
         }
-        let due = self.find_due(grid, known_epoch, &mut overlay.due);
+        let due = self.find_due(grid, known_epoch, &mut scratch.due);
         let exact = &is_in_range;
         dispatch!(grid.level, simd => self.measure(simd, grid, known_epoch, due, exact, crossed));
     }
@@ -163,10 +166,10 @@ impl Lookout {
         &mut self,
         grid: &Grid,
         groups: &[Group],
-        overlay: &mut Overlay,
+        scratch: &mut LookoutScratch,
         crossed: &mut Vec<ActorIndex>,
     ) {
-        let Overlay { nearby, earlier, .. } = overlay;
+        let LookoutScratch { nearby, earlier, .. } = scratch;
         self.leeway = grid.leeway();
         nearby.clear();
         self.eyes.iter().for_each(|&eye| grid.list_near(eye, self.leeway, groups, nearby));

@@ -19,7 +19,7 @@ use repnet_netcore::prefetch;
 
 use self::chunk::{Chunk, Header, LANES, Mask, narrow};
 use self::layer::{Layer, UNWATCHED};
-pub(crate) use self::lookout::{Lookout, Outlook, Overlay};
+pub(crate) use self::lookout::{Lookout, LookoutScratch, VisibleSpaces};
 pub(crate) use self::renumbering::Renumbering;
 use crate::{ActorIndex, Group, Location};
 

@@ -112,7 +112,7 @@ impl Grid {
 mod tests {
     use fearless_simd::Level;
 
-    use super::super::{Lookout, Outlook, Overlay};
+    use super::super::{Lookout, LookoutScratch, VisibleSpaces};
     use super::*;
 
     #[test]
@@ -142,9 +142,9 @@ mod tests {
                 grid.place(actor, (points[actor.row()], None), 22_500.0);
             }
             let (mut swept, mut within) = (Vec::new(), Vec::new());
-            let outlook = Outlook { groups: &[], is_new: true };
-            let (eyes, overlay) = (([center].into_iter(), outlook), &mut Overlay::default());
-            Lookout::default().look(&grid, eyes, |actor, _| exact(actor), overlay, &mut swept);
+            let spaces = VisibleSpaces { groups: &[], is_new: true };
+            let (eyes, scratch) = (([center].into_iter(), spaces), &mut LookoutScratch::default());
+            Lookout::default().look(&grid, eyes, |actor, _| exact(actor), scratch, &mut swept);
             grid.for_each_within(center, 150.0, exact, |actor| within.push(actor));
             for mut found in [swept, within] {
                 found.sort();
