@@ -25,7 +25,7 @@ pub enum Owner {
 pub struct Admission<'a> {
     origin: Origin<'a>,
     tick: Option<Tick>,
-    max_argument_bytes: usize,
+    max_call_bytes: usize,
     revision: u32,
 }
 
@@ -58,7 +58,7 @@ impl<'a> Admission<'a> {
 
     #[inline]
     const fn new(origin: Origin<'a>) -> Self {
-        Self { origin, tick: None, max_argument_bytes: usize::MAX, revision: u32::MAX }
+        Self { origin, tick: None, max_call_bytes: usize::MAX, revision: u32::MAX }
     }
 
     /// The tick that the call's check sees. The default is the sender's word, [`Incoming::tick`].
@@ -69,8 +69,8 @@ impl<'a> Admission<'a> {
 
     /// The most that the call's arguments may take on the wire. The default is no limit.
     #[inline]
-    pub const fn max_argument_bytes(self, bytes: usize) -> Self {
-        Self { max_argument_bytes: bytes, ..self }
+    pub const fn max_call_bytes(self, bytes: usize) -> Self {
+        Self { max_call_bytes: bytes, ..self }
     }
 
     /// The revision that the two ends speak. The default lets in the calls of any.
@@ -90,7 +90,7 @@ impl<'a> Admission<'a> {
             matches!(call.role, RequestRole::Reply(_) | RequestRole::Notice(_)),
         );
         let is_for_server = (call.declaration().target == Target::Server) != is_answer;
-        let (bytes, limit_bytes) = (call.argument_bytes(), self.max_argument_bytes);
+        let (bytes, limit_bytes) = (call.argument_bytes(), self.max_call_bytes);
         match self.origin {
             Origin::Client { .. } if !is_for_server => Err(ArrivalError::WrongDirection { name }),
             Origin::Server if is_for_server => Err(ArrivalError::WrongDirection { name }),
@@ -171,7 +171,7 @@ pub enum ArrivalError {
         /// The revision that the two ends speak.
         revision: u32,
     },
-    /// Its arguments are over [`Admission::max_argument_bytes`].
+    /// Its arguments are over [`Admission::max_call_bytes`].
     #[error(
         "the size of the call `{name}` is {bytes} B, over the receiver's limit of {limit_bytes} B"
     )]

@@ -254,7 +254,7 @@ impl<W> CallTable<W> {
     /// let players = [PlayerId::new(1), PlayerId::new(2)];
     /// let (_call, sender) = table.admit_with(
     ///     table.decode(sent.as_bytes())?,
-    ///     Admission::from_client(&players).max_argument_bytes(1024),
+    ///     Admission::from_client(&players).max_call_bytes(1024),
     ///     &(),
     ///     |_actor| Owner::Player(players[1]),
     ///     |call, check| Some((call, check.sender())),

@@ -25,7 +25,7 @@ pub use input::{
     InputSender, RelayedInputs,
 };
 pub use moment::Moment;
-pub use pace::Pace;
+pub use pace::FramePacer;
 pub use pose::Pose;
 pub use prediction::{
     Corrected, InputDelay, Lifetimes, PredictedActors, PredictedTick, Prediction, Saves, Settled,
@@ -37,6 +37,6 @@ pub use repnet_netcore::{DecodeError, Location, PlayerId, Tick};
 pub use smoother::Smoother;
 pub use track::Track;
 pub use trail::{
-    Latest, Motion, RecordedActors, Recorder, Rewind, Screen, Trail, TrailUpdate, WordLog,
+    LatestWords, Motion, RecordedActors, Recorder, Rewind, Screen, Trail, TrailUpdate, WordLog,
 };
 pub use writer::{Handover, WriteStamp, WriterClock};

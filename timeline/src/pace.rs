@@ -16,7 +16,7 @@ const LONGEST_TICK: f64 = 10.0;
 /// The screen runs evenly through the ticks, at the speed that they really come at. It is held
 /// up only where it would pass the last, and moved on only where it would fall behind the one before.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Pace {
+pub struct FramePacer {
     last: Option<Beat>,
     /// Its own time, in ticks, is a line through this local time and value.
     anchor: (f64, f64),
@@ -36,7 +36,7 @@ struct Beat {
     behind: f64,
 }
 
-impl Pace {
+impl FramePacer {
     /// Notes that a tick runs now.
     pub fn beat(&mut self, now: Duration, tick: Tick, rate: TickRate) {
         let (now, rate) = (now.as_secs_f64(), f64::from(rate.per_second()));
@@ -125,7 +125,7 @@ mod tests {
 
     #[test]
     fn frames_are_drawn_between_the_last_two_ticks() {
-        let (mut pace, ms) = (Pace::default(), Duration::from_millis);
+        let (mut pace, ms) = (FramePacer::default(), Duration::from_millis);
         assert_eq!(pace.render_time(ms(0)), None);
         pace.beat(ms(1000), Tick::new(5), TickRate::new(4));
         let drawn = [1000, 1125, 9000].map(|now| pace.render_time(ms(now)).unwrap().ticks());
@@ -138,7 +138,7 @@ mod tests {
 
     /// The least and the most that a frame moves on by, over the mean, in a loop that has settled.
     fn strides(rate: u32, true_rate: f64, frames_per_second: f64) -> (f64, f64) {
-        let (mut pace, mut tick) = (Pace::default(), 0);
+        let (mut pace, mut tick) = (FramePacer::default(), 0);
         let drawn = Vec::from_iter((0..20 * frames_per_second as u32).map(|frame| {
             let now = Duration::from_secs_f64(f64::from(frame) / frames_per_second);
             while tick as f64 <= now.as_secs_f64() * true_rate {
@@ -164,7 +164,7 @@ mod tests {
 
     #[test]
     fn frames_follow_a_clock_through_a_change_of_speed() {
-        let (mut pace, mut time, mut tick, mut last) = (Pace::default(), 0.0, 0, 0.0);
+        let (mut pace, mut time, mut tick, mut last) = (FramePacer::default(), 0.0, 0, 0.0);
         for frame in 0..600 {
             let (now, stride) =
                 (Duration::from_secs(frame) / 60, [1.07, 0.96][frame as usize / 300]);

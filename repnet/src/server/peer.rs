@@ -289,7 +289,7 @@ impl Peer {
         cx: &mut Context,
         call: Incoming,
     ) -> Result<(), LeaveReason> {
-        let admission = Admission::from_client(&[]).max_argument_bytes(cx.limits.client_call_bytes);
+        let admission = Admission::from_client(&[]).max_call_bytes(cx.limits.client_call_bytes);
         let admission = admission.revision(self.sender().revision().unwrap_or(u32::MAX));
         admission.screen(&call).map_err(LeaveReason::violation)?;
         let callers = authority.roster().callers(self.party);

@@ -7,7 +7,7 @@ use crate::store::Columns;
 use repnet_netcore::{ActorId, ActorIndex, ConnectionSlot, DecodeError, PlayerId, Tick};
 use repnet_reppropagate::{ComponentId, Replicate};
 use repnet_timeline::{
-    EncodedInput, FrameTime, InputReceiver, InputRelay, Moment, Pace, Rewind, TickRate,
+    EncodedInput, FramePacer, FrameTime, InputReceiver, InputRelay, Moment, Rewind, TickRate,
 };
 use std::time::Duration;
 
@@ -23,7 +23,7 @@ pub(crate) enum Onlooker {
 pub(crate) struct AuthorityTime {
     rate: TickRate,
     frame: FrameTime,
-    pace: Pace,
+    pace: FramePacer,
     inputs: InputReceiver<PlayerId>,
     relay: InputRelay,
     pasts: Pasts,
@@ -38,7 +38,7 @@ impl AuthorityTime {
         Self {
             rate,
             frame: FrameTime::default(),
-            pace: Pace::default(),
+            pace: FramePacer::default(),
             inputs: InputReceiver::new(rate),
             relay: InputRelay::default(),
             pasts: Pasts::default(),

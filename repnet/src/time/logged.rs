@@ -9,7 +9,7 @@ use crate::store::{Actors, Column, Columns, Mapping};
 use repnet_netcore::{ActorId, ActorIndex, Tick};
 use repnet_reppropagate::component::Field;
 use repnet_reppropagate::{ComponentId, Replicate};
-use repnet_timeline::{Latest, Moment, Pose, WordLog};
+use repnet_timeline::{LatestWords, Moment, Pose, WordLog};
 use smallvec::{SmallVec, smallvec};
 use std::any::TypeId;
 use std::marker::PhantomData;
@@ -20,11 +20,11 @@ pub(super) type Recorder = repnet_timeline::Recorder<Handle, usize, Pose>;
 type Words = SmallVec<[u32; 32]>;
 
 /// A local component of each actor whose `T` is logged.
-struct Newest<T>(Latest, PhantomData<fn() -> T>);
+struct Newest<T>(LatestWords, PhantomData<fn() -> T>);
 
 impl<T> Default for Newest<T> {
     fn default() -> Self {
-        Self(Latest::default(), PhantomData)
+        Self(LatestWords::default(), PhantomData)
     }
 }
 
@@ -155,7 +155,7 @@ impl LoggedType {
 pub(super) struct LoggedPast<'a, T> {
     logged: &'a LoggedType,
     log: &'a WordLog,
-    latest: &'a Latest,
+    latest: &'a LatestWords,
     scratch: T,
 }
 

@@ -151,20 +151,17 @@ fn a_wrong_direction_or_size_is_named_on_arrival_and_never_admitted() {
     let arrived = |sent: Outgoing| table().decode(sent.as_bytes()).unwrap();
     let (say, flash) = (arrived(encode(None, &Say(1))), arrived(encode(None, &Flash(vec![0; 9]))));
     let (client, server) = (Admission::from_client(&[SENDER]), Admission::from_server());
-    assert_eq!(
-        [client.screen(&say), server.max_argument_bytes(10).screen(&flash)],
-        [Ok(()), Ok(())]
-    );
+    assert_eq!([client.screen(&say), server.max_call_bytes(10).screen(&flash)], [Ok(()), Ok(())]);
     assert!(matches!(
         client.screen(&flash),
         Err(ArrivalError::WrongDirection { name: "Flash", .. })
     ));
     assert!(matches!(server.screen(&say), Err(ArrivalError::WrongDirection { name: "Say", .. })));
     assert_eq!(
-        server.max_argument_bytes(9).screen(&flash).unwrap_err().to_string(),
+        server.max_call_bytes(9).screen(&flash).unwrap_err().to_string(),
         "the size of the call `Flash` is 10 B, over the receiver's limit of 9 B"
     );
-    for admission in [server, client.max_argument_bytes(0)] {
+    for admission in [server, client.max_call_bytes(0)] {
         assert_eq!(outcome(&Say(1), admission, None, true), Err((DropReason::Invalid, None, true)));
     }
 }

@@ -18,6 +18,11 @@ impl InputDelay {
         self.least_ticks = ticks;
     }
 
+    /// The delay that it has on any link.
+    pub fn least_ticks(&self) -> u32 {
+        self.least_ticks
+    }
+
     /// Sets the most ticks that the prediction is ahead of the server's state, and so that one frame
     /// runs again. A slower link adds to the delay. By default there is no limit, and 0 counts as 1.
     pub fn set_rerun_limit_ticks(&mut self, ticks: Option<u32>) {

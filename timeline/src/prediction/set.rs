@@ -1,7 +1,7 @@
 use super::drawn::Drawn;
 use super::states::States;
 use super::{Corrected, PredictedActors};
-use crate::{Blend, Moment, Pace, Predictor, TickRate};
+use crate::{Blend, FramePacer, Moment, Predictor, TickRate};
 use repnet_netcore::Tick;
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -28,7 +28,7 @@ pub struct Prediction<A, S, K, V> {
     stepped: Option<Tick>,
     /// The first tick whose step would now do something else than it did.
     outdated: Option<Tick>,
-    pace: Pace,
+    pace: FramePacer,
     corrections: Vec<Corrected<A, S>>,
 }
 
@@ -111,7 +111,7 @@ impl<A, S, K, V> Default for Prediction<A, S, K, V> {
             run: None,
             stepped: None,
             outdated: None,
-            pace: Pace::default(),
+            pace: FramePacer::default(),
             corrections: Vec::new(),
         }
     }

@@ -15,4 +15,4 @@ pub use past::{Trail, TrailUpdate};
 pub use recorder::{RecordedActors, Recorder};
 pub use rewind::Rewind;
 pub use screen::Screen;
-pub use word_log::{Latest, WordLog};
+pub use word_log::{LatestWords, WordLog};

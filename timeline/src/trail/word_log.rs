@@ -11,13 +11,13 @@ const NO_RECORD: u32 = u32::MAX;
 /// The recent past of many quantized values on a server, for a fraction of the time and the memory that
 /// a [`Track`](crate::Track) for each would take.
 ///
-/// Each value keeps its [`Latest`] words, and a change appends the old ones to the log. Nothing is decoded
+/// Each value keeps its [`LatestWords`], and a change appends the old ones to the log. Nothing is decoded
 /// until it is read. All values in one log have the same number of words.
 ///
 /// ```
-/// use repnet_timeline::{Latest, Moment, Tick, WordLog};
+/// use repnet_timeline::{LatestWords, Moment, Tick, WordLog};
 ///
-/// let (mut log, mut door) = (WordLog::default(), Latest::default());
+/// let (mut log, mut door) = (WordLog::default(), LatestWords::default());
 /// for (tick, opening_cm) in [(1, 0), (2, 0), (3, 80)] {
 ///     log.begin_tick(Tick::new(tick), 30);
 ///     log.record(&mut door, &[opening_cm], false);
@@ -40,12 +40,12 @@ struct Replaced {
 
 /// What a value in a [`WordLog`] is now. It has no words until it is first recorded.
 #[derive(Clone, Debug, Default)]
-pub struct Latest {
+pub struct LatestWords {
     words: SmallVec<[u32; 6]>,
     start: Start,
 }
 
-impl Latest {
+impl LatestWords {
     /// As they were last recorded.
     #[inline]
     pub fn words(&self) -> &[u32] {
@@ -89,11 +89,11 @@ impl WordLog {
 
     /// Notes a value's words at the end of the present tick. After a teleport it is not blended from the last.
     #[inline]
-    pub fn record(&mut self, latest: &mut Latest, words: &[u32], is_teleport: bool) {
+    pub fn record(&mut self, latest: &mut LatestWords, words: &[u32], is_teleport: bool) {
         let Replaced { tick, ref mut records } = self.present;
         if latest.words.len() != words.len() {
             let start = Start { tick, record: NO_RECORD, is_teleport };
-            *latest = Latest { words: words.into(), start };
+            *latest = LatestWords { words: words.into(), start };
             return;
         }
         let start = Start { tick, record: records.len() as u32, is_teleport };
@@ -105,7 +105,7 @@ impl WordLog {
     /// The value at a moment, or at the nearest that is remembered. `None` if it was never recorded.
     pub fn at<V: Blend>(
         &self,
-        latest: &Latest,
+        latest: &LatestWords,
         moment: Moment,
         mut decode: impl FnMut(&[u32]) -> V,
     ) -> Option<V> {
@@ -124,12 +124,12 @@ impl WordLog {
     }
 
     /// The first tick for which it remembers the value.
-    pub fn known_since(&self, latest: &Latest) -> Option<Tick> {
+    pub fn known_since(&self, latest: &LatestWords) -> Option<Tick> {
         self.states(latest).last().map(|(start, _)| start.tick)
     }
 
     /// Newest first.
-    fn states<'a>(&'a self, latest: &'a Latest) -> impl Iterator<Item = (Start, &'a [u32])> {
+    fn states<'a>(&'a self, latest: &'a LatestWords) -> impl Iterator<Item = (Start, &'a [u32])> {
         let mut ticks = [&self.present].into_iter().chain(self.earlier.iter().rev());
         let newest = (!latest.words.is_empty()).then_some((latest.start, latest.words()));
         std::iter::successors(newest, move |&(start, words)| {
@@ -150,7 +150,7 @@ mod tests {
     fn it_reads_as_a_track_for_each_value_does() {
         const KEEP_TICKS: u32 = 8;
         let (mut dice, mut log) = (oorandom::Rand32::new(1), WordLog::default());
-        let mut values = [(); 5].map(|()| (Latest::default(), Track::<f64>::new(KEEP_TICKS)));
+        let mut values = [(); 5].map(|()| (LatestWords::default(), Track::<f64>::new(KEEP_TICKS)));
         for tick in (1..400).map(Tick::new) {
             log.begin_tick(tick, KEEP_TICKS);
             for (rarity, (latest, track)) in (0..).zip(&mut values) {
