@@ -74,8 +74,12 @@ impl Staging<'_> {
         let live_waits = !all_went || self.transfers.has_due(Kind::Live);
         share.settle(owed_bytes, self.cost_bytes().saturating_sub(owed_bytes), live_waits);
         if !all_went && closing_bytes > 0 {
+            let has_owed_group = |ties: &Ties| {
+                ties.groups.due().any(|group| self.is_owed(ties.groups.channels(group)))
+            };
             share.closings_yield =
-                self.channels.sets.iter().any(|sets| sets.due() & sets.urgent != 0);
+                self.channels.sets.iter().any(|sets| sets.due() & sets.urgent != 0)
+                    || self.ties.as_deref().is_some_and(has_owed_group);
         }
         self.stage_closings(allowance);
         self.encoder.note_peak();
@@ -85,6 +89,12 @@ impl Staging<'_> {
     #[inline]
     pub(super) fn cost_bytes(&self) -> usize {
         self.encoder.chunks.cost_bytes()
+    }
+
+    /// Whether a group is exits alone, which are owed as any removal is, or has required state.
+    pub(super) fn is_owed(&self, group: &[u32]) -> bool {
+        let has = |set: fn(&Sets) -> u64| group.iter().any(|&at| self.channels.is_in(at, set));
+        !has(|sets| sets.held) || has(|sets| sets.urgent & sets.pending)
     }
 
     /// Stages removals and last states until the chunks cost `limit_bytes`. Returns that cost.

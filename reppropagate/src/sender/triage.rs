@@ -184,10 +184,13 @@ impl Triage<'_, '_> {
 
     fn rank_groups(&mut self, ranking: &mut Ranking, tier: Tier) {
         let count = self.staging.ties.as_ref().map_or(0, |ties| ties.groups.len());
+        // Exits have no weight of their own. Among what is owed they must still not starve.
+        let exit_weight =
+            if tier == Tier::Required && count > 0 { self.heaviest_required() } else { 0.0 };
         for first in (0..count).step_by(PAGE).filter(|_| tier != Tier::Leftover) {
             let (mut keys, mut candidates) = ([0; PAGE], 0);
             for (at, own) in keys.iter_mut().enumerate().take(count - first) {
-                if let Some(key) = self.group_key(first + at, tier) {
+                if let Some(key) = self.group_key(first + at, tier, exit_weight) {
                     (*own, candidates) = (key, candidates | 1 << at);
                 }
             }
@@ -195,23 +198,30 @@ impl Triage<'_, '_> {
         }
     }
 
+    /// The highest weight among the required actors, once they are ranked.
+    fn heaviest_required(&mut self) -> f32 {
+        let channels = &*self.staging.channels;
+        let pages = channels.sets.iter().zip(&channels.waits);
+        let loose = pages.flat_map(|(sets, waits)| {
+            ones(Tier::Required.channels(sets)).map(|at| waits.weights[at])
+        });
+        let tied = channels.members(|sets| sets.tied & sets.held & sets.urgent & sets.pending);
+        let tied = tied.map(|at| self.weights.of(ActorIndex::new(channels.pair(at).actor)));
+        loose.chain(tied).fold(0.0, f32::max)
+    }
+
     /// A group has the highest weight and the longest wait among its members.
-    fn group_key(&mut self, group: usize, tier: Tier) -> Option<i16> {
+    fn group_key(&mut self, group: usize, tier: Tier, exit_weight: f32) -> Option<i16> {
         let Staging { source, channels, ties, .. } = &*self.staging;
         let groups = Some(&ties.as_ref()?.groups).filter(|it| it.turn(group) == Turn::Due)?;
         let among = |set: fn(&Sets) -> u64| {
             groups.channels(group).iter().copied().filter(move |&at| channels.is_in(at, set))
         };
-        // Exits alone have no weight, and are owed as any removal is.
-        let is_owed = || {
-            among(|sets| sets.held).next().is_none()
-                || among(|sets| sets.urgent & sets.pending).next().is_some()
-        };
-        (tier == Tier::Live || is_owed()).then(|| {
+        (tier == Tier::Live || self.staging.is_owed(groups.channels(group))).then(|| {
             let held = among(|sets| sets.held).map(|at| ActorIndex::new(channels.pair(at).actor));
-            let heaviest = held.map(|actor| self.weights.of(actor)).fold(0.0, f32::max);
+            let heaviest = held.map(|actor| self.weights.of(actor)).reduce(f32::max);
             let waited = among(|sets| sets.put_off).map(|at| channels.waited(at, source.now)).max();
-            ranking::key(ranking::positive(heaviest), waited.unwrap_or(0))
+            ranking::key(ranking::positive(heaviest.unwrap_or(exit_weight)), waited.unwrap_or(0))
         })
     }
 

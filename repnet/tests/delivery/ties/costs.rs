@@ -63,6 +63,33 @@ fn tied_changes_are_in_live_actors_share_of_the_budget() -> Outcome {
 }
 
 #[test]
+fn tied_removals_do_not_starve_behind_other_removals_or_the_state_that_calls_wait_for() -> Outcome {
+    for (dying, called) in [(2, 0), (0, 20), (2, 20)] {
+        let (mut s, a, _) = start(perfect(), 3000)?;
+        let (tied, busy) = (parts::<2>(&mut s)?, parts::<40>(&mut s)?);
+        s.server().keep_tied(tied)?;
+        let mut doomed = spawn_parts(&mut s, 300)?;
+        s.settle();
+        for tick in 1..=120 {
+            write(&mut s, &busy, tick, 20)?;
+            for &part in &busy[..called] {
+                s.server().call(part, Out(n(tick)))?;
+            }
+            for part in doomed.split_off(doomed.len() - dying) {
+                write(&mut s, &[part], 1, 100)?;
+                s.server().destroy(part)?;
+            }
+            if tick == 30 {
+                tied.into_iter().try_for_each(|part| s.server().destroy(part))?;
+            }
+            frame(&mut s, a, &[]);
+        }
+        assert_eq!(frame(&mut s, a, &tied), [None; 2], "{dying} dying, {called} called");
+    }
+    Ok(())
+}
+
+#[test]
 fn a_member_waits_for_its_tie_even_a_pawn_and_the_statistics_show_that() -> Outcome {
     let (mut s, a, _) = start(perfect(), 6000)?;
     let [pawn, chest] = parts(&mut s)?;
