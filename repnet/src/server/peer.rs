@@ -471,10 +471,10 @@ impl Peer {
         self.sender().holds(actor) || self.is_sent(view, actor)
     }
 
+    /// A client that is loading is sent such an actor too, if a call waits for it.
     fn is_sent(&self, view: &TickView<'_>, actor: ActorIndex) -> bool {
         view.actors[actor].life().is_replicated()
             && self.presence.status(view, actor) != Status::NotRelevant
-            && self.presence.will_hold(view, actor)
     }
 
     /// Those of the actors that a call names which the client will have.

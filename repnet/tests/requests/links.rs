@@ -143,6 +143,30 @@ fn a_request_outlasts_travel_and_a_reply_from_the_new_map_waits_for_the_join() -
 }
 
 #[test]
+fn a_reply_made_while_the_client_loads_comes_after_the_new_actor_that_it_names() -> Outcome {
+    on_every_network(|setup| {
+        let (mut stage, a, _) = shop(setup).start()?;
+        let asked = stage.at(a).request(a.controller, Buy(1))?;
+        let (Buy(_), responder) = stage.take(At::Server);
+        stage.server().travel("keep", &[])?;
+        stage.server_events();
+        stage.server().finish_loading();
+        // Large, so that it would come long after the join.
+        let cargo = vec![3; 20_000];
+        let about = stage.server().spawn_everywhere(Unit { cargo, ..Unit::default() })?.id();
+        stage.server().reply(responder, Receipt { about, ..receipt(1) })?;
+        assert_eq!(stage.outcomes(a, &[]), []);
+        assert!(!stage.at(a).contains(about));
+        stage.at(a).finish_loading();
+        let outcomes = stage.outcomes_with(a, &[], |world, event| {
+            assert!(ended(event).is_none() || world.contains(about));
+        });
+        assert_eq!(outcomes, [(asked, Ok(Receipt { about, ..receipt(1) }))]);
+        Ok(())
+    })
+}
+
+#[test]
 fn a_reply_that_waits_for_a_join_that_never_comes_is_still_the_outcome() -> Outcome {
     let (mut stage, a, _) = shop(perfect()).start()?;
     let asked = stage.at(a).request(a.controller, Buy(1))?;
