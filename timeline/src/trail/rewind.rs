@@ -5,7 +5,7 @@ use repnet_netcore::Tick;
 /// and read it with [`Trail::rewound`](crate::Trail::rewound) or [`read`](Self::read).
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Rewind {
-    wanted: Moment,
+    pub(super) wanted: Moment,
     moment: Moment,
     /// The client drew a straight line between two updates, and not the path that the server has.
     pub(super) between: Option<Between>,
@@ -21,7 +21,8 @@ impl Rewind {
         Self { wanted, moment, between: None, held_at: moment }
     }
 
-    /// The moment that the player saw, by its own word.
+    /// How far back it would have to go: to the moment that the player saw, by its own word. If that was
+    /// drawn from an update which is past the limit, it is that update's tick.
     pub fn wanted(&self) -> Moment {
         self.wanted
     }
@@ -31,7 +32,7 @@ impl Rewind {
         self.moment
     }
 
-    /// Whether the player saw an earlier moment than the limit allows.
+    /// Whether what the player saw needs an earlier moment than the limit allows.
     pub fn is_clamped(&self) -> bool {
         self.wanted < self.moment
     }

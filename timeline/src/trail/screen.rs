@@ -138,7 +138,11 @@ impl<A: Copy + Eq + Hash> Screen<A> {
         between.from = rested_until(trail, between.from).min(present);
         between.to = between.to.max(between.from);
         let mut rewind = Rewind::new(between.moment(), present, limit_ticks);
-        rewind.between = Some(between).filter(|it| present.since(it.from) as f64 <= limit_ticks);
+        if present.since(between.from) as f64 <= limit_ticks {
+            rewind.between = Some(between);
+        } else {
+            rewind.wanted = between.from.into();
+        }
         if between.moment() > between.to.into() {
             rewind.held_at = Moment::from(between.to).within(present, limit_ticks);
         }

@@ -118,7 +118,25 @@ fn a_held_value_is_that_of_the_last_update_even_if_the_one_before_is_past_the_li
     }
     let render_time = Moment::from(game.tick) - 2.25;
     assert_eq!(game.client.drawn((), render_time), Some(Held(101)));
-    assert_eq!(game.rewind(render_time), (Held(101), false));
+    assert_eq!(game.rewind(render_time), (Held(101), true));
+}
+
+#[test]
+fn a_rewind_that_differs_from_what_was_drawn_says_that_it_was_clamped() {
+    let (mut game, mut counts) = (Game::new(), [0; 2]);
+    for tick in 0..1000 {
+        game.move_to((tick as f64 * 0.1).sin());
+        if tick % [4, 24][tick / 500] == 0 {
+            game.deliver();
+        }
+        let render_time = Moment::from(game.tick) - 2.25;
+        game.screen.looked(render_time);
+        let drawn = game.client.drawn((), render_time).unwrap();
+        let (rewound, is_clamped) = game.rewind(render_time);
+        assert!(tick < 20 || is_clamped || (rewound - drawn).abs() < 0.05, "{tick}");
+        counts[usize::from(is_clamped)] += 1;
+    }
+    assert!(counts[0] >= 500 && counts[1] > 100, "{counts:?}");
 }
 
 #[test]
