@@ -233,6 +233,9 @@ impl Server {
     /// until [`connection_count`](Self::connection_count) is 0, and then `save`.
     ///
     /// Reliable calls that were made before it arrive first, within [`Limits::farewell`](crate::Limits::farewell).
+    /// Each link then closes, which takes up to a second more, and only then comes `PlayerSuspended`. It counts
+    /// the calls that were made meanwhile and may not have run.
+    ///
     /// No grace runs out from now on. With [no grace](ServerBuilder::resume_grace), the players leave.
     pub fn stop_for_restart(&mut self) {
         let (authority, cx) = self.world.as_authority_mut();
