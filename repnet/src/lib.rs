@@ -135,6 +135,8 @@ pub mod security {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::hooks::{TableEntries, TestSettings};
+    pub use crate::server::inspection::{ConnectionFacts, connection_facts, predicted_set};
+    pub use crate::world::inspection::{component_names, groups_of, has_component};
     pub use crate::world::survey;
     pub use {repnet_netcore as netcore, repnet_reppropagate as reppropagate, repnet_rpc as rpc};
 }

@@ -338,6 +338,12 @@ impl Link {
         }
     }
 
+    /// The time since the peer's last packet, for the inspector. It is not promised.
+    #[doc(hidden)]
+    pub fn silence(&self) -> Duration {
+        Duration::from_micros(self.clock.now().saturating_sub(self.timers.heard_at))
+    }
+
     /// Starts to close. The peer is sent the first [`MAX_CLOSE_REASON_BYTES`] of `reason` until it
     /// acks, for a second at most.
     ///

@@ -268,6 +268,12 @@ impl Listener {
         self.transports.iter().map(Transport::send_errors).fold(0, u64::saturating_add)
     }
 
+    /// The transport of the connection in `slot`, for the inspector. It is not promised.
+    #[doc(hidden)]
+    pub fn transport_of(&self, slot: ConnectionSlot) -> Option<&dyn Transport> {
+        Some(&**self.transports.get(self.connection(slot)?.peer.transport)?)
+    }
+
     /// Takes a batch from each transport in turn, so that a flood on one does not starve another.
     fn read_transports(
         &mut self,

@@ -162,6 +162,12 @@ pub trait Transport: MaybeSend + 'static {
     fn connection_ended(&mut self, peer: Address) {
         let _ = peer;
     }
+
+    /// For the inspector. It is not promised.
+    #[doc(hidden)]
+    fn rust_type_name(&self) -> &'static str {
+        std::any::type_name::<Self>()
+    }
 }
 
 /// `Send`, except on wasm32, where a browser's objects are not. Every such type has it already.
@@ -216,5 +222,9 @@ impl<T: Transport + ?Sized> Transport for Box<T> {
 
     fn connection_ended(&mut self, peer: Address) {
         (**self).connection_ended(peer);
+    }
+
+    fn rust_type_name(&self) -> &'static str {
+        (**self).rust_type_name()
     }
 }

@@ -38,7 +38,7 @@ impl PredictedSet {
         &self.pawns
     }
 
-    pub(super) fn actors(&self) -> &[ActorIndex] {
+    pub(crate) fn actors(&self) -> &[ActorIndex] {
         &self.actors
     }
 }

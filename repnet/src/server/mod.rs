@@ -3,6 +3,7 @@
 mod builder;
 mod connections;
 mod control;
+pub(crate) mod inspection;
 mod level_asks;
 mod level_errands;
 mod packets;

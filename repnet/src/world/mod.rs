@@ -4,6 +4,7 @@ mod actor_mut;
 mod actor_ref;
 mod call_writer;
 mod client_write;
+pub(crate) mod inspection;
 mod player_ref;
 mod possessor;
 #[cfg(feature = "replay")]
