@@ -6,6 +6,8 @@ export const SPAN_SECONDS = 60;
 const LEAST_SPAN_SECONDS = 10;
 const TOPS = [1, 2, 3, 4, 6, 8];
 const AXIS_PIXELS = 34;
+// The part of the width that an arrow key moves by.
+const KEY_STEP = 1 / 30;
 
 export class Chart {
   // Where the pointer is, as a part of the way from the right edge to the left.
@@ -15,12 +17,16 @@ export class Chart {
   // `leastTop` keeps noise around zero from filling the chart.
   constructor(parent, title, leastTop) {
     Object.assign(this, { title, leastTop });
-    [this.heading, this.keys, this.canvas] = [el("h2", {}), el("div", { class: "keys" }), el("canvas", {})];
+    [this.heading, this.keys, this.canvas] = [el("h2", {}), el("div", { class: "keys" }), el("canvas", { tabindex: 0, "aria-label": `${title}. Left and right go through time.` })];
     parent.append(el("figure", {}, this.heading, this.keys, this.canvas));
     this.canvas.onpointermove = ({ offsetX }) => {
       this.#point(1 - (offsetX - AXIS_PIXELS) / (this.canvas.clientWidth - AXIS_PIXELS));
     };
-    this.canvas.onpointerleave = () => this.#point(null);
+    this.canvas.onpointerleave = this.canvas.onblur = () => this.#point(null);
+    this.canvas.onkeydown = ({ key }) => {
+      const step = { ArrowLeft: KEY_STEP, ArrowRight: -KEY_STEP }[key];
+      if (step) this.#point(Math.min(Math.max((this.#pointedAt ?? 0) + step, 0), 1));
+    };
     new ResizeObserver(() => this.#draw()).observe(this.canvas);
   }
 
@@ -42,7 +48,7 @@ export class Chart {
     const span = Math.min(Math.max(end - times[0] || 0, LEAST_SPAN_SECONDS), SPAN_SECONDS);
     const shown = Math.max(times.findLastIndex((time) => time <= end - span * (this.#pointedAt ?? 0)), 0);
     const when = this.#pointedAt !== null && times.length > 0 && `, ${Math.round(end - times[shown])} s ago`;
-    show(this.heading, this.title, " ", dim(`${unit}, `, el("bdi", {}, scope), when));
+    show(this.heading, el("span", {}, this.title, " ", dim(unit, when, ",")), el("bdi", { class: "dim name" }, scope));
     const key = (of) => el("span", {}, swatch(of.colour), ` ${of.name} `, el("b", {}, brief(of.values[shown])));
     show(this.keys, series.map(key));
 
@@ -83,7 +89,11 @@ export class Chart {
         continue;
       }
       context.beginPath();
-      values.forEach((value, at) => Number.isFinite(value) && context.lineTo(x(at), y(value)));
+      values.forEach((value, at) => {
+        // A line has a gap where nothing was measured.
+        const isJoined = below || Number.isFinite(values[at - 1]);
+        if (Number.isFinite(value)) context[isJoined ? "lineTo" : "moveTo"](x(at), y(value));
+      });
       if (!below) context.stroke();
       else {
         for (let at = below.length - 1; at >= 0; at--) context.lineTo(x(at), y(below[at]));

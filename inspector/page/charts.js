@@ -26,13 +26,16 @@ export function rates(history, at) {
     while (from > 0 && now.seconds - history[from].seconds < seconds) from--;
     return Math.max(now[part] - history[from][part], 0) / (now[whole] - history[from][whole]);
   };
+  // A connection keeps the last round trip that it measured, and gives no verdicts, while it is silent.
+  const ifHeard = (value) => (now.silent_seconds ? NaN : value);
   return {
     down: ratio(BYTES_SECONDS, "bytes_sent", "seconds"),
     up: ratio(BYTES_SECONDS, "bytes_received", "seconds"),
     ticksPerSecond: ratio(LOSS_SECONDS, "ticks", "seconds"),
     budgetPercent: 100 * ratio(BYTES_SECONDS, "bytes_charged", "bytes_budgeted"),
-    lossPercent: 100 * ratio(LOSS_SECONDS, "packets_lost", "packets_judged") || 0,
-    roundTripMs: 1e3 * (now.round_trip_seconds ?? NaN),
+    lossPercent: ifHeard(100 * ratio(LOSS_SECONDS, "packets_lost", "packets_judged")),
+    missedPercent: 100 * ratio(LOSS_SECONDS, "missed_inputs", "steps"),
+    roundTripMs: ifHeard(1e3 * (now.round_trip_seconds ?? NaN)),
   };
 }
 

@@ -50,10 +50,8 @@ export function facts(rows, kind) {
   return el("dl", { class: kind }, rows.filter(Boolean).map(pair));
 }
 
-export function actorLink({ id, label, kind }) {
-  if (kind == null) return dim(`${label} (absent)`);
-  return el("a", { href: `#actor=${id}`, "data-actor": id }, kindName(kind), " ", dim(label));
-}
+// Whether the pointer or the keyboard's focus is in it, so that its rows must not move.
+export const isInUse = (element) => element.matches(":hover, :has(:focus-visible)");
 
 export const kindName = (kind) => kind.replace(/^repnet::/, "");
 
@@ -68,6 +66,8 @@ const formats = [0, 1, 2, 3].map(
 export const fixed = (value, digits = 0) => (Number.isFinite(value) ? formats[digits].format(value) : "–");
 // About three significant digits.
 export const brief = (value) => fixed(value, value >= 100 || value === 0 ? 0 : value >= 10 ? 1 : 2);
+// A distance in the world.
+export const length = (value) => fixed(value, Number.isInteger(value) ? 0 : 2);
 export const counted = (count, noun) => `${fixed(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 export function bytes(count) {

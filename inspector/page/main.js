@@ -3,7 +3,8 @@ import { get, poll } from "./api.js";
 import { firstWantedSample, showServerCharts } from "./charts.js";
 import { byId, el, fixed, show } from "./dom.js";
 import { startFind } from "./find.js";
-import { reveal, startMap } from "./map.js";
+import { startLinks } from "./links.js";
+import { startMap } from "./map.js";
 import { startPlayers } from "./players.js";
 import { startProfile } from "./profile.js";
 import { startSlider } from "./slider.js";
@@ -21,18 +22,23 @@ poll(500, ["restingTick"], async () => {
 function start(overview) {
   document.body.classList.toggle("replay", Boolean(overview.replay));
   if (overview.replay) startSlider(overview);
-  for (const part of [startMap, startPlayers, startActor, startFind, startProfile, showTab]) part();
+  for (const part of [startLinks, startMap, startPlayers, startActor, startFind, showTab]) part();
+  if (!overview.replay) startProfile();
   onChange(["tab"], showTab);
 }
 
-function showSummary({ title, map, tick, ticks_per_second: rate, actors, players, replay }, actualRate) {
-  const item = (before, value, after) => el("span", {}, before, el("b", {}, value), after);
+function showSummary({ title, map, tick, ticks_per_second: rate, actors, players, revision, levels, replay }, actualRate) {
+  const item = (before, value, after, title) => el("span", { title }, before, el("b", {}, el("bdi", {}, value)), after);
+  const count = (count, noun, title) => item("", fixed(count), ` ${noun}${count === 1 ? "" : "s"}`, title);
+  const levelCount = levels.first.length + levels.unlisted;
   show(
     byId("summary"),
     item("", title),
+    revision !== null && item("revision ", revision),
     map !== null && item("map ", map),
-    item("", fixed(actors), actors === 1 ? " actor" : " actors"),
-    item("", fixed(players), players === 1 ? " player" : " players"),
+    levelCount > 0 && count(levelCount, "level", levels.first.join(", ")),
+    count(actors, "actor"),
+    count(players, "player"),
     item("tick ", fixed(tick), ` at ${rate} Hz`),
     actualRate < 0.9 * rate && el("span", { class: "warn" }, `running at ${fixed(actualRate)} Hz`),
     replay?.is_cut_short && el("span", { class: "warn" }, "the file was cut short"),
@@ -40,28 +46,16 @@ function showSummary({ title, map, tick, ticks_per_second: rate, actors, players
 }
 
 function showTab() {
-  for (const button of document.querySelectorAll("[data-tab]")) {
-    const isChosen = button.dataset.tab === chosen.tab;
-    button.setAttribute("aria-selected", isChosen);
-    byId(button.dataset.tab).hidden = !isChosen;
+  const isOffered = chosen.tab !== null && !(chosen.tab === "profile" && known.overview.replay);
+  for (const anchor of document.querySelectorAll("nav [data-tab]")) {
+    const isChosen = anchor.dataset.tab === (isOffered ? chosen.tab : "actor");
+    anchor.setAttribute("aria-current", isChosen);
+    byId(anchor.dataset.tab).hidden = !isChosen;
   }
-  if (chosen.tab === "find") byId("find-text").focus();
 }
 
-function activate(event) {
-  const target = event.target.closest("[data-actor], [data-player], [data-tab]");
-  if (!target || event.ctrlKey || event.metaKey) return;
-  event.preventDefault();
-  const { actor, player, tab } = target.dataset;
-  if (tab) choose({ tab });
-  else if (actor) {
-    choose({ actor, tab: "actor" });
-    reveal();
-  } else choose({ player: player || null });
-}
-
-document.addEventListener("click", activate);
-document.addEventListener("keydown", (event) => {
-  if (event.key === "Enter") activate(event);
-  if (event.key === "Escape") choose(chosen.actor === null ? { player: null } : { actor: null });
+document.addEventListener("keydown", ({ key, target }) => {
+  // In a search box, Escape first clears the text.
+  if (key !== "Escape" || (target.type === "search" && target.value !== "")) return;
+  choose(chosen.actor === null ? { player: null } : { actor: null });
 });

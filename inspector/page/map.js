@@ -1,11 +1,12 @@
 // The map: what it shows, and the pointer and the keys on it.
 
-import { get, poll } from "./api.js";
+import { get, poll, whileSame } from "./api.js";
 import { Camera } from "./camera.js";
-import { byId, dim, el, fixed, show, swatch } from "./dom.js";
+import { byId, dim, el, fitted, fixed, show, swatch } from "./dom.js";
+import { paintMarks } from "./marks.js";
 import { inView, paint } from "./paint.js";
 import { Scene } from "./scene.js";
-import { choose, chosen, onChange } from "./state.js";
+import { choose, chosen, chosenActorId, onChange } from "./state.js";
 
 const PICK_PIXELS = 12;
 const DRAG_PIXELS = 4;
@@ -15,50 +16,50 @@ const camera = new Camera(canvas);
 let scene = null;
 let pointer = null;
 let drag = null;
-// The chosen actor's cull distance.
-let ownReach = null;
 // "player", "actor" or false.
 let following = false;
-let [isPainting, isMoved, isFitted, isPlaneChosen] = [false, false, false, false];
-let seeksPlayer = chosen.player !== null;
-
-export function setReach(distance) {
-  ownReach = distance;
-}
-
-// Brings the chosen actor onto the screen.
-export function reveal() {
-  const at = scene?.locationOf(chosen.actor);
-  if (!at || camera.project(at).every((pixel, side) => pixel > 0 && pixel < camera.size[side])) return;
-  takeOver();
-  camera.centre = at;
-}
+let [isPainting, isMoved, isFitted] = [false, false, false];
+// Whether the camera has yet to go to what was chosen.
+let [seeksPlayer, seeksActor] = [chosen.player !== null, chosen.actor !== null];
 
 export function startMap() {
   poll(50, ["player", "tick", "isPlaying"], async () => {
+    const isSamePlayer = whileSame(["player"]);
     scene = new Scene(await get("map"));
+    if (!isSamePlayer()) scene.forgetPlayer();
     if (scene.tick === chosen.tick && !chosen.isPlaying) choose({ restingTick: scene.tick });
-    aim();
+    aimMap();
     showLegend();
-    repaint();
   });
   onChange(["player"], () => {
     seeksPlayer = chosen.player !== null;
+    scene?.forgetPlayer();
+    if (scene) showLegend();
     setFollowing(false);
   });
-  onChange(["actor"], () => setFollowing(following === "player" && "player"));
+  onChange(["actor"], () => {
+    seeksActor = chosen.actor !== null;
+    setFollowing(following === "player" && "player");
+  });
+  onChange(["plane"], fit);
   new ResizeObserver(repaint).observe(canvas);
   listen();
 }
 
-// Moves the camera for a new scene.
-function aim() {
+function turnTo(bounds) {
+  if (chosen.plane === null) camera.lookDown(bounds);
+  else camera.axes = [...chosen.plane].map((axis) => "xyz".indexOf(axis));
+  byId("plane").value = camera.axes.map((axis) => "xyz"[axis]).join("");
+}
+
+// Moves the camera for what has newly arrived.
+export function aimMap() {
+  if (!scene) return;
   const bounds = !isMoved || seeksPlayer ? scene.bounds() : null;
   const placed = scene.classes.reduce((sum, of) => sum + of.placed, 0);
   // Until the user moves it, it keeps every actor on the screen.
   if (bounds && !isMoved && (!isFitted || inView(scene, camera).count < placed)) {
-    if (!isPlaneChosen) camera.lookDown(bounds);
-    byId("plane").value = camera.axes.join();
+    turnTo(bounds);
     camera.fit(bounds);
     isFitted = true;
   }
@@ -72,8 +73,24 @@ function aim() {
       setFollowing("player");
     }
   }
-  const followed = { player: eye, actor: following === "actor" && scene.locationOf(chosen.actor) }[following];
+  const actor = scene.locationOf(chosenActorId());
+  const followed = { player: eye, actor }[following];
   if (followed) camera.centre = [...followed];
+  if (seeksActor && actor) {
+    seeksActor = false;
+    reveal(actor, eye);
+  }
+  repaint();
+}
+
+// Brings the chosen actor onto the screen, with the chosen player's viewer if there is one.
+function reveal(actor, eye) {
+  if (camera.project(actor).every((pixel, side) => pixel > 0 && pixel < camera.size[side])) return;
+  takeOver();
+  const bounds = actor.map((at, axis) => [at, eye?.[axis] ?? at].sort((one, other) => one - other));
+  const { scale } = camera;
+  camera.fit(bounds);
+  camera.scale = Math.min(camera.scale, scale);
 }
 
 function setFollowing(what) {
@@ -89,7 +106,10 @@ function takeOver() {
 
 function fit() {
   const bounds = scene?.bounds();
-  if (bounds) camera.fit(bounds);
+  if (bounds) {
+    turnTo(bounds);
+    camera.fit(bounds);
+  }
   isMoved = false;
   setFollowing(false);
 }
@@ -97,7 +117,8 @@ function fit() {
 function showLegend() {
   const row = (mark, label, count) => el("div", {}, mark, label, dim(fixed(count)));
   const { classes, has_standings: hasStandings } = scene;
-  const listed = hasStandings ? [...classes.slice(1), classes[0]] : classes.filter((of) => of.placed > 0);
+  const isWorthListing = (of) => of.count > 0 || of.key !== "waiting_for_tie";
+  const listed = hasStandings ? [...classes.slice(1), classes[0]].filter(isWorthListing) : classes.filter((of) => of.placed > 0);
   const nowhere = classes.reduce((sum, of) => sum + of.count - of.placed, 0);
   show(
     byId("legend"),
@@ -124,9 +145,12 @@ function repaint() {
   requestAnimationFrame(() => {
     isPainting = false;
     const under = pointer && !drag?.isPanning ? pick(pointer) : [];
-    const actor = scene.locationOf(chosen.actor);
+    const actor = scene.locationOf(chosenActorId());
     const hovered = under.length > 0 && scene.location(under[0]);
-    paint(canvas, scene, camera, { player: chosen.player, actor, reach: ownReach ?? scene.reach, hovered });
+    const context = fitted(canvas);
+    paint(context, scene, camera);
+    const keys = paintMarks(context, scene, camera, hovered);
+    show(byId("caption"), keys.map(([colour, meaning]) => el("div", {}, swatch(colour), " ", meaning)));
     byId("follow").disabled = !following && !actor && scene.viewersOf(chosen.player).length === 0;
     showTip(under);
   });
@@ -145,8 +169,9 @@ function showTip([row, ...others]) {
 
 function click() {
   const ids = pick(pointer).map((row) => String(scene.ids[row]));
-  const actor = ids[(ids.indexOf(chosen.actor) + 1) % ids.length];
-  choose(actor ? { actor, tab: "actor" } : { actor: null });
+  const actor = ids[(ids.indexOf(chosenActorId()) + 1) % ids.length];
+  if (!actor) choose({ actor: null });
+  else choose(actor === chosenActorId() ? { tab: null } : { actor, tab: null });
 }
 
 function zoom(factor, at) {
@@ -199,17 +224,19 @@ function listen() {
     "=": () => zoom(1.4),
     "-": () => zoom(1 / 1.4),
     f: fit,
+    F: fit,
   };
-  on("keydown", (event) => !event.ctrlKey && !event.metaKey && keys[event.key]?.());
+  on("keydown", (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey || !keys[event.key]) return;
+    event.preventDefault();
+    keys[event.key]();
+  });
 
   byId("fit").onclick = fit;
   byId("follow").onclick = () => {
     isMoved = true;
-    setFollowing(!following && (scene.locationOf(chosen.actor) ? "actor" : "player"));
-    aim();
+    setFollowing(!following && (scene.locationOf(chosenActorId()) ? "actor" : "player"));
+    aimMap();
   };
-  byId("plane").onchange = ({ target }) => {
-    [camera.axes, isPlaneChosen] = [target.value.split(",").map(Number), true];
-    fit();
-  };
+  byId("plane").onchange = ({ target }) => choose({ plane: target.value });
 }

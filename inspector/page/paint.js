@@ -1,12 +1,10 @@
-// Drawing the map.
+// Drawing the map's dots and grid.
 
-import { colour, fitted, roundUp } from "./dom.js";
-import { nameOf } from "./state.js";
+import { colour, roundUp } from "./dom.js";
 
 // Beyond this many, dots are written straight into pixels, which is far quicker than paths.
 const MOST_ROUND_DOTS = 2000;
-const MOST_NAMES = 24;
-const [GROUND, TEXT, DIM] = ["ground", "text", "dim"].map(colour);
+const [GROUND, DIM] = ["ground", "dim"].map(colour);
 
 let image = null;
 const kept = { rows: new Uint32Array(), xs: new Float32Array(), ys: new Float32Array() };
@@ -31,13 +29,11 @@ export function inView(scene, camera) {
   return { count, rows, xs, ys };
 }
 
-export function paint(canvas, scene, camera, marks) {
-  const context = fitted(canvas);
+export function paint(context, scene, camera) {
   const dots = inView(scene, camera);
   if (dots.count > MOST_ROUND_DOTS) paintPixels(context, scene, dots);
   else paintDiscs(context, scene, dots);
   paintGrid(context, camera);
-  paintViewers(context, scene, camera, marks);
 }
 
 // The bytes of a pixel, as a little-endian machine reads them.
@@ -84,7 +80,7 @@ function paintDiscs(context, scene, { count, rows, xs, ys }) {
   });
 }
 
-function circle(context, [x, y], radius) {
+export function circle(context, [x, y], radius) {
   context.beginPath();
   context.arc(x, y, radius, 0, 2 * Math.PI);
 }
@@ -105,54 +101,8 @@ function paintGrid(context, camera) {
   });
 }
 
-function label(context, text, [x, y], fill) {
+export function label(context, text, [x, y], fill) {
   Object.assign(context, { fillStyle: fill, strokeStyle: GROUND, lineWidth: 3, lineJoin: "round" });
   context.strokeText(text, x, y);
   context.fillText(text, x, y);
-}
-
-function ring(context, at, radius, stroke, lineWidth = 1) {
-  Object.assign(context, { strokeStyle: stroke, lineWidth });
-  circle(context, at, radius);
-  context.stroke();
-}
-
-function paintViewers(context, scene, camera, { player, actor, reach, hovered }) {
-  const [width, height] = camera.size;
-  const viewers = scene.viewers.map((viewer) => ({ ...viewer, at: camera.project(viewer.at) }));
-  const seen = viewers.filter(({ at: [x, y] }) => x >= 0 && x < width && y >= 0 && y < height);
-  const eyes = scene.viewersOf(player).map((at) => camera.project(at));
-  const [named, tone] = [[...eyes], player === null ? TEXT : DIM];
-  for (const { at, player: other } of seen.filter((viewer) => String(viewer.player) !== player)) {
-    const radius = seen.length <= MOST_NAMES ? 7 : 4;
-    ring(context, at, radius, GROUND, 3.5);
-    ring(context, at, radius, tone, 1.3);
-    if (seen.length > MOST_NAMES) continue;
-    // A name that would cover another goes below it.
-    let [x, y] = at;
-    while (named.some((taken) => Math.abs(taken[0] - x) < 50 && Math.abs(taken[1] - y) < 12)) y += 4;
-    named.push([x, y]);
-    label(context, nameOf(other), [x + 12, y + 4], tone);
-  }
-
-  const target = actor && camera.project(actor);
-  context.setLineDash([5, 5]);
-  // Dashing a circle that is far larger than the screen takes the browser seconds.
-  const radius = reach * camera.scale;
-  if (radius > 0 && radius < 2e4) for (const eye of eyes) ring(context, eye, radius, "#dde4ee70");
-  context.setLineDash([]);
-  if (target && eyes.length > 0) {
-    const away = ([x, y]) => Math.hypot(x - target[0], y - target[1]);
-    Object.assign(context, { strokeStyle: "#dde4ee90", lineWidth: 1 });
-    context.beginPath();
-    context.moveTo(...eyes.reduce((best, eye) => (away(eye) < away(best) ? eye : best)));
-    context.lineTo(...target);
-    context.stroke();
-  }
-  for (const eye of eyes) {
-    ring(context, eye, 8, TEXT, 2);
-    label(context, nameOf(player), [eye[0] + 14, eye[1] + 4], TEXT);
-  }
-  if (hovered) ring(context, camera.project(hovered), 8, TEXT);
-  if (target) ring(context, target, 11, colour("link"), 2);
 }

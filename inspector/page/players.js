@@ -1,114 +1,115 @@
-// The list of players, and the chosen one's connection.
+// The list of players.
 
 import { get, poll } from "./api.js";
 import { HISTORY_SECONDS, rates, showPlayerCharts } from "./charts.js";
-import { actorLink, brief, byId, bytes, counted, dim, el, facts, fixed, hint, show } from "./dom.js";
-import { chosen, known, nameOf, onChange } from "./state.js";
+import { COLUMN_SETS, NAME, sorted } from "./columns.js";
+import { byId, dim, el, fixed, isInUse, show } from "./dom.js";
+import { playerLink } from "./links.js";
+import { playerDetails } from "./player.js";
+import { choose, chosen, known, nameOf, onChange } from "./state.js";
 
-const COLUMNS = [
-  { heading: "name", title: "Sort in the order of joining", value: (row) => -row.id },
-  { heading: "ms", title: "Round-trip time", value: (row) => row.now?.roundTripMs, digits: 0 },
-  { heading: "loss %", title: "Packets to it that were lost", value: (row) => row.now?.lossPercent, digits: 1 },
-  { heading: "kB/s", title: "Sent to it", value: (row) => row.now?.down / 1e3, digits: 1 },
-];
+// A pointer can rest on the list for days, while players come and go.
+const MOST_LEFT_ROWS = 200;
 
 // The counts of each player's connection over the last minute.
 let histories = new Map();
-let players = { count: 0, listed: [] };
-let sortedBy = 0;
+let players = null;
+// The player that was chosen when they were asked for. Only that one comes with all its details.
+let detailed = null;
+// The ids of the rows, as they are shown.
+let order = null;
+let seeksChosen = true;
 
 export function startPlayers() {
   poll(500, ["player", "restingTick"], async () => {
+    const { player } = chosen;
     players = await get("players");
+    detailed = player;
     known.names = new Map(players.listed.map(({ id, name }) => [String(id), name]));
     histories = new Map(players.listed.map((player) => [String(player.id), extended(player)]));
     render();
   });
-  onChange(["player"], render);
-  byId("player-filter").oninput = render;
-  byId("players").onclick = ({ target }) => {
-    sortedBy = target.closest("th")?.cellIndex ?? sortedBy;
+  onChange(["player"], () => {
+    seeksChosen = !isInUse(byId("players"));
     render();
-  };
+  });
+  onChange(["sort", "filter", "columns"], () => {
+    order = null;
+    render();
+  });
+  byId("player-filter").oninput = ({ target }) => choose({ filter: target.value || null });
+  byId("columns").onchange = ({ target }) => choose({ columns: target.selectedIndex > 0 ? target.value : null });
 }
 
-function extended({ id, connection }) {
+function extended({ id, connection, inputs }) {
   if (!connection) return [];
   const old = histories.get(String(id)) ?? [];
   // A player that has resumed is on a new connection, which counts from zero.
   const isSame = old.at(-1)?.bytes_sent <= connection.bytes_sent;
   const isKept = ({ seconds }) => seconds > players.seconds - HISTORY_SECONDS && seconds < players.seconds;
-  return [...(isSame ? old.filter(isKept) : []), { ...connection, seconds: players.seconds }];
+  const steps = { missed_inputs: inputs?.missed, steps: inputs?.received + inputs?.missed };
+  return [...(isSame ? old.filter(isKept) : []), { ...connection, ...steps, seconds: players.seconds }];
 }
 
 function render() {
+  if (!players) return;
   const rows = players.listed.map((player) => {
     const history = histories.get(String(player.id));
-    return { ...player, now: history.length > 0 && rates(history, history.length - 1) };
+    return { ...player, now: history.length > 0 ? rates(history, history.length - 1) : null };
   });
-  const filter = byId("player-filter").value.toLowerCase();
-  const matching = rows.filter(({ id, name }) => `${name ?? ""} player ${id}`.toLowerCase().includes(filter));
-  const key = (row) => COLUMNS[sortedBy].value(row) || 0;
-  matching.sort((one, other) => key(other) - key(one));
-  const columns = known.overview.replay ? [] : COLUMNS;
-  const heading = ({ heading, title }, at) => el("th", { title, "aria-sort": at === sortedBy && "other" }, heading);
+  const player = rows.find(({ id }) => String(id) === chosen.player);
+  const isSharer = (other) => other !== player && other.connection?.slot === player.connection.slot;
+  known.sharers = player?.connection ? rows.filter(isSharer).map(({ id }) => String(id)) : [];
+  byId("connection").hidden = chosen.player === null;
+  show(byId("connection"), chosen.player !== null && playerDetails(player, detailed === chosen.player));
+  showPlayerCharts(chosen.player === null ? null : (histories.get(chosen.player) ?? []));
+  showList(rows);
+  if (seeksChosen) byId("players").querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
+  seeksChosen = false;
+}
+
+function showList(rows) {
+  const [table, filter] = [byId("players"), byId("player-filter")];
+  const set = Object.hasOwn(COLUMN_SETS, chosen.columns) ? chosen.columns : "network";
+  const columns = known.overview.replay ? [] : COLUMN_SETS[set];
+  if (filter.value !== (chosen.filter ?? "")) filter.value = chosen.filter ?? "";
+  if (byId("columns").value !== set) byId("columns").value = set;
+
+  const matching = rows.filter(({ id, name }) => `${name ?? ""} player ${id}`.toLowerCase().includes(filter.value.toLowerCase()));
+  const wanted = sorted(matching, chosen.sort).map(({ id }) => id);
+  // No row may move from under the pointer or the focus, so one that leaves keeps its place too.
+  const isHeld = order !== null && isInUse(table) && order.length < wanted.length + MOST_LEFT_ROWS;
+  order = isHeld ? [...new Set([...order, ...wanted])] : wanted;
+
+  const byPlayer = new Map(rows.map((row) => [row.id, row]));
+  const tabStop = order.find((id) => String(id) === chosen.player) ?? order[0];
   const unlisted = players.count - rows.length;
   const note = players.count === 0 ? "Nobody is playing." : unlisted > 0 && `and ${fixed(unlisted)} more: click a pawn`;
   show(
-    byId("players"),
-    el("tr", {}, columns.map(heading)),
-    matching.map((row) => listRow(row, columns.slice(1))),
-    note && el("tr", {}, el("td", { colspan: columns.length }, dim(note))),
+    table,
+    el("tr", {}, [NAME, ...columns].map(heading)),
+    order.map((id) => listRow(byPlayer.get(id) ?? { id, note: "left" }, columns, id === tabStop)),
+    note && el("tr", {}, el("td", { colspan: columns.length + 1, class: "note" }, dim(note))),
   );
-
-  const player = rows.find(({ id }) => String(id) === chosen.player);
-  byId("connection").hidden = chosen.player === null;
-  show(byId("connection"), chosen.player !== null && details(player));
-  showPlayerCharts(player?.connection ? histories.get(chosen.player) : null);
 }
 
-function listRow(row, columns) {
-  const figure = ({ value, digits }) => el("td", {}, fixed(value(row), digits));
-  const isStarved = row.connection?.actors_waiting > 0;
+// Each click goes on from the usual order to its reverse, and then to the order of joining.
+function heading({ key, heading, title, isText }) {
+  const turns = isText ? [key, `-${key}`] : [`-${key}`, key];
+  const way = { [key]: "ascending", [`-${key}`]: "descending" }[turns.find((turn) => turn === chosen.sort)];
+  return el("th", { "aria-sort": way }, el("button", { title, "data-sort": turns[turns.indexOf(chosen.sort) + 1] ?? "" }, heading));
+}
+
+function listRow(row, columns, isTabStop) {
+  const anchor = playerLink(row.id);
+  Object.assign(anchor, { title: nameOf(row.id), tabIndex: isTabStop ? 0 : -1 });
+  const silence = row.connection?.silent_seconds;
+  const note = silence ? el("span", { class: "bad" }, `silent for ${fixed(silence)} s`) : row.note && dim(row.note);
+  const cell = (column) => el("td", { class: column.isWarning?.(row) && "warn" }, column.text(row));
   return el(
     "tr",
-    { "data-player": row.id, "aria-selected": String(String(row.id) === chosen.player), tabindex: 0 },
-    el("td", { title: nameOf(row.id) }, el("bdi", {}, nameOf(row.id))),
-    row.note ? el("td", { colspan: columns.length }, dim(row.note)) : columns.slice(0, -1).map(figure),
-    row.connection && el("td", { class: isStarved && "warn", title: isStarved && "Actors wait for budget" }, fixed(row.now.down / 1e3, 1)),
+    { class: String(row.id) === chosen.player && "chosen" },
+    el("td", { class: "name" }, anchor),
+    note ? el("td", { colspan: columns.length }, note) : columns.map(cell),
   );
-}
-
-function details(player) {
-  const title = el("h2", {}, el("bdi", {}, nameOf(chosen.player)), player?.name && [" ", dim(`player ${player.id}`)]);
-  const close = el("button", { "data-player": "", "aria-label": "Choose no player" }, "×");
-  const heading = el("div", { class: "heading" }, title, close);
-  if (!player) return [heading, hint("It is not in the game now.")];
-  const actors = player.actors.map(([what, link]) => [what, actorLink(link)]);
-  return [heading, facts([...(player.connection ? figures(player.connection, player.now) : []), ...actors])];
-}
-
-function figures(link, now) {
-  const marked = (isMarked, ...text) => el("span", { class: isMarked && "warn" }, text);
-  const budget = link.budget_bytes_per_second;
-  const wait = link.actors_waiting > 0 && `, for up to ${counted(link.longest_wait_ticks, "tick")}`;
-  const drops = link.dropped_calls.map(([reason, count]) => `${fixed(count)} ${reason.replaceAll("_", " ")}`);
-  const queues = [
-    [link.reliable_queue_bytes, `reliable (${counted(link.unconfirmed_calls, "call")})`],
-    [link.unreliable_queue_bytes, "unreliable"],
-    [link.state_queue_bytes, "of state"],
-  ].filter(([count]) => count > 0);
-  const writes = link.writes.filter(([, count]) => count > 0).map(([fate, count]) => `${fixed(count)} ${fate}`);
-  return [
-    ["round trip", `${brief(now.roundTripMs)} ms, ${fixed(now.lossPercent, 1)}% lost`],
-    ...(link.revision === null ? [] : [["revision", String(link.revision)]]),
-    ["down, up", `${bytes(now.down)}/s, ${bytes(now.up)}/s`],
-    ["open requests", `${fixed(link.requests_asked)} to it, ${fixed(link.requests_owed)} from it`],
-    ["budget", budget === null ? dim("no limit") : marked(now.budgetPercent > 95, `${fixed(now.budgetPercent)}% of ${bytes(budget)}/s`)],
-    ["holds", `${counted(link.actors_held, "actor")} in all${link.levels > 0 ? `, and ${counted(link.levels, "level")}` : ""}`],
-    ...(link.loans + writes.length === 0 ? [] : [["writes", [counted(link.loans, "loan"), ...writes].join(", ")]]),
-    ["waiting", marked(wait, fixed(link.actors_waiting), wait)],
-    ["dropped calls", drops.length > 0 ? marked(true, drops.join(", ")) : dim("none")],
-    ["queued", queues.map(([count, what]) => `${bytes(count)} ${what}`).join(", ") || dim("nothing")],
-  ];
 }

@@ -8,6 +8,7 @@ export const STANDINGS = [
   ["held", "held"],
   ["lingering", "lingering"],
   ["waiting", "waiting for budget"],
+  ["waiting_for_tie", "waiting for a tie"],
 ].map(([key, label]) => ({ key, label, colour: colour(key) }));
 
 // A kind keeps the colour that it got when it was first on the map.
@@ -27,8 +28,28 @@ export class Scene {
     this.offsets = [next(Float32Array), next(Float32Array), next(Float32Array)];
     this.kindOf = next(Uint16Array);
     this.standingOf = next(Uint8Array);
+    this.#findPredicted();
+    this.#classify();
+  }
 
-    // What the dots are coloured by.
+  // Takes out what was true only of the player that it was asked for.
+  forgetPlayer() {
+    [this.has_standings, this.predictedLocations] = [false, []];
+    this.#classify();
+  }
+
+  #findPredicted() {
+    const predicted = new Set(this.predicted.map(BigInt));
+    this.predictedLocations = [];
+    for (let row = 0; predicted.size > 0 && row < this.count; row++) {
+      // Only what the player holds can be among them, and this spares a BigInt for each of the rest.
+      const isPredicted = this.standingOf[row] > 0 && predicted.has(this.ids[row]);
+      if (isPredicted && this.isPlaced(row)) this.predictedLocations.push(this.location(row));
+    }
+  }
+
+  // Sorts the dots into what they are coloured by.
+  #classify() {
     this.classOf = this.has_standings ? this.standingOf : this.kindOf;
     const classes = this.has_standings ? STANDINGS : this.kinds.map((label) => ({ label }));
     this.classes = classes.map((of) => ({ ...of, count: 0, placed: 0 }));

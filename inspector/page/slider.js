@@ -1,7 +1,7 @@
 // Moving through a replay.
 
 import { byId, dim, fixed, show } from "./dom.js";
-import { choose, chosen } from "./state.js";
+import { choose, chosen, onChange } from "./state.js";
 
 export function startSlider({ replay: { first_tick: first, last_tick: last }, ticks_per_second: rate, tick: opensAt }) {
   const [slider, play] = [byId("time"), byId("play")];
@@ -17,7 +17,8 @@ export function startSlider({ replay: { first_tick: first, last_tick: last }, ti
   const goTo = (tick) => {
     position = Math.min(Math.max(tick, first), last);
     slider.value = Math.floor(position);
-    if (Math.floor(position) !== chosen.tick) choose({ tick: Math.floor(position), restingTick: null });
+    const resting = Math.floor(position) === chosen.restingTick ? chosen.restingTick : null;
+    choose({ tick: Math.floor(position), restingTick: resting });
     show(byId("clock"), dim(`tick ${fixed(chosen.tick)} `), ` ${clock(chosen.tick)} / ${clock(last)}`);
   };
   const setPlaying = (isPlaying) => {
@@ -51,5 +52,7 @@ export function startSlider({ replay: { first_tick: first, last_tick: last }, ti
     event.preventDefault();
     byId(button).click();
   });
+  // Back and Forward change the tick too.
+  onChange(["tick"], () => chosen.tick !== Math.floor(position) && goTo(chosen.tick ?? opensAt));
   goTo(chosen.tick ?? opensAt);
 }

@@ -22,6 +22,7 @@ struct Component<'a> {
     name: &'a str,
     fields: Vec<(&'a str, String, Option<&'a ActorLink>)>,
     unlisted: usize,
+    is_lent: bool,
 }
 
 impl Components {
@@ -29,6 +30,12 @@ impl Components {
         let fields = games_own(&data).flat_map(|of| of.fields().take(MOST_FIELDS));
         let targets = fields.filter_map(|(_, value)| target(value));
         Self { targets: targets.map(|actor| (actor, link(actor))).collect(), data }
+    }
+
+    /// An actor has the library's `Loan<T>` for as long as its `T` is lent, in a replay too.
+    fn is_lent(&self, component: &ComponentData) -> bool {
+        let loan = format!("repnet::Loan<{}>", component.name());
+        self.data.components().iter().any(|other| other.name() == loan)
     }
 
     fn link(&self, value: &Dynamic) -> Option<&ActorLink> {
@@ -45,6 +52,7 @@ impl Serialize for Components {
                 name: of.name(),
                 fields: listed.map(|(name, value)| (name, text(value), self.link(value))).collect(),
                 unlisted: of.fields().len().saturating_sub(MOST_FIELDS),
+                is_lent: self.is_lent(of),
             }
         }))
     }

@@ -10,6 +10,7 @@ mod metrics;
 mod question;
 mod recorded;
 mod scene;
+mod search;
 mod view;
 
 pub use error::InspectorError;

@@ -3,16 +3,18 @@
 
 use crate::metrics::Metrics;
 use crate::scene::Map;
+use crate::search::Words;
 use repnet::{ActorId, PlayerId};
 use serde::Serialize;
 use tokio::sync::oneshot;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub(crate) enum Question {
     /// With the number of the first sample that the page lacks.
     Overview(u64),
     Players,
-    Map,
+    /// With the words of a search, whose components the scene must then tell of.
+    Map(Words),
     Actor(ActorId),
     Profile,
     Metrics,
@@ -22,7 +24,7 @@ pub(crate) struct Request {
     pub(crate) question: Question,
     /// The player that the page has chosen.
     pub(crate) player: Option<PlayerId>,
-    /// Where a replay is to go first.
+    /// The tick of a replay that the page shows.
     pub(crate) tick: Option<u64>,
     pub(crate) reply: Reply,
 }

@@ -3,7 +3,8 @@
 use crate::fields::{Components, name_field};
 use crate::label::ActorLink;
 use crate::question::{Answer, Question, Request};
-use crate::scene::{Holding, Map, Scene, Viewer};
+use crate::scene::{Holders, Holding, Map, Scene, Viewer};
+use crate::search::Words;
 use crate::view::{self, MOST_PLAYERS, Overview, Player, Players, Span};
 use repnet::replay::{RecordedActor, Replay};
 use repnet::{ActorId, Location, PlayerId, Tick};
@@ -12,8 +13,8 @@ use std::io::{Read, Seek};
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 
-/// A damaged file can have owners in a cycle.
-const MOST_OWNERS: usize = 256;
+/// A damaged file can have owners or parents in a cycle.
+const LONGEST_CHAIN: usize = 256;
 
 /// What one pass over the actors of a tick finds.
 struct Survey {
@@ -23,24 +24,27 @@ struct Survey {
 }
 
 pub(crate) fn serve(mut replay: Replay<impl Read + Seek>, requests: &Receiver<Request>) {
-    let mut last = None;
+    let (opening, mut last) = (replay.tick(), None);
     for request in requests.iter().filter(|request| !request.reply.is_closed()) {
         let Request { question, player, tick, reply } = request;
-        // The page learns from the overview which ticks there are, so that never fails.
-        if let Some(tick) = tick.filter(|_| !matches!(question, Question::Overview(_)))
-            && let Err(error) = replay.seek(Tick::new(tick))
-        {
+        // All windows share the one reader, so no answer may depend on where the last left it.
+        if let Err(error) = replay.seek(tick.map_or(opening, Tick::new)) {
             last = None;
-            Answer::Failure(error.to_string()).send(reply);
-            continue;
+            if !matches!(question, Question::Overview(_)) {
+                Answer::Failure(error.to_string()).send(reply);
+                continue;
+            }
+            // The page learns from the overview which ticks there are, so that never fails.
+            let _ = replay.seek(opening);
         }
         last.take_if(|last: &mut Survey| last.scene.tick != replay.tick().get());
-        let survey = last.get_or_insert_with(|| Survey::of(&replay));
+        let survey = last.get_or_insert_with(|| Survey::of(&replay, Vec::new()));
         let answer = match question {
             Question::Overview(_) => Answer::json(overview(&replay, survey)),
             Question::Players => Answer::json(players(&replay, survey, player)),
-            Question::Map => {
-                Answer::Map(Map { scene: Arc::clone(&survey.scene), holding: Holding::Unknown })
+            Question::Map(words) => {
+                let scene = scene_for(&replay, survey, &words);
+                Answer::Map(Map { scene, holding: Holding::Unknown })
             }
             Question::Actor(id) => Answer::json(replay.actor(id).map(|of| describe(&replay, of))),
             Question::Profile | Question::Metrics => {
@@ -51,14 +55,27 @@ pub(crate) fn serve(mut replay: Replay<impl Read + Seek>, requests: &Receiver<Re
     }
 }
 
+fn scene_for<R>(replay: &Replay<R>, survey: &Survey, words: &Words) -> Arc<Scene> {
+    let mentioned = replay.components().filter(|of| !of.is_builtin() && words.mention(of.name()));
+    let holders = Vec::from_iter(mentioned.map(|component| Holders::of(component.name())));
+    if holders.is_empty() { Arc::clone(&survey.scene) } else { Survey::of(replay, holders).scene }
+}
+
 impl Survey {
-    fn of<R>(replay: &Replay<R>) -> Self {
+    /// Fills in `holders` too.
+    fn of<R>(replay: &Replay<R>, holders: Vec<Holders>) -> Self {
         let (mut scene, mut players) = (Scene::default(), BTreeMap::<_, Vec<_>>::new());
         scene.restart(replay.actor_count());
-        scene.tick = replay.tick().get();
+        (scene.tick, scene.holders) = (replay.tick().get(), holders);
         for actor in replay.actors() {
             let location = actor.location();
             scene.push(actor.id(), actor.kind(), location);
+            if !scene.holders.is_empty() {
+                let data = actor.reflect();
+                scene.note_components(|_, name| {
+                    data.components().iter().any(|of| of.name() == name)
+                });
+            }
             let Some(player) = actor.player() else { continue };
             players.entry(player).or_default().push(actor.id());
             // Viewers are not recorded, so the pawn stands for them.
@@ -78,6 +95,8 @@ fn overview<R>(replay: &Replay<R>, survey: &Survey) -> Overview {
         ticks_per_second: replay.ticks_per_second(),
         actors: replay.actor_count(),
         players: survey.players.len(),
+        revision: replay.revision(),
+        levels: view::level_names(replay.levels()),
         replay: Some(Span {
             first_tick: replay.first_tick().get(),
             last_tick: replay.last_tick().get(),
@@ -114,7 +133,8 @@ fn part(actor: RecordedActor<'_>) -> &'static str {
 
 fn describe<R>(replay: &Replay<R>, actor: RecordedActor<'_>) -> view::Actor {
     let owners = std::iter::successors(actor.owner(), |&of| replay.actor(of)?.owner());
-    let owners: Vec<_> = owners.take(MOST_OWNERS).collect();
+    let owners: Vec<_> = owners.take(LONGEST_CHAIN).collect();
+    let parents = std::iter::successors(actor.parent(), |&of| replay.actor(of)?.parent());
     let owning_player = || replay.actor(*owners.last()?)?.player();
     let related = [("instigator", actor.instigator()), ("attached to", actor.parent())];
     let related = related.into_iter().filter_map(|(what, of)| Some((what, link(replay, of?))));
@@ -124,6 +144,8 @@ fn describe<R>(replay: &Replay<R>, actor: RecordedActor<'_>) -> view::Actor {
         cull_distance: None,
         player: actor.player().or_else(owning_player).map(PlayerId::get),
         owners: owners.iter().map(|&owner| link(replay, owner)).collect(),
+        parents: parents.take(LONGEST_CHAIN).map(|parent| link(replay, parent)).collect(),
+        tied: view::Listed::default(),
         relations: related.collect(),
         facts: Vec::new(),
         components: Components::new(actor.reflect(), |target| link(replay, target)),

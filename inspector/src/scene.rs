@@ -1,15 +1,9 @@
 //! Where every actor is, and the form in which the page gets that.
 
-use crate::label::ActorLink;
-
 use foldhash::HashMap;
 use repnet::{ActorId, HeldActor, Location};
 use serde::Serialize;
-use std::fmt::Write;
 use std::sync::Arc;
-
-/// How many actors a search lists.
-const MOST_FOUND: usize = 100;
 
 #[derive(Default)]
 pub(crate) struct Scene {
@@ -17,10 +11,19 @@ pub(crate) struct Scene {
     pub(crate) viewers: Vec<Viewer>,
     /// The default cull distance.
     pub(crate) reach: Option<f64>,
-    kinds: Vec<String>,
+    pub(crate) kinds: Vec<String>,
     kind_numbers: HashMap<String, usize>,
     last_kind: usize,
-    dots: Vec<Dot>,
+    pub(crate) dots: Vec<Dot>,
+    /// Only of the components that a search has asked about.
+    pub(crate) holders: Vec<Holders>,
+}
+
+/// The actors that have one component.
+pub(crate) struct Holders {
+    pub(crate) component: String,
+    /// Their places among the scene's dots.
+    pub(crate) dots: Vec<usize>,
 }
 
 #[derive(Serialize)]
@@ -29,11 +32,11 @@ pub(crate) struct Viewer {
     pub(crate) at: [f64; 3],
 }
 
-struct Dot {
-    actor: ActorId,
+pub(crate) struct Dot {
+    pub(crate) actor: ActorId,
     /// NaN for an actor that is nowhere.
-    at: [f64; 3],
-    kind: u16,
+    pub(crate) at: [f64; 3],
+    pub(crate) kind: u16,
 }
 
 /// A scene as one player has it.
@@ -46,17 +49,21 @@ pub(crate) enum Holding {
     /// No player is chosen.
     Unknown,
     Everything,
-    Only(Vec<HeldActor>),
+    Only {
+        held: Vec<HeldActor>,
+        predicted: Vec<ActorId>,
+    },
 }
 
 /// The page has the same numbers.
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Standing {
     NotRelevant,
     Held,
     Lingering,
     Waiting,
+    WaitingForTie,
 }
 
 #[derive(Serialize)]
@@ -68,21 +75,47 @@ struct Header<'a> {
     viewers: &'a [Viewer],
     reach: Option<f64>,
     has_standings: bool,
+    predicted: Vec<String>,
 }
 
-#[derive(Serialize)]
-pub(crate) struct Found {
-    count: usize,
-    first: Vec<ActorLink>,
+impl Holders {
+    pub(crate) fn of(component: &str) -> Self {
+        Self { component: component.into(), dots: Vec::new() }
+    }
+}
+
+impl Holding {
+    /// Tells how each actor stands, if a player is chosen.
+    pub(crate) fn standings(&self) -> impl Fn(ActorId) -> Option<Standing> {
+        let (held, of_the_rest) = match self {
+            Self::Unknown => (&[][..], None),
+            Self::Everything => (&[][..], Some(Standing::Held)),
+            Self::Only { held, .. } => (&held[..], Some(Standing::NotRelevant)),
+        };
+        let held: HashMap<_, _> = held.iter().map(|of| (of.actor, Standing::of(of))).collect();
+        move |actor| held.get(&actor).copied().or(of_the_rest)
+    }
+
+    pub(crate) fn predicted(&self) -> &[ActorId] {
+        match self {
+            Self::Only { predicted, .. } => predicted,
+            Self::Unknown | Self::Everything => &[],
+        }
+    }
 }
 
 impl Standing {
     pub(crate) fn of(held: &HeldActor) -> Self {
-        match (held.is_lingering, held.waited_ticks) {
-            (true, _) => Self::Lingering,
-            (false, 0) => Self::Held,
-            (false, _) => Self::Waiting,
+        match held {
+            HeldActor { is_lingering: true, .. } => Self::Lingering,
+            HeldActor { waits_for_tie: true, .. } => Self::WaitingForTie,
+            HeldActor { waited_ticks: 0, .. } => Self::Held,
+            _ => Self::Waiting,
         }
+    }
+
+    pub(crate) fn is_waiting(self) -> bool {
+        matches!(self, Self::Waiting | Self::WaitingForTie)
     }
 }
 
@@ -90,6 +123,7 @@ impl Scene {
     /// Empties it, and keeps its memory.
     pub(crate) fn restart(&mut self, actors: usize) {
         self.viewers.clear();
+        self.holders.clear();
         self.dots.clear();
         self.dots.reserve(actors);
     }
@@ -107,18 +141,15 @@ impl Scene {
         self.dots.push(Dot { actor, at, kind: self.last_kind as u16 });
     }
 
-    /// The actors whose label has each word of `text`, in either case.
-    pub(crate) fn find(&self, text: &str) -> Found {
-        let (text, mut label) = (text.to_ascii_lowercase(), String::new());
-        let mut matches = self.dots.iter().filter(|dot| {
-            label.clear();
-            let _ = write!(label, "{} {}", dot.actor, self.kinds[usize::from(dot.kind)]);
-            label.make_ascii_lowercase();
-            text.split_whitespace().all(|word| label.contains(word))
-        });
-        let link = |dot: &Dot| ActorLink::new(dot.actor, Some(&self.kinds[usize::from(dot.kind)]));
-        let first: Vec<_> = matches.by_ref().take(MOST_FOUND).map(link).collect();
-        Found { count: first.len() + matches.count(), first }
+    /// Notes which of the components that are looked for the last actor has. `has` is given the
+    /// place of each among the holders, and its name.
+    #[inline]
+    pub(crate) fn note_components(&mut self, has: impl Fn(usize, &str) -> bool) {
+        for (place, holders) in self.holders.iter_mut().enumerate() {
+            if has(place, &holders.component) {
+                holders.dots.extend(self.dots.len().checked_sub(1));
+            }
+        }
     }
 
     /// A point among the actors. Offsets from it fit an `f32` where a map projection's would not.
@@ -139,9 +170,16 @@ impl Map {
     pub(crate) fn encode(&self) -> serde_json::Result<Vec<u8>> {
         let Scene { tick, viewers, reach, kinds, dots, .. } = &*self.scene;
         let (origin, count) = (self.scene.origin(), dots.len());
-        let has_standings = !matches!(self.holding, Holding::Unknown);
-        let header =
-            Header { tick: *tick, count, origin, kinds, viewers, reach: *reach, has_standings };
+        let header = Header {
+            tick: *tick,
+            count,
+            origin,
+            kinds,
+            viewers,
+            reach: *reach,
+            has_standings: !matches!(self.holding, Holding::Unknown),
+            predicted: self.holding.predicted().iter().map(|of| of.to_bits().to_string()).collect(),
+        };
         let mut header = serde_json::to_vec(&header)?;
         header.resize(header.len().next_multiple_of(8), b' ');
 
@@ -154,13 +192,8 @@ impl Map {
                 .extend(dots.iter().flat_map(|dot| ((dot.at[axis] - origin) as f32).to_le_bytes()));
         }
         bytes.extend(dots.iter().flat_map(|dot| dot.kind.to_le_bytes()));
-        if let Holding::Only(held) = &self.holding {
-            let held: HashMap<_, _> = held.iter().map(|of| (of.actor, Standing::of(of))).collect();
-            let standing = |dot: &Dot| *held.get(&dot.actor).unwrap_or(&Standing::NotRelevant);
-            bytes.extend(dots.iter().map(|dot| standing(dot) as u8));
-        } else {
-            bytes.resize(bytes.len() + count, Standing::Held as u8);
-        }
+        let standing = self.holding.standings();
+        bytes.extend(dots.iter().map(|dot| standing(dot.actor).unwrap_or(Standing::Held) as u8));
         Ok(bytes)
     }
 }

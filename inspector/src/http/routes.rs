@@ -1,7 +1,9 @@
 //! From a request to its response.
 
 use super::{Hosts, Patience};
+use crate::label::parse_actor;
 use crate::question::{Answer, Question, Request};
+use crate::search::{Filter, MOST_WORDS, Search, Words};
 use http_body_util::Full;
 use hyper::body::Bytes;
 use hyper::header::{self, HeaderName, HeaderValue};
@@ -37,9 +39,9 @@ const FILES: &[(&str, &str, &str)] = files! {
     "text/html; charset=utf-8": "index.html";
     "text/css; charset=utf-8": "style.css";
     "image/svg+xml": "icon.svg";
-    "text/javascript; charset=utf-8": "actor.js" "api.js" "camera.js" "chart.js" "charts.js" "dom.js"
-        "find.js" "main.js" "map.js" "paint.js" "players.js" "profile.js" "scene.js" "slider.js"
-        "state.js";
+    "text/javascript; charset=utf-8": "actor.js" "api.js" "camera.js" "chart.js" "charts.js"
+        "columns.js" "dom.js" "find.js" "links.js" "main.js" "map.js" "marks.js" "paint.js"
+        "player.js" "players.js" "profile.js" "scene.js" "slider.js" "state.js" "status.js";
 };
 
 type Content = (&'static str, Bytes);
@@ -70,11 +72,13 @@ impl Routes {
     async fn content(&self, request: &Parts, own: SocketAddr) -> Result<Content, Refusal> {
         self.admit(request, own)?;
         let (path, query) = (request.uri.path(), Query(request.uri.query().unwrap_or_default()));
+        let search = (path == "/api/find").then(|| query.search()).transpose()?;
         let question = match path {
             "/api/overview" => Question::Overview(query.number("from")?.unwrap_or(0)),
             "/api/players" => Question::Players,
-            "/api/map" | "/api/find" => Question::Map,
-            "/api/actor" => Question::Actor(ActorId::from_bits(query.needed_number("id")?)),
+            _ if let Some(search) = &search => Question::Map(search.words.clone()),
+            "/api/map" => Question::Map(Words::default()),
+            "/api/actor" => Question::Actor(query.actor()?),
             "/api/profile" => Question::Profile,
             "/metrics" => Question::Metrics,
             _ => return file(path),
@@ -86,10 +90,10 @@ impl Routes {
         }
         let (kind, body) = match self.ask(question, &query).await? {
             Answer::Json(encode) => (JSON, encode()),
-            Answer::Map(map) if path == "/api/find" => {
-                (JSON, serde_json::to_vec(&map.scene.find(&query.text("text").unwrap_or_default())))
-            }
-            Answer::Map(map) => ("application/octet-stream", map.encode()),
+            Answer::Map(map) => match search {
+                Some(search) => (JSON, serde_json::to_vec(&search.run(&map))),
+                None => ("application/octet-stream", map.encode()),
+            },
             Answer::Failure(why) => return Err((StatusCode::UNPROCESSABLE_ENTITY, why.into())),
             Answer::Metrics(metrics) => {
                 ("text/plain; version=0.0.4; charset=utf-8", Ok(metrics.to_string().into()))
@@ -146,11 +150,27 @@ impl Query<'_> {
         self.text(key).map(|text| text.parse().map_err(|_| not_a_number(key))).transpose()
     }
 
-    fn needed_number(&self, key: &str) -> Result<u64, Refusal> {
-        self.number(key)?.ok_or_else(|| not_a_number(key))
+    fn actor(&self) -> Result<ActorId, Refusal> {
+        let why = "`id` must be a whole number, or an id as the page shows it, such as 12v1";
+        self.text("id").and_then(|text| parse_actor(&text)).ok_or_else(|| bad_request(why))
+    }
+
+    fn search(&self) -> Result<Search, Refusal> {
+        let too_long = || bad_request(format!("a search has {MOST_WORDS} words at most"));
+        let unknown = || bad_request("`only` must be held, waiting or predicted");
+        Ok(Search {
+            words: Words::new(&self.text("text").unwrap_or_default()).ok_or_else(too_long)?,
+            player: self.number("player")?.map(PlayerId::new),
+            only: self.text("only").map(|of| Filter::named(&of).ok_or_else(unknown)).transpose()?,
+            skip: self.number("skip")?.unwrap_or(0).try_into().unwrap_or(usize::MAX),
+        })
     }
 }
 
+fn bad_request(why: impl Into<Cow<'static, str>>) -> Refusal {
+    (StatusCode::BAD_REQUEST, why.into())
+}
+
 fn not_a_number(key: &str) -> Refusal {
-    (StatusCode::BAD_REQUEST, format!("`{key}` must be a whole number").into())
+    bad_request(format!("`{key}` must be a whole number"))
 }

@@ -1,5 +1,6 @@
 //! The last minute, kept with no browser attached, so that a page opens on what has just happened.
 
+use super::players::is_player_silent;
 use crate::metrics::TickHistogram;
 use crate::view::{Sample, Traffic};
 use repnet::{Server, TickTimes};
@@ -45,7 +46,8 @@ impl History {
 
     fn sample(&mut self, server: &Server, times: &TickTimes, now: Duration) {
         let (mut links, mut sum, mut longest) = (0, Duration::ZERO, None);
-        for round_trip in server.world().players().filter_map(|player| player.round_trip()) {
+        let heard = server.world().players().filter(|of| !is_player_silent(server, of.id()));
+        for round_trip in heard.filter_map(|player| player.round_trip()) {
             (links, sum, longest) = (links + 1, sum + round_trip, longest.max(Some(round_trip)));
         }
         let (stats, mut steps) = (server.stats(), times.sum.iter());

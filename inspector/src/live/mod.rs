@@ -10,13 +10,13 @@ pub(crate) use players::{Namer, Roster};
 
 use crate::metrics::Metrics;
 use crate::question::{Answer, Question, Request};
-use crate::view::Overview;
+use crate::view::{Overview, level_names};
 use history::History;
 use profiling::Profiling;
 use repnet::{NetMode, Server};
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
-use sweep::Sweep;
+use sweep::{Sweep, Waiter};
 
 /// Once a tick has spent this long on questions, the rest wait for the next.
 const TIME_PER_TICK: Duration = Duration::from_micros(250);
@@ -68,11 +68,15 @@ impl Live {
     fn answer(&mut self, server: &mut Server, request: Request, now: Duration) {
         let Request { question, player, reply, .. } = request;
         let answer = match question {
-            Question::Map => return self.sweep.join(players::holding(server, player), reply),
+            Question::Map(words) => {
+                let holding = players::holding(server, player);
+                let components = sweep::mentioned_components(server.world(), &words);
+                return self.sweep.join(Waiter { player, holding, components, reply });
+            }
             Question::Overview(from) => Answer::json(self.overview(server, from)),
             Question::Players => Answer::json(self.roster.list(server, player, now)),
             Question::Actor(id) => Answer::json(actor::describe(server, id, player)),
-            Question::Profile => Answer::json(self.profiling.table(server, player)),
+            Question::Profile => Answer::json(self.profiling.table(server, player, now)),
             Question::Metrics => Answer::Metrics(Box::new(self.metrics(server))),
         };
         answer.send(reply);
@@ -95,6 +99,8 @@ impl Live {
             players: world.players().count(),
             steps: steps.map(|(step, _)| step.name()).collect(),
             samples: self.history.samples_from(first_sample),
+            revision: world.revision(),
+            levels: level_names(world.levels()),
             replay: None,
         }
     }

@@ -1,9 +1,13 @@
+//! The list of players, with more of the chosen one.
+
 use super::actor::relations;
 use crate::fields::name_field;
 use crate::label::shown_name;
 use crate::scene::Holding;
-use crate::view::{MOST_PLAYERS, Player, Players};
+use crate::view::{Connection, Inputs, Interest, Listed, MOST_PLAYERS, Player, Players};
+use crate::view::{is_silent, level_names};
 use foldhash::HashMap;
+use repnet::__private::{connection_facts, groups_of, predicted_set};
 use repnet::{PlayerId, PlayerRef, Server};
 use std::time::Duration;
 
@@ -73,20 +77,48 @@ impl Roster {
             ]
         };
         let suspended = player.is_suspended().then_some("suspended");
+        let connection = server.connection_stats(id).zip(connection_facts(server, id));
         Some(Player {
             id: id.get(),
             name: self.names.get(&id).cloned().flatten(),
             note: suspended.or(player.is_local().then_some("local")),
             actors: if is_chosen { relations(server.world(), actors()) } else { Vec::new() },
-            connection: server.connection_stats(id).map(Into::into),
+            connection: connection.map(|(stats, facts)| Connection::new(stats, facts)),
+            inputs: server.player_stats(id).map(|stats| Inputs {
+                received: stats.inputs,
+                missed: stats.missed_inputs,
+                rewinds: stats.rewinds,
+                clamped_rewinds: stats.clamped_rewinds,
+            }),
+            interest: is_chosen.then(|| interest(server, player)),
         })
     }
+}
+
+fn interest(server: &Server, player: PlayerRef<'_>) -> Interest {
+    let (world, id) = (server.world(), player.id());
+    let lacked = world.levels().filter(|level| !player.levels().any(|had| had.id() == level.id()));
+    Interest {
+        groups: Listed::new(groups_of(world, id).iter(), |group| group.get()),
+        levels: level_names(player.levels()),
+        lacked_levels: level_names(lacked),
+        predicted: predicted_set(server, id).count(),
+        named_predicted: player.predicted().count(),
+        prediction_distance: player.prediction_distance(),
+    }
+}
+
+pub(super) fn is_player_silent(server: &Server, player: PlayerId) -> bool {
+    connection_facts(server, player).is_some_and(|facts| is_silent(&facts))
 }
 
 pub(super) fn holding(server: &Server, player: Option<PlayerId>) -> Holding {
     match player.and_then(|id| server.world().player(id).ok()) {
         None => Holding::Unknown,
         Some(player) if player.is_local() => Holding::Everything,
-        Some(player) => Holding::Only(server.held_actors(player.id()).collect()),
+        Some(player) => Holding::Only {
+            held: server.held_actors(player.id()).collect(),
+            predicted: predicted_set(server, player.id()).collect(),
+        },
     }
 }

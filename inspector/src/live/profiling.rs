@@ -2,6 +2,7 @@
 
 use repnet::{PlayerId, Server, Tick};
 use serde::Serialize;
+use std::time::Duration;
 
 /// For how long after the last question the profiler stays on.
 const GRACE_SECONDS: u64 = 3;
@@ -15,9 +16,16 @@ struct Lease {
     renewed: Tick,
 }
 
+/// Counts that only rise. The page shows their rise since an earlier table.
 #[derive(Serialize)]
 pub(super) struct Table {
+    /// The server's tick, and how many the rows cover. They rise together unless the profiler has
+    /// been restarted.
+    tick: u64,
     ticks: u64,
+    seconds: f64,
+    bytes_received: u64,
+    packets_received: u64,
     rows: Vec<Row>,
 }
 
@@ -30,7 +38,12 @@ struct Row {
 
 impl Profiling {
     /// `None` for a player without a connection.
-    pub(super) fn table(&mut self, server: &mut Server, player: Option<PlayerId>) -> Option<Table> {
+    pub(super) fn table(
+        &mut self,
+        server: &mut Server,
+        player: Option<PlayerId>,
+        time: Duration,
+    ) -> Option<Table> {
         let now = server.world().tick();
         if !server.is_profiling() {
             server.set_profiling(true);
@@ -44,7 +57,21 @@ impl Profiling {
             name: row.item().to_string(),
             bits: row.bits(),
         });
-        Some(Table { ticks: profile.ticks(), rows: rows.collect() })
+        let (bytes_received, packets_received) = match player {
+            Some(of) => server.link_stats(of).map(|of| (of.bytes_received, of.packets_received))?,
+            None => {
+                let stats = server.stats();
+                (stats.bytes_received, stats.packets_received)
+            }
+        };
+        Some(Table {
+            tick: now.get(),
+            ticks: profile.ticks(),
+            seconds: time.as_secs_f64(),
+            bytes_received,
+            packets_received,
+            rows: rows.collect(),
+        })
     }
 
     pub(super) fn expire(&mut self, server: &mut Server) {

@@ -59,6 +59,8 @@ fn bad_requests_are_told_why_and_harm_nothing() {
     for (path, status, why) in [
         ("/../Cargo.toml", 404, "no such page"),
         ("/api/actor", 400, "`id` must be a whole number"),
+        ("/api/find?only=all", 400, "held, waiting or predicted"),
+        (&format!("/api/find?text={}", "a+".repeat(40)), 400, "16 words at most"),
         ("/api/map?player=-1", 400, "`player` must be a whole number"),
         ("/api/actor?id=18446744073709551615&player=99", 200, "null"),
         ("/api/find?text=%ff%00", 200, "\"count\":0"),

@@ -5,6 +5,7 @@ use repnet::prelude::*;
 use repnet_inspector::Inspector;
 use serde_json::{Value, json};
 use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 fn about(game: &mut Game, actor: ActorId, player: PlayerId) -> Value {
@@ -96,6 +97,65 @@ fn a_search_matches_every_word_in_kinds_and_ids() -> Outcome {
         game.json(&format!("/api/find?text=unit+{}", ann.pawn.to_string().replace(' ', "+")));
     assert_eq!(found["first"][0]["id"], ann.pawn.to_bits().to_string());
     assert_eq!(game.json("/api/find?text=controller")["count"], 1);
+    Ok(())
+}
+
+#[test]
+fn a_search_for_a_component_gets_a_pass_of_its_own_in_a_large_world() -> Outcome {
+    let mut game = Game::new();
+    let actors = (0..40_000).map(|_| game.spawn(0.0, 0.0)).collect::<Outcome<Vec<_>>>()?;
+    for actor in [actors[5], actors[39_999]] {
+        game.net.server().actor_mut(actor)?.insert(Card::default())?;
+    }
+    let (page, is_done) = (&game.page.clone(), &AtomicBool::new(false));
+    let found = game.during(|| {
+        std::thread::scope(|scope| {
+            // Another page keeps passes going that know nothing of the component.
+            scope.spawn(|| while !is_done.load(Relaxed) && get(page, "/api/map").status == 200 {});
+            let found = ["card", "card+5v1", "5", "card&skip=999"]
+                .map(|text| get(page, &format!("/api/find?text={text}")));
+            is_done.store(true, Relaxed);
+            found
+        })
+    });
+    assert_eq!(found.map(|found| found.json()["first"].as_array().unwrap().len()), [2, 1, 1, 2]);
+    Ok(())
+}
+
+#[test]
+fn every_kind_of_id_is_understood_as_it_is_shown() -> Outcome {
+    let mut game = Game::new();
+    let world = game.net.server();
+    let (placed, spawned) =
+        (world.place("door", unit(0.0, 0.0))?.id(), world.spawn(unit(0.0, 0.0))?.id());
+    let mut ask = |id: &str| game.get(&format!("/api/actor?id={}", id.replace(' ', "+")));
+    for (text, actor) in
+        [(placed.to_string(), placed), (spawned.to_string(), spawned), (short(spawned), spawned)]
+    {
+        assert_eq!(ask(&text).json()["label"], actor.to_string());
+    }
+    let predicted = ActorId::predicted(PlayerId::new(3), Tick::new(9), 1).to_string();
+    for absent in [&predicted, "local actor 4", "7v2 of issuer 5"] {
+        assert_eq!(ask(absent).json(), Value::Null, "{absent}");
+    }
+    for bad in ["v", "1v0", "4294967296v1", "predicted actor ffffffffffffffff", "placed actor -1"] {
+        assert_eq!(ask(bad).status, 400, "{bad}");
+    }
+    Ok(())
+}
+
+#[test]
+fn an_actor_whose_tied_change_is_put_off_waits_for_the_tie() -> Outcome {
+    let mut game = Game::with(Inspector::at(0), |server| server.budget(2000));
+    let ann = game.join("ann")?;
+    let mut spawn = || Ok(game.net.server().spawn_everywhere(Noise::default())?.id());
+    let tied = (0..12).map(|_| spawn()).collect::<Outcome<Vec<_>>>()?;
+    game.net.server().keep_tied(tied.iter().copied())?;
+    game.tick_until(|net| net.client(ann.client).contains(tied[0]));
+    game.tick_until(|net| net.server_end().held_actors(ann.player).any(|of| of.waits_for_tie));
+    let card = about(&mut game, tied[0], ann.player);
+    assert_eq!(card["verdict"]["standing"], "waiting_for_tie");
+    assert_eq!(card["tied"]["first"].as_array().unwrap().len(), 11);
     Ok(())
 }
 

@@ -5,11 +5,31 @@ use repnet_inspector::Page;
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader};
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// WebDriver's names for keys.
+pub(crate) mod key {
+    pub(crate) const TAB: &str = "\u{e004}";
+    pub(crate) const ENTER: &str = "\u{e007}";
+    pub(super) const CONTROL: &str = "\u{e009}";
+    pub(crate) const ESCAPE: &str = "\u{e00c}";
+    pub(crate) const LEFT: &str = "\u{e012}";
+    pub(crate) const UP: &str = "\u{e013}";
+    pub(crate) const DOWN: &str = "\u{e015}";
+}
+
+/// The handle of a window or a tab.
+pub(crate) struct Window(Value);
+
+/// A script that gives the text that an element shows.
+pub(crate) fn text_of(selector: &str) -> String {
+    format!("return document.querySelector({})?.innerText", json!(selector))
+}
 
 pub(crate) struct Browser {
     driver: Child,
@@ -18,13 +38,26 @@ pub(crate) struct Browser {
     session: String,
 }
 
+/// Tries until there is an answer, or for too long.
+fn patiently<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+    let start = Instant::now();
+    loop {
+        let answer = attempt();
+        if answer.is_some() || start.elapsed() > PATIENCE {
+            return answer;
+        }
+        thread::sleep(Duration::from_millis(50));
+    }
+}
+
 fn is_root() -> bool {
     cfg!(unix)
         && Command::new("id").arg("-u").output().is_ok_and(|id| id.stdout.trim_ascii() == b"0")
 }
 
 impl Browser {
-    pub(crate) fn open(page: &Page) -> Self {
+    /// `choices` is what follows the `#` in the URL.
+    pub(crate) fn open(page: &Page, choices: &str) -> Self {
         let driver = Command::new("chromedriver").arg("--port=0").stdout(Stdio::piped()).spawn();
         let mut driver = driver.expect("chromedriver and Chromium should be on the PATH");
         let mut output = BufReader::new(driver.stdout.take().unwrap());
@@ -49,7 +82,7 @@ impl Browser {
         });
         let session = browser.post("", json!({ "capabilities": { "alwaysMatch": wanted } }));
         browser.session += &format!("/{}", session["sessionId"].as_str().unwrap());
-        browser.post("/url", json!({ "url": page.to_string() }));
+        browser.post("/url", json!({ "url": format!("{page}#{choices}") }));
         browser
     }
 
@@ -65,6 +98,11 @@ impl Browser {
             .take()
     }
 
+    #[track_caller]
+    fn get(&self, path: &str) -> Value {
+        exchange(self.address, &self.request("GET", path, "")).json()["value"].take()
+    }
+
     /// Runs the body of a function in the page.
     #[track_caller]
     pub(crate) fn run(&self, script: &str) -> Value {
@@ -74,22 +112,105 @@ impl Browser {
     /// Runs a script until what it returns passes.
     #[track_caller]
     pub(crate) fn wait_for(&self, script: &str, passes: impl Fn(&Value) -> bool) -> Value {
-        let start = Instant::now();
-        loop {
-            let value = self.run(script);
-            if passes(&value) {
-                return value;
-            }
-            assert!(start.elapsed() < PATIENCE, "{script} gives {value}, with {}", self.errors());
-            thread::sleep(Duration::from_millis(50));
+        match patiently(|| Some(self.run(script)).filter(&passes)) {
+            Some(value) => value,
+            None => panic!("{script} gives {}, with {}", self.run(script), self.errors()),
         }
     }
 
     /// Waits until an element shows these words.
     #[track_caller]
     pub(crate) fn read(&self, selector: &str, words: &str) {
-        let script = format!("return document.querySelector({})?.innerText", json!(selector));
-        self.wait_for(&script, |text| text.as_str().is_some_and(|text| text.contains(words)));
+        let has_words = |text: &Value| text.as_str().is_some_and(|text| text.contains(words));
+        self.wait_for(&text_of(selector), has_words);
+    }
+
+    /// What an element shows now.
+    #[track_caller]
+    pub(crate) fn text(&self, selector: &str) -> String {
+        self.run(&text_of(selector)).as_str().expect("the element should be there").into()
+    }
+
+    /// Changes what follows the `#`, as by typing it into the address bar.
+    pub(crate) fn go(&self, choices: &str) {
+        self.run(&format!("location.hash = {}", json!(choices)));
+    }
+
+    /// Takes `back`, `forward` or `refresh`.
+    pub(crate) fn navigate(&self, button: &str) {
+        self.post(&format!("/{button}"), json!({}));
+    }
+
+    /// Goes on in a new window, and returns the one before.
+    pub(crate) fn open_window(&self, url: &str) -> Window {
+        let opened = self.post("/window/new", json!({ "type": "window" }))["handle"].take();
+        let before = self.switch_to(Window(opened));
+        self.post("/url", json!({ "url": url }));
+        before
+    }
+
+    /// Returns the window before.
+    pub(crate) fn switch_to(&self, Window(handle): Window) -> Window {
+        let before = Window(self.get("/window"));
+        self.post("/window", json!({ "handle": handle }));
+        before
+    }
+
+    /// Returns the tab that the link opens.
+    pub(crate) fn control_click(&self, selector: &str) -> Window {
+        let own = self.get("/window");
+        self.act("key", json!([{ "type": "keyDown", "value": key::CONTROL }]));
+        self.click(selector);
+        self.act("key", json!([{ "type": "keyUp", "value": key::CONTROL }]));
+        let is_new = |handle: &&Value| **handle != own;
+        let new = || self.get("/window/handles").as_array()?.iter().find(is_new).cloned();
+        Window(patiently(new).expect("the link should open a tab"))
+    }
+
+    /// Sets the size of the page itself, without the window's frame.
+    pub(crate) fn resize(&self, [width, height]: [u32; 2]) {
+        let size =
+            json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": false });
+        let command = json!({ "cmd": "Emulation.setDeviceMetricsOverride", "params": size });
+        self.post("/goog/cdp/execute", command);
+    }
+
+    /// While they are held, requests neither fail nor get an answer, as with a process that is stopped.
+    pub(crate) fn hold_requests(&self, are_held: bool) {
+        let command = if are_held { "Fetch.enable" } else { "Fetch.disable" };
+        self.post("/goog/cdp/execute", json!({ "cmd": command, "params": {} }));
+    }
+
+    /// Saves a screenshot, if `INSPECTOR_PICTURES` names a folder for them.
+    pub(crate) fn offer_picture(&self, name: &str) {
+        let Some(folder) = std::env::var_os("INSPECTOR_PICTURES") else { return };
+        // The page has a decoder for base64, which spares the tests a dependency.
+        let decode = "return Array.from(atob(arguments[0]), (of) => of.charCodeAt(0))";
+        let script = json!({ "script": decode, "args": [self.get("/screenshot")] });
+        let bytes: Vec<u8> = serde_json::from_value(self.post("/execute/sync", script)).unwrap();
+        std::fs::write(Path::new(&folder).join(format!("{name}.png")), bytes).unwrap();
+    }
+
+    /// Presses and lets go of each key in turn.
+    pub(crate) fn press(&self, keys: &str) {
+        let stroke =
+            |key: char| ["keyDown", "keyUp"].map(|way| json!({ "type": way, "value": key }));
+        self.act("key", keys.chars().flat_map(stroke).collect());
+    }
+
+    /// Picks an option of a menu.
+    pub(crate) fn select(&self, selector: &str, option: &str) {
+        self.run(&format!(
+            "const menu = document.querySelector({});
+            menu.value = {};
+            menu.dispatchEvent(new Event('change'));",
+            json!(selector),
+            json!(option)
+        ));
+    }
+
+    pub(crate) fn point_at(&self, [x, y]: [i64; 2]) {
+        self.act("pointer", json!([{ "type": "pointerMove", "x": x, "y": y }]));
     }
 
     /// Waits for an element, and clicks its middle.
@@ -101,7 +222,9 @@ impl Browser {
     #[track_caller]
     pub(crate) fn middle(&self, selector: &str) -> [i64; 2] {
         self.wait_for_point(&format!(
-            "const box = document.querySelector({})?.getBoundingClientRect();
+            "const element = document.querySelector({});
+            element?.scrollIntoView({{ block: 'nearest' }});
+            const box = element?.getBoundingClientRect();
             return box?.width > 0 && [box.x + box.width / 2, box.y + box.height / 2]",
             json!(selector)
         ))

@@ -2,6 +2,7 @@
 
 mod access;
 mod answers;
+mod arena;
 mod browser;
 mod costs;
 mod driver;

@@ -63,6 +63,21 @@ fn any_tick_can_be_asked_for_in_any_order() -> Outcome {
 }
 
 #[test]
+fn no_answer_depends_on_what_was_asked_before() -> Outcome {
+    let shown = show(&Match::play()?.file)?;
+    let after_a_seek = |path: &str| {
+        assert_eq!(get(shown.page(), "/api/map?tick=700").status, 200);
+        get(shown.page(), path).json()
+    };
+    for (query, tick) in [("", 1), ("?tick=20", 20), ("?tick=5000", 1)] {
+        assert_eq!(after_a_seek(&format!("/api/overview{query}"))["tick"], tick);
+    }
+    assert_eq!(after_a_seek("/api/find?text=unit&tick=20")["count"], 2);
+    assert_eq!(after_a_seek("/api/find?text=card")["first"][0]["kind"], "repnet::PlayerState");
+    Ok(())
+}
+
+#[test]
 fn a_tick_that_is_missing_or_damaged_says_so_and_the_rest_still_show() -> Outcome {
     let Match { mut file, .. } = Match::play()?;
     let cut = show(&file[..file.len() * 2 / 3])?;

@@ -45,9 +45,13 @@ pub(crate) fn naming_by_login() -> Inspector {
     })
 }
 
+/// Plays one tick on every machine.
+type Play = dyn FnMut(&mut Harness) -> Result<(), Error>;
+
 pub(crate) struct Game {
     pub(crate) net: Harness,
     pub(crate) page: Page,
+    play: Box<Play>,
 }
 
 #[derive(Clone, Copy)]
@@ -71,9 +75,20 @@ impl Game {
     }
 
     pub(crate) fn with(inspector: Inspector, set: fn(ServerBuilder) -> ServerBuilder) -> Self {
-        let mut net = Harness::with_server(set(Server::builder(&protocol())));
+        Self::playing(
+            inspector,
+            Harness::with_server(set(Server::builder(&protocol()))),
+            make_noise,
+        )
+    }
+
+    pub(crate) fn playing(
+        inspector: Inspector,
+        mut net: Harness,
+        play: impl FnMut(&mut Harness) -> Result<(), Error> + 'static,
+    ) -> Self {
         let page = inspector.attach(net.server_end()).expect("a port should be free");
-        Self { net, page }
+        Self { net, page, play: Box::new(play) }
     }
 
     /// Lets a client join, with a pawn at the origin.
@@ -90,14 +105,16 @@ impl Game {
     }
 
     pub(crate) fn tick(&mut self) {
-        for (_, mut noise) in self.net.server().iter_mut::<Noise>() {
-            let mut state = noise.0[0];
-            noise.0.fill_with(|| {
-                state = (state ^ state >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(1);
-                state
-            });
-        }
-        self.net.tick();
+        (self.play)(&mut self.net).expect("the game should keep to the rules");
+    }
+
+    #[track_caller]
+    pub(crate) fn tick_until(&mut self, mut is_done: impl FnMut(&mut Harness) -> bool) {
+        let is_reached = (0..3000).any(|_| {
+            self.tick();
+            is_done(&mut self.net)
+        });
+        assert!(is_reached, "it did not happen");
     }
 
     /// Ticks in real time until `job`, which runs on another thread, is done.
@@ -121,6 +138,23 @@ impl Game {
     pub(crate) fn json(&mut self, path: &str) -> Value {
         self.get(path).json()
     }
+}
+
+fn make_noise(net: &mut Harness) -> Result<(), Error> {
+    for (_, mut noise) in net.server().iter_mut::<Noise>() {
+        let mut state = noise.0[0];
+        noise.0.fill_with(|| {
+            state = (state ^ state >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(1);
+            state
+        });
+    }
+    net.tick();
+    Ok(())
+}
+
+/// An id as the page's links and its URL have it.
+pub(crate) fn short(actor: ActorId) -> String {
+    actor.to_string().trim_start_matches("actor ").into()
 }
 
 pub(crate) fn get(page: &Page, path: &str) -> Response {

@@ -270,8 +270,9 @@ impl Listener {
 
     /// The transport of the connection in `slot`, for the inspector. It is not promised.
     #[doc(hidden)]
-    pub fn transport_of(&self, slot: ConnectionSlot) -> Option<&dyn Transport> {
-        Some(&**self.transports.get(self.connection(slot)?.peer.transport)?)
+    pub fn transport_name(&self, slot: ConnectionSlot) -> Option<&'static str> {
+        let peer = self.connection(slot)?.peer;
+        Some(self.transports.get(peer.transport)?.inspected_name(peer.address))
     }
 
     /// Takes a batch from each transport in turn, so that a flood on one does not starve another.

@@ -163,9 +163,10 @@ pub trait Transport: MaybeSend + 'static {
         let _ = peer;
     }
 
-    /// For the inspector. It is not promised.
+    /// What the inspector calls the way to `peer`. It is not promised.
     #[doc(hidden)]
-    fn rust_type_name(&self) -> &'static str {
+    fn inspected_name(&self, peer: Address) -> &'static str {
+        let _ = peer;
         std::any::type_name::<Self>()
     }
 }
@@ -224,7 +225,7 @@ impl<T: Transport + ?Sized> Transport for Box<T> {
         (**self).connection_ended(peer);
     }
 
-    fn rust_type_name(&self) -> &'static str {
-        (**self).rust_type_name()
+    fn inspected_name(&self, peer: Address) -> &'static str {
+        (**self).inspected_name(peer)
     }
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 pub struct ConnectionFacts {
     /// Players on one machine have the same.
     pub slot: ConnectionSlot,
-    /// The Rust type of its transport.
+    /// The Rust type of its transport, or the web transport's carrier.
     pub transport: &'static str,
     /// The time since its last packet arrived.
     pub silence: Duration,
@@ -18,7 +18,7 @@ pub struct ConnectionFacts {
 /// `None` while the player has no connection.
 pub fn connection_facts(server: &Server, player: PlayerId) -> Option<ConnectionFacts> {
     let (peer, link) = server.connection_of(player)?;
-    let transport = server.connections.listener().transport_of(peer.slot())?.rust_type_name();
+    let transport = server.connections.listener().transport_name(peer.slot())?;
     Some(ConnectionFacts { slot: peer.slot(), transport, silence: link.silence() })
 }
 

@@ -22,6 +22,7 @@ fn the_last_datagram_arrives_before_the_end_in_either_direction() {
         let mut client = dial(&server.url(), carrier);
         let peer = greet(&mut server, &mut client);
         assert_eq!(server.ip(peer), Some([127, 0, 0, 1].into()));
+        assert_eq!(server.inspected_name(peer), carrier.to_string());
         let (handle, home) = (server.handle(), client.server().unwrap());
         let mut ends: [(Box<dyn Transport>, _); 2] =
             [(Box::new(client), home), (Box::new(server), peer)];

@@ -5,6 +5,7 @@ use super::certificates::Certificates;
 use super::inbox::{Inbox, Session, Slot};
 use super::places::{Place, Places};
 use super::sockets::Sockets;
+use crate::Carrier;
 use crate::native::reactor::Reactor;
 use crate::native::web_socket::{self, Pipe, WebSocket};
 use crate::native::web_transport::{self, Quic};
@@ -170,7 +171,7 @@ impl Door {
             };
         drop(handshake);
         self.counts.web_transports_opened.fetch_add(1, Relaxed);
-        let (mut slot, supply) = self.open_slot(peer, &place);
+        let (mut slot, supply) = self.open_slot(peer, Carrier::WebTransport, &place);
         let deliver = |datagram| self.deliver(&mut slot, &datagram);
         let ending = quic.carry(&session, supply, self.policy.idle_timeout, deliver).await;
         debug!(%peer, cause = ?ending, "a WebTransport session has ended");
@@ -192,7 +193,7 @@ impl Door {
         };
         drop(handshake);
         self.counts.web_sockets_opened.fetch_add(1, Relaxed);
-        let (mut slot, supply) = self.open_slot(peer, &place);
+        let (mut slot, supply) = self.open_slot(peer, Carrier::WebSocket, &place);
         let deliver = |datagram| self.deliver(&mut slot, &datagram);
         let ending =
             web_socket::carry(&mut socket, supply, self.policy.idle_timeout, deliver).await;
@@ -247,9 +248,14 @@ impl Door {
     }
 
     /// Shows the game a session.
-    fn open_slot(&self, peer: SocketAddr, place: &Arc<Place>) -> (Slot<'_>, Supply) {
+    fn open_slot(
+        &self,
+        peer: SocketAddr,
+        carrier: Carrier,
+        place: &Arc<Place>,
+    ) -> (Slot<'_>, Supply) {
         let ((outlet, supply), ip) = (outlet(), peer.ip().to_canonical());
-        (self.inbox.open(Session { ip, outlet, _place: place.clone() }), supply)
+        (self.inbox.open(Session { ip, carrier, outlet, _place: place.clone() }), supply)
     }
 
     fn deliver(&self, slot: &mut Slot<'_>, datagram: &Bytes) {

@@ -1,6 +1,7 @@
 //! From the sessions' tasks to the game.
 
 use super::places::Place;
+use crate::Carrier;
 use crate::native::Outlet;
 use parking_lot::{Condvar, Mutex};
 use repnet_netcore::transport::{Address, Datagrams};
@@ -31,6 +32,7 @@ impl SessionId {
 /// What the game's thread keeps of a session.
 pub(super) struct Session {
     pub(super) ip: IpAddr,
+    pub(super) carrier: Carrier,
     pub(super) outlet: Outlet,
     /// Held here too, so that sessions cannot pile up while the game is not looking.
     pub(super) _place: Arc<Place>,

@@ -10,7 +10,7 @@ mod sockets;
 pub use builder::WebServerBuilder;
 
 use super::reactor::Reactor;
-use crate::{OPENING_DATAGRAM_BYTES, WebError};
+use crate::{Carrier, OPENING_DATAGRAM_BYTES, WebError};
 use door::Door;
 use foldhash::HashMap;
 use inbox::{Arrivals, Session, SessionId};
@@ -151,6 +151,14 @@ impl Transport for WebServer {
 
     fn connection_ended(&mut self, peer: Address) {
         SessionId::at(peer).and_then(|id| self.sessions.remove(&id));
+    }
+
+    fn inspected_name(&self, peer: Address) -> &'static str {
+        match self.session(peer).map(|session| session.carrier) {
+            Some(Carrier::WebTransport) => "WebTransport",
+            Some(Carrier::WebSocket) => "WebSocket",
+            None => "WebServer",
+        }
     }
 }
 
