@@ -25,10 +25,16 @@ export async function get(path, parameters = {}) {
   throw status === 400 ? new BadRequest(body.trim()) : new Error(body.trim());
 }
 
+// A restored server gives its players ids that a number would round, so all ids are kept as text.
+export function parseJson(text) {
+  const isId = (key) => key === "id" || key === "player";
+  return JSON.parse(text, (key, value, context) => (isId(key) && typeof value === "number" ? (context?.source ?? String(value)) : value));
+}
+
 async function load(url, isBinary) {
   try {
     const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
-    const body = await (!response.ok ? response.text() : isBinary ? response.arrayBuffer() : response.json());
+    const body = await (!response.ok ? response.text() : isBinary ? response.arrayBuffer() : response.text().then(parseJson));
     return { status: response.status, body };
   } catch ({ name }) {
     return { status: 503, body: name === "TimeoutError" ? "the server does not answer" : "the server is gone" };

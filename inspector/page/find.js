@@ -22,7 +22,7 @@ export function startFind() {
   onChange(QUESTION, reset);
   reset();
   input.oninput = () => choose({ find: input.value || null, skip: null });
-  input.onkeydown = ({ key }) => key === "Enter" && list.querySelector("a")?.click();
+  input.addEventListener("keydown", ({ key }) => key === "Enter" && list.querySelector("a")?.click());
   only.onchange = () => choose({ only: only.value || null, skip: null });
 
   poll(1000, [...QUESTION, "tab", "restingTick"], async () => {

@@ -39,8 +39,7 @@ function showSummary({ title, map, tick, ticks_per_second: rate, actors, players
     levelCount > 0 && count(levelCount, "level", levels.first.join(", ")),
     count(actors, "actor"),
     count(players, "player"),
-    item("tick ", fixed(tick), ` at ${rate} Hz`),
-    actualRate < 0.9 * rate && el("span", { class: "warn" }, `running at ${fixed(actualRate)} Hz`),
+    item("tick ", fixed(tick), [" at ", actualRate < 0.9 * rate && el("span", { class: "warn" }, `${fixed(actualRate)} of `), `${rate} Hz`]),
     replay?.is_cut_short && el("span", { class: "warn" }, "the file was cut short"),
   );
 }

@@ -59,7 +59,8 @@ function paintReach(context, scene, camera) {
   if (!target) return [REACH, `default cull distance: ${length(reach)}`];
   const away = (eye) => Math.hypot(...eye.map((of, axis) => of - target[axis]));
   line(context, camera, [eyes.reduce((best, eye) => (away(eye) < away(best) ? eye : best)), target], `${TEXT}90`, 1);
-  return [REACH, `cull distance of ${called(decider)}: ${length(reach)}${isSliced ? `, cut at its ${"xyz"[depthAxis]}` : ""}`];
+  const whose = decider.id === known.actor.id ? "its cull distance" : `cull distance of ${called(decider)}`;
+  return [REACH, `${whose}: ${length(reach)}${isSliced ? `, cut at its ${"xyz"[depthAxis]}` : ""}`];
 }
 
 function paintParents(context, scene, camera) {
@@ -94,7 +95,7 @@ function paintViewers(context, scene, camera) {
   const seen = viewers.filter(({ at: [x, y] }) => x >= 0 && x < width && y >= 0 && y < height);
   const eyes = scene.viewersOf(player).map((at) => camera.project(at));
   const [named, tone] = [[...eyes], player === null ? TEXT : DIM];
-  for (const { at, player: other } of seen.filter((viewer) => String(viewer.player) !== player)) {
+  for (const { at, player: other } of seen.filter((viewer) => viewer.player !== player)) {
     const radius = seen.length <= MOST_NAMES ? 7 : 4;
     ring(context, at, radius, GROUND, 3.5);
     ring(context, at, radius, tone, 1.3);

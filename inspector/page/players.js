@@ -25,8 +25,8 @@ export function startPlayers() {
     const { player } = chosen;
     players = await get("players");
     detailed = player;
-    known.names = new Map(players.listed.map(({ id, name }) => [String(id), name]));
-    histories = new Map(players.listed.map((player) => [String(player.id), extended(player)]));
+    known.names = new Map(players.listed.map(({ id, name }) => [id, name]));
+    histories = new Map(players.listed.map((player) => [player.id, extended(player)]));
     render();
   });
   onChange(["player"], () => {
@@ -43,7 +43,7 @@ export function startPlayers() {
 
 function extended({ id, connection, inputs }) {
   if (!connection) return [];
-  const old = histories.get(String(id)) ?? [];
+  const old = histories.get(id) ?? [];
   // A player that has resumed is on a new connection, which counts from zero.
   const isSame = old.at(-1)?.bytes_sent <= connection.bytes_sent;
   const isKept = ({ seconds }) => seconds > players.seconds - HISTORY_SECONDS && seconds < players.seconds;
@@ -54,12 +54,12 @@ function extended({ id, connection, inputs }) {
 function render() {
   if (!players) return;
   const rows = players.listed.map((player) => {
-    const history = histories.get(String(player.id));
+    const history = histories.get(player.id);
     return { ...player, now: history.length > 0 ? rates(history, history.length - 1) : null };
   });
-  const player = rows.find(({ id }) => String(id) === chosen.player);
+  const player = rows.find(({ id }) => id === chosen.player);
   const isSharer = (other) => other !== player && other.connection?.slot === player.connection.slot;
-  known.sharers = player?.connection ? rows.filter(isSharer).map(({ id }) => String(id)) : [];
+  known.sharers = player?.connection ? rows.filter(isSharer).map(({ id }) => id) : [];
   byId("connection").hidden = chosen.player === null;
   show(byId("connection"), chosen.player !== null && playerDetails(player, detailed === chosen.player));
   showPlayerCharts(chosen.player === null ? null : (histories.get(chosen.player) ?? []));
@@ -82,7 +82,7 @@ function showList(rows) {
   order = isHeld ? [...new Set([...order, ...wanted])] : wanted;
 
   const byPlayer = new Map(rows.map((row) => [row.id, row]));
-  const tabStop = order.find((id) => String(id) === chosen.player) ?? order[0];
+  const tabStop = order.find((id) => id === chosen.player) ?? order[0];
   const unlisted = players.count - rows.length;
   const note = players.count === 0 ? "Nobody is playing." : unlisted > 0 && `and ${fixed(unlisted)} more: click a pawn`;
   show(
@@ -108,8 +108,8 @@ function listRow(row, columns, isTabStop) {
   const cell = (column) => el("td", { class: column.isWarning?.(row) && "warn" }, column.text(row));
   return el(
     "tr",
-    { class: String(row.id) === chosen.player && "chosen" },
-    el("td", { class: "name" }, anchor),
+    { class: row.id === chosen.player && "chosen" },
+    el("td", { class: row.name ? "name" : "name unnamed" }, anchor),
     note ? el("td", { colspan: columns.length }, note) : columns.map(cell),
   );
 }

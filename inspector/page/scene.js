@@ -1,5 +1,6 @@
 // Every actor's place, as `Map::encode` writes it.
 
+import { parseJson } from "./api.js";
 import { PALETTE, colour } from "./dom.js";
 
 // In the order of `Standing`.
@@ -17,7 +18,7 @@ const kindColours = new Map();
 export class Scene {
   constructor(buffer) {
     const headerBytes = new DataView(buffer).getUint32(0, true);
-    Object.assign(this, JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 8, headerBytes))));
+    Object.assign(this, parseJson(new TextDecoder().decode(new Uint8Array(buffer, 8, headerBytes))));
     let offset = 8 + headerBytes;
     const next = (Type) => {
       const array = new Type(buffer, offset, this.count);
@@ -78,7 +79,7 @@ export class Scene {
   }
 
   viewersOf(player) {
-    const own = this.viewers.filter((viewer) => String(viewer.player) === player);
+    const own = this.viewers.filter((viewer) => viewer.player === player);
     return own.map((viewer) => viewer.at).filter((at) => at.every(Number.isFinite));
   }
 

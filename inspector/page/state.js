@@ -2,7 +2,7 @@
 
 const text = (value) => value || null;
 const matching = (pattern) => (value) => value?.match(pattern)?.[0] ?? null;
-const digits = matching(/^\d{1,18}$/);
+const digits = matching(/^\d{1,19}$/);
 const number = (value) => digits(value) && Number(value);
 
 // How each choice is read from the URL. Null is the default, and is left out. Ids are strings.
@@ -46,7 +46,7 @@ export const chosen = {
 // What the server last said, for the parts of the page that did not ask.
 export const known = { overview: null, names: new Map(), actor: null, sharers: [] };
 
-export const nameOf = (player) => known.names.get(String(player)) ?? `player ${player}`;
+export const nameOf = (player) => known.names.get(player) ?? `player ${player}`;
 
 // The bits of the chosen actor's id. A click on the map knows only those, and a URL only its label.
 export const chosenActorId = () => known.actor?.id ?? matching(/^\d+$/)(chosen.actor);

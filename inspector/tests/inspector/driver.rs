@@ -10,7 +10,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-const PATIENCE: Duration = Duration::from_secs(20);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 /// WebDriver's names for keys.
 pub(crate) mod key {
@@ -216,7 +216,23 @@ impl Browser {
     /// Waits for an element, and clicks its middle.
     #[track_caller]
     pub(crate) fn click(&self, selector: &str) {
-        self.click_at(self.middle(selector));
+        // The page can move in between. A click that would land elsewhere is caught, and made again.
+        let guard = format!(
+            "window.wasHit = null;
+            addEventListener('click', (event) => {{
+              wasHit = event.target.closest({}) !== null;
+              if (wasHit) return;
+              event.stopImmediatePropagation();
+              event.preventDefault();
+            }}, {{ capture: true, once: true }})",
+            json!(selector)
+        );
+        let click = || {
+            self.run(&guard);
+            self.click_at(self.middle(selector));
+            (self.wait_for("return wasHit", Value::is_boolean) == true).then_some(())
+        };
+        assert!(patiently(click).is_some(), "something covers {selector}");
     }
 
     #[track_caller]

@@ -140,7 +140,7 @@ impl Game {
     }
 }
 
-fn make_noise(net: &mut Harness) -> Result<(), Error> {
+pub(crate) fn make_noise(net: &mut Harness) -> Result<(), Error> {
     for (_, mut noise) in net.server().iter_mut::<Noise>() {
         let mut state = noise.0[0];
         noise.0.fill_with(|| {

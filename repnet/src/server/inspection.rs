@@ -22,7 +22,7 @@ pub fn connection_facts(server: &Server, player: PlayerId) -> Option<ConnectionF
     Some(ConnectionFacts { slot: peer.slot(), transport, silence: link.silence() })
 }
 
-/// What a player's machine predicts besides its own actors, as of the last send.
+/// What a player's machine predicts together, as of the last send.
 pub fn predicted_set(server: &Server, player: PlayerId) -> impl Iterator<Item = ActorId> {
     let (authority, cx) = server.world.as_authority();
     let slot = server.connection_of(player).map(|(peer, _)| peer.slot());

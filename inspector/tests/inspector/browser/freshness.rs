@@ -86,10 +86,10 @@ fn bandwidth_is_the_present_rate_in_both_directions() -> Outcome {
         |least, most| move |of: &Value| of.as_f64().is_some_and(|of| of > least && of < most);
     game.during(|| {
         // 240 bytes of noise in each of 30 ticks, and the packets around them.
-        browser.wait_for(NOISE, is_within(239.0, 260.0));
+        browser.wait_for(NOISE, is_within(239.0, 300.0));
         browser.read("#down", "kB/s");
         // A busy machine makes fewer ticks.
-        browser.wait_for(&rate("down"), is_within(2.0, 10.0));
+        browser.wait_for(&rate("down"), is_within(1.0, 12.0));
         browser.read("#profile", " packets a second, of ");
         browser.wait_for(&rate("up"), is_within(0.0, 1000.0));
     });

@@ -41,7 +41,8 @@ fn an_attached_actor_has_the_circle_that_decided_and_a_line_to_its_parent() -> O
     let ann = game.join("ann")?;
     let world = game.net.server();
     let ship = world.spawn(unit(200.0, 0.0))?.set_cull_distance(250.0)?.id();
-    let flag = world.spawn(unit(200.0, 100.0))?.set_cull_distance(20.0)?.attach(ship)?.id();
+    let flag = world.spawn(unit(200.0, 100.0))?.set_cull_distance(20.0)?.id();
+    world.actor_mut(flag)?.set_owner(ship)?.attach(ship)?;
     let gull = world.spawn(Unit { position: [-100.0, 0.0, 120.0], ..unit(0.0, 0.0) })?.id();
     let beacon = world.spawn(unit(0.0, 200.0))?.set_scope(repnet::Scope::Always)?.id();
     // These keep the whole circle on the map.

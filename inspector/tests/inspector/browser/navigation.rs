@@ -2,6 +2,8 @@
 
 use super::*;
 use crate::driver::key::*;
+use repnet::Server;
+use repnet::testing::Harness;
 
 const URL: &str = "return location.hash";
 const FOCUSED: &str = "return document.activeElement.innerText";
@@ -13,7 +15,8 @@ fn starved_pair() -> Outcome<(Game, Guest, Guest, ActorId)> {
     game.net.server().get_mut::<Unit>(bob.pawn)?.position[0] = 1000.0;
     let source = game.spawn(1000.0, 0.0)?;
     for _ in 0..8 {
-        game.net.server().spawn(unit(1000.0, 0.0))?.insert(Noise::default())?.attach(source)?;
+        let mut part = game.net.server().spawn(unit(1000.0, 0.0))?;
+        part.insert(Noise::default())?.set_owner(source)?.attach(source)?;
     }
     Ok((game, ann, bob, source))
 }
@@ -57,10 +60,12 @@ fn sorted_rows_stay_under_the_pointer() -> Outcome {
     });
     game.net.server().get_mut::<Unit>(source)?.position[0] = 0.0;
     game.net.server().kick(cy.player, "")?;
+    game.net.server_events();
     game.during(|| {
         browser.read(&row(cy.player), "left");
         browser.wait_for(&text_of(&format!("{} .warn", row(ann.player))), Value::is_string);
         browser.wait_for(&text_of(&format!("{} .warn", row(bob.player))), Value::is_null);
+        assert_eq!(browser.run(NAMES)[0], "bob");
         browser.click_at(top);
         browser.read("#connection h2", "bob");
         browser.point_at(browser.middle("h1"));
@@ -139,6 +144,26 @@ fn a_url_or_a_link_brings_back_the_whole_view_on_screen() -> Outcome {
         browser.press(ESCAPE);
         browser.read("#actor", "Click an actor");
         browser.errors();
+    });
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs Chromium and chromedriver"]
+fn the_long_ids_of_a_restored_server_stay_whole() -> Outcome {
+    let save = Server::builder(&protocol()).build()?.save()?;
+    let net = Harness::with_server(Server::builder(&protocol()).restore(save, 1_870_000_000));
+    let mut game = Game::playing(Inspector::at(0), net, make_noise);
+    let (_, bob) = (game.join("ann")?, game.join("bob")?);
+    assert!(bob.player.get() > 1 << 59);
+    game.browse("", |browser| {
+        browser.click(&row(bob.player));
+        browser.click(&format!("#connection [data-actor='{}']", short(bob.pawn)));
+        browser.read("#verdict", &format!("{}: held", bob.player));
+        browser.navigate("refresh");
+        browser.read("#verdict", &format!("{}: held", bob.player));
+        browser.read("#actor h2", &bob.pawn.to_string());
+        browser.offer_picture("restored");
     });
     Ok(())
 }
