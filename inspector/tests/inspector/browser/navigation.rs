@@ -112,7 +112,7 @@ fn a_url_or_a_link_brings_back_the_whole_view_on_screen() -> Outcome {
         row(first.player)
     );
     // The bits of an id, as the map gives them, become its label.
-    game.browse(&format!("actor={}", far.to_bits()), |browser| {
+    let browser = game.browse(&format!("actor={}", far.to_bits()), |browser| {
         browser.click(&row(first.player));
         browser.click("[data-sort=name]");
         browser.click("[data-sort='-name']");
@@ -132,7 +132,8 @@ fn a_url_or_a_link_brings_back_the_whole_view_on_screen() -> Outcome {
         browser.switch_to(browser.control_click(&link));
         browser.read("#verdict", &format!("first: held\n\nActor {}", short(first.pawn)));
         assert_eq!(browser.run(URL), format!("#{}&{rest}", view(first.player, first.pawn)));
-
+    });
+    game.during(|| {
         browser.go("actor=%3Cb%3E&tab=x&sort=y&columns=constructor&player=z&plane=q");
         browser.read("#actor", "“<b>” is not an actor's id");
         browser.read("#status", "live");
@@ -143,7 +144,6 @@ fn a_url_or_a_link_brings_back_the_whole_view_on_screen() -> Outcome {
         assert!(errors.as_array().unwrap().iter().all(is_refusal), "{errors}");
         browser.press(ESCAPE);
         browser.read("#actor", "Click an actor");
-        browser.errors();
     });
     Ok(())
 }
