@@ -63,7 +63,7 @@ pub enum Warning {
     },
     /// Comes once for each actor.
     #[error(
-        "{actor} has no location, so it is near no player: mark a field `#[net(location)]`, or use `spawn_everywhere`"
+        "{actor} has no location, so it is near no player: mark a field `#[net(location)]`, or make it always-relevant with `spawn_everywhere`"
     )]
     #[non_exhaustive]
     NoLocation {

@@ -4,13 +4,14 @@ use super::format::{ActorRecord, ComponentWriter, Identity, Loads, PlayerRecord,
 use super::types::Kept;
 use crate::authority::{Authority, TieStep};
 use crate::context::Context;
+use crate::session::SavedRoster;
 use crate::store::{Actors, ColumnId, Home, Life, Row};
 use crate::world::SettingsReader;
-use crate::{Event, Warning, World};
+use crate::{Event, LevelId, Warning, World};
 use foldhash::{HashMap, HashSet};
 use repnet_netcore::{ActorId, PlayerId};
 use repnet_reppropagate::Source;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Stands for the place of a row that is not saved.
 const UNSAVED: u32 = u32::MAX;
@@ -19,18 +20,13 @@ pub(super) fn write(types: &[Kept], world: &mut World, source: &Source, out: &mu
     let (authority, cx) = world.as_authority_mut();
     let columns = Vec::from_iter(types.iter().map(|kept| kept.code.column(&mut cx.store.columns)));
     let mut roster = authority.roster().save();
-    // No event is saved, so a join or a load that the game has yet to hear of is still owed.
+    // No event is saved, so a join that the game has yet to hear of is still owed.
     let owed = HashSet::from_iter(cx.queue.unpolled_events().filter_map(|event| match event {
-        Event::PlayerJoined(joined) => Some((joined.player(), None)),
-        Event::PlayerLoadedLevel(loaded) => Some((loaded.player(), Some(loaded.level().id()))),
+        Event::PlayerJoined(joined) => Some(joined.player()),
         _ => None,
     }));
-    let mut held = Vec::new();
     for player in roster.parties.iter_mut().flat_map(|party| &mut party.players) {
-        player.is_on_map &= !owed.contains(&(player.id, None));
-        let levels = authority.scene().relevancy().levels_of(player.id).iter();
-        let is_told = |&&level: &_| !owed.contains(&(player.id, Some(level)));
-        held.extend(levels.filter(is_told).map(|&level| (player.id, level)));
+        player.is_on_map &= !owed.contains(&player.id);
     }
     roster.put(out);
     for level in [None].into_iter().chain(roster.levels.iter().map(|level| Some(level.id))) {
@@ -44,7 +40,33 @@ pub(super) fn write(types: &[Kept], world: &mut World, source: &Source, out: &mu
         player_record(authority, &cx.store.actors, player.id).put(out);
     }
     ties_of(authority, &cx.store.actors, source).put(out);
+    let held = levels_as_told(authority, cx, &roster);
     Loads { unfinished: authority.roster().unfinished(), held }.put(out);
+}
+
+/// Who has which level by the events that the game has polled, so that a restored game hears of the rest.
+fn levels_as_told(
+    authority: &Authority,
+    cx: &Context,
+    roster: &SavedRoster,
+) -> Vec<(PlayerId, LevelId)> {
+    let players = roster.parties.iter().flat_map(|party| &party.players);
+    let levels_of = |player| authority.scene().relevancy().levels_of(player).iter().copied();
+    let mut held =
+        BTreeMap::from_iter(players.map(|it| (it.id, BTreeSet::from_iter(levels_of(it.id)))));
+    for event in Vec::from_iter(cx.queue.unpolled_events()).into_iter().rev() {
+        match event {
+            Event::PlayerLoadedLevel(of) if let Some(levels) = held.get_mut(&of.player()) => {
+                levels.remove(&of.level().id());
+            }
+            Event::PlayerUnloadedLevel(of) if let Some(levels) = held.get_mut(&of.player()) => {
+                levels.insert(of.level().id());
+            }
+            _ => {}
+        }
+    }
+    let pairs = |(player, levels): (_, BTreeSet<_>)| levels.into_iter().map(move |it| (player, it));
+    held.into_iter().flat_map(pairs).collect()
 }
 
 /// Returns each row's place among the actors that it has written.

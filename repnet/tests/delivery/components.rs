@@ -163,6 +163,6 @@ fn a_component_that_is_used_as_a_sub_object_is_an_error_that_names_both_uses() -
     let unit = s.spawn(None)?;
     let error = s.server().actor_mut(unit)?.add_sub_object(Shield(1)).expect_err("it is not one");
     let text = error.to_string();
-    assert!(text.contains("Shield") && text.contains("`component` or `sub_object`"), "{text}");
+    assert!(text.contains("Shield") && text.contains("`component`, `sub_object`"), "{text}");
     Ok(())
 }

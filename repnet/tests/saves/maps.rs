@@ -259,3 +259,28 @@ fn the_game_hears_once_that_a_player_has_a_level() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn the_game_hears_that_a_player_has_dropped_a_level_if_it_had_not_by_the_save() -> Outcome {
+    let mut game = Game::new(server().map("castle"));
+    let ann = game.join(client("ann"));
+    game.world().load_level("cellar")?;
+    game.net.client(ann).load_level("cellar")?;
+    game.run(20);
+    game.net.client(ann).unload_level("cellar");
+    for _ in 0..20 {
+        poll(game.net.client(ann));
+        game.net.tick();
+    }
+    let unheard = game.save();
+    game.run(1);
+    for (save, due) in [(game.save(), 0), (unheard, 1)] {
+        game.crash_to(server(), &save);
+        game.await_resumes();
+        let events = game.events(Machine::Server);
+        let unloads = events.iter().filter(|it| matches!(it, Event::PlayerUnloadedLevel(_)));
+        assert_eq!(unloads.count(), due);
+        assert!(!game.world().players().any(|player| player.has_level("cellar")));
+    }
+    Ok(())
+}

@@ -1,7 +1,7 @@
 //! Levels in the server's game: loading them, what the script does to them, and who has which.
 
 use crate::game::{Body, Secrets};
-use crate::model::{PlainBody, SERVER};
+use crate::model::{Model, PlainBody, SERVER};
 use crate::run::{Run, Shared};
 use crate::tally::Outcome;
 use repnet::{ActorId, Error, Event, Level, LevelId, PlayerId, Scope, World};
@@ -31,7 +31,7 @@ pub(crate) fn furnish(
 }
 
 /// What the server's game has been told of levels.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct HostLevels {
     shown: BTreeSet<LevelId>,
     /// Each with the tick at which it is finished.
@@ -40,11 +40,12 @@ pub(crate) struct HostLevels {
 }
 
 impl HostLevels {
-    /// A restored game is not told again which players have which.
-    pub(crate) fn restored(world: &World) -> Self {
-        let held =
-            world.players().flat_map(|it| it.levels().map(move |level| (it.id(), level.id())));
-        Self { held: held.collect(), ..Self::default() }
+    /// What a game that is restored from this moment knows: it is not told again who has which.
+    /// It never hears of a load that is over.
+    pub(crate) fn save(&self, model: &Model) -> Self {
+        let mut held = self.held.clone();
+        held.retain(|&(_, level)| model.levels.loaded.values().any(|load| load.id == level));
+        Self { held, ..Self::default() }
     }
 }
 

@@ -58,6 +58,7 @@ mod library {
 struct File {
     bytes: Vec<u8>,
     model: Snapshot,
+    levels: HostLevels,
     was_restored: bool,
 }
 
@@ -113,8 +114,8 @@ impl Run {
         trace!("  saves");
         self.take_roll();
         let (bytes, model) = (library::save(&mut self.server), self.shared.model.save());
-        let files = &mut self.restarts.files;
-        files.push(File { bytes, model, was_restored: false });
+        let (files, levels) = (&mut self.restarts.files, self.host.levels.save(&self.shared.model));
+        files.push(File { bytes, model, levels, was_restored: false });
         files.drain(..files.len().saturating_sub(KEPT_FILES));
         self.shared.tally.add(Outcome::Saved);
     }
@@ -223,7 +224,7 @@ impl Run {
         *is_stopping = false;
         self.machines.iter_mut().for_each(|machine| machine.lose_server(tick - old_tick));
         self.host = Host::default();
-        self.host.levels = HostLevels::restored(self.server.world());
+        self.host.levels = file.levels.clone();
         self.host.stall_ticks = dice.of([0, 0, 0, 3]);
         self.take_roll();
         self.check_world();
