@@ -553,10 +553,20 @@ impl Replica {
         self.copies.is_ending(id, row)
     }
 
-    /// Brings back what tied changes have taken away, until the next poll. A player that is leaving
-    /// can read what it owned, and the removals of that wait for its leave.
-    pub(crate) fn recall_partings(&self, cx: &mut Context) {
-        let parting = cx.store.actors.rows_from(0).filter(|(_, row)| row.life() == Life::Parting);
+    /// Brings back, until the next poll, what tied changes have taken away and an event needs.
+    #[inline]
+    pub(crate) fn recall_partings(&self, cx: &mut Context, event: &Event) {
+        let only = match event {
+            // A player that is leaving can read what it owned, and the removals of that wait for its leave.
+            Event::Left(_) => None,
+            // A restore has undone such a leave. The controller's removal and its new spawn follow.
+            Event::Resumed(resumed) => Some(resumed.controller()),
+            Event::Joined(joined) => Some(joined.controller()),
+            _ => return,
+        };
+        let rows =
+            cx.store.actors.rows_from(0).filter(|(_, row)| only.is_none_or(|id| id == row.id));
+        let parting = rows.filter(|(_, row)| row.life() == Life::Parting);
         for actor in Vec::from_iter(parting.map(|(actor, _)| actor)) {
             cx.store.actors.advance(actor, Transition::Reveal);
             cx.queue.push_front(Queued::Parting(actor));

@@ -1377,8 +1377,8 @@ impl World {
         let cx = &mut self.cx;
         match (step, &mut self.side) {
             (Queued::Event(event), side) => {
-                if let (Event::Left(_), Side::Client(replica)) = (&event, side) {
-                    replica.recall_partings(cx);
+                if let Side::Client(replica) = side {
+                    replica.recall_partings(cx, &event);
                 }
                 event.subject().into_iter().for_each(|actor| cx.store.actors.keep_readable(actor));
                 if let Event::SpawnConfirmed(spawned) = &event {

@@ -238,3 +238,40 @@ fn local_players_resume_in_order_as_they_are_added_again() -> Outcome {
     assert!(events.iter().any(|event| matches!(event, Event::Spawned(it) if it.actor() == pawn)));
     Ok(())
 }
+
+#[test]
+fn a_player_whose_tied_controller_was_going_at_the_crash_has_it_as_it_resumes() -> Outcome {
+    let mut game = Game::new(server());
+    let ann = game.join(client("ann"));
+    let player = game.net.player(ann);
+    let controller = game.world().player(player)?.controller().ok_or("it has one")?;
+    let horse = game.world().spawn_everywhere(Body::at(0.0))?.id();
+    game.world().keep_tied([controller, horse])?;
+    game.run(5);
+    let save = game.save();
+
+    // The word of the kick waits for a call that is never confirmed, and the tie does not.
+    let cut = NetworkConditions::default().loss(1.0);
+    game.net.link(ann).set_direction(repnet::transport::Direction::Outgoing, cut)?;
+    game.world().call(controller, Notice(1))?;
+    game.world().kick(player, "")?;
+    game.run(10);
+    let client = game.net.client(ann);
+    assert!(!client.contains(controller) && client.local_player().is_some());
+
+    game.crash_to(server(), &save);
+    game.net.link(ann).set(NetworkConditions::default())?;
+    let mut had_controller = Vec::new();
+    for _ in 0..600 {
+        game.net.tick();
+        poll(game.world());
+        let client = game.net.client(ann);
+        while let Some(event) = client.poll_event() {
+            had_controller
+                .extend(matches!(event, Event::Resumed(_)).then(|| client.contains(controller)));
+        }
+    }
+    assert_eq!(had_controller, [true]);
+    assert!(game.net.client(ann).contains(controller));
+    Ok(())
+}
