@@ -195,9 +195,11 @@ impl Gate {
     /// its join's, and the game must find it as it hears of the join.
     pub(super) fn release_spawn(&mut self, cx: &mut Context, copies: &Copies, actor: ActorId) {
         let actors = &cx.store.actors;
-        let is_its =
-            |held: &Held| matches!(held.item, Queued::Spawned(row) if actors[row].id == actor);
-        if let Some(held) = self.held.iter().position(is_its).and_then(|at| self.held.remove(at)) {
+        let is_its = |held: &Held| matches!(held.item, Queued::Spawned(row) | Queued::Removed(row, _) if actors[row].id == actor);
+        // If a removal comes first, the game still has the controller from before.
+        let first = self.held.iter().position(is_its);
+        let spawn = first.filter(|&at| matches!(self.held[at].item, Queued::Spawned(_)));
+        if let Some(held) = spawn.and_then(|at| self.held.remove(at)) {
             deliver(cx, copies, held.item);
         }
     }

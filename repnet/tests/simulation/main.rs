@@ -79,3 +79,10 @@ fn the_same_seed_gives_the_same_run() {
 fn spawns_from_before_a_restore_wait_for_the_join_of_a_new_player() {
     seeds::run_all(23532..=23532);
 }
+
+/// A player moves away and back while its first machine loads two maps.
+#[cfg(feature = "save")]
+#[test]
+fn a_controller_that_returns_is_spawned_only_after_its_removal() {
+    seeds::run_all(10_625..=10_625);
+}
