@@ -241,3 +241,21 @@ fn what_is_asked_of_a_client_takes_bounded_room() {
     });
     assert_eq!(Vec::from_iter(asked), [NAME, "cell 99"]);
 }
+
+#[test]
+fn a_level_whose_offer_is_declined_while_the_link_is_down_can_be_wanted_again() {
+    let mut wishes = LevelWishes::default();
+    wishes.set_limit(LIMIT);
+    wishes.wish(NAME, true).unwrap();
+    wishes.speak(true, drop);
+    let offer = wishes.hear(LevelNotice::Offer { name: NAME.into(), level: 1 });
+    let Ok(Some(LevelStep::Begin(level))) = offer else { panic!("{offer:?}") };
+    wishes.retract();
+    wishes.wish(NAME, false).unwrap();
+    assert!(!wishes.begin(&level));
+
+    wishes.wish(NAME, true).unwrap();
+    let mut said = Vec::new();
+    wishes.speak(true, |report| said.push(report));
+    assert!(matches!(said[..], [LevelReport::Want { holding: None, .. }]), "{said:?}");
+}

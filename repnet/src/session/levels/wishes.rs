@@ -160,8 +160,13 @@ impl LevelWishes {
             return false;
         };
         let is_welcome = wish.is_wanted && wish.said != Said::Drop;
-        wish.stage = if is_welcome { Stage::Loading(level.id) } else { Stage::Declined };
-        self.has_news = true;
+        wish.stage = match wish.said {
+            _ if is_welcome => Stage::Loading(level.id),
+            // The offer came on a lost link, so no server will release it.
+            Said::Nothing => Stage::Absent,
+            _ => Stage::Declined,
+        };
+        self.note_change(&level.name);
         is_welcome
     }
 
