@@ -158,6 +158,8 @@ impl Machine {
         let is_true = match reason {
             Removal::OutOfRelevancy => was_withdrawn,
             Removal::TornOff => fate.torn_on.is_some(),
+            // A tear-off whose map only a lost fence could name ends so, also before a `Left` that waited.
+            _ if fate.torn_on.is_some() && self.client.is_closed() => true,
             _ => fate.is_destroyed || (fate.torn_on.is_some() && was_withdrawn),
         };
         assert!(is_true, "removal: {id} was removed as {reason:?}, which it is not");

@@ -118,6 +118,10 @@ impl Run {
         if !model.player_mut(id).is_suspended && (self.host.is_informed || !is_replaced) {
             ledger.begin_parting(id, (SERVER, machine), model.guests[machine].link, model.tick);
         }
+        // The others of its machine may have waited only for its login, and have now resumed without it.
+        if model.player_mut(id).is_suspended {
+            self.take_roll();
+        }
         Some(())
     }
 
