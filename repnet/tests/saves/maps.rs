@@ -235,6 +235,17 @@ fn a_client_waits_for_a_restored_server_that_takes_longer_to_load_than_the_grace
     assert_eq!(game.net.client(ann).local_player(), Some(player));
 }
 
+/// Lets a client play while the server's game does not poll, and saves before and after it does.
+fn saves_around_a_late_poll(game: &mut Game, client: ClientHandle) -> [Save; 2] {
+    for _ in 0..20 {
+        poll(game.net.client(client));
+        game.net.tick();
+    }
+    let unheard = game.save();
+    game.run(1);
+    [unheard, game.save()]
+}
+
 #[test]
 fn the_game_hears_once_that_a_player_has_a_level() -> Outcome {
     let mut game = Game::new(server().map("castle"));
@@ -242,13 +253,8 @@ fn the_game_hears_once_that_a_player_has_a_level() -> Outcome {
     game.world().load_level("cellar")?;
     game.run(1);
     game.net.client(ann).load_level("cellar")?;
-    for _ in 0..20 {
-        poll(game.net.client(ann));
-        game.net.tick();
-    }
-    let unheard = game.save();
-    game.run(1);
-    for (save, due) in [(game.save(), 0), (unheard, 1)] {
+    let [unheard, heard] = saves_around_a_late_poll(&mut game, ann);
+    for (save, due) in [(heard, 0), (unheard, 1)] {
         game.crash_to(server(), &save);
         game.await_resumes();
         let events = game.events(Machine::Server);
@@ -268,13 +274,8 @@ fn the_game_hears_that_a_player_has_dropped_a_level_if_it_had_not_by_the_save() 
     game.net.client(ann).load_level("cellar")?;
     game.run(20);
     game.net.client(ann).unload_level("cellar");
-    for _ in 0..20 {
-        poll(game.net.client(ann));
-        game.net.tick();
-    }
-    let unheard = game.save();
-    game.run(1);
-    for (save, due) in [(game.save(), 0), (unheard, 1)] {
+    let [unheard, heard] = saves_around_a_late_poll(&mut game, ann);
+    for (save, due) in [(heard, 0), (unheard, 1)] {
         game.crash_to(server(), &save);
         game.await_resumes();
         let events = game.events(Machine::Server);
