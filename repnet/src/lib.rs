@@ -63,7 +63,9 @@ pub use store::{Mut, Surrogate, UnknownKind};
 #[cfg(not(target_arch = "wasm32"))]
 pub use ticker::Ticker;
 pub use time::{Correction, Step, WorldStep};
-pub use world::{ActorMut, ActorRef, ClientWrite, PlayerRef, Possessor, Simulation, World};
+pub use world::{
+    ActorMut, ActorRef, ClientWrite, ComponentsMut, PlayerRef, Possessor, Simulation, World,
+};
 
 pub use repnet_derive::{RepnetReplicate as Replicate, RepnetRpc as Rpc, RepnetValue as Value};
 pub use repnet_netcore::link::LinkStats;

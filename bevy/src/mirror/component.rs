@@ -66,13 +66,9 @@ impl<F: Form<Local: Component<Mutability: Writable<F::Local>>>> ComponentMirror<
         })
     }
 
+    /// The value as repnet holds it, which names actors.
     #[inline(always)]
-    fn give(
-        &self,
-        (ecs, net, capture): (&World, &mut repnet::World, &mut Capture),
-        pair: Pair,
-        local: &F::Local,
-    ) {
+    fn to_wire(&self, ecs: &World, capture: &mut Capture, pair: Pair, local: &F::Local) -> F::Wire {
         let (mut wire, mut mapper) = (F::to_wire(local), ToActors::new(ecs));
         self.form.map(&mut wire, &mut mapper);
         if mapper.has_missed {
@@ -80,13 +76,9 @@ impl<F: Form<Local: Component<Mutability: Writable<F::Local>>>> ComponentMirror<
         } else if self.may_lack_mapping.get() {
             self.check_mapping(&wire, mapper.was_asked);
         }
-        match net.get_mut::<F::Wire>(pair.actor) {
-            Ok(mut held) => *held = wire,
-            Err(_) => Self::add(net, capture, pair, wire),
-        }
+        wire
     }
 
-    #[inline(never)]
     fn add(net: &mut repnet::World, capture: &mut Capture, pair: Pair, wire: F::Wire) {
         let added = net.actor_mut(pair.actor).and_then(|mut actor| actor.insert(wire).map(drop));
         report("replicate a component", added);
@@ -151,15 +143,25 @@ impl<F: Form<Local: Component<Mutability: Writable<F::Local>>>> AnyComponent
     }
 
     fn capture_changed(&self, cx: &mut Cx<'_>) {
-        let (ecs, net, capture) = (&*cx.ecs, &mut *cx.net, &mut cx.tables.capture);
-        self.written
-            .borrow_mut()
-            .for_each(ecs, |pair, local| self.give((ecs, net, capture), pair, local));
+        let (ecs, capture) = (&*cx.ecs, &mut cx.tables.capture);
+        let (mut all_held, mut added) = (cx.net.components_mut::<F::Wire>(), Vec::new());
+        self.written.borrow_mut().for_each(ecs, |pair, local| {
+            let wire = self.to_wire(ecs, capture, pair, local);
+            match all_held.get_mut(pair.actor) {
+                Ok(mut held) => *held = wire,
+                Err(_) => added.push((pair, wire)),
+            }
+        });
+        added.into_iter().for_each(|(pair, wire)| Self::add(cx.net, capture, pair, wire));
     }
 
     fn capture(&self, cx: &mut Cx<'_>, pair: Pair) -> bool {
         if let Some(local) = cx.ecs.get(pair.entity) {
-            self.give((cx.ecs, cx.net, &mut cx.tables.capture), pair, local);
+            let wire = self.to_wire(cx.ecs, &mut cx.tables.capture, pair, local);
+            match cx.net.get_mut::<F::Wire>(pair.actor) {
+                Ok(mut held) => *held = wire,
+                Err(_) => Self::add(cx.net, &mut cx.tables.capture, pair, wire),
+            }
             return true;
         }
         if cx.net.get::<F::Wire>(pair.actor).is_ok() {

@@ -4,6 +4,7 @@ mod actor_mut;
 mod actor_ref;
 mod call_writer;
 mod client_write;
+mod components_mut;
 pub(crate) mod inspection;
 mod player_ref;
 mod possessor;
@@ -20,6 +21,7 @@ mod stepper;
 pub use actor_mut::ActorMut;
 pub use actor_ref::ActorRef;
 pub use client_write::ClientWrite;
+pub use components_mut::ComponentsMut;
 pub use player_ref::PlayerRef;
 pub use possessor::Possessor;
 pub(crate) use side::Side;
@@ -262,6 +264,28 @@ impl World {
         let index = self.cx.store.readable(actor)?;
         let column = self.cx.store.columns.of_mut();
         column.and_then(|column| column.get_mut(index)).ok_or_else(|| missing::<T>(actor))
+    }
+
+    /// For many [`get_mut`](Self::get_mut)s of one type in a row, as when an engine's changes are copied
+    /// in. It looks the type up only once.
+    ///
+    /// ```
+    /// # use repnet::prelude::*;
+    /// # #[derive(Replicate, Default)]
+    /// # struct Health(u8);
+    /// # let protocol = Protocol::builder("game").component::<Health>().build()?;
+    /// # let mut server = Server::builder(&protocol).build()?;
+    /// # let world = server.world_mut();
+    /// let (hurt, bare) = (world.spawn(Health(9))?.id(), world.spawn_local(())?.id());
+    /// let mut healths = world.components_mut::<Health>();
+    /// healths.get_mut(hurt)?.0 -= 1;
+    /// assert!(matches!(healths.get_mut(bare), Err(Error::NoSuchComponent { .. })));
+    /// assert_eq!(world.get::<Health>(hurt)?.0, 8);
+    /// # Ok::<(), Error>(())
+    /// ```
+    #[inline]
+    pub fn components_mut<T: 'static>(&mut self) -> ComponentsMut<'_, T> {
+        ComponentsMut { actors: &self.cx.store.actors, column: self.cx.store.columns.of_mut() }
     }
 
     /// Undoes a client's own writes to a component, which goes back to what was last received. It
