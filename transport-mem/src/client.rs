@@ -53,7 +53,7 @@ impl ClientEnd {
         refused.map_or(batch.len(), |(_, range)| range.start)
     }
 
-    pub(crate) fn receive(&self, batch: &mut Datagrams) {
+    pub(crate) fn receive(&mut self, batch: &mut Datagrams) {
         while !batch.is_full() && self.pipes.reader.read(batch) {}
     }
 

@@ -4,6 +4,7 @@
 use crossbeam_channel::{Receiver, Sender, TrySendError, bounded};
 use parking_lot::Mutex;
 use repnet_netcore::memory::{Peak, TrimTimer};
+use repnet_netcore::prefetch;
 use repnet_netcore::transport::{Address, Datagrams};
 use std::ops::Range;
 use std::sync::Arc;
@@ -66,7 +67,7 @@ impl Spares {
 pub(crate) fn pipe(depth: usize, spares: &Spares) -> (PipeWriter, PipeReader) {
     let (sender, receiver) = bounded(depth);
     let writer = PipeWriter { runs: sender, spares: spares.clone() };
-    (writer, PipeReader { runs: receiver, spares: spares.clone() })
+    (writer, PipeReader { first: None, runs: receiver, spares: spares.clone() })
 }
 
 /// Splits `batch` into runs, each with its peer.
@@ -127,6 +128,8 @@ impl PipeWriter {
 }
 
 pub(crate) struct PipeReader {
+    /// Taken from `runs` ahead of its turn.
+    first: Option<Box<Run>>,
     runs: Receiver<Box<Run>>,
     spares: Spares,
 }
@@ -134,12 +137,8 @@ pub(crate) struct PipeReader {
 impl PipeReader {
     /// Appends the next run to `batch`. Returns false if there is none.
     #[inline]
-    pub(crate) fn read(&self, batch: &mut Datagrams) -> bool {
-        // Asking first spares an empty pipe the fence in `try_recv`.
-        if self.is_empty() {
-            return false;
-        }
-        let Ok(run) = self.runs.try_recv() else { return false };
+    pub(crate) fn read(&mut self, batch: &mut Datagrams) -> bool {
+        let Some(run) = self.take() else { return false };
         let (from, mut rest) = (Address::from(run.from), &run.bytes[..]);
         while let Some((len, after)) = rest.split_first_chunk() {
             let datagram;
@@ -151,8 +150,27 @@ impl PipeReader {
     }
 
     #[inline]
+    fn take(&mut self) -> Option<Box<Run>> {
+        // Asking first spares an empty pipe the fence in `try_recv`.
+        if self.is_empty() { None } else { self.first.take().or_else(|| self.runs.try_recv().ok()) }
+    }
+
+    /// Asks the processor for the next run. Call it on several pipes, and then
+    /// [`prefetch_bytes`](Self::prefetch_bytes) on the same.
+    #[inline]
+    pub(crate) fn prefetch_run(&mut self) {
+        self.first = self.take();
+        self.first.iter().for_each(|run| prefetch::all(&**run));
+    }
+
+    #[inline]
+    pub(crate) fn prefetch_bytes(&self) {
+        self.first.iter().for_each(|run| prefetch::item(&run.bytes, 0));
+    }
+
+    #[inline]
     pub(crate) fn is_empty(&self) -> bool {
-        self.runs.is_empty()
+        self.first.is_none() && self.runs.is_empty()
     }
 
     pub(crate) fn trim(&self, now: Duration) {

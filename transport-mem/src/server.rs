@@ -2,6 +2,7 @@ use crate::address_book::{AddressBook, Change, ClientId, Duplex, SERVER_NUMBER};
 use crate::pipe::{RUN_DATAGRAMS, runs};
 use foldhash::HashMap;
 use repnet_netcore::memory::{TrimTimer, shrink_if_sparse, shrink_map_if_sparse};
+use repnet_netcore::prefetch;
 use repnet_netcore::transport::{Address, Datagrams};
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -63,7 +64,11 @@ impl ServerEnd {
             if self.turn >= self.lines.len() {
                 self.turn = 0;
             }
-            let reader = &self.lines[self.turn].pipes.reader;
+            if self.turn.is_multiple_of(prefetch::BATCH) {
+                let end = self.lines.len().min(self.turn + prefetch::BATCH.min(unvisited + 1));
+                prefetch_runs(&mut self.lines[self.turn..end]);
+            }
+            let reader = &mut self.lines[self.turn].pipes.reader;
             self.turn += 1;
             let share_end = batch.len() + RUN_DATAGRAMS;
             while !batch.is_full() && reader.read(batch) {
@@ -175,6 +180,15 @@ impl ServerEnd {
         if self.index_by_number.get(&moved.number) == Some(&self.lines.len()) {
             self.index_by_number.insert(moved.number, index);
         }
+    }
+}
+
+/// Each step waits for the memory of all these lines at once.
+#[inline]
+fn prefetch_runs(lines: &mut [Line]) {
+    if lines.iter().filter(|line| !line.pipes.reader.is_empty()).count() > 1 {
+        lines.iter_mut().for_each(|line| line.pipes.reader.prefetch_run());
+        lines.iter().for_each(|line| line.pipes.reader.prefetch_bytes());
     }
 }
 
