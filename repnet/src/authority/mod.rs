@@ -1146,9 +1146,9 @@ impl Authority {
         level.map_or(self.placed_gone.as_slice(), |level| self.levels.gone(level)).iter().copied()
     }
 
-    /// The lasting ties that the game has made and undone since the last send.
+    /// The ties that the game has made and undone since the last send.
     pub(crate) fn new_ties(&self) -> impl Iterator<Item = (TieStep, &[ActorId])> {
-        self.journal.ties().steps().filter(|&(step, _)| step != TieStep::ForThisTick)
+        self.journal.ties().steps()
     }
 
     /// Asks the game to load a save's map and levels, each of which comes with what is [gone](Self::gone) from it.

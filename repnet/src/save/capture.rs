@@ -145,6 +145,7 @@ fn ties_of(authority: &Authority, actors: &Actors, source: &Source) -> Vec<Tie> 
     let lasting = lasting.into_iter().map(|actors| Tie { is_kept: true, actors });
     let new = authority
         .new_ties()
+        .filter(|&(step, _)| step != TieStep::ForThisTick)
         .map(|(step, actors)| Tie { is_kept: step == TieStep::Keep, actors: actors.to_vec() });
     let mut ties = Vec::from_iter(lasting.chain(new));
     // An actor that ends in this tick still joins its ties together, and no restore has it.
@@ -153,6 +154,15 @@ fn ties_of(authority: &Authority, actors: &Actors, source: &Source) -> Vec<Tie> 
     let mut kept = authority.new_ties().filter(|&(step, _)| step == TieStep::Keep);
     if kept.any(|(_, members)| members.iter().any(is_ending)) {
         ties = merged(ties);
+    }
+    // A client that resumes may have missed any tie among these.
+    let just_tied = authority.new_ties().filter(|&(step, _)| step != TieStep::Untie);
+    let just_tied = just_tied.flat_map(|(_, members)| members.iter().copied());
+    let mut once_tied = Vec::from_iter(source.once_tied().chain(just_tied));
+    once_tied.sort_unstable();
+    once_tied.dedup();
+    if !once_tied.is_empty() {
+        ties.insert(0, Tie { is_kept: false, actors: once_tied });
     }
     ties
 }

@@ -99,7 +99,15 @@ pub(super) fn fill(
     for (player, record) in player_records {
         restorer.apply_player(player, record).map_err(unfit(player))?;
     }
-    ties.iter().try_for_each(|tie| restorer.tie(tie)).map_err(unfit("a tie"))?;
+    for (place, Tie { is_kept, actors }) in ties.iter().enumerate() {
+        let step = match (is_kept, place) {
+            (true, _) => TieStep::Keep,
+            // These have been in a tie, which a client that resumes may have missed.
+            (false, 0) => TieStep::ForThisTick,
+            (false, _) => TieStep::Untie,
+        };
+        restorer.tie(step, actors).map_err(unfit("a tie"))?;
+    }
     Ok(restorer.finish(placed.into_iter().chain(gone.into_iter().flatten())))
 }
 
@@ -303,16 +311,13 @@ impl<'a> Restorer<'a> {
     }
 
     /// Ties that have merged can be larger than one step takes, so each step repeats the first actor.
-    fn tie(&mut self, tie: &Tie) -> Result<(), Error> {
+    /// That also makes a tie of one that is alone.
+    fn tie(&mut self, step: TieStep, actors: &[ActorId]) -> Result<(), Error> {
         let (authority, cx) = self.world.as_authority_mut();
-        let actors =
-            Vec::from_iter(tie.actors.iter().copied().filter(|&id| cx.store.live(id).is_ok()));
-        let (ties, step) = (
-            authority.journal_mut().ties_mut(),
-            if tie.is_kept { TieStep::Keep } else { TieStep::Untie },
-        );
-        actors.chunks(MAX_TIED_ACTORS - 1).enumerate().try_for_each(|(nth, some)| {
-            ties.push(&cx.store.actors, step, some.iter().chain(&actors[..nth.min(1)]).copied())
+        let actors = Vec::from_iter(actors.iter().copied().filter(|&id| cx.store.live(id).is_ok()));
+        let ties = authority.journal_mut().ties_mut();
+        actors.chunks(MAX_TIED_ACTORS - 1).try_for_each(|some| {
+            ties.push(&cx.store.actors, step, some.iter().chain(&actors[..1]).copied())
         })
     }
 

@@ -164,6 +164,7 @@ impl ControlLane {
         now: Duration,
         view: &TickView<'_>,
         (party, sender): (PartyId, &Sender),
+        has_early_spawns: bool,
         link: &mut Link,
     ) -> Result<(), LeaveReason> {
         if self.notices.is_empty() && self.farewells.is_empty() {
@@ -171,7 +172,7 @@ impl ControlLane {
         }
         for mut notice in std::mem::take(&mut self.notices) {
             if let ToClient::Map(map) = &mut notice {
-                complete(map, view, sender);
+                complete(map, view, sender, has_early_spawns);
             }
             self.push(link, &notice)?;
         }
@@ -232,8 +233,10 @@ impl ControlLane {
 }
 
 /// Says where the maps before end, among this connection's calls and removals.
-fn complete(notice: &mut MapNotice, view: &TickView<'_>, sender: &Sender) {
-    notice.first_tick = view.tick + u64::from(view.post.are_calls_of_earlier_maps());
+fn complete(notice: &mut MapNotice, view: &TickView<'_>, sender: &Sender, has_early_spawns: bool) {
+    // A client tells which map a spawn is of by its tick, as it does for a call.
+    let is_of_earlier_maps = view.post.are_calls_of_earlier_maps() && !has_early_spawns;
+    notice.first_tick = view.tick + u64::from(is_of_earlier_maps);
     let closed_here = view.journal.closing_on_this_map().iter();
     let closed_here = closed_here.map(|&(actor, _)| view.actors[actor].id);
     let closed_here = std::cell::LazyCell::new(|| foldhash::HashSet::from_iter(closed_here));

@@ -562,14 +562,18 @@ impl Peer {
         let link = to.link_mut();
         self.take_verdicts(link);
         let has_farewell = self.control.has_farewell();
-        self.presence.introduce(
+        let has_early_spawns = self.presence.introduce(
             view,
             source,
             &mut Holders { calls: &mut self.outbox, link, has_farewell },
         );
-        if let Err(reason) =
-            self.control.flush(now, view, (self.party, self.presence.sender()), link)
-        {
+        if let Err(reason) = self.control.flush(
+            now,
+            view,
+            (self.party, self.presence.sender()),
+            has_early_spawns,
+            link,
+        ) {
             self.cut_off(now, link, reason);
         }
         if !self.control.has_farewell() {

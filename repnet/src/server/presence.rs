@@ -217,13 +217,14 @@ impl Presence {
     }
 
     /// Opens the actors that have become relevant, and closes those that end with this tick.
+    /// Returns whether a tie has opened any ahead of the client's join.
     #[inline]
     pub(super) fn introduce(
         &mut self,
         view: &TickView<'_>,
         source: &Source,
         holders: &mut Holders<'_>,
-    ) {
+    ) -> bool {
         if self.scan == Scan::EnteredAndLeft {
             self.withdraw(view, source, holders);
         }
@@ -251,16 +252,17 @@ impl Presence {
             }
         }
         while let Some(actor) = self.required.pop() {
-            if !self.sender.holds(actor) && self.status(view, actor) != Status::NotRelevant {
-                self.open(view, source, actor);
-            }
+            self.open_if_relevant(view, source, actor);
             self.sender.require(source, actor);
         }
+        let is_any_early =
+            self.joined.is_some() && self.is_loading(view) && self.open_tied(view, source);
         for at in 0..self.closing.len() {
             self.close(view, source, holders, self.closing[at]);
         }
         self.closing.clear();
         debug_assert!(view.journal.closing().iter().all(|it| !self.sender.holds(it.0)));
+        is_any_early
     }
 
     fn open_all(&mut self, view: &TickView<'_>, source: &Source, has_farewell: bool) {
@@ -288,6 +290,32 @@ impl Presence {
             self.most_held = self.most_held.max(known.len());
             self.sender.retie(source);
             self.catch_up = CatchUp::Names(known);
+        }
+    }
+
+    /// A client that is loading goes on getting the actors that it kept, and so needs what is tied to them.
+    /// Returns whether it has opened any.
+    #[cold]
+    fn open_tied(&mut self, view: &TickView<'_>, source: &Source) -> bool {
+        let count_at_first = self.sender.held().len();
+        // One that is opened can be in a tie that was passed over.
+        loop {
+            let count = self.sender.held().len();
+            for members in source.fresh_ties() {
+                if members.clone().any(|actor| self.sender.holds(actor)) {
+                    members.for_each(|actor| self.open_if_relevant(view, source, actor));
+                }
+            }
+            if self.sender.held().len() == count {
+                return count > count_at_first;
+            }
+        }
+    }
+
+    #[inline]
+    fn open_if_relevant(&mut self, view: &TickView<'_>, source: &Source, actor: ActorIndex) {
+        if !self.sender.holds(actor) && self.status(view, actor) != Status::NotRelevant {
+            self.open(view, source, actor);
         }
     }
 

@@ -102,6 +102,24 @@ fn a_shot_that_crosses_a_travel_has_one_outcome_and_leaves_nothing() -> Outcome 
 }
 
 #[test]
+fn a_shot_that_the_server_fires_on_the_next_map_is_spawned_once() -> Outcome {
+    let mut rink = Rink::new(slow(), 1);
+    let ada = rink.join([0.0, 0.0]);
+    rink.settle();
+    fire(&mut rink, ada, 1, 200);
+    rink.run(1);
+    rink.server().travel("next", &[ada.pawn])?;
+    rink.run(1);
+    rink.server().finish_loading();
+    rink.run(20);
+    rink.world(ada).finish_loading();
+    rink.run(30);
+    assert_eq!(rockets(rink.server()).len(), 1);
+    assert_eq!(told(&mut rink, ada), [[Told::Spawned, Told::Confirmed]]);
+    Ok(())
+}
+
+#[test]
 fn shots_and_players_that_are_gone_leave_nothing_behind() -> Outcome {
     let mut rink = Rink::new(rough(), 3);
     let ada = rink.join([0.0, 0.0]);

@@ -275,3 +275,33 @@ fn a_player_whose_tied_controller_was_going_at_the_crash_has_it_as_it_resumes() 
     assert!(game.net.client(ann).contains(controller));
     Ok(())
 }
+
+#[test]
+fn a_tie_that_a_client_missed_before_the_save_reaches_it_whole() -> Outcome {
+    for ticks_until_save in [0, 2] {
+        let server = || server().budget(2000);
+        let mut game = Game::new(server());
+        let ann = game.join(client("ann"));
+        let locks =
+            Vec::from_iter((0..150).map(|_| game.world().spawn_everywhere(Lock(5)).unwrap().id()));
+        let pair = [locks[0], locks[149]];
+        game.run_until(|net| net.client(ann).iter::<Lock>().count() == 150);
+        game.net.link(ann).set(NetworkConditions::default().loss(1.0))?;
+        game.world().tie(pair)?;
+        pair.into_iter().for_each(|lock| game.world().get_mut::<Lock>(lock).unwrap().0 = 6);
+        game.run(ticks_until_save);
+        // Each restored world passes the knowledge on.
+        for _ in 0..2 {
+            let save = game.save();
+            game.crash_to(server(), &save);
+            game.run(ticks_until_save);
+        }
+        game.net.link(ann).set(NetworkConditions::default())?;
+        game.run_until(|net| {
+            let [one, other] = pair.map(|lock| net.client(ann).get::<Lock>(lock).unwrap().0);
+            assert_eq!(one, other);
+            one == 6
+        });
+    }
+    Ok(())
+}

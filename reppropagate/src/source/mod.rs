@@ -277,6 +277,22 @@ impl Source {
         others.map(|member| ActorIndex::new(member.row))
     }
 
+    /// The members of each tie that was made, begun or ended in the last tick.
+    #[doc(hidden)]
+    pub fn fresh_ties(&self) -> impl Iterator<Item = impl Iterator<Item = ActorIndex> + Clone> {
+        self.ties.fresh().map(|members| {
+            members.iter().filter(|&&member| self.has(member)).map(|it| ActorIndex::new(it.row))
+        })
+    }
+
+    /// The actors that have ever been in a tie.
+    #[doc(hidden)]
+    pub fn once_tied(&self) -> impl Iterator<Item = ActorId> {
+        let count = if self.ties.latest == 0 { 0 } else { self.actors.rows.len() as u32 };
+        let rows = (0..count).filter(|&row| self.has_been_tied(row));
+        rows.filter_map(|row| Some(self.member(ActorIndex::new(row))?.id))
+    }
+
     /// The members of each lasting tie, in no particular order.
     pub fn lasting_ties(&self) -> impl Iterator<Item = impl Iterator<Item = ActorId>> {
         let ties = self.ties.all_lasting();

@@ -302,3 +302,27 @@ fn a_tie_binds_the_actors_of_two_players_on_one_screen() -> Outcome {
         Ok(())
     })
 }
+
+#[test]
+fn what_is_tied_to_a_kept_actor_while_the_client_loads_is_there_at_its_join() -> Outcome {
+    on_every_network(|setup| {
+        let (mut s, a, _) = start(setup, 6000)?;
+        let [bag] = parts(&mut s)?;
+        s.server().travel("sea", &[bag])?;
+        drain(s.server());
+        s.server().finish_loading();
+        // The others would take their turns first.
+        let [.., charm, item] = spawn_parts(&mut s, 40)?[..] else { unreachable!() };
+        s.server().tie([charm, item])?;
+        s.server().tie([item, bag])?;
+        write(&mut s, &[bag, item, charm], 1, 0)?;
+        s.run_until(|net| mark(net.client(a.client), bag) == Some(1));
+        drain(s.at(a));
+        s.at(a).finish_loading();
+        let is_joined = |event: Event| matches!(event, Event::Joined(_));
+        s.run_until(|net| std::iter::from_fn(|| net.client(a.client).poll_event()).any(is_joined));
+        drain(s.at(a));
+        assert_eq!([item, charm].map(|part| mark(s.at(a), part)), [Some(1); 2]);
+        Ok(())
+    })
+}
