@@ -14,8 +14,8 @@ pub(crate) enum Failure {
     BotsLost { absent: usize, clients: usize, reason: String },
     #[error("the recording in {} stopped early: {cause}", path.display())]
     RecordingStopped { path: std::path::PathBuf, cause: repnet::replay::ReplayError },
-    #[error("{}: {cause}", path.display())]
-    NotSaved { path: std::path::PathBuf, cause: repnet::save::SaveError },
+    #[error(transparent)]
+    NotSaved(repnet::save::SaveError),
     #[error("cannot write the output: {0}")]
     Output(io::Error),
     #[error("cannot listen for Ctrl-C: {0}")]

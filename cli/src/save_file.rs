@@ -44,7 +44,7 @@ impl SaveFile {
             self.last_saved_at = now;
             self.writer = Some(thread::spawn(move || {
                 if let Err(cause) = save.and_then(|save| save.write_file(&path)) {
-                    _ = writeln!(io::stderr(), "warning: {}", Failure::NotSaved { path, cause });
+                    _ = writeln!(io::stderr(), "warning: {cause}");
                 }
             }));
         }
@@ -58,6 +58,6 @@ impl SaveFile {
 
     /// The same, as the server ends.
     pub(crate) fn close(mut self, server: &mut Server) -> Result<(), Failure> {
-        self.save(server).map_err(|cause| Failure::NotSaved { path: self.path, cause })
+        self.save(server).map_err(Failure::NotSaved)
     }
 }

@@ -1,5 +1,5 @@
 use crate::Error;
-use repnet_netcore::link::LinkConfig;
+use repnet_netcore::link::{LinkConfig, bounds};
 use repnet_netcore::value::DEFAULT_MAX_NESTING;
 use repnet_rpc::{CallConfig, CallEncoder};
 use std::fmt::Debug;
@@ -15,11 +15,6 @@ pub(crate) const MAX_NESTING: u32 = 256;
 /// How far a client may run ahead in one lane, unless its calls may be larger. Each lane of each
 /// client can make a server hold it, and it carries the default budget on a round trip of 650 ms.
 const CLIENT_WINDOW_BYTES: usize = 64 << 10;
-
-// What a link allows.
-const DATAGRAM_BYTES: RangeInclusive<usize> = 320..=65_000;
-const MAX_MESSAGE_BYTES: usize = 1 << 29;
-const TIMEOUT: RangeInclusive<Duration> = Duration::from_millis(4)..=Duration::from_hours(365 * 24);
 
 /// How much of everything there may be. Give a server and its clients the same limits.
 ///
@@ -145,9 +140,9 @@ impl Limits {
     /// Refuses, by their own names, what the link would refuse by its names, and what no game can run with.
     pub(crate) fn check(&self) -> Result<(), Error> {
         const ANY: usize = usize::MAX;
-        let call_bytes = MAX_MESSAGE_BYTES - CallEncoder::MAX_HEADER_BYTES;
+        let call_bytes = bounds::MAX_SPAN_BYTES - CallEncoder::MAX_HEADER_BYTES;
         let counts = [
-            ("datagram_bytes", self.datagram_bytes, DATAGRAM_BYTES),
+            ("datagram_bytes", self.datagram_bytes, bounds::DATAGRAM_BYTES),
             ("connections_per_network", self.connections_per_network, 1..=ANY),
             ("players_per_connection", self.players_per_connection, 1..=ANY),
             ("server_call_bytes", self.server_call_bytes, 0..=call_bytes / 2),
@@ -159,8 +154,10 @@ impl Limits {
             ("nesting", self.nesting as usize, 0..=MAX_NESTING as usize),
             ("events", self.events, 1..=ANY),
         ];
+        let (least_ms, most_ms) = bounds::TIMEOUT_MS.into_inner();
+        let timeouts = Duration::from_millis(least_ms)..=Duration::from_millis(most_ms);
         let times = [
-            ("timeout", Some(self.timeout), TIMEOUT),
+            ("timeout", Some(self.timeout), timeouts),
             ("loading", self.loading, Duration::from_nanos(1)..=Duration::MAX),
             ("token_life", self.token_life, Duration::from_nanos(1)..=Duration::MAX),
         ];

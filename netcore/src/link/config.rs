@@ -1,15 +1,24 @@
 use super::capabilities::Capabilities;
 use super::lane_id::{FIRST_WINDOW_BYTES, MAX_LANES};
-use crate::transport::{DEFAULT_DATAGRAM_BYTES, MIN_DATAGRAM_BYTES};
+use crate::transport::DEFAULT_DATAGRAM_BYTES;
+use bounds::{DATAGRAM_BYTES, MAX_SPAN_BYTES, TIMEOUT_MS};
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 /// The default of [`LinkConfig::budget_bytes_per_second`].
 pub const DEFAULT_BUDGET_BYTES_PER_SECOND: u32 = 100_000;
-const MAX_DATAGRAM_BYTES: u64 = 65_000;
-/// A message and a window together stay below half the range of a lane offset on the wire.
-const MAX_SPAN_BYTES: u64 = 1 << 29;
-const DAY_MS: u64 = 24 * 60 * 60 * 1000;
+
+/// What a link's settings may be, for the crates that check theirs under other names.
+#[doc(hidden)]
+pub mod bounds {
+    use crate::transport::MIN_DATAGRAM_BYTES;
+    use std::ops::RangeInclusive;
+
+    pub const DATAGRAM_BYTES: RangeInclusive<usize> = MIN_DATAGRAM_BYTES..=65_000;
+    /// A message and a window together stay below half the range of a lane offset on the wire.
+    pub const MAX_SPAN_BYTES: usize = 1 << 29;
+    pub const TIMEOUT_MS: RangeInclusive<u64> = 4..=365 * 24 * 60 * 60 * 1000;
+}
 
 /// The limits and timings of one end of a link.
 ///
@@ -139,24 +148,27 @@ impl LinkConfig {
     ///
     /// Names the first that is out of range.
     pub fn validate(&self) -> Result<(), ConfigError> {
-        let bytes = |name, value: usize, range| ConfigError::check(name, value as u64, " B", range);
+        let bytes = |name, value: usize, range: RangeInclusive<usize>| {
+            let range = *range.start() as u64..=*range.end() as u64;
+            ConfigError::check(name, value as u64, " B", range)
+        };
         let time = |name, value: Duration, range| {
             ConfigError::check(name, value.as_millis().try_into().unwrap_or(u64::MAX), " ms", range)
         };
-        let datagram = MIN_DATAGRAM_BYTES as u64..=MAX_DATAGRAM_BYTES;
-        bytes("max_datagram_bytes", self.max_datagram_bytes, datagram)?;
+        bytes("max_datagram_bytes", self.max_datagram_bytes, DATAGRAM_BYTES)?;
         if let Some(rate) = self.budget_bytes_per_second {
             let rates = 1..=u32::MAX.into();
             ConfigError::check("budget_bytes_per_second", rate.into(), " B/s", rates)?;
         }
         time("max_burst", self.max_burst, 1..=600_000)?;
-        time("timeout", self.timeout, 4..=365 * DAY_MS)?;
+        time("timeout", self.timeout, TIMEOUT_MS)?;
         time("keep_alive", self.keep_alive, 1..=u64::MAX)?;
         ConfigError::check("lanes", self.lanes.into(), "", 0..=MAX_LANES.into())?;
-        bytes("max_queued_bytes", self.max_queued_bytes, 1..=u64::MAX)?;
+        bytes("max_queued_bytes", self.max_queued_bytes, 1..=usize::MAX)?;
         bytes("max_outgoing_message_bytes", self.max_outgoing_message_bytes, 0..=MAX_SPAN_BYTES)?;
         bytes("max_incoming_message_bytes", self.max_incoming_message_bytes, 0..=MAX_SPAN_BYTES)?;
-        bytes("lane_window_bytes", self.lane_window_bytes, FIRST_WINDOW_BYTES..=MAX_SPAN_BYTES)
+        let windows = FIRST_WINDOW_BYTES as usize..=MAX_SPAN_BYTES;
+        bytes("lane_window_bytes", self.lane_window_bytes, windows)
     }
 
     /// Where a counter starts whose wire form has `bits` bits.

@@ -57,6 +57,8 @@ mod timers;
 
 pub use capabilities::Capabilities;
 pub use close::{CloseReason, MAX_CLOSE_REASON_BYTES, Violation};
+#[doc(hidden)]
+pub use config::bounds;
 pub use config::{ConfigError, DEFAULT_BUDGET_BYTES_PER_SECOND, LinkConfig};
 pub use lane_id::LaneId;
 pub use lanes::QueueError;

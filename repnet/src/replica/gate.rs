@@ -195,7 +195,10 @@ impl Gate {
     /// its join's, and the game must find it as it hears of the join.
     pub(super) fn release_spawn(&mut self, cx: &mut Context, copies: &Copies, actor: ActorId) {
         let actors = &cx.store.actors;
-        let is_its = |held: &Held| matches!(held.item, Queued::Spawned(row) | Queued::Removed(row, _) if actors[row].id == actor);
+        let is_its = |held: &Held| match held.item {
+            Queued::Spawned(row) | Queued::Removed(row, _) => actors[row].id == actor,
+            _ => false,
+        };
         // If a removal comes first, the game still has the controller from before.
         let first = self.held.iter().position(is_its);
         let spawn = first.filter(|&at| matches!(self.held[at].item, Queued::Spawned(_)));
