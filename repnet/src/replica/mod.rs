@@ -642,7 +642,7 @@ impl Replica {
     }
 
     /// Asks the game to load a map, once it has seen the last of the earlier ones.
-    pub(crate) fn show_map(&mut self, cx: &mut Context, name: Option<String>) -> Option<Event> {
+    pub(crate) fn show_map(&mut self, cx: &mut Context, name: Option<String>) {
         let mut removals = self.end_earlier_maps(&mut cx.store.actors);
         // A client that is resuming hears nothing of actors until it has.
         if !self.session.is_playing() {
@@ -652,13 +652,16 @@ impl Replica {
         removals
             .extend(self.levels.all().map(|level| Queued::Level(LevelStep::End(level.clone()))));
         if removals.is_empty() {
+            // With this queued, holders hear of the torn-off actors only once the game has had it.
+            // After a restore it can place the same ones again.
+            if let Some(name) = name {
+                cx.queue.push_front(Queued::Event(Event::LoadMap(LoadMap { name })));
+            }
             self.drop_torn_off(cx);
-            self.session.begin_loading();
-            return Some(Event::LoadMap(LoadMap { name: name? }));
+            return self.session.begin_loading();
         }
         cx.queue.push_front(Queued::BeginMap(name));
         removals.into_iter().rev().for_each(|removal| cx.queue.push_front(removal));
-        None
     }
 
     /// Returns the removals of the placed actors of earlier maps that the server is not sending.

@@ -1452,7 +1452,7 @@ impl World {
             (Queued::BeginMap(name), Side::Authority(_)) => {
                 return Some(Event::LoadMap(LoadMap { name: name? }));
             }
-            (Queued::BeginMap(name), Side::Client(replica)) => return replica.show_map(cx, name),
+            (Queued::BeginMap(name), Side::Client(replica)) => replica.show_map(cx, name),
             (Queued::Level(LevelStep::Begin(level)), Side::Authority(authority)) => {
                 return authority.show_level(level);
             }

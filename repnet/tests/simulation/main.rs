@@ -86,3 +86,10 @@ fn spawns_from_before_a_restore_wait_for_the_join_of_a_new_player() {
 fn a_controller_that_returns_is_spawned_only_after_its_removal() {
     seeds::run_all(10_625..=10_625);
 }
+
+/// A client loads a map again after a restore, and places an actor that had been torn off.
+#[cfg(feature = "save")]
+#[test]
+fn the_holder_of_an_actor_that_is_placed_again_is_told_nothing_out_of_order() {
+    seeds::run_all(11_499..=11_499);
+}

@@ -70,6 +70,13 @@ impl Machine {
     fn place(&mut self, which: usize, shared: &mut Shared) {
         let placed = place(self.client.world_mut(), which, [0.0; 3]);
         let id = placed.unwrap_or_else(|error| panic!("placed: set-up code failed: {error}"));
+        // After a load that was deaf, this is the first look since it went with its map.
+        let has_gone = |torn: &TornOff| self.game.order.has_gone_back_since(torn.tick);
+        if self.game.torn_off.get(&id).is_some_and(has_gone) {
+            self.game.torn_off.remove(&id);
+            let is_new = self.client.world().actor(id).is_ok_and(|actor| actor.is_replicated());
+            assert!(is_new, "torn off: {id} was placed, and is still the game's own");
+        }
         let copy = self.game.copies.entry(id).or_default();
         (copy.is_placed, copy.is_returning) = (true, false);
         // It may have ended on an earlier visit to this map.
