@@ -825,7 +825,7 @@ impl Replica {
     }
 
     /// Spawns an actor in a local player's step, or finds the one that an earlier run of it spawned.
-    /// `None` if the server has answered that step already.
+    /// `None` if the server has answered that step already, or has too many to answer.
     pub(crate) fn spawn_predicted<T: Send + 'static>(
         &mut self,
         cx: &mut Context,
@@ -836,13 +836,14 @@ impl Replica {
         let is_sent = self.receiver.state_tick(id).is_some()
             || self.copies.is_orphan(id)
             || self.copies.has_removal(id);
-        let (store, set) = (&mut cx.store, self.time.predicted_mut());
+        let (rate, store, set) = (cx.rate(), &mut cx.store, self.time.predicted_mut());
         let column = store.columns.ensure::<T>().0;
         let actor = match set.unconfirmed(id) {
             Some(actor) => actor,
             None if is_sent || store.actors.find(id).is_some() || set.is_settled(tick) => {
                 return None;
             }
+            None if !set.has_room_to_spawn(rate) => return None,
             None => {
                 let actor = store.actors.add(Some(id), column, Home::Spawned);
                 store.actors[actor].events = Events::All;

@@ -297,26 +297,30 @@ impl Presence {
     /// Returns whether it has opened any.
     #[cold]
     fn open_tied(&mut self, view: &TickView<'_>, source: &Source) -> bool {
-        let count_at_first = self.sender.held().len();
-        // One that is opened can be in a tie that was passed over.
-        loop {
-            let count = self.sender.held().len();
-            for members in source.fresh_ties() {
-                if members.clone().any(|actor| self.sender.holds(actor)) {
-                    members.for_each(|actor| self.open_if_relevant(view, source, actor));
-                }
-            }
-            if self.sender.held().len() == count {
-                return count > count_at_first;
-            }
+        let count = self.sender.held().len();
+        let mut held = Vec::from_iter(source.just_tied(None).filter(|&it| self.sender.holds(it)));
+        held.sort_unstable();
+        held.dedup();
+        while let Some(actor) = held.pop() {
+            let others = source.just_tied(Some(actor));
+            held.extend(others.filter(|&other| self.open_if_relevant(view, source, other)));
         }
+        self.sender.held().len() > count
     }
 
+    /// Returns whether it has opened it.
     #[inline]
-    fn open_if_relevant(&mut self, view: &TickView<'_>, source: &Source, actor: ActorIndex) {
-        if !self.sender.holds(actor) && self.status(view, actor) != Status::NotRelevant {
-            self.open(view, source, actor);
+    fn open_if_relevant(
+        &mut self,
+        view: &TickView<'_>,
+        source: &Source,
+        actor: ActorIndex,
+    ) -> bool {
+        if self.sender.holds(actor) || self.status(view, actor) == Status::NotRelevant {
+            return false;
         }
+        self.open(view, source, actor);
+        self.sender.holds(actor)
     }
 
     #[inline]

@@ -14,6 +14,9 @@ use repnet_timeline::{
 };
 use std::time::Duration;
 
+/// Each tick that can be rerun keeps a state of every spawn, and a server may never answer any.
+const MAX_PENDING_STATES: usize = 1 << 18;
+
 #[derive(Default)]
 pub(crate) struct PredictedSet {
     /// Those that are autonomous or shared and have predicted fields, and those that a step has spawned.
@@ -224,6 +227,11 @@ impl PredictedSet {
     /// Whether it is too late for a tick's step to spawn or destroy. A member that lags can have it rerun.
     pub(crate) fn is_settled(&self, tick: Tick) -> bool {
         tick <= self.settled
+    }
+
+    /// Whether a step may spawn one more, or too many wait for the server's word.
+    pub(crate) fn has_room_to_spawn(&self, rate: TickRate) -> bool {
+        self.lifetimes.len() < MAX_PENDING_STATES / rate.reach_ticks() as usize
     }
 
     /// The row of an actor that only a step here has spawned so far.

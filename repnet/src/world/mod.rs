@@ -1926,7 +1926,8 @@ impl World {
     /// says otherwise.
     ///
     /// It returns `None` on a client in another machine's player's step. That actor comes from the
-    /// server, so a wrong guess leaves nothing behind.
+    /// server, so a wrong guess leaves nothing behind. So does one that is spawned while thousands wait
+    /// for the server's word.
     ///
     /// # Errors
     ///

@@ -119,3 +119,17 @@ fn two_players_on_one_screen_can_each_have_a_full_set() -> Outcome {
     assert_eq!(predicted.count(), 2 * 255);
     Ok(())
 }
+
+#[test]
+fn spawns_that_the_server_does_not_answer_are_bounded() {
+    let mut rink = Rink::new(slow(), 1);
+    let ada = rink.join([0.0, 0.0]);
+    rink.settle();
+    let cut = repnet::transport::NetworkConditions::default().loss(1.0);
+    rink.net.link(ada.client).set(cut).unwrap();
+    for _ in 0..20 {
+        crate::spawns::fire(&mut rink, ada, 255, 200);
+        rink.run(1);
+    }
+    assert_eq!(rockets(rink.world(ada)).len(), (1 << 18) / 60);
+}

@@ -277,12 +277,15 @@ impl Source {
         others.map(|member| ActorIndex::new(member.row))
     }
 
-    /// The members of each tie that was made, begun or ended in the last tick.
+    /// The members of the ties that were made, begun or ended in the last tick: all of them, or of those
+    /// that have `actor`. One can come more than once.
     #[doc(hidden)]
-    pub fn fresh_ties(&self) -> impl Iterator<Item = impl Iterator<Item = ActorIndex> + Clone> {
-        self.ties.fresh().map(|members| {
-            members.iter().filter(|&&member| self.has(member)).map(|it| ActorIndex::new(it.row))
-        })
+    pub fn just_tied(&self, actor: Option<ActorIndex>) -> impl Iterator<Item = ActorIndex> {
+        let all = actor.is_none().then(|| self.ties.fresh()).into_iter().flatten();
+        let its = actor.and_then(|actor| self.member(actor));
+        let its = its.into_iter().flat_map(|member| self.ties.fresh_places_of(member.id));
+        let members = all.chain(its.map(|&place| self.ties.fresh_at(place))).flatten();
+        members.filter(|&&member| self.has(member)).map(|member| ActorIndex::new(member.row))
     }
 
     /// The actors that have ever been in a tie.
