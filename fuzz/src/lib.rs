@@ -22,6 +22,8 @@ pub mod save;
 pub mod tokens;
 pub mod web;
 
+use mimalloc::MiMalloc;
+
 /// libFuzzer sees allocations only through a sanitizer, so the limit is set here. Passing it aborts.
 #[global_allocator]
-static ALLOCATOR: cap::Cap<std::alloc::System> = cap::Cap::new(std::alloc::System, 64 << 20);
+static ALLOCATOR: cap::Cap<MiMalloc> = cap::Cap::new(MiMalloc, 64 << 20);
