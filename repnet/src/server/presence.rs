@@ -298,11 +298,11 @@ impl Presence {
     #[cold]
     fn open_tied(&mut self, view: &TickView<'_>, source: &Source) -> bool {
         let count = self.sender.held().len();
-        let mut held = Vec::from_iter(source.just_tied(None).filter(|&it| self.sender.holds(it)));
+        let mut held = Vec::from_iter(source.just_tied().filter(|&it| self.sender.holds(it)));
         held.sort_unstable();
         held.dedup();
         while let Some(actor) = held.pop() {
-            let others = source.just_tied(Some(actor));
+            let others = source.just_tied_to(actor);
             held.extend(others.filter(|&other| self.open_if_relevant(view, source, other)));
         }
         self.sender.held().len() > count

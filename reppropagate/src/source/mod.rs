@@ -273,18 +273,27 @@ impl Source {
     pub fn tied_to(&self, index: ActorIndex) -> impl Iterator<Item = ActorIndex> {
         let tie = self.member(index).and_then(|member| self.ties.lasting_of(member.id));
         let members = tie.into_iter().flat_map(|tie| self.ties.members(tie));
-        let others = members.filter(move |member| member.row != index.get() && self.has(**member));
-        others.map(|member| ActorIndex::new(member.row))
+        self.rows_of(members).filter(move |&other| other != index)
     }
 
-    /// The members of the ties that were made, begun or ended in the last tick: all of them, or of those
-    /// that have `actor`. One can come more than once.
+    /// The members of the ties that were made, begun or ended in the last tick. One can come more than once.
     #[doc(hidden)]
-    pub fn just_tied(&self, actor: Option<ActorIndex>) -> impl Iterator<Item = ActorIndex> {
-        let all = actor.is_none().then(|| self.ties.fresh()).into_iter().flatten();
-        let its = actor.and_then(|actor| self.member(actor));
-        let its = its.into_iter().flat_map(|member| self.ties.fresh_places_of(member.id));
-        let members = all.chain(its.map(|&place| self.ties.fresh_at(place))).flatten();
+    pub fn just_tied(&self) -> impl Iterator<Item = ActorIndex> {
+        self.rows_of(self.ties.fresh().flatten())
+    }
+
+    /// The same, of those ties that have `actor`.
+    #[doc(hidden)]
+    pub fn just_tied_to(&self, actor: ActorIndex) -> impl Iterator<Item = ActorIndex> {
+        let places = self.member(actor).map_or(&[][..], |it| self.ties.fresh_places_of(it.id));
+        self.rows_of(places.iter().flat_map(|&place| self.ties.fresh_at(place)))
+    }
+
+    /// Those that are still here.
+    fn rows_of<'a>(
+        &self,
+        members: impl Iterator<Item = &'a Member>,
+    ) -> impl Iterator<Item = ActorIndex> {
         members.filter(|&&member| self.has(member)).map(|member| ActorIndex::new(member.row))
     }
 
