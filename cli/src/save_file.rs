@@ -25,9 +25,19 @@ impl SaveFile {
         Failure::argument("--save", self.path.display(), cause)
     }
 
+    /// Names the path once: the errors of the disk already have it.
+    pub(crate) fn blame(&self, error: SaveError) -> Failure {
+        match error {
+            SaveError::Read(_) | SaveError::Write(_) => {
+                Failure::BadArgument(format!("--save: {error}"))
+            }
+            other => self.refuse(other),
+        }
+    }
+
     /// Has the server start from the file, if that is there.
     pub(crate) fn restore(&self, server: ServerBuilder) -> Result<ServerBuilder, Failure> {
-        let Some(save) = Save::read_file(&self.path).map_err(|cause| self.refuse(cause))? else {
+        let Some(save) = Save::read_file(&self.path).map_err(|error| self.blame(error))? else {
             return Ok(server);
         };
         // Each start saves before it serves, so this grows even if the clock has not.

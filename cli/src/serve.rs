@@ -135,7 +135,7 @@ impl Host {
             false => Self::begin(server, game, Some(flags))?,
         };
         // A file that cannot be written is found out now, and not after hours of play.
-        file.save(&mut host.server).map_err(|cause| file.refuse(cause))?;
+        file.save(&mut host.server).map_err(|error| file.blame(error))?;
         Ok(host)
     }
 

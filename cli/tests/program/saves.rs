@@ -221,6 +221,11 @@ fn it_needs_a_key_and_a_file_that_can_be_written() {
     assert_refused(&mut in_folder("--key key --save-every 1"), &["--save"]);
     assert_refused(
         &mut in_folder("--key key --save nowhere/world.save"),
-        &["cannot write the save"],
+        &["--save: cannot write the save: nowhere/world.save"],
+    );
+    fs::create_dir(folder.file()).unwrap();
+    assert_refused(
+        &mut in_folder("--key key --save world.save"),
+        &["--save: cannot read the save: world.save"],
     );
 }
