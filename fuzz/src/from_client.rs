@@ -3,7 +3,6 @@
 use crate::faulty::FaultyClient;
 use crate::game;
 use crate::script::{self, Step};
-use repnet::Server;
 use repnet::transport::MemTransport;
 use std::time::Duration;
 
@@ -45,21 +44,11 @@ pub fn run(input: &[u8]) {
 
     // Whatever the client said, it leaves nothing behind once it has fallen silent.
     for _ in 0..4 {
-        let was_empty = traces(&server) == (0, 0);
         now += Duration::from_secs(60);
         game::tick_server(&mut server, now);
-        // The game has then played a whole tick without it.
-        if was_empty {
-            break;
-        }
     }
-    assert_eq!(traces(&server), (0, 0));
-}
-
-/// The connections, and the players that came by one.
-fn traces(server: &Server) -> (usize, usize) {
-    let guests = server.world().players().filter(|player| !player.is_local());
-    (server.connection_count(), guests.count())
+    let guests = server.world().players().filter(|player| !player.is_local()).count();
+    assert_eq!((server.connection_count(), guests), (0, 0));
 }
 
 pub fn seeds() -> Vec<Vec<u8>> {
