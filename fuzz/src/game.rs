@@ -17,6 +17,7 @@ use repnet::transport::{MemTransport, Transport};
 use repnet::{ClientBuilder, Limits, ServerBuilder};
 use repnet_netcore::secure::Entropy;
 use std::hint::black_box;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 /// The bits of an input's first byte.
@@ -112,9 +113,10 @@ pub(crate) fn restart(settings: u8, server: &mut Server) -> FaultyClient {
 }
 
 pub(crate) fn client(settings: u8) -> ClientBuilder {
+    static OTHER_BUILD: LazyLock<Protocol> = LazyLock::new(|| types("2").build().unwrap());
     let builder = match settings & settings::IS_OTHER_BUILD {
         0 => Client::builder(&protocol(settings, (settings::IS_CLIENT_OLD, 1))),
-        _ => Client::builder(&types("2").build().unwrap()),
+        _ => Client::builder(&OTHER_BUILD),
     };
     let builder = builder.login("name").limits(limits(settings)).retry().insecure_seed(5);
     if settings & settings::NEEDS_TOKENS == 0 {
