@@ -28,5 +28,6 @@ if (settings.has("lacks")) {
 }
 
 await load();
+await fetch("loaded");
 const [url, key, carrier] = ["url", "key", "carrier"].map((name) => settings.get(name) ?? "");
 play(page, url, key, carrier, sessionStorage.getItem("secret"));

@@ -1,16 +1,18 @@
 //! A headless browser that shows one page.
 
 use crate::Outcome;
-use std::fs;
+use std::fs::{self, File};
 use std::process::{Child, Command, Stdio};
 use tempfile::TempDir;
 
 const CHROMIUM_FLAGS: &str = "--headless --disable-gpu --no-first-run --disable-popup-blocking \
-    --disable-background-networking --disable-component-update --disable-sync --disable-dev-shm-usage";
+    --disable-background-networking --disable-component-update --disable-sync --disable-dev-shm-usage \
+    --enable-logging=stderr";
+const LOG: &str = "stderr";
 
 pub(crate) struct Browser {
     process: Child,
-    _profile: TempDir,
+    profile: TempDir,
 }
 
 impl Browser {
@@ -28,11 +30,19 @@ impl Browser {
             let user = Command::new("id").arg("-u").output()?.stdout;
             command.args((user.trim_ascii() == b"0").then_some("--no-sandbox"));
         }
-        let process = command.arg(url).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        let log = File::create(profile.path().join(LOG))?;
+        let process = command.arg(url).stdout(Stdio::null()).stderr(log).spawn();
         Ok(Self {
             process: process.map_err(|why| format!("cannot start {program}: {why}"))?,
-            _profile: profile,
+            profile,
         })
+    }
+
+    /// Whether it still runs, and what it has logged, which includes the page's console.
+    pub(crate) fn account(&mut self) -> Outcome<String> {
+        let state = self.process.try_wait()?.map_or("running".into(), |it| it.to_string());
+        let log = fs::read(self.profile.path().join(LOG))?;
+        Ok(format!("the browser ({state}) has logged:\n{}", String::from_utf8_lossy(&log)))
     }
 }
 

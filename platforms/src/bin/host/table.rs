@@ -121,11 +121,10 @@ impl Table {
         while !is_done(self) {
             self.tick()?;
             if self.now() > deadline {
-                return Err(format!(
-                    "it never happened that {what} ({})",
-                    self.from_guest.situation
-                )
-                .into());
+                let (situation, stats) = (&self.from_guest.situation, self.web.stats());
+                let guests = &self.guests;
+                let seen = format!("{situation:?} of guests {guests:?}, {stats:?}");
+                return Err(format!("it never happened that {what}: {seen}").into());
             }
         }
         Ok(())
