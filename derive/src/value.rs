@@ -137,10 +137,13 @@ pub(crate) fn implement(
             #flat_form
             #stream_form
 
+            // Inline, so that no code is made for a type that nothing describes.
+            #[inline]
             fn schema(__format: &__value::Format) -> __value::Schema {
                 <Self as __value::Value>::describe(__format, &mut ::core::default::Default::default())
             }
 
+            #[inline]
             fn describe(__format: &__value::Format, __ancestors: &mut __support::Ancestors) -> __value::Schema {
                 __ancestors.enter::<Self>(#name, __format, |__ancestors| __value::schema::Node::#node)
             }

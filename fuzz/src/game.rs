@@ -17,7 +17,6 @@ use repnet::transport::{MemTransport, Transport};
 use repnet::{ClientBuilder, Limits, ServerBuilder};
 use repnet_netcore::secure::Entropy;
 use std::hint::black_box;
-use std::sync::LazyLock;
 use std::time::Duration;
 
 /// The bits of an input's first byte.
@@ -113,7 +112,6 @@ pub(crate) fn restart(settings: u8, server: &mut Server) -> FaultyClient {
 }
 
 pub(crate) fn client(settings: u8) -> ClientBuilder {
-    static OTHER_BUILD: LazyLock<Protocol> = LazyLock::new(|| types("2").build().unwrap());
     let builder = match settings & settings::IS_OTHER_BUILD {
         0 => Client::builder(&protocol(settings, (settings::IS_CLIENT_OLD, 1))),
         _ => Client::builder(&OTHER_BUILD),

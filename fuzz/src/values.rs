@@ -6,13 +6,14 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 pub(crate) static PROTOCOL: LazyLock<Protocol> = LazyLock::new(|| types("1").build().unwrap());
+pub(crate) static OTHER_BUILD: LazyLock<Protocol> = LazyLock::new(|| types("2").build().unwrap());
 /// The same game after two patches.
 pub(crate) static PATCHED: LazyLock<Protocol> = LazyLock::new(|| {
     let builder = types("1").revision(3).component::<Gear>().component::<Aura>();
     builder.rpc::<Dash>().rpc::<Glint>().build().unwrap()
 });
 
-pub(crate) fn types(version: &str) -> repnet::ProtocolBuilder {
+fn types(version: &str) -> repnet::ProtocolBuilder {
     let builder = Protocol::builder("fuzz").version(version);
     let builder = builder.component::<Body>().component::<Bag>().component::<Note>();
     let builder = builder.lendable::<crate::loans::Hands>().component::<crate::crowd::Mote>();

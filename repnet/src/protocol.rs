@@ -37,8 +37,13 @@ pub(crate) struct Types {
 impl Protocol {
     /// Starts the protocol of the game with this name.
     pub fn builder(game: impl Into<String>) -> ProtocolBuilder {
+        Self::builder_for(game.into())
+    }
+
+    /// Not generic, so that a game's crate does not compile the built-in components.
+    fn builder_for(game: String) -> ProtocolBuilder {
         let builder = ProtocolBuilder {
-            game: game.into(),
+            game,
             version: String::new(),
             revision: None,
             oldest_revision: None,

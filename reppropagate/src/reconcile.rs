@@ -20,6 +20,14 @@ impl Held {
         held
     }
 
+    fn is_like(&self, other: &Self) -> bool {
+        self.entries == other.entries
+    }
+
+    fn additions(&self) -> Vec<EntryEdit<'_>> {
+        additions(&mut self.entries.iter().map(|(key, value)| (&**key, &**value)), ANY_NESTING)
+    }
+
     /// What turns these entries into the new values of `all`.
     fn edits_to<'a>(&'a self, all: &[EntryEdit<'a>]) -> Vec<EntryEdit<'a>> {
         let is_kept = |key: &[u8]| all.binary_search_by(|edit| edit.key.cmp(key)).is_ok();
@@ -82,19 +90,27 @@ pub fn reset_field<T: Replicate>(
     field: usize,
     changes: &mut dyn FnMut(Change),
 ) -> Result<(), DecodeError> {
-    let [old, new] = [&*component, &*default].map(|value| {
-        let mut words = SmallVec::<[u32; 16]>::from_elem(0, T::WORDS);
-        value.pack(&mut words, &mut |_| {});
-        words
-    });
+    let (old, new) = (words_of(component), words_of(default));
     component.apply_words(Some(&old), &new, &|granted| granted == field, changes)?;
 
-    let wanted = Held::of(default, field).entries;
-    if Held::of(component, field).entries == wanted {
+    let wanted = Held::of(default, field);
+    if Held::of(component, field).is_like(&wanted) {
         return Ok(());
     }
-    let all = wanted
-        .iter()
-        .map(|(key, value)| EntryEdit::new(key, None, Some(value)).with_max_nesting(ANY_NESTING));
-    replace_entries(component, field, &Vec::from_iter(all), changes)
+    replace_entries(component, field, &wanted.additions(), changes)
+}
+
+fn words_of<T: Replicate>(component: &T) -> SmallVec<[u32; 16]> {
+    let mut words = SmallVec::from_elem(0, T::WORDS);
+    component.pack(&mut words, &mut |_| {});
+    words
+}
+
+/// An edit that adds each of these keys and values.
+pub(crate) fn additions<'a>(
+    entries: &mut dyn Iterator<Item = (&'a [u8], &'a [u8])>,
+    max_nesting: u32,
+) -> Vec<EntryEdit<'a>> {
+    let add = |(key, value)| EntryEdit::new(key, None, Some(value)).with_max_nesting(max_nesting);
+    entries.map(add).collect()
 }

@@ -1,6 +1,7 @@
 //! From what the caller names to the addresses that a socket uses.
 
 use crate::UdpError;
+use repnet_netcore::sorted;
 use std::fmt::Debug;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
@@ -11,9 +12,7 @@ pub(crate) fn open_first<T>(
     open: impl Fn(SocketAddr) -> Result<T, UdpError>,
 ) -> Result<T, UdpError> {
     let unresolved = |cause| UdpError::Resolve { address: format!("{name:?}"), cause };
-    let mut addresses: Vec<_> = name.to_socket_addrs().map_err(unresolved)?.map(unmapped).collect();
-    // UDP cannot tell whether anyone listens, and more servers listen on IPv4 than on IPv6 alone.
-    addresses.sort_by_key(SocketAddr::is_ipv6);
+    let addresses = in_order(&mut name.to_socket_addrs().map_err(unresolved)?);
     let mut first_error = None;
     for address in addresses {
         match open(address) {
@@ -25,6 +24,13 @@ pub(crate) fn open_first<T>(
     }
     let nothing = || unresolved(io::Error::new(io::ErrorKind::NotFound, "it has no IP address"));
     Err(first_error.unwrap_or_else(nothing))
+}
+
+/// UDP cannot tell whether anyone listens, and more servers listen on IPv4 than on IPv6 alone.
+fn in_order(addresses: &mut dyn Iterator<Item = SocketAddr>) -> Vec<SocketAddr> {
+    let mut addresses = Vec::from_iter(addresses.map(unmapped));
+    sorted::sort_by_key(&mut addresses, SocketAddr::is_ipv6);
+    addresses
 }
 
 fn unmapped(mut address: SocketAddr) -> SocketAddr {

@@ -11,8 +11,8 @@ pub use item::{Item, Overhead};
 pub(crate) use labels::{FROM_CLIENT, FROM_SERVER};
 pub(crate) use tally::{Profiler, Tally};
 
+use repnet_netcore::sorted;
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::fmt;
 
 /// One line of a [`Profile`].
@@ -43,14 +43,16 @@ pub struct Profile {
 }
 
 impl Profile {
-    fn new(ticks: u64, parts: impl IntoIterator<Item = (Item, u64)>) -> Self {
-        let mut sums = BTreeMap::new();
-        for (item, bits) in parts.into_iter().filter(|&(_, bits)| bits > 0) {
-            let sum: &mut u64 = sums.entry(item).or_default();
-            *sum = sum.saturating_add(bits);
-        }
-        let mut rows = Vec::from_iter(sums.into_iter().map(|(item, bits)| Row { item, bits }));
-        rows.sort_by_key(|row| Reverse(row.bits));
+    /// Rows of one item are added up.
+    fn new(ticks: u64, mut rows: Vec<Row>) -> Self {
+        rows.retain(|row| row.bits > 0);
+        sort_by_item(&mut rows);
+        rows.dedup_by(|row, first| {
+            let is_same = row.item == first.item;
+            first.bits = first.bits.saturating_add(if is_same { row.bits } else { 0 });
+            is_same
+        });
+        sorted::sort_by_key(&mut rows, |row| Reverse(row.bits));
         Self { rows, ticks }
     }
 
@@ -76,18 +78,25 @@ impl Profile {
 
     /// Adds what another machine or connection sent over the same ticks.
     pub fn merge(&mut self, other: &Self) {
-        let rows = std::mem::take(&mut self.rows).into_iter().chain(other.rows.iter().cloned());
-        *self = Self::new(self.ticks.max(other.ticks), rows.map(|row| (row.item, row.bits)));
+        *self = Self::new(self.ticks.max(other.ticks), [self.rows(), other.rows()].concat());
     }
 
     /// What was sent after an `earlier` profile of the same run was taken.
     #[must_use]
     pub fn since(&self, earlier: &Self) -> Self {
-        let before = BTreeMap::from_iter(earlier.rows.iter().map(|row| (&row.item, row.bits)));
-        let added = |row: &Row| row.bits.saturating_sub(*before.get(&row.item).unwrap_or(&0));
-        let rows = self.rows.iter().map(|row| (row.item.clone(), added(row)));
+        let (mut rows, mut before) = (self.rows.clone(), earlier.rows.clone());
+        sort_by_item(&mut before);
+        for row in &mut rows {
+            if let Ok(place) = before.binary_search_by(|old| old.item.cmp(&row.item)) {
+                row.bits = row.bits.saturating_sub(before[place].bits);
+            }
+        }
         Self::new(self.ticks.saturating_sub(earlier.ticks), rows)
     }
+}
+
+fn sort_by_item(rows: &mut [Row]) {
+    sorted::sort_by(rows, |one, other| one.item.cmp(&other.item));
 }
 
 impl fmt::Display for Profile {

@@ -2,7 +2,7 @@
 //! nothing, and they meet only here.
 
 use super::labels::{FIRST_CALL, HEADERS, INPUTS, SESSION, STATE, UNKNOWN};
-use super::{Item, Overhead, Profile};
+use super::{Item, Overhead, Profile, Row};
 use crate::Protocol;
 use foldhash::HashMap;
 use repnet_netcore::secure::{Connection, Labeller};
@@ -87,7 +87,8 @@ impl Tally {
             Key::Reply(number) => Item::reply(calls[number]),
             Key::Overhead(overhead) => Item::Overhead(overhead),
         };
-        Profile::new(ticks, self.0.into_iter().map(|(key, bits)| (item(key), bits)))
+        let rows = self.0.into_iter().map(|(key, bits)| Row { item: item(key), bits });
+        Profile::new(ticks, rows.collect())
     }
 }
 

@@ -86,12 +86,7 @@ impl Patch {
         component.apply_words(None, &self.words, &|field| self.granted[field], changes)?;
         let mut start = 0;
         for &FieldEntries { field, is_all, end } in &self.tables {
-            let entries = self.entries[std::mem::replace(&mut start, end)..end].iter();
-            let edits = SmallVec::<[_; 4]>::from_iter(entries.map(|entry| {
-                // The server that recorded it had a limit of its own, of this at most.
-                EntryEdit::new(&entry.key, entry.old.as_deref(), entry.new.as_deref())
-                    .with_max_nesting(MAX_NESTING)
-            }));
+            let edits = edits_of(&self.entries[std::mem::replace(&mut start, end)..end]);
             if is_all {
                 replace_entries(component, field, &edits, changes)?;
             } else if !edits.is_empty() {
@@ -100,6 +95,14 @@ impl Patch {
         }
         self.resets.iter().try_for_each(|&field| component.reset_field(field, changes))
     }
+}
+
+fn edits_of(entries: &[PatchEntry]) -> SmallVec<[EntryEdit<'_>; 4]> {
+    SmallVec::from_iter(entries.iter().map(|entry| {
+        // The server that recorded it had a limit of its own, of this at most.
+        EntryEdit::new(&entry.key, entry.old.as_deref(), entry.new.as_deref())
+            .with_max_nesting(MAX_NESTING)
+    }))
 }
 
 /// By field, the entries of a component that is listed whole.

@@ -3,7 +3,7 @@
 use super::entries::ReceivedTable;
 use super::fields::{ReceivedField, word_ranges};
 use super::update::OTHER_TYPE;
-use crate::reconcile::replace_entries;
+use crate::reconcile::{additions, replace_entries};
 use crate::shape::{Part, Shape};
 use crate::{EntryEdit, Facts, Field, Replicate};
 use foldhash::fast::FixedState;
@@ -46,10 +46,7 @@ impl LastReceived<'_> {
         for table in self.part.tables.clone() {
             let field = self.shape.tables[table].field;
             if has_come(field) {
-                let all = self.tables[table].starting_with(&[]).map(|(key, value)| {
-                    EntryEdit::new(key, None, Some(value)).with_max_nesting(self.max_nesting)
-                });
-                replace_entries(component, field, &Vec::from_iter(all), &mut drop)?;
+                replace_entries(component, field, &self.additions(table), &mut drop)?;
             }
         }
         Ok(())
@@ -70,6 +67,10 @@ impl LastReceived<'_> {
                     .for_each(|(key, value)| visit(field, ReceivedField::Entry(key, Some(value))));
             }
         }
+    }
+
+    fn additions(&self, table: usize) -> Vec<EntryEdit<'_>> {
+        additions(&mut self.tables[table].starting_with(&[]), self.max_nesting)
     }
 
     fn is_reset(&self, field: usize) -> bool {
@@ -134,17 +135,13 @@ impl<'a> EditedTable<'a> {
             .map(|(key, value)| (&key[self.prefix.len()..], value))
             .filter(|(key, _)| edits.binary_search_by(|edit| edit.key.cmp(key)).is_err());
         let undone = edits.iter().filter_map(|edit| Some((edit.key, edit.old?)));
-        let mut all = Vec::from_iter(untouched.chain(undone).map(|entry| self.addition(entry)));
+        let mut all = additions(&mut untouched.chain(undone), self.max_nesting);
         sorted::sort_by_key(&mut all, |entry| entry.key);
         all
     }
 
     /// What another table of the component holds under `prefix`, as additions with whole keys.
     pub(crate) fn beside(&self, table: usize, prefix: &[u8]) -> Vec<EntryEdit<'a>> {
-        self.tables[table].starting_with(prefix).map(|entry| self.addition(entry)).collect()
-    }
-
-    fn addition(&self, (key, value): (&'a [u8], &'a [u8])) -> EntryEdit<'a> {
-        EntryEdit::new(key, None, Some(value)).with_max_nesting(self.max_nesting)
+        additions(&mut self.tables[table].starting_with(prefix), self.max_nesting)
     }
 }

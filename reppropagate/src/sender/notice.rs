@@ -11,7 +11,7 @@ pub(super) const LOOKUP_COST: usize = 16;
 
 /// The channels of a page whose actors are in a set.
 #[inline(never)]
-pub(super) fn scan(actors: &[u32; PAGE], held: u64, set: ActorSet<'_>) -> u64 {
+pub(super) fn scan(actors: &[u32; PAGE], held: u64, set: &ActorSet) -> u64 {
     let eights = &actors.as_chunks::<8>().0[..(PAGE - held.leading_zeros() as usize).div_ceil(8)];
     let add = |found: u64, &actor: &u32| found << 1 | u64::from(set.contains(actor));
     eights.iter().rev().fold(0, |found, eight| eight.iter().rev().fold(found, add))

@@ -1,5 +1,6 @@
 //! The authority's state, quantized once for all connections.
 
+mod actor_set;
 mod actors;
 mod committed;
 mod config;
@@ -17,9 +18,10 @@ mod view;
 mod warning;
 mod words;
 
+pub(crate) use actor_set::ActorSet;
 pub use committed::Committed;
 pub use config::SourceConfig;
-pub(crate) use release::{ActorSet, Released};
+pub(crate) use release::Released;
 pub use ties::MAX_TIED_ACTORS;
 pub(crate) use ties::{LastingId, Member};
 pub(crate) use view::{Audience, View};

@@ -1,17 +1,16 @@
 //! Telling senders which actors changed, at a cost that follows what is *different* from the last
 //! tick: an actor that changes in every tick is announced once.
 
+use super::ActorSet;
 use super::actors::Actors;
 use super::first_seen::FirstSeen;
 use super::row::Row;
 use super::ties::{Pace, Ties};
 use crate::Condition;
-use crate::wire::{Stamp, ones};
-use bitvec::vec::BitVec;
+use crate::wire::Stamp;
 use repnet_netcore::memory::Peak;
 use std::collections::HashMap;
 
-const WORD_BITS: usize = usize::BITS as usize;
 /// 2^32 over the golden ratio, which spreads consecutive rows evenly over a period.
 const PHASE_STEP: u32 = 0x9e37_79b9;
 
@@ -19,35 +18,19 @@ const PHASE_STEP: u32 = 0x9e37_79b9;
 #[derive(Debug, Default)]
 pub(crate) struct Released {
     /// The actors with a change that every connection may see.
-    moving: BitVec,
-    was_moving: BitVec,
+    moving: ActorSet,
+    was_moving: ActorSet,
     any_moving: bool,
     any_was_moving: bool,
     /// The actors that are in one of those two sets and not in the other.
     pub(crate) toggled: Vec<u32>,
     /// Actors with changes to conditional fields alone, and the conditions of those.
     pub(crate) conditional: HashMap<u32, Condition, foldhash::fast::FixedState>,
-    is_conditional: BitVec,
+    is_conditional: ActorSet,
     pub(super) first_seen: FirstSeen,
     /// The actors that need more at the commit than a bit in `moving`, or wait for their turn.
     review: Vec<u32>,
     peak: Peak,
-}
-
-/// The raw words of a set of actors.
-#[derive(Clone, Copy)]
-pub(crate) struct ActorSet<'a>(&'a [usize]);
-
-impl<'a> ActorSet<'a> {
-    pub(super) fn of(rows: &'a BitVec) -> Self {
-        Self(rows.as_raw_slice())
-    }
-
-    #[inline]
-    pub(crate) fn contains(self, actor: u32) -> bool {
-        let word = self.0.get(actor as usize / WORD_BITS).copied().unwrap_or(0);
-        word >> (actor as usize % WORD_BITS) & 1 != 0
-    }
 }
 
 impl Released {
@@ -55,18 +38,17 @@ impl Released {
         Self { first_seen: FirstSeen::new(has_revisions), ..Self::default() }
     }
 
-    pub(crate) fn moving(&self) -> ActorSet<'_> {
-        ActorSet(self.moving.as_raw_slice())
+    pub(crate) fn moving(&self) -> &ActorSet {
+        &self.moving
     }
 
-    pub(crate) fn conditional_set(&self) -> ActorSet<'_> {
-        ActorSet(self.is_conditional.as_raw_slice())
+    pub(crate) fn conditional_set(&self) -> &ActorSet {
+        &self.is_conditional
     }
 
     /// Every actor with a change, released or not, some of them twice.
     pub(super) fn actors(&self) -> impl Iterator<Item = u32> {
-        let moving = self.moving.iter_ones().map(|actor| actor as u32);
-        moving.chain(self.conditional.keys().chain(&self.review).copied())
+        self.moving.iter().chain(self.conditional.keys().chain(&self.review).copied())
     }
 
     /// Whether nothing was released in this tick or the last.
@@ -75,23 +57,23 @@ impl Released {
     }
 
     pub(super) fn grow(&mut self, actors: usize) {
-        if actors > self.moving.len() {
+        if actors > self.moving.room() {
             for set in [&mut self.moving, &mut self.was_moving, &mut self.is_conditional] {
-                set.resize(actors.next_multiple_of(WORD_BITS), false);
+                set.grow(actors);
             }
-            self.first_seen.resize(self.moving.len());
+            self.first_seen.resize(self.moving.room());
         }
     }
 
     pub(super) fn begin(&mut self) {
         self.first_seen.begin();
         if self.any_was_moving {
-            self.was_moving.as_raw_mut_slice().fill(0);
+            self.was_moving.clear();
         }
         std::mem::swap(&mut self.moving, &mut self.was_moving);
         self.any_was_moving = std::mem::take(&mut self.any_moving);
         for (actor, _) in self.conditional.drain() {
-            self.is_conditional.set(actor as usize, false);
+            self.is_conditional.remove(actor);
         }
     }
 
@@ -108,8 +90,7 @@ impl Released {
 
     #[inline]
     pub(super) fn set_moving(&mut self, actor: u32) {
-        let actor = actor as usize;
-        self.moving.as_raw_mut_slice()[actor / WORD_BITS] |= 1 << (actor % WORD_BITS);
+        self.moving.insert(actor);
         self.any_moving = true;
     }
 
@@ -118,11 +99,7 @@ impl Released {
         self.review = waiting;
         self.toggled.clear();
         if self.any_moving || self.any_was_moving {
-            let words = self.moving.as_raw_slice().iter().zip(self.was_moving.as_raw_slice());
-            for (at, (moves, moved)) in words.enumerate() {
-                let toggled = ones((moves ^ moved) as u64);
-                self.toggled.extend(toggled.map(|bit| (at * WORD_BITS + bit) as u32));
-            }
+            self.moving.list_differences(&self.was_moving, &mut self.toggled);
         }
         self.peak.note(self.list_bytes());
     }
@@ -161,7 +138,7 @@ impl Released {
                 self.set_moving(actor);
             } else if !self.moving().contains(actor) {
                 self.conditional.insert(actor, row.unreleased);
-                self.is_conditional.set(actor as usize, true);
+                self.is_conditional.insert(actor);
             }
         }
         let row = &mut actors.rows[actor as usize];
@@ -188,10 +165,9 @@ impl Released {
     /// Forgets all rows from `actors` on, which are free. Call it at the beginning of a tick.
     pub(super) fn truncate(&mut self, actors: usize) {
         for set in [&mut self.moving, &mut self.was_moving, &mut self.is_conditional] {
-            set.truncate(actors.next_multiple_of(WORD_BITS));
-            set.shrink_to_fit();
+            set.truncate(actors);
         }
-        self.first_seen.resize(self.moving.len());
+        self.first_seen.resize(self.moving.room());
     }
 
     /// Takes the review list, to be [given back](Self::commit) with the actors that still wait.

@@ -1,9 +1,9 @@
 //! Which actors' changes belong together.
 
+use super::ActorSet;
 use super::actors::Actors;
 use super::row::Row;
 use crate::wire::Stamp;
-use bitvec::vec::BitVec;
 use repnet_netcore::ActorId;
 use repnet_netcore::memory::{Peak, shrink_map_if_sparse};
 use smallvec::SmallVec;
@@ -61,7 +61,7 @@ pub(crate) struct Ties {
     fresh: Vec<Range<usize>>,
     /// The places in `fresh` of each member's ties.
     fresh_of: Map<ActorId, SmallVec<[u32; 2]>>,
-    fresh_rows: BitVec,
+    fresh_rows: ActorSet,
     /// The last tick that had a fresh tie.
     pub(crate) latest: Stamp,
     /// No two share an actor.
@@ -85,8 +85,8 @@ impl Ties {
         self.fresh_members.len()
     }
 
-    pub(crate) fn fresh_rows(&self) -> super::ActorSet<'_> {
-        super::ActorSet::of(&self.fresh_rows)
+    pub(crate) fn fresh_rows(&self) -> &ActorSet {
+        &self.fresh_rows
     }
 
     pub(crate) fn fresh_places_of(&self, actor: ActorId) -> &[u32] {
@@ -114,9 +114,7 @@ impl Ties {
     pub(super) fn begin(&mut self, now: Stamp) {
         if !self.fresh.is_empty() {
             self.peak.note(size_of_val(&*self.fresh_members));
-            self.fresh_members
-                .drain(..)
-                .for_each(|old| self.fresh_rows.set(old.row as usize, false));
+            self.fresh_members.drain(..).for_each(|old| self.fresh_rows.remove(old.row));
             self.fresh.clear();
             self.fresh_of.clear();
         }
@@ -131,8 +129,8 @@ impl Ties {
         for &member in members {
             self.fresh_members.push(member);
             self.fresh_of.entry(member.id).or_default().push(place);
-            self.fresh_rows.resize(self.fresh_rows.len().max(member.row as usize + 1), false);
-            self.fresh_rows.set(member.row as usize, true);
+            self.fresh_rows.grow(member.row as usize + 1);
+            self.fresh_rows.insert(member.row);
         }
         self.fresh.push(start..self.fresh_members.len());
         self.latest = now;
@@ -224,8 +222,9 @@ impl Ties {
             trim.vec(&mut self.fresh_members);
             trim.vec(&mut self.fresh);
             trim.map(&mut self.fresh_of);
+            let last_row = self.fresh_members.iter().map(|member| member.row as usize).max();
+            self.fresh_rows.truncate(last_row.map_or(0, |last| last + 1));
         }
-        self.fresh_rows.truncate(self.fresh_rows.last_one().map_or(0, |last| last + 1));
         shrink_map_if_sparse(&mut self.lasting);
         shrink_map_if_sparse(&mut self.lasting_of);
         shrink_map_if_sparse(&mut self.borrowed);
