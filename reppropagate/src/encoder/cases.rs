@@ -142,7 +142,7 @@ impl Probe<'_> {
 /// A direct-mapped cache of this tick's cases.
 #[derive(Debug)]
 pub(super) struct Cases {
-    /// A power of two.
+    /// A power of two, from the first tick on.
     slots: Box<[Case]>,
     /// Slots from another epoch are empty. Each tick has one for each revision that added something,
     /// which keeps revisions out of the hot loop.
@@ -173,7 +173,7 @@ fn empty_slots(bits: u32) -> Box<[Case]> {
 impl Cases {
     pub(super) fn new() -> Self {
         Self {
-            slots: empty_slots(FIRST_SLOT_BITS),
+            slots: Box::default(),
             epoch: 0,
             tick_epochs: 1..1,
             origin: 0,
@@ -190,6 +190,9 @@ impl Cases {
     }
 
     pub(super) fn begin_tick(&mut self, source: &Source) {
+        if self.slots.is_empty() {
+            self.slots = empty_slots(FIRST_SLOT_BITS);
+        }
         let epochs = 1 + source.registry().steps_after(0) as u32;
         if self.tick_epochs.end.checked_add(epochs).is_none() {
             self.slots.fill(Case::default());
