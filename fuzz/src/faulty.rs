@@ -24,10 +24,22 @@ fn say(now: Duration, step: &Step, connection: &mut Connection, out: &mut Outbox
     }
 }
 
-fn take_messages(link: &mut Link, heard: &mut Vec<Step>) {
+/// Where to put what the victim has said, as the steps that would say it again.
+pub(crate) type Transcript<'a> = Option<&'a mut Vec<Step>>;
+
+fn take_payload(payload: &[u8], heard: &mut Transcript<'_>) -> Disposition {
+    if let Some(heard) = heard {
+        heard.push(Step::Payload(payload.into()));
+    }
+    Disposition::Accept
+}
+
+fn take_messages(link: &mut Link, mut heard: Transcript<'_>) {
     while link.poll_verdict().is_some() {}
     while let Some(lane) = link.ready_lanes().next() {
-        heard.extend(link.peek(lane).map(|bytes| Step::Message(lane.get(), bytes.into())));
+        if let Some((heard, bytes)) = heard.as_mut().zip(link.peek(lane)) {
+            heard.push(Step::Message(lane.get(), bytes.into()));
+        }
         link.take(lane);
     }
 }
@@ -50,7 +62,7 @@ impl FaultyClient {
         for _ in 0..3 {
             self.send(now);
             serve();
-            self.listen(now);
+            self.listen(now, None);
         }
     }
 
@@ -68,18 +80,11 @@ impl FaultyClient {
         self.0.connection().is_some_and(|connection| !connection.link().is_open())
     }
 
-    /// What the server has said, as the steps that would say it again.
-    pub(crate) fn listen(&mut self, now: Duration) -> Vec<Step> {
-        let mut heard = Vec::new();
-        let on_payload = |payload: &[u8]| {
-            heard.push(Step::Payload(payload.into()));
-            Disposition::Accept
-        };
-        self.0.receive(now, on_payload).unwrap();
+    pub(crate) fn listen(&mut self, now: Duration, mut heard: Transcript<'_>) {
+        self.0.receive(now, |payload| take_payload(payload, &mut heard)).unwrap();
         if let Some(connection) = self.0.connection_mut() {
-            take_messages(connection.link_mut(), &mut heard);
+            take_messages(connection.link_mut(), heard);
         }
-        heard
     }
 }
 
@@ -114,14 +119,8 @@ impl FaultyServer {
         self.listener.send_due(now).unwrap();
     }
 
-    /// What the client has said, as the steps that would say it again.
-    pub(crate) fn listen(&mut self, now: Duration) -> Vec<Step> {
-        let mut heard = Vec::new();
-        let on_payload = |_, payload: &[u8]| {
-            heard.push(Step::Payload(payload.into()));
-            Disposition::Accept
-        };
-        self.listener.receive(now, on_payload).unwrap();
+    pub(crate) fn listen(&mut self, now: Duration, mut heard: Transcript<'_>) {
+        self.listener.receive(now, |_, payload| take_payload(payload, &mut heard)).unwrap();
         while let Some(event) = self.listener.poll_event() {
             match event {
                 ListenerEvent::Connected { slot, .. } => self.slot = Some(slot),
@@ -133,9 +132,8 @@ impl FaultyServer {
             }
         }
         if let Some(connection) = self.slot.and_then(|slot| self.listener.connection_mut(slot)) {
-            take_messages(connection.link_mut(), &mut heard);
+            take_messages(connection.link_mut(), heard);
         }
-        heard
     }
 
     pub(crate) fn is_connected(&self) -> bool {

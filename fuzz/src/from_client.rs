@@ -23,7 +23,7 @@ pub fn run(input: &[u8]) {
             Step::Tick(ticks) => {
                 client.send(now);
                 game::tick_server(&mut server, now);
-                client.listen(now);
+                client.listen(now, None);
                 now += script::elapsed(ticks);
                 // Most mutations end the connection, and nothing that follows is heard.
                 if client.is_closed() && server.connection_count() == 0 && Some(place) > last_redial

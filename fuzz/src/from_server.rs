@@ -21,7 +21,7 @@ pub fn run(input: &[u8]) {
         };
         server.send(now);
         game::tick_client(&mut client, now, round);
-        server.listen(now);
+        server.listen(now, None);
         (now, round) = (now + script::elapsed(ticks), round.wrapping_add(1));
         // Most mutations end the session, and nothing that follows is heard.
         if client.is_closed() {
@@ -41,7 +41,7 @@ pub fn run(input: &[u8]) {
 pub(crate) fn connect(client: &mut Client, server: &mut FaultyServer, now: Duration) {
     for _ in 0..2 {
         client.send(now).unwrap();
-        server.listen(now);
+        server.listen(now, None);
         client.receive(now).unwrap();
     }
 }

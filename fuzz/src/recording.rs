@@ -57,7 +57,8 @@ fn record(settings: u8, ticks: u8, cut: Option<(u8, Step)>) -> Recording {
         game::tick_client(&mut client, now, round);
         recording.from_server.push(Step::Tick(pause));
         let was_cut = round > 0 && !to_client.is_connected();
-        let heard = to_client.listen(now);
+        let mut heard = Vec::new();
+        to_client.listen(now, Some(&mut heard));
         if was_cut && to_client.is_connected() {
             if comeback == Some(Step::Restart) {
                 to_server = game::restart(settings, &mut server);
@@ -65,14 +66,15 @@ fn record(settings: u8, ticks: u8, cut: Option<(u8, Step)>) -> Recording {
             to_server.connect(now, || server.receive(now).unwrap());
             recording.from_client.push(comeback.clone().unwrap_or(Step::Redial));
         }
-        for step in heard {
+        for step in heard.drain(..) {
             to_server.say(now, &step);
             recording.from_client.push(step);
         }
         to_server.send(now);
         game::tick_server(&mut server, now);
         recording.from_client.push(Step::Tick(pause));
-        for step in to_server.listen(now) {
+        to_server.listen(now, Some(&mut heard));
+        for step in heard {
             to_client.say(now, &step);
             recording.from_server.push(step);
         }
