@@ -12,8 +12,9 @@ use repnet_netcore::BitWriter;
 use repnet_netcore::prefetch;
 use std::ops::Range;
 
-/// The base 2 logarithms of the cache's first size and of its largest, in slots.
-const FIRST_SLOT_BITS: u32 = 14;
+/// The base 2 logarithms of the cache's sizes, in slots. It grows with the world up to the usual size.
+const SLOT_BITS_PER_ACTOR: u32 = 6;
+const USUAL_SLOT_BITS: u32 = 14;
 const MOST_SLOT_BITS: u32 = 17;
 /// It grows after a tick in which so many cases were pushed out.
 const TOLERATED_EVICTIONS: usize = 4096;
@@ -142,7 +143,7 @@ impl Probe<'_> {
 /// A direct-mapped cache of this tick's cases.
 #[derive(Debug)]
 pub(super) struct Cases {
-    /// A power of two, from the first tick on.
+    /// A power of two.
     slots: Box<[Case]>,
     /// Slots from another epoch are empty. Each tick has one for each revision that added something,
     /// which keeps revisions out of the hot loop.
@@ -173,7 +174,7 @@ fn empty_slots(bits: u32) -> Box<[Case]> {
 impl Cases {
     pub(super) fn new() -> Self {
         Self {
-            slots: Box::default(),
+            slots: empty_slots(SLOT_BITS_PER_ACTOR),
             epoch: 0,
             tick_epochs: 1..1,
             origin: 0,
@@ -190,9 +191,6 @@ impl Cases {
     }
 
     pub(super) fn begin_tick(&mut self, source: &Source) {
-        if self.slots.is_empty() {
-            self.slots = empty_slots(FIRST_SLOT_BITS);
-        }
         let epochs = 1 + source.registry().steps_after(0) as u32;
         if self.tick_epochs.end.checked_add(epochs).is_none() {
             self.slots.fill(Case::default());
@@ -201,8 +199,11 @@ impl Cases {
         self.tick_epochs = self.tick_epochs.end..self.tick_epochs.end + epochs;
         self.most_filled = self.most_filled.max(std::mem::take(&mut self.filled));
         let bits = self.slots.len().ilog2();
-        if std::mem::take(&mut self.evicted) > TOLERATED_EVICTIONS && bits < MOST_SLOT_BITS {
-            self.slots = empty_slots(bits + 1);
+        let is_crowded = std::mem::take(&mut self.evicted) > TOLERATED_EVICTIONS;
+        let for_world = (source.row_count() | 1).ilog2() + SLOT_BITS_PER_ACTOR;
+        let wanted = (bits + u32::from(is_crowded)).max(for_world.min(USUAL_SLOT_BITS));
+        if wanted > bits && wanted <= MOST_SLOT_BITS {
+            self.slots = empty_slots(wanted);
         }
         let encoding = source.registry().encoding();
         self.forecasting_at = (encoding == Encoding::Compact).then_some(source.now);
@@ -214,8 +215,8 @@ impl Cases {
     /// Gives back the slots that a busier time needed.
     pub(super) fn end_period(&mut self) {
         let is_quiet = std::mem::take(&mut self.most_filled) < TOLERATED_EVICTIONS / 2;
-        if is_quiet && self.slots.len() > 1 << FIRST_SLOT_BITS {
-            self.slots = empty_slots(FIRST_SLOT_BITS);
+        if is_quiet && self.slots.len() > 1 << USUAL_SLOT_BITS {
+            self.slots = empty_slots(USUAL_SLOT_BITS);
         }
     }
 

@@ -54,7 +54,7 @@ pub struct Encoder {
 }
 
 impl Encoder {
-    /// An encoder with no chunks. Once used it takes about half a megabyte, and up to four for a large crowd.
+    /// An encoder with no chunks. It grows with the world to about half a megabyte, and to four for a large crowd.
     pub fn new() -> Self {
         Self {
             cases: Cases::new(),

@@ -497,6 +497,11 @@ impl Source {
         prefetch::item(&self.actors.rows, actor as usize);
     }
 
+    /// How many actors it has rows for, free ones too.
+    pub(crate) fn row_count(&self) -> usize {
+        self.actors.rows.len()
+    }
+
     /// Asks for the words that [`baseline`](Self::baseline) is likely to give.
     #[inline]
     pub(crate) fn prefetch_step(&self, Pair { actor, acked, reach, .. }: Pair) {
