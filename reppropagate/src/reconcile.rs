@@ -7,7 +7,7 @@ use repnet_netcore::sorted;
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
 
-/// The entries that a component reports for one field.
+/// The entries that a component reports for one field. Only `of` is compiled for each component.
 struct Held {
     field: usize,
     entries: BTreeMap<Bytes, Bytes>,
@@ -106,7 +106,7 @@ fn words_of<T: Replicate>(component: &T) -> SmallVec<[u32; 16]> {
     words
 }
 
-/// An edit that adds each of these keys and values.
+/// An edit that adds each of these keys and values. The iterator is `dyn` so that it is compiled once.
 pub(crate) fn additions<'a>(
     entries: &mut dyn Iterator<Item = (&'a [u8], &'a [u8])>,
     max_nesting: u32,

@@ -78,7 +78,9 @@ impl Profile {
 
     /// Adds what another machine or connection sent over the same ticks.
     pub fn merge(&mut self, other: &Self) {
-        *self = Self::new(self.ticks.max(other.ticks), [self.rows(), other.rows()].concat());
+        let mut rows = std::mem::take(&mut self.rows);
+        rows.extend_from_slice(&other.rows);
+        *self = Self::new(self.ticks.max(other.ticks), rows);
     }
 
     /// What was sent after an `earlier` profile of the same run was taken.

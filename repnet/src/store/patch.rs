@@ -97,6 +97,7 @@ impl Patch {
     }
 }
 
+/// Apart from its generic caller, so that it is not compiled for each component.
 fn edits_of(entries: &[PatchEntry]) -> SmallVec<[EntryEdit<'_>; 4]> {
     SmallVec::from_iter(entries.iter().map(|entry| {
         // The server that recorded it had a limit of its own, of this at most.

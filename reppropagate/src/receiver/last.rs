@@ -69,6 +69,7 @@ impl LastReceived<'_> {
         }
     }
 
+    /// Apart from its generic caller, so that it is not compiled for each component.
     fn additions(&self, table: usize) -> Vec<EntryEdit<'_>> {
         additions(&mut self.tables[table].starting_with(&[]), self.max_nesting)
     }
